@@ -1,0 +1,86 @@
+//! What the host code is known to have set up when device code starts.
+
+use std::sync::Arc;
+
+use super::symbolic::Sym;
+use crate::ir::{Name, Procedure, Space, SymbolRef};
+use crate::source::Span;
+
+/// One launch or compute region, as reached from one entry procedure.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The procedure that holds the launch or the region.
+    pub host: Arc<Procedure>,
+    /// The launch statement, or the region's directive.
+    pub span: Span,
+    /// `None` for a compute region.
+    pub launch: Option<LaunchSite>,
+    /// The kernel's parameters, and the variables from outside that the device code names.
+    pub bindings: Vec<(SymbolRef, Known)>,
+    /// Conditions that are non-zero here: enclosing branches, loop ranges and assertions.
+    pub facts: Vec<Sym>,
+    /// Reached from a main program, so no input stands for what an unseen caller passes.
+    pub from_main: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct LaunchSite {
+    pub kernel: Arc<Procedure>,
+    pub grid: [Sym; 3],
+    pub block: [Sym; 3],
+    pub shared_bytes: Sym,
+    pub grid_span: Span,
+    pub block_span: Span,
+    /// The actual argument of each parameter, as spelt, and its place.
+    pub arguments: Vec<Option<(Name, Span)>>,
+    /// The host goes on to ask for the launch's error, or may.
+    pub checked: bool,
+}
+
+/// A value as far as it is known.
+#[derive(Clone, Debug, Default)]
+pub enum Known {
+    #[default]
+    Unknown,
+    /// An integer or a logical.
+    Int(Sym),
+    Real(f64),
+    /// The fields that are known, by name.
+    Record(Vec<(Name, Known)>),
+    /// An array, a pointer, or a variable passed by reference.
+    Memory(Arc<Memory>),
+}
+
+/// A view of one allocation.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    /// Views of one allocation have one number.
+    pub object: u32,
+    /// The host's name for it.
+    pub name: Name,
+    pub space: Option<Space>,
+    /// The allocation or declaration, where it was seen.
+    pub origin: Option<Span>,
+    /// The size of the whole allocation.
+    pub bytes: Option<Sym>,
+    /// Where the view starts, in bytes from the start of the allocation.
+    pub offset: Option<Sym>,
+    /// A Fortran array's or section's own bounds; empty for a C pointer.
+    pub dims: Vec<Bounds>,
+    /// What a scalar or record holds, or what the elements of a table of pointers hold.
+    pub contents: Known,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bounds {
+    pub lower: Sym,
+    pub extent: Option<Sym>,
+    /// The distance between neighbours, in elements.
+    pub stride: Option<Sym>,
+}
+
+impl Site {
+    pub fn value(&self, symbol: &SymbolRef) -> Option<&Known> {
+        self.bindings.iter().find(|(bound, _)| bound == symbol).map(|(_, value)| value)
+    }
+}

@@ -1,0 +1,9 @@
+//! acclint finds faults in CUDA Fortran, CUDA C and OpenACC source. `docs/architecture.md` maps it.
+
+mod analysis;
+mod finding;
+mod index;
+mod ir;
+mod resolve;
+mod rules;
+mod source;

@@ -1,0 +1,45 @@
+//! What a rule is given, and where it puts its answers.
+
+use std::sync::Arc;
+
+use crate::analysis::site::Site;
+use crate::finding::{Finding, Outcome};
+use crate::ir::Procedure;
+use crate::resolve::Program;
+use crate::source::Span;
+
+/// One entry procedure. Each analysis runs once, when a rule first asks for it.
+pub struct Context<'a> {
+    pub program: &'a Program<'a>,
+    pub procedure: &'a Arc<Procedure>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(program: &'a Program<'a>, procedure: &'a Arc<Procedure>) -> Self {
+        Self { program, procedure }
+    }
+
+    /// The launches and regions that the procedure reaches, its callees' included.
+    pub fn sites(&self) -> &[Arc<Site>] {
+        &[]
+    }
+}
+
+/// One rule's answers. Several entries may reach one place; the driver merges by place.
+#[derive(Default)]
+pub struct Sink {
+    pub findings: Vec<Finding>,
+    pub checks: Vec<(Span, Outcome)>,
+}
+
+impl Sink {
+    /// Records a finding, which counts as a flagged check.
+    pub fn report(&mut self, finding: Finding) {
+        self.count(finding.span, Outcome::Flagged);
+        self.findings.push(finding);
+    }
+
+    pub fn count(&mut self, span: Span, outcome: Outcome) {
+        self.checks.push((span, outcome));
+    }
+}

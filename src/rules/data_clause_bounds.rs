@@ -1,0 +1,3 @@
+use super::{Context, Sink};
+
+pub fn check(_context: &Context, _sink: &mut Sink) {}

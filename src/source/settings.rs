@@ -1,0 +1,32 @@
+//! The settings that change what the analyses see.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Compiler {
+    #[default]
+    Portable,
+    Nvhpc,
+    Gcc,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MemoryModel {
+    #[default]
+    Separate,
+    /// The heap is shared with the device.
+    Managed,
+    /// All host memory is shared with the device.
+    Unified,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub compiler: Compiler,
+    pub memory: MemoryModel,
+    /// Macro names with their replacement text.
+    pub defines: Vec<(String, String)>,
+    pub undefines: Vec<String>,
+    /// Relative to the project's root.
+    pub include_paths: Vec<PathBuf>,
+}
