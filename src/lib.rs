@@ -2,6 +2,7 @@
 
 mod analysis;
 mod finding;
+mod frontend;
 mod index;
 mod ir;
 mod resolve;

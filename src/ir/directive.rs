@@ -176,3 +176,32 @@ impl ClauseKind {
         )
     }
 }
+
+impl DirectiveKind {
+    /// The words after the sentinel.
+    pub fn spelling(self, combined: bool) -> &'static str {
+        match self {
+            Self::Parallel if combined => "parallel loop",
+            Self::Serial if combined => "serial loop",
+            Self::Kernels if combined => "kernels loop",
+            Self::Parallel => "parallel",
+            Self::Serial => "serial",
+            Self::Kernels => "kernels",
+            Self::CufKernel => "kernel do",
+            Self::Loop => "loop",
+            Self::Data => "data",
+            Self::EnterData => "enter data",
+            Self::ExitData => "exit data",
+            Self::HostData => "host_data",
+            Self::Update => "update",
+            Self::Wait => "wait",
+            Self::Atomic => "atomic",
+            Self::Cache => "cache",
+            Self::Declare => "declare",
+            Self::Routine => "routine",
+            Self::Init => "init",
+            Self::Shutdown => "shutdown",
+            Self::Set => "set",
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Reads one OpenACC or `!$cuf` directive, for either front end.
+
+mod attach;
+mod names;
+
+use std::ops::Range;
+
+pub use attach::{Role, attach, closes, misplaced, unmatched};
+pub use names::{Names, Unresolved};
+
+use crate::ir::{Directive, DirectiveKind, Language, Remark};
+use crate::source::Span;
+
+/// One logical directive: continuation lines joined, comments gone and macros expanded.
+pub struct DirectiveText<'a> {
+    /// From the word `acc` or `cuf` on, without `!$` or `#pragma`: `acc parallel loop gang`.
+    pub text: &'a str,
+    pub language: Language,
+    /// From the sentinel to the end of the last clause.
+    pub span: Span,
+    /// Where a byte range of `text` was written.
+    pub locate: &'a dyn Fn(Range<usize>) -> Span,
+}
+
+#[derive(Debug)]
+pub enum Parsed {
+    Directive(Directive),
+    End(End),
+    /// Not a directive that a compiler knows. The remarks say why.
+    Nothing,
+}
+
+/// Fortran's `!$acc end ...`.
+#[derive(Clone, Copy, Debug)]
+pub struct End {
+    pub kind: DirectiveKind,
+    pub combined: bool,
+    pub span: Span,
+}
+
+/// Reads `source`, and adds what is odd about its spelling to `remarks`.
+pub fn parse(source: &DirectiveText, names: &mut dyn Names, remarks: &mut Vec<Remark>) -> Parsed {
+    let _ = (source, names, remarks);
+    Parsed::Nothing
+}

@@ -1,0 +1,3 @@
+//! From preprocessed text to the IR. No other layer sees a syntax node.
+
+pub mod directive;
