@@ -1,5 +1,9 @@
 //! The whole project as IR, lowered and linked on demand.
 
+mod memo;
+
+pub use memo::Memo;
+
 use std::sync::Arc;
 
 use crate::index::{Index, UnitId};
@@ -10,10 +14,14 @@ use crate::source::{FileId, Settings, Sources};
 pub struct Program<'a> {
     pub sources: &'a Sources,
     pub settings: &'a Settings,
-    pub index: &'a Index,
+    pub index: &'a Index<'a>,
 }
 
-impl Program<'_> {
+impl<'a> Program<'a> {
+    pub fn new(sources: &'a Sources, settings: &'a Settings, index: &'a Index<'a>) -> Self {
+        Self { sources, settings, index }
+    }
+
     /// What a unit defines: one procedure for Fortran, all functions of a C translation unit.
     pub fn procedures(&self, _unit: UnitId) -> Vec<Arc<Procedure>> {
         Vec::new()

@@ -1,0 +1,56 @@
+//! What a run found, and how much it saw.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::analysis::site::Site;
+use crate::finding::Finding;
+use crate::ir::Procedure;
+use crate::source::{Skipped, Span};
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Merged, and sorted by place.
+    pub findings: Vec<Finding>,
+    pub summary: Summary,
+    /// The analysed regions of the reported files, sorted by place, if the request asks for them.
+    pub regions: Vec<AnalyzedRegion>,
+}
+
+/// Counts for the reported files.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub files: usize,
+    /// With the inactive ones.
+    pub regions: usize,
+    pub regions_analyzed: usize,
+    /// The regions in branches that the GPU build leaves out.
+    pub inactive: Vec<Span>,
+    /// OpenMP `target` regions, which are outside the count and are not checked.
+    pub openmp_regions: usize,
+    pub checks: BTreeMap<&'static str, Checks>,
+    /// Sorted by place.
+    pub skipped: Vec<Skipped>,
+    /// The macros that were defined to get the GPU build, with their values.
+    pub switches: Vec<(String, String)>,
+}
+
+/// How one rule's questions ended.
+#[derive(Clone, Debug, Default)]
+pub struct Checks {
+    pub proved: usize,
+    pub flagged: usize,
+    pub undecided: usize,
+    /// How many were left undecided by each cause.
+    pub causes: BTreeMap<&'static str, usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct AnalyzedRegion {
+    /// The kernel, or the procedure that holds the region.
+    pub procedure: Arc<Procedure>,
+    /// The kernel's `name_span`, or the region's directive.
+    pub span: Span,
+    /// Its launches, or the ways in which host code reaches it.
+    pub sites: Vec<Arc<Site>>,
+}

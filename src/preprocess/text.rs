@@ -1,0 +1,172 @@
+//! Preprocessed text, with the way back to the files that it came from.
+
+use std::ops::Range;
+
+use crate::source::{Skipped, Span};
+
+/// What a front end parses.
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    /// No comments, preprocessor lines or directives. Fortran is in free form, with continuation
+    /// lines joined.
+    pub code: Mapped,
+    /// In the order of their offsets.
+    pub directives: Vec<DirectiveLine>,
+    /// Lines that look like directives but that a compiler ignores, in the order of their offsets.
+    pub near_misses: Vec<NearMiss>,
+    /// Limits that cost some of the text.
+    pub skipped: Vec<Skipped>,
+}
+
+/// One logical directive, with continuations joined, comments dropped and macros expanded.
+#[derive(Clone, Debug)]
+pub struct DirectiveLine {
+    pub sentinel: Sentinel,
+    /// What follows the sentinel, trimmed: `parallel loop copy(a)`, `kernel do <<<*,*>>>`.
+    pub text: Mapped,
+    /// Where in [`Text::code`] it stood.
+    pub offset: usize,
+    /// From the sentinel to the end of the last clause.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sentinel {
+    /// `!$acc` or `#pragma acc`.
+    Acc,
+    /// `!$cuf`.
+    Cuf,
+    /// `!dir$` or `!pgi$`, as in `ignore_tkr`.
+    Compiler,
+}
+
+#[derive(Clone, Debug)]
+pub struct NearMiss {
+    pub kind: NearMissKind,
+    /// The faulty sentinel as written, or the text that is lost.
+    pub word: String,
+    /// What should stand at `span`, where that is known.
+    pub replacement: Option<String>,
+    /// Where in [`Text::code`] it stood.
+    pub offset: usize,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NearMissKind {
+    /// `!acc`, `! $acc`, `#pragma openacc`, or a fixed-form sentinel that is not in column 1.
+    Sentinel,
+    /// A continuation line that follows no `&`, or an `&` with no line to continue it.
+    Continuation,
+    /// Directive text past the last column of fixed form.
+    Truncated,
+}
+
+/// A string whose every byte knows its place in a source file.
+#[derive(Clone, Debug, Default)]
+pub struct Mapped {
+    text: String,
+    pieces: Vec<Piece>,
+}
+
+/// The text from `at` to the next piece. It is a copy of `origin`, perhaps with filler after it,
+/// unless `origin.expanded` says that it was made there.
+#[derive(Clone, Copy, Debug)]
+struct Piece {
+    at: u32,
+    origin: Span,
+}
+
+impl Piece {
+    /// The origin of the part of this piece that `range` of the whole text covers.
+    fn origin_of(self, range: Range<usize>) -> Span {
+        if self.origin.expanded {
+            return self.origin;
+        }
+        let place = |offset: usize| {
+            let into = (offset as u32).saturating_sub(self.at);
+            self.origin.start.saturating_add(into).min(self.origin.end)
+        };
+        Span::new(self.origin.file, place(range.start), place(range.end))
+    }
+}
+
+impl Mapped {
+    /// `text` as a copy of `origin`, or as made there if that is `expanded`.
+    pub fn new(text: &str, origin: Span) -> Self {
+        let mut mapped = Self::default();
+        mapped.push(text, origin);
+        mapped
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Where a byte range of the text came from.
+    pub fn span(&self, range: Range<usize>) -> Span {
+        let pieces = &self.pieces[self.pieces_of(range.clone())];
+        let (Some(first), Some(last)) = (pieces.first(), pieces.last()) else {
+            return Span::default();
+        };
+        let mut span = first.origin_of(range.clone()).to(last.origin_of(range));
+        // A long range is a whole construct, which can be edited around the macros in it.
+        span.expanded |= pieces.len() <= 64 && pieces.iter().any(|piece| piece.origin.expanded);
+        span
+    }
+
+    fn pieces_of(&self, range: Range<usize>) -> Range<usize> {
+        let after =
+            |offset: usize| self.pieces.partition_point(|piece| piece.at as usize <= offset);
+        let first = after(range.start).saturating_sub(1);
+        first..after(range.end.saturating_sub(1).max(range.start))
+    }
+
+    pub fn push(&mut self, text: &str, origin: Span) {
+        if text.is_empty() {
+            return;
+        }
+        let at = self.text.len() as u32;
+        self.text.push_str(text);
+        match self.pieces.last_mut() {
+            Some(last) if origin.expanded && last.origin == origin => {}
+            Some(last)
+                if !origin.expanded
+                    && !last.origin.expanded
+                    && last.origin.file == origin.file
+                    && last.origin.start + (at - last.at) == origin.start =>
+            {
+                last.origin.end = origin.end;
+            }
+            _ => self.pieces.push(Piece { at, origin }),
+        }
+    }
+
+    /// Appends text that has no place of its own, such as a separating space.
+    pub fn push_filler(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    /// Appends a byte range of `other`, with its places.
+    pub fn push_from(&mut self, other: &Mapped, range: Range<usize>) {
+        let mut start = range.start;
+        for at in other.pieces_of(range.clone()) {
+            let next = other.pieces.get(at + 1).map_or(range.end, |piece| piece.at as usize);
+            let end = next.min(range.end);
+            let text = other.text.get(start..end).unwrap_or_default();
+            self.push(text, other.pieces[at].origin_of(start..end));
+            start = end;
+        }
+        self.push_filler(other.text.get(start..range.end).unwrap_or_default());
+    }
+
+    /// Overwrites a range in place, as a front end does with a form that its grammar rejects.
+    /// `with` is cut or padded with spaces to the same length, so that places stay right.
+    pub fn overwrite(&mut self, range: Range<usize>, with: &str) {
+        if let Some(old) = self.text.get(range.clone()) {
+            let kept = with.get(..with.len().min(old.len())).unwrap_or_default();
+            let new = format!("{kept}{}", " ".repeat(old.len() - kept.len()));
+            self.text.replace_range(range, &new);
+        }
+    }
+}
