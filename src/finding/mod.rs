@@ -6,17 +6,8 @@ mod witness;
 pub use repair::{Repair, Safety};
 pub use witness::{Confirmation, Fault, Verdict, Witness};
 
+pub use crate::source::Severity;
 use crate::source::Span;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// Advice; it never fails a run.
-    Note,
-    /// A fault, unless something holds that the source does not show.
-    Warning,
-    /// Proven on some path.
-    Error,
-}
 
 /// Messages start in lower case, have no final full stop, and quote code in backticks.
 #[derive(Clone, Debug)]

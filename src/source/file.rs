@@ -1,29 +1,91 @@
-//! The table of the project's files.
+//! The table of the project's files, and lines and columns in them.
 
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use super::FileId;
-
-/// What a file's extension, or a setting, says about its content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileKind {
-    /// Free or fixed form; the content decides unless a setting does.
-    Fortran,
-    FortranInclude,
-    C,
-    /// C++ or CUDA C++.
-    Cpp,
-    /// A `.h` or `.inl` file, which takes the language of whatever includes it.
-    Header,
-}
+use super::{Encoding, FileId, FileKind, SourceForm};
 
 #[derive(Debug)]
 pub struct SourceFile {
-    /// Relative to the project's root.
+    /// Relative to the project's root; absolute for an included file outside it.
     pub path: PathBuf,
     pub kind: FileKind,
     /// Decoded, with no byte order mark; line ends are as saved.
     pub text: String,
+    /// The form that a setting demands.
+    pub form: Option<SourceForm>,
+    pub encoding: Encoding,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+/// Both count from 1, and the column counts characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl SourceFile {
+    pub fn new(path: impl Into<PathBuf>, kind: FileKind, text: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            kind,
+            text: text.into(),
+            form: None,
+            encoding: Encoding::default(),
+            line_starts: OnceLock::new(),
+        }
+    }
+
+    /// The same file with other content.
+    pub fn with_text(&self, text: String) -> Self {
+        Self { form: self.form, encoding: self.encoding, ..Self::new(&self.path, self.kind, text) }
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            let after_breaks = memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1);
+            std::iter::once(0).chain(after_breaks).collect()
+        })
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.line_starts().len()
+    }
+
+    /// The nearest place at or before `offset` where a character starts or the text ends.
+    pub fn clamp(&self, offset: usize) -> usize {
+        let starts_character = |at: &usize| self.text.is_char_boundary(*at);
+        (0..=offset.min(self.text.len())).rev().find(starts_character).unwrap_or(0)
+    }
+
+    /// The line that holds a byte, counted from 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset)
+    }
+
+    /// A line's bytes, without its line end. A line past the last one is empty.
+    pub fn line_range(&self, line: usize) -> Range<usize> {
+        let start_of = |at: usize| self.line_starts().get(at).copied().unwrap_or(self.text.len());
+        let start = start_of(line.saturating_sub(1));
+        start..start + self.text[start..start_of(line)].trim_end_matches(['\n', '\r']).len()
+    }
+
+    pub fn line(&self, line: usize) -> &str {
+        &self.text[self.line_range(line)]
+    }
+
+    /// The part of its line that stands before `offset`.
+    pub fn line_before(&self, offset: usize) -> &str {
+        let offset = self.clamp(offset);
+        &self.text[self.line_range(self.line_of(offset)).start..offset]
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let column = self.line_before(offset).chars().count() + 1;
+        Position { line: self.line_of(offset), column }
+    }
 }
 
 /// Every source file under the project's root, sorted by path.
@@ -42,7 +104,34 @@ impl Sources {
         &self.files[file.0 as usize]
     }
 
+    pub fn find(&self, path: &Path) -> Option<FileId> {
+        let found = self.files.binary_search_by(|file| file.path.as_path().cmp(path));
+        found.ok().map(|at| FileId(at as u32))
+    }
+
+    /// Gives a file new text. Spans and indexes that were made from the old text go stale.
+    pub fn set_text(&mut self, file: FileId, text: String) {
+        self.files[file.0 as usize] = self.get(file).with_text(text);
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (FileId, &SourceFile)> {
         self.files.iter().enumerate().map(|(at, file)| (FileId(at as u32), file))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_count_characters_and_any_offset_has_a_position() {
+        let file = SourceFile::new("a.c", FileKind::C, "a\r\né = b\n");
+        assert_eq!(file.position(6), Position { line: 2, column: 3 });
+        assert_eq!(file.position(4), Position { line: 2, column: 1 });
+        assert_eq!(file.position(99), Position { line: 3, column: 1 });
+        assert_eq!(
+            [file.line(1), file.line(2), file.line(3), file.line(9)],
+            ["a", "é = b", "", ""]
+        );
     }
 }

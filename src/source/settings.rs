@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Compiler {
     #[default]
     Portable,
@@ -10,7 +10,7 @@ pub enum Compiler {
     Gcc,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum MemoryModel {
     #[default]
     Separate,
@@ -27,6 +27,6 @@ pub struct Settings {
     /// Macro names with their replacement text.
     pub defines: Vec<(String, String)>,
     pub undefines: Vec<String>,
-    /// Relative to the project's root.
+    /// Relative to the project's root; absolute where they lie outside it.
     pub include_paths: Vec<PathBuf>,
 }

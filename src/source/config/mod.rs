@@ -1,0 +1,174 @@
+//! A project's settings: `acclint.toml`, with the command line laid over it.
+
+mod file;
+mod options;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use serde::Serialize;
+
+pub use file::FILE_NAME;
+pub use options::Options;
+
+use super::{FileKind, Settings, SourceForm, compile_commands, paths, spelling};
+
+/// Stands for every rule in a list of rules.
+const ALL: &str = "ALL";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    /// Advice; it never fails a run.
+    Note,
+    /// A fault, unless something holds that the source does not show.
+    Warning,
+    /// Proven on some path.
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// Each rule's name, and whether it is on by default.
+pub type RuleNames = [(&'static str, bool)];
+
+/// Paths under the root that match patterns in the syntax of `.gitignore`.
+#[derive(Debug)]
+pub struct PathSet(Gitignore);
+
+impl PathSet {
+    fn new(patterns: &[String]) -> Result<Self, String> {
+        let mut builder = GitignoreBuilder::new("");
+        builder.allow_unclosed_class(false);
+        for pattern in patterns {
+            let anchored = pattern.strip_prefix("./").map(|rest| format!("/{rest}"));
+            let line = anchored.as_ref().unwrap_or(pattern);
+            builder.add_line(None, line).map_err(|error| error.to_string())?;
+        }
+        builder.build().map(Self).map_err(|error| error.to_string())
+    }
+
+    /// `path` is relative to the root.
+    pub fn contains(&self, path: &Path, is_folder: bool) -> bool {
+        path.is_relative() && self.0.matched_path_or_any_parents(path, is_folder).is_ignore()
+    }
+}
+
+#[derive(Debug)]
+pub struct Config {
+    pub settings: Settings,
+    /// The rules that are on.
+    pub rules: Vec<&'static str>,
+    pub exclude: PathSet,
+    pub severity: BTreeMap<String, Severity>,
+    pub baseline: Option<PathBuf>,
+    pub min_coverage: Option<f64>,
+    per_file_ignores: Vec<(PathSet, Vec<String>)>,
+    extensions: BTreeMap<String, FileKind>,
+    forms: Vec<(PathSet, SourceForm)>,
+}
+
+impl Config {
+    /// Reads the root's `acclint.toml`, if it has one. Paths in `flags` must be absolute.
+    pub fn load(root: &Path, flags: &Options, known: &RuleNames) -> Result<Self, String> {
+        flags.rule_names().try_for_each(|name| check_rule(name, known))?;
+        let options = flags.clone().over(file::read(root, known)?.anchored(root));
+        let one = |pattern: &String| PathSet::new(std::slice::from_ref(pattern));
+        let ignores = options.per_file_ignores.iter();
+        let forms = options.source_form.iter();
+        let undotted = |(name, kind): &(String, _)| (name.trim_start_matches('.').into(), *kind);
+        Ok(Self {
+            settings: settings(root, &options)?,
+            rules: enabled_rules(&options, known),
+            exclude: PathSet::new(&options.exclude)?,
+            per_file_ignores: ignores
+                .map(|(pattern, rules)| Ok((one(pattern)?, rules.clone())))
+                .collect::<Result<_, String>>()?,
+            forms: forms
+                .map(|(pattern, form)| Ok((one(pattern)?, *form)))
+                .collect::<Result<_, String>>()?,
+            extensions: options.extensions.iter().map(undotted).collect(),
+            severity: options.severity.into_iter().collect(),
+            baseline: options.baseline,
+            min_coverage: options.min_coverage,
+        })
+    }
+
+    /// `None` for a file that is not source code.
+    pub fn kind_of(&self, path: &Path) -> Option<FileKind> {
+        let chosen = || self.extensions.get(path.extension()?.to_str()?).copied();
+        chosen().or_else(|| FileKind::of(path))
+    }
+
+    pub fn form_of(&self, path: &Path) -> Option<SourceForm> {
+        self.forms.iter().rev().find(|(set, _)| set.contains(path, false)).map(|(_, form)| *form)
+    }
+
+    /// Whether findings of `rule` are wanted in the file at `path`.
+    pub fn wants(&self, rule: &str, path: &Path) -> bool {
+        let ignores =
+            |(set, rules): &(PathSet, Vec<String>)| lists(rules, rule) && set.contains(path, false);
+        self.rules.contains(&rule)
+            && !self.exclude.contains(path, false)
+            && !self.per_file_ignores.iter().any(ignores)
+    }
+}
+
+fn lists(names: &[String], rule: &str) -> bool {
+    names.iter().any(|name| name == rule || name == ALL)
+}
+
+fn check_rule(name: &str, known: &RuleNames) -> Result<(), String> {
+    let names = || known.iter().map(|(name, _)| *name).chain([ALL]);
+    if names().any(|known| known == name) {
+        Ok(())
+    } else {
+        Err(spelling::unknown("rule", name, names()))
+    }
+}
+
+fn enabled_rules(options: &Options, known: &RuleNames) -> Vec<&'static str> {
+    let enabled = |&&(name, by_default): &&(&str, bool)| {
+        let selected = options.select.as_ref().map_or(by_default, |select| lists(select, name));
+        (selected || lists(&options.extend_select, name)) && !lists(&options.ignore, name)
+    };
+    known.iter().filter(enabled).map(|(name, _)| *name).collect()
+}
+
+fn settings(root: &Path, options: &Options) -> Result<Settings, String> {
+    let build = match &options.compile_commands {
+        Some(path) => compile_commands::read(path)?,
+        None => compile_commands::Flags::default(),
+    };
+    let defines = build.defines.iter().chain(&options.defines);
+    let mut defines: BTreeMap<String, String> =
+        defines.map(|define| split_define(define)).collect::<Result<_, _>>()?;
+    defines.retain(|name, _| !options.undefines.contains(name));
+    let folders = options.include_paths.iter().chain(&build.include_paths);
+    let real = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
+    Ok(Settings {
+        compiler: options.compiler.unwrap_or_default(),
+        memory: options.memory.unwrap_or_default(),
+        defines: defines.into_iter().collect(),
+        undefines: options.undefines.clone(),
+        include_paths: folders.map(|folder| paths::within(&real(folder), root)).collect(),
+    })
+}
+
+/// `NAME` alone means `NAME=1`, as it does to a compiler.
+fn split_define(define: &str) -> Result<(String, String), String> {
+    let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+        return Err(format!("`{define}` is not a definition; write `NAME` or `NAME=VALUE`"));
+    }
+    Ok((name.trim().into(), value.into()))
+}

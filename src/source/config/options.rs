@@ -1,0 +1,143 @@
+//! Settings as the user states them. Each key of `acclint.toml` has a flag here.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+
+use super::Severity;
+use crate::source::{Compiler, FileKind, MemoryModel, SourceForm, paths};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Settings (each is also a key of acclint.toml)")]
+pub struct Options {
+    /// Run only these rules; ALL names every rule
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    pub select: Option<Vec<String>>,
+    /// Run these rules too
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    pub extend_select: Vec<String>,
+    /// Do not run these rules
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// Report nothing in these paths, given as in .gitignore
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
+    pub exclude: Vec<String>,
+    /// Define a preprocessor macro
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+    /// Leave a preprocessor macro undefined
+    #[arg(short = 'U', long = "undefine", value_name = "NAME")]
+    pub undefines: Vec<String>,
+    /// Look for included files in this folder first
+    #[arg(short = 'I', long = "include-path", value_name = "DIR")]
+    pub include_paths: Vec<PathBuf>,
+    /// Take defines and include paths from a compile_commands.json
+    #[arg(long, value_name = "FILE")]
+    pub compile_commands: Option<PathBuf>,
+    /// The compiler that builds the code [default: portable]
+    #[arg(long)]
+    pub compiler: Option<Compiler>,
+    /// How host and device share memory [default: separate]
+    #[arg(long, hide_possible_values = true, value_name = "separate|managed|unified")]
+    pub memory: Option<MemoryModel>,
+    /// Report a rule as an error, a warning or a note
+    #[arg(long, value_name = "RULE=LEVEL", value_delimiter = ',', value_parser = choice::<Severity>)]
+    pub severity: Vec<(String, Severity)>,
+    /// Do not report these rules in these paths
+    #[arg(long, value_name = "PATTERN=RULES", value_parser = pattern_rules)]
+    pub per_file_ignores: Vec<(String, Vec<String>)>,
+    /// Read an extension as fortran, fortran-include, c, cpp or header
+    #[arg(long = "extension", value_name = "EXT=KIND", value_parser = choice::<FileKind>)]
+    pub extensions: Vec<(String, FileKind)>,
+    /// Read these Fortran files as free or fixed form, whatever they look like
+    #[arg(long, value_name = "PATTERN=FORM", value_parser = choice::<SourceForm>)]
+    pub source_form: Vec<(String, SourceForm)>,
+    /// Report only findings that this file does not list
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Fail if under this percentage of the active regions was analysed
+    #[arg(long, value_name = "PCT", value_parser = parse_percentage)]
+    pub min_coverage: Option<f64>,
+}
+
+impl Options {
+    pub(super) fn rule_names(&self) -> impl Iterator<Item = &String> {
+        let lists = self.select.iter().chain([&self.extend_select, &self.ignore]);
+        let per_file = self.per_file_ignores.iter().map(|(_, rules)| rules);
+        lists.chain(per_file).flatten().chain(self.severity.iter().map(|(rule, _)| rule))
+    }
+
+    /// Makes every path absolute, taking it to start at `folder`.
+    pub fn anchored(mut self, folder: &Path) -> Self {
+        let files = self.compile_commands.iter_mut().chain(&mut self.baseline);
+        for path in files.chain(&mut self.include_paths) {
+            *path = paths::normalize(&folder.join(&*path));
+        }
+        self
+    }
+
+    /// These flags laid over a file's settings: lists grow, and the flags win any conflict.
+    pub(super) fn over(self, mut file: Self) -> Self {
+        fn join<T>(first: Vec<T>, second: Vec<T>) -> Vec<T> {
+            first.into_iter().chain(second).collect()
+        }
+        if self.select.is_some() {
+            file.extend_select.clear();
+            file.ignore.clear();
+        }
+        file.ignore.retain(|rule| !self.extend_select.contains(rule));
+        let defined = |name: &str| self.defines.iter().any(|d| d.split('=').next() == Some(name));
+        file.undefines.retain(|name| !defined(name));
+        Self {
+            select: self.select.or(file.select),
+            extend_select: join(file.extend_select, self.extend_select),
+            ignore: join(file.ignore, self.ignore),
+            exclude: join(file.exclude, self.exclude),
+            defines: join(file.defines, self.defines),
+            undefines: join(file.undefines, self.undefines),
+            include_paths: join(self.include_paths, file.include_paths),
+            compile_commands: self.compile_commands.or(file.compile_commands),
+            compiler: self.compiler.or(file.compiler),
+            memory: self.memory.or(file.memory),
+            severity: join(file.severity, self.severity),
+            per_file_ignores: join(file.per_file_ignores, self.per_file_ignores),
+            extensions: join(file.extensions, self.extensions),
+            source_form: join(file.source_form, self.source_form),
+            baseline: self.baseline.or(file.baseline),
+            min_coverage: self.min_coverage.or(file.min_coverage),
+        }
+    }
+}
+
+fn pair(text: &str) -> Result<(&str, &str), String> {
+    text.rsplit_once('=').ok_or_else(|| "it has no `=`".into())
+}
+
+fn choice<T: ValueEnum>(text: &str) -> Result<(String, T), String> {
+    let (key, value) = pair(text)?;
+    Ok((key.into(), named(value)?))
+}
+
+/// The variant with this name, or a message that lists the names.
+pub(super) fn named<T: ValueEnum>(name: &str) -> Result<T, String> {
+    T::from_str(name, false).map_err(|_| {
+        let values: Vec<_> = T::value_variants().iter().filter_map(T::to_possible_value).collect();
+        let names: Vec<_> = values.iter().map(|value| value.get_name()).collect();
+        let unknown = crate::source::spelling::unknown("value", name, names.iter().copied());
+        format!("{unknown} (one of: {})", names.join(", "))
+    })
+}
+
+fn pattern_rules(text: &str) -> Result<(String, Vec<String>), String> {
+    let (pattern, rules) = pair(text)?;
+    Ok((pattern.into(), rules.split(',').map(str::to_owned).collect()))
+}
+
+fn parse_percentage(text: &str) -> Result<f64, String> {
+    percentage(text.trim_end_matches('%').parse().unwrap_or(f64::NAN))
+}
+
+pub(super) fn percentage(value: f64) -> Result<f64, String> {
+    let valid = (0.0..=100.0).contains(&value);
+    if valid { Ok(value) } else { Err("a percentage is a number from 0 to 100".into()) }
+}
