@@ -141,6 +141,8 @@ pub enum RemarkKind {
     UnknownClause,
     /// A clause that this directive does not take.
     WrongClause,
+    /// An unclosed parenthesis, a stray character, or a clause without its arguments.
+    Malformed,
     /// A continuation line that follows no `&`, or an `&` with no line to continue it.
     Continuation,
     /// A loop directive with no loop after it, or a directive where none can stand.

@@ -1,7 +1,14 @@
 //! Reads one OpenACC or `!$cuf` directive, for either front end.
 
 mod attach;
+mod expression;
+mod legacy;
 mod names;
+mod reader;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
 
 use std::ops::Range;
 
@@ -10,6 +17,9 @@ pub use names::{Names, Unresolved};
 
 use crate::ir::{Directive, DirectiveKind, Language, Remark};
 use crate::source::Span;
+
+/// A directive with more bytes than this is not read.
+const LONGEST: usize = 1 << 16;
 
 /// One logical directive: continuation lines joined, comments gone and macros expanded.
 pub struct DirectiveText<'a> {
@@ -40,6 +50,9 @@ pub struct End {
 
 /// Reads `source`, and adds what is odd about its spelling to `remarks`.
 pub fn parse(source: &DirectiveText, names: &mut dyn Names, remarks: &mut Vec<Remark>) -> Parsed {
-    let _ = (source, names, remarks);
-    Parsed::Nothing
+    let syntax = (source.text.len() <= LONGEST).then(|| syntax::Syntax::parse(source)).flatten();
+    match syntax {
+        Some(syntax) => reader::Reader::new(&syntax, names, remarks).read(),
+        None => Parsed::Nothing,
+    }
 }
