@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Expr, Name, SymbolRef};
+use super::{Expr, Name, ProcedureId, SymbolRef};
 
 #[derive(Clone, Debug, Default)]
 pub enum Type {
@@ -43,6 +43,8 @@ pub struct Record {
     pub fields: Vec<SymbolRef>,
     /// A union, whose fields share their storage.
     pub overlaid: bool,
+    /// The Fortran unit that defines it, which also knows its type-bound procedures.
+    pub home: Option<ProcedureId>,
 }
 
 /// A Fortran array has all its dimensions here, first one fastest. A C array has one dimension
