@@ -1,3 +1,8 @@
-fn main() {
-    println!("Hello, world!");
+//! The `acclint` program.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    acclint::main()
 }

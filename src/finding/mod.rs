@@ -1,8 +1,12 @@
 //! Findings, with what confirms them and what repairs them.
 
+pub mod baseline;
+mod identity;
 mod repair;
+pub mod suppression;
 mod witness;
 
+pub use identity::Identity;
 pub use repair::{Repair, Safety};
 pub use witness::{Confirmation, Fault, Verdict, Witness};
 

@@ -37,12 +37,16 @@ impl Encoding {
 
     /// The bytes of a whole file.
     pub fn encode(self, text: &str) -> Vec<u8> {
-        [self.mark(), &self.encode_part(text)].concat()
+        self.encode_part(&format!("{}{text}", self.mark()))
     }
 
     /// What stands before the first line.
-    pub fn mark(self) -> &'static [u8] {
-        if self.byte_order_mark { UTF8_MARK } else { b"" }
+    pub fn mark(self) -> &'static str {
+        match (self.byte_order_mark, self.latin1) {
+            (false, _) => "",
+            (true, false) => "\u{feff}",
+            (true, true) => "\u{ef}\u{bb}\u{bf}",
+        }
     }
 
     pub fn encode_part(self, text: &str) -> Vec<u8> {

@@ -16,7 +16,7 @@ pub mod spelling;
 pub use config::{Config, FILE_NAME, Options, Severity};
 pub use discover::{describe, find_root, read_regular, read_stream, read_text};
 pub use encoding::Encoding;
-pub use file::{SourceFile, Sources};
+pub use file::{Position, SourceFile, Sources};
 pub use kind::{FileKind, SourceForm};
 pub use project::{Overlay, Project, Request, check_readable, real_path};
 pub use settings::{Compiler, MemoryModel, Settings};

@@ -1,0 +1,119 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand};
+
+use crate::confirm::Backend;
+use crate::report::Format;
+use crate::source::Options;
+
+const EXIT_CODES: &str = "Exit status: 0 with no error or warning, 1 with at least one, \
+                          2 if the run itself failed.";
+
+/// Finds faults in CUDA Fortran, CUDA C and OpenACC source, with no build.
+#[derive(Parser)]
+#[command(name = "acclint", version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub check: CheckArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check files and folders (the default)
+    #[command(after_help = EXIT_CODES)]
+    Check(CheckArgs),
+    /// Check, then run each finding's device code to see whether the fault happens
+    #[command(after_help = EXIT_CODES)]
+    Confirm {
+        /// Where experiments run
+        #[arg(long, default_value = "auto")]
+        backend: Backend,
+        /// Also run the regions that have no finding
+        #[arg(long)]
+        all: bool,
+        /// Write each experiment to this folder as a standalone CUDA program
+        #[arg(long, value_name = "DIR")]
+        emit: Option<PathBuf>,
+        #[command(flatten)]
+        check: CheckArgs,
+    },
+    /// Print a rule's page
+    Explain { rule: String },
+    /// List the rules
+    Rules,
+    /// Show how each region of a file shares, holds and moves its variables
+    Map {
+        file: PathBuf,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Run the language server on standard input and output
+    Server {
+        /// Accepted because some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Run one GPU experiment, read from standard input
+    #[command(hide = true)]
+    Worker,
+    /// Count the regions whose translation NVRTC compiles
+    #[command(hide = true)]
+    Translate {
+        paths: Vec<PathBuf>,
+        /// Compile one region in this many
+        #[arg(long, default_value_t = 1)]
+        every: usize,
+        #[command(flatten)]
+        options: Options,
+    },
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Files and folders to report on; the rest of the project is read as context [default: .]
+    pub paths: Vec<PathBuf>,
+    /// How to print findings
+    #[arg(long, default_value = "human")]
+    pub format: Format,
+    /// Apply the safe fixes
+    #[arg(long)]
+    pub fix: bool,
+    /// Print the fixes as a patch and change nothing; exit 1 if there are any
+    #[arg(long, conflicts_with_all = ["statistics", "update_baseline"])]
+    pub diff: bool,
+    /// Let --fix and --diff include fixes that may change intended results
+    #[arg(long)]
+    pub unsafe_fixes: bool,
+    /// Write the current findings to the baseline file
+    #[arg(long, conflicts_with_all = ["fix", "stdin_filename"])]
+    pub update_baseline: bool,
+    /// Print the number of findings of each rule instead of the findings
+    #[arg(long)]
+    pub statistics: bool,
+    /// Check standard input as the content of this file
+    #[arg(long, value_name = "FILE")]
+    pub stdin_filename: Option<PathBuf>,
+    /// Exit 0 even with findings
+    #[arg(long)]
+    pub exit_zero: bool,
+    /// Also list what was skipped, the inferred macros and the undecided checks
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Print findings only, with no closing lines
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// When to use colour; auto honours NO_COLOR
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// The number of threads [default: one per core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    #[command(flatten)]
+    pub options: Options,
+}

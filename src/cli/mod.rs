@@ -1,0 +1,97 @@
+//! Arguments, commands and exit codes.
+
+mod args;
+mod baseline;
+mod check;
+mod console;
+mod input;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::report::escape;
+use crate::source::{Options, spelling};
+use crate::{confirm, pipeline};
+use args::{Cli, Command};
+use input::Input;
+
+/// How a run ended, when it did not fail itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Clean,
+    Findings,
+}
+
+/// Runs acclint with the process's arguments.
+pub fn main() -> ExitCode {
+    let result = match Cli::try_parse() {
+        Ok(cli) => run(cli.command.unwrap_or(Command::Check(cli.check))),
+        Err(usage) if usage.use_stderr() => {
+            console::say(&escape::block(&usage.to_string()));
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
+    };
+    match result {
+        Ok(Status::Clean) => ExitCode::SUCCESS,
+        Ok(Status::Findings) => ExitCode::from(1),
+        Err(message) => {
+            console::complain("error", &message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command) -> Result<Status, String> {
+    match command {
+        Command::Check(args) => return check::run(&args, None),
+        Command::Confirm { backend, all, emit, check } => {
+            return check::run(&check, Some(&confirm::Options { backend, all, emit }));
+        }
+        Command::Explain { rule } => console::print(page_of(&rule)?),
+        Command::Rules => console::print(rule_table()),
+        Command::Map { file, options } => map(file, &options),
+        Command::Server { .. } => crate::server::run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "acclint", &mut script);
+            console::print(script)
+        }
+        Command::Worker => confirm::worker(),
+        Command::Translate { paths, every, options } => translate(&paths, every, &options),
+    }?;
+    Ok(Status::Clean)
+}
+
+fn page_of(name: &str) -> Result<&'static str, String> {
+    let catalog = pipeline::catalog();
+    let page = catalog.iter().find(|rule| rule.name == name).map(|rule| rule.page);
+    page.ok_or_else(|| spelling::unknown("rule", name, catalog.iter().map(|rule| rule.name)))
+}
+
+fn rule_table() -> String {
+    let catalog = pipeline::catalog();
+    let width = catalog.iter().map(|rule| rule.name.len()).max().unwrap_or(0);
+    let rows = catalog.iter().map(|rule| {
+        let default = if rule.on_by_default { "" } else { " (Off unless selected.)" };
+        format!("{:width$}  {}{default}\n", rule.name, pipeline::summary_of(rule.page))
+    });
+    rows.collect()
+}
+
+fn map(file: PathBuf, options: &Options) -> Result<(), String> {
+    let _ = (file, options);
+    Err("map is not wired yet".into())
+}
+
+fn translate(paths: &[PathBuf], every: usize, options: &Options) -> Result<(), String> {
+    for project in Input::new(paths, None)?.load(options)? {
+        let table = pipeline::analyze(&project, &project.reported, 0, true, |program, report| {
+            confirm::survey(program, &report, every)
+        })?;
+        console::print(escape::block(&table))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! Edits of directives.
+
+use std::ops::Range;
+
+use super::Rewrite;
+use super::layout::{Layout, cased_like, code_chars, sentinel};
+use crate::ir::ClauseKind;
+
+/// Adds `name` to the directive's clause of this kind, or gives it a new clause.
+pub fn add(layout: &Layout, directive: Range<usize>, kind: ClauseKind, name: &str) -> Option<Rewrite> {
+    let lines = layout.lines(&directive);
+    let code = directive_code(layout, lines.clone())?;
+    let lower = code.to_ascii_lowercase();
+    let operator = match kind {
+        ClauseKind::Reduction(op) => format!("{}:", op.spell(layout.language)),
+        _ => String::new(),
+    };
+    let first_word = code.split_whitespace().next()?;
+    let opening = cased_like(&format!("{}({operator}", kind.spell()), first_word);
+    let title = format!("add `{opening}{name})`");
+
+    let clauses = clauses(&lower);
+    // What follows `device_type` holds for one kind of device only.
+    let specific = clauses.iter().find(|clause| matches!(clause.word, "device_type" | "dtype"));
+    let same = clauses.iter().find(|clause| {
+        let list: String = lower[clause.list.clone()].split_whitespace().collect();
+        clause.word == kind.spell() && list.starts_with(&operator)
+    });
+    let (at, text) = match (same, specific) {
+        (Some(clause), _) => {
+            let list = code[clause.list.clone()].trim_end();
+            let separator = if list.contains(',') && !list.contains(", ") { "," } else { ", " };
+            (clause.list.start + list.len(), format!("{separator}{name}"))
+        }
+        (None, Some(clause)) => (clause.start, format!("{opening}{name}) ")),
+        (None, None) => (code.trim_end().len(), format!(" {opening}{name})")),
+    };
+    let mut rewrite = layout.splice(lines.start + at..lines.start + at, &text, title)?;
+    // The whole directive is claimed, so that its other fixes see this clause first.
+    let (before, after) = (lines.start..rewrite.lines.start, rewrite.lines.end..lines.end);
+    let source = &layout.file.text;
+    rewrite.text = format!("{}{}{}", &source[before], rewrite.text, source.get(after)?);
+    Some(Rewrite { lines, ..rewrite })
+}
+
+pub fn respell(layout: &Layout, old: Range<usize>, new: &str) -> Option<Rewrite> {
+    let was = &layout.file.text[old.clone()];
+    if was.contains('\n') {
+        return None;
+    }
+    let new = if layout.is_fortran() { cased_like(new, was) } else { new.into() };
+    layout.splice(old, &new, format!("write `{new}`"))
+}
+
+/// The lines with all but the directive's words blanked, so that offsets are kept. `None` unless
+/// the directive is written out there, as opposed to coming from a macro.
+fn directive_code(layout: &Layout, lines: Range<usize>) -> Option<String> {
+    let text = &layout.file.text[lines.clone()];
+    if !layout.is_fortran() {
+        return pragma_code(text);
+    }
+    sentinel(text)?;
+    let mut code = vec![b' '; text.len()];
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        if line.trim_start().starts_with('#') {
+            return None;
+        }
+        if sentinel(line).is_some() {
+            let (line, _) = layout.split_sequence_field(lines.start + start, line.trim_end());
+            let is_mark = |at: usize, c: char| c == '&' || (layout.fixed && at == 5);
+            for (at, c, _) in code_chars(line).filter(|&(at, c, _)| !is_mark(at, c)) {
+                code[start + at] = if c.is_ascii() { c as u8 } else { b' ' };
+            }
+        }
+        start += line.len();
+    }
+    String::from_utf8(code).ok()
+}
+
+fn pragma_code(text: &str) -> Option<String> {
+    let rest = text.trim_start().strip_prefix('#')?.trim_start().strip_prefix("pragma")?;
+    let mut rest = rest.trim_start().strip_prefix("acc")?;
+    let mut code = " ".repeat(text.len() - rest.len());
+    while let Some(c) = rest.chars().next() {
+        let blank = match c {
+            '/' if rest.starts_with("//") => rest.len(),
+            '/' if rest.starts_with("/*") => rest.find("*/").map_or(rest.len(), |end| end + 2),
+            _ if c == '\\' || !c.is_ascii() => c.len_utf8(),
+            _ => 0,
+        };
+        if blank == 0 { code.push(c) } else { code.push_str(&" ".repeat(blank)) }
+        rest = &rest[blank.max(1)..];
+    }
+    Some(code)
+}
+
+/// A clause that has arguments.
+struct Written<'a> {
+    word: &'a str,
+    start: usize,
+    /// What stands between its parentheses.
+    list: Range<usize>,
+}
+
+fn clauses(code: &str) -> Vec<Written<'_>> {
+    let (mut found, mut open) = (Vec::new(), Vec::new());
+    for (at, c) in code.char_indices() {
+        if c == '(' {
+            open.push(at);
+        } else if c == ')'
+            && let Some(from) = open.pop()
+            && open.is_empty()
+        {
+            let before = code[..from].trim_end();
+            let start = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len();
+            found.push(Written { word: &before[start..], start, list: from + 1..at });
+        }
+    }
+    found
+}

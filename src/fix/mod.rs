@@ -1,0 +1,99 @@
+//! Turns repairs into text edits, and writes them to disk.
+
+mod clause;
+mod expression;
+mod layout;
+mod statement;
+mod write;
+
+use std::ops::Range;
+
+pub use write::{replace_file, write_atomically};
+
+use crate::finding::{Finding, Repair, Safety};
+use crate::source::{FileId, Sources};
+use layout::Layout;
+
+/// One replacement in one file.
+#[derive(Clone, Debug)]
+pub struct Fix {
+    pub file: FileId,
+    /// Whole lines, so that two fixes which might disturb each other always overlap.
+    lines: Range<usize>,
+    /// The bytes that change.
+    pub range: Range<usize>,
+    pub text: String,
+    /// What it does, as in: add `private(tmp)`.
+    pub title: String,
+    pub safety: Safety,
+}
+
+/// New text for a range of whole lines.
+struct Rewrite {
+    lines: Range<usize>,
+    text: String,
+    title: String,
+}
+
+impl Fix {
+    /// `None` where the finding has no repair, or the text around it cannot be edited with care.
+    pub fn of(finding: &Finding, sources: &Sources) -> Option<Self> {
+        let (repair, safety) = finding.repair.as_ref()?;
+        let (span, language) = match repair {
+            Repair::AddClause { directive: span, language, .. }
+            | Repair::AddGuard { statements: span, language, .. }
+            | Repair::Replace { old: span, language, .. }
+            | Repair::AddBarrier { before: span, language }
+            | Repair::AddAtomic { statement: span, language } => (*span, Some(*language)),
+            Repair::Respell { old, .. } => (*old, None),
+        };
+        let file = sources.get(span.file);
+        let layout = Layout::new(span.file, file, language);
+        let range = span.start as usize..span.end as usize;
+        file.text.get(range.clone())?;
+        let rewrite = match repair {
+            Repair::AddClause { kind, symbol, .. } => {
+                clause::add(&layout, range, *kind, &symbol.name)
+            }
+            Repair::Replace { new, .. } => expression::replace(&layout, span, new),
+            Repair::AddGuard { condition, .. } => statement::guard(&layout, span, condition),
+            Repair::AddBarrier { .. } => statement::barrier(&layout, span),
+            Repair::AddAtomic { .. } => {
+                let in_kernel = finding.witness.as_ref()?.site.launch.is_some();
+                statement::atomic(&layout, span, in_kernel)
+            }
+            Repair::Respell { .. } if span.expanded => None,
+            Repair::Respell { new, .. } => clause::respell(&layout, range, new),
+        }?;
+        Self::narrowed(span.file, &file.text, rewrite, *safety)
+    }
+
+    /// Leaves out what the old and the new lines have in common.
+    fn narrowed(file: FileId, text: &str, rewrite: Rewrite, safety: Safety) -> Option<Self> {
+        let Rewrite { lines, text: new, title } = rewrite;
+        let old = &text[lines.clone()];
+        let head = shared_bytes(old.chars(), new.chars());
+        let tail = shared_bytes(old[head..].chars().rev(), new[head..].chars().rev());
+        let range = lines.start + head..lines.end - tail;
+        let text = new[head..new.len() - tail].to_owned();
+        (old != new).then_some(Self { file, lines, range, text, title, safety })
+    }
+}
+
+fn shared_bytes(a: impl Iterator<Item = char>, b: impl Iterator<Item = char>) -> usize {
+    a.zip(b).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
+}
+
+/// Applies those of one file's fixes that do not overlap. Returns the new text and their number.
+pub fn apply(text: &str, mut fixes: Vec<&Fix>) -> (String, usize) {
+    fixes.sort_by_key(|fix| (fix.lines.start, fix.lines.end));
+    let (mut fixed, mut copied, mut free_from, mut count) = (String::new(), 0, 0, 0);
+    for fix in fixes {
+        if fix.lines.start >= free_from {
+            fixed.push_str(&text[copied..fix.range.start]);
+            fixed.push_str(&fix.text);
+            (copied, free_from, count) = (fix.range.end, fix.lines.end + 1, count + 1);
+        }
+    }
+    (fixed + &text[copied..], count)
+}

@@ -1,0 +1,97 @@
+//! A whole check as the user sees it: the driver's findings after settings, comments and the
+//! baseline, with their verdicts and fixes. The command line and the language server share it.
+
+mod catalog;
+mod fixing;
+mod silence;
+
+pub use catalog::{catalog, rule_names, summary_of};
+pub use fixing::{Change, fix_project};
+
+use crate::confirm;
+use crate::driver::{self, Report, Summary};
+use crate::finding::Finding;
+use crate::finding::baseline::Baseline;
+use crate::fix::Fix;
+use crate::resolve::Program;
+use crate::rules::RULES;
+use crate::source::{FileId, Project};
+
+/// How to check, beyond the project's own settings.
+#[derive(Clone, Copy, Default)]
+pub struct Plan<'a> {
+    /// The number of threads, or 0 for one per core.
+    pub jobs: usize,
+    pub baseline: Option<&'a Baseline>,
+    pub confirm: Option<&'a confirm::Options>,
+}
+
+#[derive(Default)]
+pub struct Checked {
+    pub findings: Vec<(Finding, Option<Fix>)>,
+    pub summary: Summary,
+    pub suppressed: usize,
+    pub baselined: usize,
+    /// What the runner says about its back end.
+    pub confirmed_on: Option<String>,
+}
+
+/// Runs the project's rules on `files`, then `then` while the program is still alive.
+pub fn analyze<T: Send>(
+    project: &Project,
+    files: &[FileId],
+    jobs: usize,
+    keep_regions: bool,
+    then: impl FnOnce(&Program, Report) -> T + Send,
+) -> T {
+    let rules: Vec<_> = RULES.iter().filter(|r| project.config.rules.contains(&r.name)).collect();
+    let (sources, settings) = (&project.sources, &project.config.settings);
+    let request = driver::Request { sources, settings, files, rules: &rules, jobs, keep_regions };
+    driver::check_then(&request, then)
+}
+
+pub fn check(project: &Project, files: &[FileId], plan: Plan) -> Result<Checked, String> {
+    let keep_regions = plan.confirm.is_some_and(|options| options.all);
+    analyze(project, files, plan.jobs, keep_regions, |program, mut report| {
+        let mut checked = Checked::default();
+        let mut comments = silence::Comments::new(project, program);
+        checked.suppressed = comments.silence(&mut report.findings);
+        checked.baselined = forget_known(&mut report.findings, project, plan);
+        if let Some(options) = plan.confirm {
+            let before: Vec<_> = report.findings.iter().map(|f| (f.span, f.rule)).collect();
+            checked.confirmed_on = Some(confirm::confirm(program, &mut report, options)?);
+            let mut added: Vec<_> =
+                report.findings.extract_if(.., |f| !before.contains(&(f.span, f.rule))).collect();
+            checked.suppressed += comments.silence(&mut added);
+            checked.baselined += forget_known(&mut added, project, plan);
+            report.findings.extend(added);
+        }
+        report.findings.extend(comments.notes(files, &report.summary));
+        for mut finding in report.findings {
+            let severity = project.config.severity.get(finding.rule);
+            finding.severity = severity.copied().unwrap_or(finding.severity);
+            let editable = |fix: &Fix| may_edit(project, fix.file);
+            let fix = Fix::of(&finding, &project.sources).filter(editable);
+            checked.findings.push((finding, fix));
+        }
+        Ok(Checked { summary: report.summary, ..checked })
+    })
+}
+
+fn forget_known(findings: &mut Vec<Finding>, project: &Project, plan: Plan) -> usize {
+    let before = findings.len();
+    if let Some(baseline) = plan.baseline {
+        baseline.remove_known(findings, project);
+    }
+    before - findings.len()
+}
+
+fn may_edit(project: &Project, file: FileId) -> bool {
+    let path = &project.sources.get(file).path;
+    path.is_relative() && !project.config.exclude.contains(path, false)
+}
+
+/// The baseline that the project's settings name, if they name one.
+pub fn baseline_of(project: &Project) -> Result<Option<Baseline>, String> {
+    project.config.baseline.as_ref().map(|path| Baseline::read(path, project)).transpose()
+}

@@ -1,0 +1,176 @@
+//! Puts the findings of one or more projects into one list, and prints it in each format.
+
+mod ci;
+pub mod diff;
+pub mod escape;
+mod human;
+mod json;
+mod sarif;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+pub use summary::Summary;
+
+use crate::finding::{Confirmation, Finding, Identity, Severity, Verdict};
+use crate::fix::Fix;
+use crate::pipeline::Checked;
+use crate::source::{FileId, Position, Project, SourceFile, Span, paths};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Source excerpts with labels
+    #[default]
+    Human,
+    /// One line for each finding, as compilers print them
+    Concise,
+    /// Findings and the summary, for scripts
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+    /// A GitLab Code Quality report
+    Gitlab,
+}
+
+pub struct Report<'a> {
+    /// Sorted by path and position.
+    pub diagnostics: Vec<Diagnostic<'a>>,
+    pub summary: Summary,
+}
+
+/// A finding with its spans turned into places.
+pub struct Diagnostic<'a> {
+    pub finding: &'a Finding,
+    pub place: Place<'a>,
+    pub related: Vec<(Place<'a>, &'a str)>,
+    pub fix: Option<(Place<'a>, &'a Fix)>,
+    identity: Identity,
+    fingerprint: String,
+}
+
+pub struct Place<'a> {
+    /// Relative to the working directory.
+    pub path: String,
+    pub file: &'a SourceFile,
+    pub range: Range<usize>,
+    pub start: Position,
+    pub end: Position,
+}
+
+impl<'a> Place<'a> {
+    fn new(project: &'a Project, id: FileId, range: Range<usize>, cwd: &Path) -> Self {
+        let file = project.sources.get(id);
+        let range = file.clamp(range.start)..file.clamp(range.end.max(range.start));
+        let (start, end) = (file.position(range.start), file.position(range.end));
+        Self { path: shown_path(&project.absolute_path(id), cwd), file, range, start, end }
+    }
+
+    fn of(project: &'a Project, span: Span, cwd: &Path) -> Self {
+        Self::new(project, span.file, span.start as usize..span.end as usize, cwd)
+    }
+
+    /// `path:line:column`, safe to print.
+    fn label(&self) -> String {
+        format!("{}:{}:{}", escape::path(&self.path), self.start.line, self.start.column)
+    }
+}
+
+pub fn shown_path(path: &Path, cwd: &Path) -> String {
+    paths::portable(&paths::relative(path, cwd))
+}
+
+impl<'a> Report<'a> {
+    pub fn new(runs: &'a [(Project, Checked)], cwd: &Path) -> Self {
+        let of_project = |(project, checked): &'a (Project, Checked)| {
+            let findings = checked.findings.iter();
+            findings.map(|(finding, fix)| Diagnostic::new(project, finding, fix.as_ref(), cwd))
+        };
+        let mut diagnostics: Vec<_> = runs.iter().flat_map(of_project).collect();
+        diagnostics.sort_by(|a, b| a.key().cmp(&b.key()));
+        // A project and the one nested in it may both see a finding.
+        diagnostics.dedup_by(|a, b| a.key() == b.key());
+        let mut occurrences: BTreeMap<Identity, usize> = BTreeMap::new();
+        for diagnostic in &mut diagnostics {
+            let earlier = occurrences.entry(diagnostic.identity.clone()).or_default();
+            diagnostic.fingerprint = diagnostic.identity.fingerprint(*earlier);
+            *earlier += 1;
+        }
+        Self { diagnostics, summary: Summary::new(runs, cwd) }
+    }
+
+    pub fn fails(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.finding.severity > Severity::Note)
+    }
+
+    pub fn render(&self, format: Format, color: bool) -> String {
+        match format {
+            Format::Human => human::render(self, color),
+            Format::Concise => self.diagnostics.iter().map(ci::concise).collect(),
+            Format::Github => self.diagnostics.iter().map(ci::github).collect(),
+            Format::Gitlab => escape::json(&ci::gitlab(self)),
+            Format::Json => escape::json(&json::document(self)),
+            Format::Sarif => escape::json(&sarif::document(self)),
+        }
+    }
+}
+
+impl<'a> Diagnostic<'a> {
+    pub fn new(project: &'a Project, finding: &'a Finding, fix: Option<&'a Fix>, cwd: &Path) -> Self {
+        let place = Place::of(project, finding.span, cwd);
+        let related = finding.related.iter();
+        Self {
+            finding,
+            related: related.map(|r| (Place::of(project, r.span, cwd), r.message.as_str())).collect(),
+            fix: fix.map(|fix| (Place::new(project, fix.file, fix.range.clone(), cwd), fix)),
+            identity: Identity::of(finding, place.file, paths::portable(&place.file.path)),
+            fingerprint: String::new(),
+            place,
+        }
+    }
+
+    fn key(&self) -> impl Ord {
+        let finding = self.finding;
+        (&self.place.path, self.place.start, finding.rule, &finding.symbol, &finding.message)
+    }
+
+    /// The message with its help and verdict, a line each, for formats with one field of text.
+    pub fn full_text(&self) -> Vec<String> {
+        let mut lines = vec![self.finding.message.clone()];
+        lines.extend(self.remarks());
+        lines
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let finding = self.finding;
+        let help = (!finding.help.is_empty()).then(|| format!("help: {}", finding.help));
+        let confirmation = finding.confirmation.iter();
+        let assumed = confirmation.clone().flat_map(|c| &c.assumed).map(|a| format!("assumed: {a}"));
+        help.into_iter().chain(confirmation.map(verdict_line)).chain(assumed).collect()
+    }
+}
+
+fn verdict_name(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Confirmed => "confirmed",
+        Verdict::NotReproduced => "not-reproduced",
+        Verdict::Unsupported => "unsupported",
+    }
+}
+
+fn verdict_line(confirmation: &Confirmation) -> String {
+    let Confirmation { verdict, backend, device, evidence, .. } = confirmation;
+    match verdict {
+        Verdict::Unsupported => format!("{}: {evidence}", verdict_name(*verdict)),
+        _ => format!("{} on {backend} ({device}): {evidence}", verdict_name(*verdict)),
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    let ending = if noun.ends_with('x') { "es" } else { "s" };
+    format!("{number} {noun}{}", if number == 1 { "" } else { ending })
+}

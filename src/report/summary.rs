@@ -1,0 +1,181 @@
+//! What a run saw and did not see: the closing lines, `--verbose` and `--statistics`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{Place, Report, count, escape, shown_path};
+use crate::driver::Checks;
+use crate::finding::{Safety, Severity};
+use crate::pipeline::Checked;
+use crate::source::{Project, Span};
+
+/// The sum over all projects.
+#[derive(Default)]
+pub struct Summary {
+    pub files: usize,
+    pub regions: usize,
+    pub analyzed: usize,
+    pub openmp: usize,
+    pub inactive: BTreeSet<Unseen>,
+    pub skipped: BTreeSet<Unseen>,
+    pub checks: BTreeMap<&'static str, Checks>,
+    pub suppressed: usize,
+    pub baselined: usize,
+    /// Whole files that could not be read, which are also in `skipped`.
+    unread: BTreeSet<Unseen>,
+    switches: BTreeSet<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Unseen {
+    pub path: String,
+    pub line: usize,
+    pub reason: String,
+}
+
+impl Summary {
+    pub(super) fn new(runs: &[(Project, Checked)], cwd: &Path) -> Self {
+        let mut total = Self::default();
+        for (project, checked) in runs {
+            total.add(project, checked, cwd);
+        }
+        total.skipped.extend(total.unread.iter().cloned());
+        total
+    }
+
+    fn add(&mut self, project: &Project, checked: &Checked, cwd: &Path) {
+        let part = &checked.summary;
+        let unseen = |span: Span, reason: &str| {
+            let place = Place::of(project, span, cwd);
+            Unseen { path: place.path, line: place.start.line, reason: reason.into() }
+        };
+        self.files += project.reported.len();
+        self.regions += part.regions;
+        self.analyzed += part.regions_analyzed;
+        self.openmp += part.openmp_regions;
+        self.suppressed += checked.suppressed;
+        self.baselined += checked.baselined;
+        let inactive = "the region is in a branch that the GPU build leaves out";
+        self.inactive.extend(part.inactive.iter().map(|span| unseen(*span, inactive)));
+        self.skipped.extend(part.skipped.iter().map(|item| unseen(item.span, &item.reason)));
+        for (path, reason) in &project.unreadable {
+            self.unread.insert(Unseen { path: shown_path(path, cwd), line: 1, reason: reason.clone() });
+        }
+        self.switches.extend(part.switches.iter().map(|(name, value)| format!("-D{name}={value}")));
+        for (rule, checks) in &part.checks {
+            let sum = self.checks.entry(rule).or_default();
+            sum.proved += checks.proved;
+            sum.flagged += checks.flagged;
+            sum.undecided += checks.undecided;
+            for (cause, times) in &checks.causes {
+                *sum.causes.entry(cause).or_default() += times;
+            }
+        }
+    }
+
+    fn details(&self) -> Vec<String> {
+        let listed = |what: &str, item: &Unseen| {
+            format!("{what}: {}:{}: {}", item.path, item.line, item.reason)
+        };
+        let mut lines = Vec::new();
+        if !self.switches.is_empty() {
+            lines.push(format!("inferred: {}", Vec::from_iter(self.switches.clone()).join(" ")));
+        }
+        lines.extend(self.skipped.iter().map(|item| listed("skipped", item)));
+        lines.extend(self.inactive.iter().map(|item| listed("inactive", item)));
+        for (rule, Checks { proved, flagged, undecided, causes }) in &self.checks {
+            let mut causes = Vec::from_iter(causes);
+            causes.sort_by_key(|(_, times)| std::cmp::Reverse(**times));
+            let causes = causes.iter().map(|(cause, times)| format!("; {times} {cause}"));
+            let counts = format!("{proved} proved, {flagged} flagged, {undecided} undecided");
+            if proved + flagged + undecided > 0 {
+                lines.push(format!("checks: {rule}: {counts}{}", causes.collect::<String>()));
+            }
+        }
+        lines
+    }
+
+    /// A whole file is too much to lose quietly, so the first few are always named.
+    fn unread_files(&self) -> Vec<String> {
+        let line = |item: &Unseen| format!("skipped: {}: {}", item.path, item.reason);
+        self.unread.iter().take(5).map(line).collect()
+    }
+
+    fn coverage(&self, verbose: bool) -> String {
+        let regions = count(self.regions, "region");
+        let mut text = format!("Analysed {} of {regions} in {}", self.analyzed, count(self.files, "file"));
+        let others = [
+            (self.inactive.len(), format!("{} inactive", self.inactive.len())),
+            (self.skipped.len(), format!("{} skipped", count(self.skipped.len(), "place"))),
+        ];
+        let others: Vec<_> = others.into_iter().filter(|(n, _)| *n > 0).map(|(_, t)| t).collect();
+        if !others.is_empty() {
+            let hint = if verbose { "" } else { "; --verbose lists them" };
+            text += &format!(" ({}{hint})", others.join(", "));
+        }
+        if self.openmp > 0 {
+            text += &format!("; {} not checked", count(self.openmp, "OpenMP target region"));
+        }
+        text
+    }
+}
+
+impl Report<'_> {
+    pub fn closing_lines(&self, verbose: bool) -> String {
+        let summary = &self.summary;
+        let mut lines = if verbose { summary.details() } else { summary.unread_files() };
+        lines.extend(self.fixable());
+        lines.push(format!("{}. {}.", self.tally(), summary.coverage(verbose)));
+        lines.iter().map(|line| escape::line(line) + "\n").collect()
+    }
+
+    fn tally(&self) -> String {
+        let of_level = |level: Severity| {
+            let number = self.diagnostics.iter().filter(|d| d.finding.severity == level).count();
+            (number > 0).then(|| count(number, level.name()))
+        };
+        let levels = [Severity::Error, Severity::Warning, Severity::Note];
+        let found: Vec<_> = levels.into_iter().filter_map(of_level).collect();
+        let hidden = [(self.summary.suppressed, "suppressed"), (self.summary.baselined, "in the baseline")];
+        let hidden = hidden.iter().filter(|(n, _)| *n > 0).map(|(n, how)| format!("{n} {how}"));
+        let hidden = hidden.collect::<Vec<_>>().join(", ");
+        let text = if found.is_empty() { "No findings".into() } else { format!("Found {}", found.join(", ")) };
+        if hidden.is_empty() { text } else { format!("{text} ({hidden})") }
+    }
+
+    fn fixable(&self) -> Option<String> {
+        let fixes = || self.diagnostics.iter().filter_map(|found| found.fix.as_ref());
+        let safe = fixes().filter(|(_, fix)| fix.safety == Safety::Safe).count();
+        match (safe, fixes().count() - safe) {
+            (0, 0) => None,
+            (safe, 0) => Some(format!("{safe} fixable with --fix.")),
+            (0, risky) => Some(format!("{risky} fixable with --fix --unsafe-fixes.")),
+            (safe, risky) => Some(format!("{safe} fixable with --fix, {risky} more with --unsafe-fixes.")),
+        }
+    }
+
+    /// The number of findings of each rule, largest first.
+    pub fn statistics(&self, json: bool) -> String {
+        let mut rules: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
+        for found in &self.diagnostics {
+            let (total, fixable) = rules.entry(found.finding.rule).or_default();
+            *total += 1;
+            *fixable += usize::from(found.fix.is_some());
+        }
+        let mut rows = Vec::from_iter(rules);
+        rows.sort_by_key(|(_, (total, _))| std::cmp::Reverse(*total));
+        if json {
+            let row = |&(rule, (total, fixable)): &(&str, (usize, usize))| {
+                serde_json::json!({"rule": rule, "count": total, "fixable": fixable})
+            };
+            return escape::json(&rows.iter().map(row).collect::<Vec<_>>());
+        }
+        let row = |(rule, (total, fixable))| match fixable {
+            0 => format!("{total:5}  {rule}\n"),
+            _ => format!("{total:5}  {rule} ({fixable} fixable)\n"),
+        };
+        rows.into_iter().map(row).collect()
+    }
+}

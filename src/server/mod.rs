@@ -1,0 +1,5 @@
+//! The language server.
+
+pub fn run() -> Result<(), String> {
+    Err("the server is not wired yet".into())
+}
