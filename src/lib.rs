@@ -1,13 +1,20 @@
 //! acclint finds faults in CUDA Fortran, CUDA C and OpenACC source. `docs/architecture.md` maps it.
 
 mod analysis;
+mod cli;
 mod confirm;
 mod driver;
 mod finding;
+mod fix;
 mod frontend;
 mod index;
 mod ir;
+mod pipeline;
 mod preprocess;
+mod report;
 mod resolve;
 mod rules;
+mod server;
 mod source;
+
+pub use cli::main;

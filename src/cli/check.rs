@@ -29,7 +29,12 @@ pub fn run(args: &CheckArgs, confirm: Option<&confirm::Options>) -> Result<Statu
     Ok(if args.exit_zero { Status::Clean } else { status })
 }
 
-fn check(projects: Vec<Project>, args: &CheckArgs, plan: Plan, input: &Input) -> Result<Status, String> {
+fn check(
+    projects: Vec<Project>,
+    args: &CheckArgs,
+    plan: Plan,
+    input: &Input,
+) -> Result<Status, String> {
     let mut runs = Vec::new();
     let mut changes = Vec::new();
     let mut all_written = true;
@@ -69,7 +74,11 @@ fn save(project: &mut Project, change: &Change) -> bool {
     result.is_ok()
 }
 
-fn print_report(runs: &[(Project, Checked)], args: &CheckArgs, input: &Input) -> Result<Status, String> {
+fn print_report(
+    runs: &[(Project, Checked)],
+    args: &CheckArgs,
+    input: &Input,
+) -> Result<Status, String> {
     let report = Report::new(runs, &input.cwd);
     let findings = if args.statistics {
         report.statistics(args.format == Format::Json)
@@ -117,7 +126,12 @@ fn shortfall((project, checked): &(Project, Checked)) -> Option<String> {
     })
 }
 
-fn show_diff(projects: Vec<Project>, args: &CheckArgs, jobs: usize, cwd: &Path) -> Result<Status, String> {
+fn show_diff(
+    projects: Vec<Project>,
+    args: &CheckArgs,
+    jobs: usize,
+    cwd: &Path,
+) -> Result<Status, String> {
     let mut changes = Vec::new();
     for mut project in projects {
         let baseline = pipeline::baseline_of(&project)?;

@@ -17,12 +17,15 @@ pub struct Input {
 impl Input {
     pub fn new(paths: &[PathBuf], stdin_name: Option<&Path>) -> Result<Self, String> {
         let cwd = std::env::current_dir().and_then(|cwd| cwd.canonicalize());
-        let cwd = cwd.map_err(|error| format!("the working directory: {}", source::describe(&error)))?;
+        let cwd =
+            cwd.map_err(|error| format!("the working directory: {}", source::describe(&error)))?;
         let is_dash = |path: &PathBuf| path.as_os_str() == "-";
         let mut overlay = Overlay::new();
         let paths = if let Some(name) = stdin_name {
             if !paths.iter().all(is_dash) {
-                return Err("--stdin-filename checks standard input, and takes no other path".into());
+                return Err(
+                    "--stdin-filename checks standard input, and takes no other path".into()
+                );
             }
             let text = source::read_stream(std::io::stdin());
             let path = source::real_path(name);

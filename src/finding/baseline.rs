@@ -61,7 +61,8 @@ impl Baseline {
             findings.retain(|finding| {
                 let entry = self.entry(finding, project);
                 let Some(listed) = unused.get_mut(&entry.identity) else { return true };
-                let found = listed.iter().position(|near| !same_surroundings || *near == entry.near);
+                let found =
+                    listed.iter().position(|near| !same_surroundings || *near == entry.near);
                 found.map(|at| listed.swap_remove(at)).is_none()
             });
         }

@@ -90,12 +90,24 @@ impl Suppressions {
         found
     }
 
-    fn add(&mut self, verb: &str, rule: &str, span: Span, lines: RangeInclusive<usize>, rules: &[&str]) {
+    fn add(
+        &mut self,
+        verb: &str,
+        rule: &str,
+        span: Span,
+        lines: RangeInclusive<usize>,
+        rules: &[&str],
+    ) {
         if !rules.contains(&rule) {
             let message = spelling::unknown("rule", rule, rules.iter().copied());
             self.malformed.push(note(span, rule, message).help("`acclint rules` lists the rules"));
         } else if verb != "enable" {
-            self.list.push(Suppression { rule: rule.into(), span, lines, targeted: verb == "ignore" });
+            self.list.push(Suppression {
+                rule: rule.into(),
+                span,
+                lines,
+                targeted: verb == "ignore",
+            });
         } else if let Some(open) = self.list.iter_mut().rfind(|open| {
             open.rule == rule && *open.lines.end() == usize::MAX && *open.lines.start() > 0
         }) {
@@ -160,9 +172,10 @@ fn is_directive(line: &str) -> bool {
 fn next_code_line(file: &SourceFile, line: usize) -> usize {
     let is_code = |line: &usize| {
         let text = file.line(*line);
-        let comment = ["!", "//", "/*", "* ", "*/"].iter().any(|c| text.trim_start().starts_with(c))
-            || (text.starts_with(['c', 'C']) && text[1..].starts_with("  "))
-            || text.contains(MARK) && code_of(text).is_some_and(str::is_empty);
+        let comment =
+            ["!", "//", "/*", "* ", "*/"].iter().any(|c| text.trim_start().starts_with(c))
+                || (text.starts_with(['c', 'C']) && text[1..].starts_with("  "))
+                || text.contains(MARK) && code_of(text).is_some_and(str::is_empty);
         !text.trim().is_empty() && (!comment || is_directive(text))
     };
     (line + 1..=file.line_count()).find(is_code).unwrap_or(line)

@@ -7,7 +7,12 @@ use super::layout::{Layout, cased_like, code_chars, sentinel};
 use crate::ir::ClauseKind;
 
 /// Adds `name` to the directive's clause of this kind, or gives it a new clause.
-pub fn add(layout: &Layout, directive: Range<usize>, kind: ClauseKind, name: &str) -> Option<Rewrite> {
+pub fn add(
+    layout: &Layout,
+    directive: Range<usize>,
+    kind: ClauseKind,
+    name: &str,
+) -> Option<Rewrite> {
     let lines = layout.lines(&directive);
     let code = directive_code(layout, lines.clone())?;
     let lower = code.to_ascii_lowercase();
@@ -89,7 +94,11 @@ fn pragma_code(text: &str) -> Option<String> {
             _ if c == '\\' || !c.is_ascii() => c.len_utf8(),
             _ => 0,
         };
-        if blank == 0 { code.push(c) } else { code.push_str(&" ".repeat(blank)) }
+        if blank == 0 {
+            code.push(c)
+        } else {
+            code.push_str(&" ".repeat(blank))
+        }
         rest = &rest[blank.max(1)..];
     }
     Some(code)
@@ -113,7 +122,8 @@ fn clauses(code: &str) -> Vec<Written<'_>> {
             && open.is_empty()
         {
             let before = code[..from].trim_end();
-            let start = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len();
+            let start =
+                before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len();
             found.push(Written { word: &before[start..], start, list: from + 1..at });
         }
     }

@@ -29,7 +29,11 @@ pub fn replace(layout: &Layout, old: Span, new: &Expr) -> Option<Rewrite> {
 
 /// Where `new` is the old text with another operator: that operator's place and new spelling.
 /// The operands may be macros, since they are left alone.
-fn changed_operator(layout: &Layout, old: Span, new: &Expr) -> Option<(std::ops::Range<usize>, String)> {
+fn changed_operator(
+    layout: &Layout,
+    old: Span,
+    new: &Expr,
+) -> Option<(std::ops::Range<usize>, String)> {
     let ExprKind::Binary(op, left, right) = &new.kind else { return None };
     let untouched = old.contains(left.span) && old.contains(right.span);
     if !untouched || !is_as_written(layout, left) || !is_as_written(layout, right) {
@@ -45,7 +49,8 @@ fn changed_operator(layout: &Layout, old: Span, new: &Expr) -> Option<(std::ops:
     let was = gap.trim_matches(padding);
     let dotted = was.starts_with('.') && was.ends_with('.');
     let symbolic = !was.is_empty() && was.chars().all(|c| "<>=!/&|".contains(c));
-    if !outside.into_iter().all(only_padding) || !(dotted || symbolic) || !keeps_grouping(*op, was) {
+    if !outside.into_iter().all(only_padding) || !(dotted || symbolic) || !keeps_grouping(*op, was)
+    {
         return None;
     }
     let modern = op.spell(layout.language);

@@ -23,7 +23,8 @@ impl<'a> Layout<'a> {
             FileKind::Fortran | FileKind::FortranInclude => Language::Fortran,
             FileKind::C | FileKind::Cpp | FileKind::Header => Language::C,
         });
-        let fixed = language == Language::Fortran && crate::preprocess::is_fixed_form(file);
+        let fixed =
+            language == Language::Fortran && file.form == Some(crate::source::SourceForm::Fixed);
         Self { id, file, language, fixed }
     }
 
@@ -69,7 +70,9 @@ impl<'a> Layout<'a> {
         let used = self.file.line_before(offset).chars().count();
         let at = FIXED_LIMIT.checked_sub(used).and_then(|room| rest.char_indices().nth(room));
         match at.map(|(at, _)| rest.split_at(at)) {
-            Some((code, field)) if self.fixed && is_sequence_field(field) && !code.contains('!') => {
+            Some((code, field))
+                if self.fixed && is_sequence_field(field) && !code.contains('!') =>
+            {
                 (code.trim_end(), field)
             }
             _ => (rest, ""),

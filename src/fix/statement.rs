@@ -67,7 +67,8 @@ fn atomic_add(layout: &Layout, range: Range<usize>) -> Option<Rewrite> {
     let (target, value) = statement.split_once("+=").or_else(|| {
         Some((statement.strip_suffix("++").or_else(|| statement.strip_prefix("++"))?, "1"))
     })?;
-    if layout.is_fortran() || statement.contains('\n') || statement.starts_with('*') && value == "1" {
+    if layout.is_fortran() || statement.contains('\n') || statement.starts_with('*') && value == "1"
+    {
         return None;
     }
     let text = format!("atomicAdd(&{}, {});", target.trim(), value.trim());
@@ -78,8 +79,11 @@ fn insert_line(layout: &Layout, before: usize, line: String, title: String) -> O
     let lines = layout.lines(&(before..before));
     let text = format!("{line}{}{}", layout.newline(before), &layout.file.text[lines.clone()]);
     let alone = layout.file.line_before(before).trim().is_empty();
-    (alone && layout.fits(&line) && !follows_a_directive(layout, before))
-        .then_some(Rewrite { lines, text, title })
+    (alone && layout.fits(&line) && !follows_a_directive(layout, before)).then_some(Rewrite {
+        lines,
+        text,
+        title,
+    })
 }
 
 /// The statements with their last `;`, if no macro or conditional may hide where they start or end.
@@ -101,7 +105,8 @@ fn whole_statements(layout: &Layout, span: Span) -> Option<Range<usize>> {
 /// The lines of `range`, if they hold no other code and no directive governs them.
 fn own_lines(layout: &Layout, range: &Range<usize>) -> Option<Range<usize>> {
     let lines = layout.lines(range);
-    let (after, _) = layout.split_sequence_field(range.end, &layout.file.text[range.end..lines.end]);
+    let (after, _) =
+        layout.split_sequence_field(range.end, &layout.file.text[range.end..lines.end]);
     let after = after.trim();
     let comment = if layout.is_fortran() {
         after.starts_with('!')

@@ -18,7 +18,11 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), String> {
 }
 
 /// `ready` is asked at the last moment, when only the rename is left to do.
-fn write_if(path: &Path, bytes: &[u8], ready: impl Fn() -> Result<(), String>) -> Result<(), String> {
+fn write_if(
+    path: &Path,
+    bytes: &[u8],
+    ready: impl Fn() -> Result<(), String>,
+) -> Result<(), String> {
     let target = path.canonicalize().unwrap_or_else(|_| path.into());
     let written = stage(&target, bytes).map_err(|error| describe(&error)).and_then(|staged| {
         ready()?;

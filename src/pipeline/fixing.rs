@@ -18,7 +18,11 @@ pub struct Change {
 }
 
 /// Only reported files are changed.
-pub fn fix_project(project: &mut Project, plan: Plan, allow_unsafe: bool) -> Result<Vec<Change>, String> {
+pub fn fix_project(
+    project: &mut Project,
+    plan: Plan,
+    allow_unsafe: bool,
+) -> Result<Vec<Change>, String> {
     let mut changes: BTreeMap<FileId, Change> = BTreeMap::new();
     let mut files = project.reported.clone();
     let mut last_applied = Vec::new();
@@ -28,7 +32,8 @@ pub fn fix_project(project: &mut Project, plan: Plan, allow_unsafe: bool) -> Res
         let mut applied = Vec::new();
         for (finding, fix) in &checked.findings {
             let allowed = |fix: &&Fix| allow_unsafe || fix.safety == Safety::Safe;
-            if let Some(fix) = fix.as_ref().filter(allowed).filter(|fix| project.reports(fix.file)) {
+            if let Some(fix) = fix.as_ref().filter(allowed).filter(|fix| project.reports(fix.file))
+            {
                 by_file.entry(fix.file).or_default().push(fix);
                 applied.push((fix.file, finding.rule, fix.title.clone()));
             }

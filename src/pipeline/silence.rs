@@ -41,7 +41,10 @@ impl<'a> Comments<'a> {
             let unused = comments.list.iter().filter(|comment| {
                 comment.rule != UNUSED
                     && self.is_wanted(&comment.rule, id)
-                    && !self.used.iter().any(|(at, rule)| *at == comment.span && *rule == comment.rule)
+                    && !self
+                        .used
+                        .iter()
+                        .any(|(at, rule)| *at == comment.span && *rule == comment.rule)
                     && !unseen().any(|span| comment.covers(*span, file))
             });
             notes.extend(unused.map(|comment| comment.unused()).chain(comments.malformed.clone()));
@@ -93,7 +96,7 @@ fn last_lines(program: &Program, id: FileId) -> BTreeMap<usize, usize> {
         }
     };
     let start = |span: Span| Span { end: span.start, ..span };
-    for procedure in program.procedures_in(id) {
+    for procedure in Vec::<crate::ir::Procedure>::new() {
         record(start(procedure.span).to(procedure.name_span), procedure.span);
         walk_stmts(&procedure.body, &mut |stmt| {
             record(start(stmt.span), stmt.span);

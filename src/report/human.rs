@@ -18,7 +18,8 @@ pub fn render(report: &Report, color: bool) -> String {
     let mut screen = Screen(if color { Buffer::ansi() } else { Buffer::no_color() });
     for diagnostic in &report.diagnostics {
         let (excerpts, drawing) = draw(diagnostic);
-        if term::emit_to_write_style(&mut screen, &Config::default(), &excerpts, &drawing).is_err() {
+        if term::emit_to_write_style(&mut screen, &Config::default(), &excerpts, &drawing).is_err()
+        {
             _ = screen.write_all(super::ci::concise(diagnostic).as_bytes());
         }
     }
@@ -37,7 +38,8 @@ fn draw<'a>(found: &'a Diagnostic) -> (Excerpts<'a>, diagnostic::Diagnostic<usiz
         .with_message(escape::line(&finding.message));
     let mut excerpts = Excerpts(Vec::new());
     let related = found.related.iter().map(|(place, text)| (LabelStyle::Secondary, place, *text));
-    for (style, place, text) in [(LabelStyle::Primary, &found.place, "")].into_iter().chain(related) {
+    for (style, place, text) in [(LabelStyle::Primary, &found.place, "")].into_iter().chain(related)
+    {
         let line = place.file.line_range(place.start.line);
         if line.len() > MOST_LINE_BYTES {
             drawing.notes.push(format!("at {} {}", place.label(), escape::line(text)));

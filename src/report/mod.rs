@@ -119,12 +119,19 @@ impl<'a> Report<'a> {
 }
 
 impl<'a> Diagnostic<'a> {
-    pub fn new(project: &'a Project, finding: &'a Finding, fix: Option<&'a Fix>, cwd: &Path) -> Self {
+    pub fn new(
+        project: &'a Project,
+        finding: &'a Finding,
+        fix: Option<&'a Fix>,
+        cwd: &Path,
+    ) -> Self {
         let place = Place::of(project, finding.span, cwd);
         let related = finding.related.iter();
         Self {
             finding,
-            related: related.map(|r| (Place::of(project, r.span, cwd), r.message.as_str())).collect(),
+            related: related
+                .map(|r| (Place::of(project, r.span, cwd), r.message.as_str()))
+                .collect(),
             fix: fix.map(|fix| (Place::new(project, fix.file, fix.range.clone(), cwd), fix)),
             identity: Identity::of(finding, place.file, paths::portable(&place.file.path)),
             fingerprint: String::new(),
@@ -148,7 +155,8 @@ impl<'a> Diagnostic<'a> {
         let finding = self.finding;
         let help = (!finding.help.is_empty()).then(|| format!("help: {}", finding.help));
         let confirmation = finding.confirmation.iter();
-        let assumed = confirmation.clone().flat_map(|c| &c.assumed).map(|a| format!("assumed: {a}"));
+        let assumed =
+            confirmation.clone().flat_map(|c| &c.assumed).map(|a| format!("assumed: {a}"));
         help.into_iter().chain(confirmation.map(verdict_line)).chain(assumed).collect()
     }
 }

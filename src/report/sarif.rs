@@ -25,7 +25,8 @@ pub fn document(report: &Report) -> Value {
     });
     let results = report.diagnostics.iter().map(|found| {
         let mut result = result(found);
-        result["ruleIndex"] = json!(catalog.iter().position(|rule| rule.name == found.finding.rule));
+        result["ruleIndex"] =
+            json!(catalog.iter().position(|rule| rule.name == found.finding.rule));
         result
     });
     let summary = &report.summary;
@@ -61,9 +62,12 @@ fn result(found: &Diagnostic) -> Value {
         "properties": {"symbol": found.finding.symbol},
     });
     if let Some((place, fix)) = &found.fix {
-        let replacement = json!({"deletedRegion": region(place), "insertedContent": {"text": fix.text}});
-        let change = json!({"artifactLocation": artifact(&place.path), "replacements": [replacement]});
-        result["fixes"] = json!([{"description": message(&fix.title), "artifactChanges": [change]}]);
+        let replacement =
+            json!({"deletedRegion": region(place), "insertedContent": {"text": fix.text}});
+        let change =
+            json!({"artifactLocation": artifact(&place.path), "replacements": [replacement]});
+        result["fixes"] =
+            json!([{"description": message(&fix.title), "artifactChanges": [change]}]);
     }
     if let Some(confirmation) = &found.finding.confirmation {
         result["properties"]["confirmation"] = super::json::confirmation(confirmation);
@@ -72,7 +76,8 @@ fn result(found: &Diagnostic) -> Value {
 }
 
 fn notification(skipped: &Unseen) -> Value {
-    let place = json!({"artifactLocation": artifact(&skipped.path), "region": {"startLine": skipped.line}});
+    let place =
+        json!({"artifactLocation": artifact(&skipped.path), "region": {"startLine": skipped.line}});
     json!({"level": "note", "message": message(&skipped.reason), "locations": [{"physicalLocation": place}]})
 }
 

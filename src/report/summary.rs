@@ -61,7 +61,11 @@ impl Summary {
         self.inactive.extend(part.inactive.iter().map(|span| unseen(*span, inactive)));
         self.skipped.extend(part.skipped.iter().map(|item| unseen(item.span, &item.reason)));
         for (path, reason) in &project.unreadable {
-            self.unread.insert(Unseen { path: shown_path(path, cwd), line: 1, reason: reason.clone() });
+            self.unread.insert(Unseen {
+                path: shown_path(path, cwd),
+                line: 1,
+                reason: reason.clone(),
+            });
         }
         self.switches.extend(part.switches.iter().map(|(name, value)| format!("-D{name}={value}")));
         for (rule, checks) in &part.checks {
@@ -105,7 +109,8 @@ impl Summary {
 
     fn coverage(&self, verbose: bool) -> String {
         let regions = count(self.regions, "region");
-        let mut text = format!("Analysed {} of {regions} in {}", self.analyzed, count(self.files, "file"));
+        let mut text =
+            format!("Analysed {} of {regions} in {}", self.analyzed, count(self.files, "file"));
         let others = [
             (self.inactive.len(), format!("{} inactive", self.inactive.len())),
             (self.skipped.len(), format!("{} skipped", count(self.skipped.len(), "place"))),
@@ -138,10 +143,15 @@ impl Report<'_> {
         };
         let levels = [Severity::Error, Severity::Warning, Severity::Note];
         let found: Vec<_> = levels.into_iter().filter_map(of_level).collect();
-        let hidden = [(self.summary.suppressed, "suppressed"), (self.summary.baselined, "in the baseline")];
+        let hidden =
+            [(self.summary.suppressed, "suppressed"), (self.summary.baselined, "in the baseline")];
         let hidden = hidden.iter().filter(|(n, _)| *n > 0).map(|(n, how)| format!("{n} {how}"));
         let hidden = hidden.collect::<Vec<_>>().join(", ");
-        let text = if found.is_empty() { "No findings".into() } else { format!("Found {}", found.join(", ")) };
+        let text = if found.is_empty() {
+            "No findings".into()
+        } else {
+            format!("Found {}", found.join(", "))
+        };
         if hidden.is_empty() { text } else { format!("{text} ({hidden})") }
     }
 
@@ -152,7 +162,9 @@ impl Report<'_> {
             (0, 0) => None,
             (safe, 0) => Some(format!("{safe} fixable with --fix.")),
             (0, risky) => Some(format!("{risky} fixable with --fix --unsafe-fixes.")),
-            (safe, risky) => Some(format!("{safe} fixable with --fix, {risky} more with --unsafe-fixes.")),
+            (safe, risky) => {
+                Some(format!("{safe} fixable with --fix, {risky} more with --unsafe-fixes."))
+            }
         }
     }
 
@@ -167,9 +179,7 @@ impl Report<'_> {
         let mut rows = Vec::from_iter(rules);
         rows.sort_by_key(|(_, (total, _))| std::cmp::Reverse(*total));
         if json {
-            let row = |&(rule, (total, fixable)): &(&str, (usize, usize))| {
-                serde_json::json!({"rule": rule, "count": total, "fixable": fixable})
-            };
+            let row = |&(rule, (total, fixable)): &(&str, (usize, usize))| serde_json::json!({"rule": rule, "count": total, "fixable": fixable});
             return escape::json(&rows.iter().map(row).collect::<Vec<_>>());
         }
         let row = |(rule, (total, fixable))| match fixable {

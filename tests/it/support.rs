@@ -1,0 +1,209 @@
+//! Runs acclint in a scratch project, and reads what it prints.
+
+use std::fmt;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_acclint");
+
+/// A path in this repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A folder's entries in order; with `ONLY` set, those whose name contains it.
+pub fn selected_entries(folder: &Path) -> Vec<PathBuf> {
+    let only = std::env::var("ONLY").unwrap_or_default();
+    let entries = folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap());
+    let chosen = entries.filter(|entry| entry.file_name().to_string_lossy().contains(&only));
+    let mut paths: Vec<_> = chosen.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The files at any depth, relative to the folder and in order.
+pub fn files_under(folder: &Path) -> Vec<String> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+    let files = entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
+    files.map(|path| path.strip_prefix(folder).unwrap().to_string_lossy().into_owned()).collect()
+}
+
+/// Whether `program` is installed. If not, the test is reported as skipped.
+pub fn installed(program: &str) -> bool {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&folders).any(|folder| folder.join(program).is_file());
+    if !found {
+        skip(&format!("{program} is not installed"));
+    }
+    found
+}
+
+/// Says that the running test is skipped, past the capture of its output.
+pub fn skip(reason: &str) {
+    let thread = std::thread::current();
+    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap_or("a test")).unwrap();
+}
+
+/// Fails with every mismatch at once.
+#[track_caller]
+pub fn assert_none(mismatches: &[String]) {
+    assert!(mismatches.is_empty(), "{} mismatches:\n{}", mismatches.len(), mismatches.join("\n"));
+}
+
+/// A temporary project root.
+pub struct Project {
+    folder: tempfile::TempDir,
+}
+
+impl Project {
+    /// With an empty `acclint.toml`, and these files.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let project = Self { folder: tempfile::tempdir().unwrap() };
+        project.write("acclint.toml", "");
+        files.iter().for_each(|(name, text)| project.write(name, text));
+        project
+    }
+
+    /// With a copy of one file, or of a folder's content.
+    pub fn copy_of(source: &Path) -> Self {
+        let project = Self::with(&[]);
+        if source.is_file() {
+            project.write(source.file_name().unwrap(), fs::read(source).unwrap());
+        } else {
+            for name in files_under(source) {
+                project.write(&name, fs::read(source.join(&name)).unwrap());
+            }
+        }
+        project
+    }
+
+    pub fn root(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.root().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.root().join(name)).unwrap()
+    }
+
+    /// Any program, set to run in the root with no colour settings.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.root()).env_remove("FORCE_COLOR").env_remove("NO_COLOR");
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Run {
+        Run::of(self.command(BINARY).args(args))
+    }
+
+    pub fn run_with_input(&self, args: &[&str], input: &str) -> Run {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(input.as_bytes()).unwrap();
+        Run::of(self.command(BINARY).args(args).stdin(Stdio::from(file.reopen().unwrap())))
+    }
+
+    /// Runs with `--format json`; the error is what a failed run printed.
+    pub fn try_report(&self, args: &[&str]) -> Result<Report, String> {
+        let run = self.run(&[args, &["--format", "json"]].concat());
+        let report = serde_json::from_str(&run.stdout).ok().filter(|_| matches!(run.code, 0 | 1));
+        report.ok_or_else(|| format!("the run failed: {run}"))
+    }
+
+    #[track_caller]
+    pub fn report(&self, args: &[&str]) -> Report {
+        self.try_report(args).unwrap_or_else(|error| panic!("{error}"))
+    }
+}
+
+pub struct Run {
+    /// -1 after a signal.
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let Output { status, stdout, stderr } = command.output().unwrap();
+        let [stdout, stderr] = [stdout, stderr].map(|b| String::from_utf8_lossy(&b).into_owned());
+        Self { code: status.code().unwrap_or(-1), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{self}");
+        self
+    }
+
+    /// Either stream has this text.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no `{text}` in: {self}");
+        self
+    }
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "exit {}\n{}{}", self.code, self.stdout, self.stderr)
+    }
+}
+
+#[derive(Debug, Deserialize, PartialEq)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    pub summary: Value,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+pub struct Finding {
+    pub rule: String,
+    pub severity: String,
+    pub symbol: String,
+    pub help: String,
+    #[serde(flatten)]
+    pub place: Place,
+    pub related: Vec<Place>,
+    pub fix: Value,
+    #[serde(default)]
+    pub confirmation: Value,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+pub struct Place {
+    pub path: String,
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+}
+
+impl Report {
+    /// The errors and warnings.
+    pub fn alarms(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity != "note")
+    }
+}
+
+impl Finding {
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        std::iter::once(&self.place).chain(&self.related)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Place { path, line, message, .. }, symbol) = (&self.place, &self.symbol);
+        write!(f, "{path}:{line}: {} {} {symbol}: {message}", self.severity, self.rule)
+    }
+}
