@@ -1,16 +1,13 @@
 //! The `sarif` format, version 2.1.0.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::summary::Unseen;
 use super::{Diagnostic, Place, Report};
 use crate::pipeline::{catalog, summary_of};
+use crate::source::paths;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
-
-const RESERVED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub fn document(report: &Report) -> Value {
     let catalog = catalog();
@@ -91,7 +88,7 @@ fn location(place: &Place) -> Value {
 }
 
 fn artifact(path: &str) -> Value {
-    json!({"uri": utf8_percent_encode(path, RESERVED).to_string()})
+    json!({"uri": paths::uri(path)})
 }
 
 fn region(place: &Place) -> Value {

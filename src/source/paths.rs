@@ -2,6 +2,11 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
 /// Removes `.` and `..` from an absolute path.
 pub fn normalize(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
@@ -35,4 +40,9 @@ pub fn within(path: &Path, root: &Path) -> PathBuf {
 /// The path as reports and baselines spell it, with `/` on every system.
 pub fn portable(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// A [`portable`] path as it stands in a URI.
+pub fn uri(path: &str) -> String {
+    utf8_percent_encode(path, RESERVED).to_string()
 }

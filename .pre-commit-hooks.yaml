@@ -1,0 +1,17 @@
+- id: acclint
+  name: acclint
+  description: Find faults in CUDA Fortran, CUDA C and OpenACC source
+  entry: acclint check
+  language: rust
+  # pre-commit has no type for .cuf, .f or .F, so files are matched by name.
+  files: (?i)\.(f|for|ftn|f77|f90|f95|f03|f08|f18|f23|fpp|fypp|cuf|inc|fh|fi|h90|c|cu|cpp|cc|cxx|c\+\+|cuh|hpp|hh|hxx|h|inl|ipp|tpp|tcc)$
+  # One process reads the project once, and uses every core itself.
+  require_serial: true
+
+- id: acclint-system
+  name: acclint
+  description: The same, with an acclint that is already installed
+  entry: acclint check
+  language: system
+  files: (?i)\.(f|for|ftn|f77|f90|f95|f03|f08|f18|f23|fpp|fypp|cuf|inc|fh|fi|h90|c|cu|cpp|cc|cxx|c\+\+|cuh|hpp|hh|hxx|h|inl|ipp|tpp|tcc)$
+  require_serial: true
