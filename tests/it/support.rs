@@ -207,3 +207,17 @@ impl fmt::Display for Finding {
         write!(f, "{path}:{line}: {} {} {symbol}: {message}", self.severity, self.rule)
     }
 }
+
+/// The README's example: one finding, `missing-private` of `tmp` at line 11, column 5.
+pub const FAULTY: &str = include_str!("../../examples/flux/flux.f90");
+
+/// [`FAULTY`] with its fault repaired.
+pub fn repaired() -> String {
+    FAULTY.replace("copyout(f)", "copyout(f) private(tmp)")
+}
+
+/// A kernel that is sound by itself, and a file whose launch gives it host memory.
+pub const ACROSS_FILES: [(&str, &str); 2] = [
+    ("kernel.cu", "__global__ void zero(float *a, int n) {\n  int i = threadIdx.x;\n  if (i < n) a[i] = 0;\n}\n"),
+    ("main.cu", "__global__ void zero(float *a, int n);\nint main() {\n  float *h = (float *)malloc(400);\n  zero<<<1, 100>>>(h, 100);\n}\n"),
+];

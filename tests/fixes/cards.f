@@ -1,0 +1,15 @@
+      SUBROUTINE CARDS(N, U, F)
+      INTEGER N, I
+      REAL U(N), F(N), SCRATCH(2)
+C$ACC PARALLEL LOOP GANG VECTOR COPYIN(U(1:N)) COPYOUT(F(1:N))
+      DO I = 1, N
+         SCRATCH(1) = U(I)
+         F(I) = SCRATCH(1)
+      END DO
+!$acc parallel loop                                                     CARD0090
+!$acc+  copyin(U) copyout(F)                                            CARD0100
+      DO I = 1, N
+         SCRATCH(1) = U(I)
+         F(I) = SCRATCH(1)
+      END DO
+      END

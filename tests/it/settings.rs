@@ -1,0 +1,97 @@
+//! `acclint.toml`, its flags, and `compile_commands.json`.
+
+use crate::support::{FAULTY, Project, repaired, repository};
+
+fn with_settings(settings: &str, files: &[(&str, &str)]) -> Project {
+    let project = Project::with(files);
+    project.write("acclint.toml", settings);
+    project
+}
+
+/// Faulty only where `MODE` is 7, which no inference would choose.
+fn faulty_in_mode_7() -> String {
+    let directive = "  !$acc parallel loop copyin(u) copyout(f)\n";
+    let choice = format!("#if MODE * MODE == 49\n{directive}#else\n{}#endif\n", directive.replace('\n', " private(tmp)\n"));
+    FAULTY.replace(directive, &choice)
+}
+
+#[test]
+fn the_documented_example_is_valid() {
+    let page = std::fs::read_to_string(repository("docs/settings.md")).unwrap();
+    let example = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let files = ["a.fsrc", "third_party/b.f90", "src/c.generated.f90"].map(|name| (name, FAULTY));
+    let report = with_settings(example, &files).report(&[]);
+    assert_eq!(Vec::from_iter(report.findings.iter().map(|f| &f.place.path)), ["a.fsrc"]);
+}
+
+#[test]
+fn a_mistake_is_named_with_its_line_and_the_nearest_spelling() {
+    let mistakes = [
+        ("\nexlude = []", "acclint.toml:2:1: unknown key `exlude`; did you mean `exclude`?"),
+        ("include_paths = []", "did you mean `include-paths`?"),
+        ("ignore = [\n 'missing_private',\n]", "acclint.toml:2:2: unknown rule `missing_private`; did you mean `missing-private`?"),
+        ("compiler = 'nvhcp'", "acclint.toml:1:12: unknown value `nvhcp`; did you mean `nvhpc`?"),
+        ("[severity]\nshared-writes = 'note'", "acclint.toml:2:1: unknown rule"),
+        ("[severity]\nshared-write = 'warn'", "did you mean `warning`?"),
+        ("[per-file-ignores]\n'a' = ['bad-memcopy']", "acclint.toml:2:8: unknown rule"),
+        ("exclude = ['a[']", "acclint.toml:1:12: "),
+        ("defines = ['=1']", "acclint.toml:1:12: "),
+        ("select = 'ALL'", "acclint.toml:1:10: invalid type"),
+        ("min-coverage = 200", "acclint.toml:1:16: a percentage"),
+        ("\n\nselect = [", "acclint.toml:3:"),
+        ("compile-commands = 'absent.json'", "absent.json: no such file"),
+    ];
+    for (settings, message) in mistakes {
+        with_settings(settings, &[("a.f90", FAULTY)]).run(&[]).exits(2).says(message);
+    }
+}
+
+#[test]
+fn each_key_and_its_flag_silence_alike() {
+    let pairs = [
+        ("select = ['bad-memcpy']", "--select=bad-memcpy"),
+        ("ignore = ['missing-private']", "--ignore=missing-private"),
+        ("exclude = ['./src']", "--exclude=src/"),
+        ("severity = { missing-private = 'note' }", "--severity=missing-private=note"),
+        ("per-file-ignores = { 'src/*.f90' = ['ALL'] }", "--per-file-ignores=a.f90=missing-private"),
+    ];
+    for (settings, flag) in pairs {
+        with_settings(settings, &[("src/a.f90", FAULTY)]).run(&["src/a.f90"]).exits(0);
+        Project::with(&[("src/a.f90", FAULTY)]).run(&["src/a.f90", flag]).exits(0);
+    }
+}
+
+#[test]
+fn flags_win_over_the_file() {
+    let project = with_settings("ignore = ['missing-private']", &[("a.f90", FAULTY)]);
+    project.run(&["--select", "missing-private"]).exits(1);
+    project.run(&["--extend-select", "missing-private"]).exits(1);
+    let project = with_settings("defines = ['MODE=7']", &[("a.F90", &faulty_in_mode_7())]);
+    project.run(&[]).exits(1);
+    project.run(&["-DMODE=2"]).exits(0);
+    project.run(&["-U", "MODE"]).exits(0);
+}
+
+#[test]
+fn a_source_form_overrides_the_content() {
+    let project = Project::with(&[("a.f", &repaired())]);
+    assert_eq!(project.report(&[]).summary["regions_analyzed"], 1);
+    assert_eq!(project.report(&["--source-form", "*.f=fixed"]).summary["regions_analyzed"], 0);
+}
+
+#[test]
+fn compile_commands_give_defines_and_include_paths() {
+    let source = format!("#include \"config.def\"\n{}", faulty_in_mode_7());
+    let generated = ("build/gen dir/config.def", "#define MODE (BASE + 1)\n");
+    let files = [("a.F90", source.as_str()), (".gitignore", "build"), generated];
+    let project = with_settings("compile-commands = 'build'", &files);
+    let folder = project.root().join("build");
+    let commands = serde_json::json!([
+        {"directory": folder, "command": "nvfortran -DBASE=6 -I'gen dir' -c ../a.F90"},
+        {"directory": folder, "arguments": ["nvfortran", "-D", "BASE=6", "-c", "../b.F90"]},
+        {"directory": folder, "command": "nvfortran -DBASE=9 -c ../c.F90"},
+    ]);
+    project.write("build/compile_commands.json", commands.to_string());
+    project.run(&[]).exits(1).says("missing-private");
+    project.run(&["-DBASE=1"]).exits(0);
+}
