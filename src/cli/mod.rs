@@ -82,8 +82,12 @@ fn rule_table() -> String {
 }
 
 fn map(file: PathBuf, options: &Options) -> Result<(), String> {
-    let _ = (file, options);
-    Err("map is not wired yet".into())
+    let projects = Input::new(std::slice::from_ref(&file), None)?.load(options)?;
+    let project = projects.first().filter(|project| file.is_file() && project.reported.len() == 1);
+    let project =
+        project.ok_or_else(|| format!("map needs one source file, not {}", file.display()))?;
+    let table = pipeline::analyze(project, &project.reported, 0, false, |program, _| String::new());
+    console::print(escape::block(&table))
 }
 
 fn translate(paths: &[PathBuf], every: usize, options: &Options) -> Result<(), String> {

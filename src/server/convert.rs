@@ -38,7 +38,8 @@ impl Converter<'_> {
         let primary = Related { span: finding.span, message: "the fault is here".into() };
         let others = [&primary].into_iter().chain(&finding.related).filter(|r| r.span != here);
         let related = others.filter_map(|related| {
-            let location = Location::new(self.uri(related.span.file)?, self.first_line(related.span));
+            let location =
+                Location::new(self.uri(related.span.file)?, self.first_line(related.span));
             Some(DiagnosticRelatedInformation { location, message: related.message.clone() })
         });
         let help = if finding.help.is_empty() { "" } else { "\nhelp: " };

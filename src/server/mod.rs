@@ -41,7 +41,8 @@ impl Server {
             "codeActionProvider": {"codeActionKinds": ["quickfix"]},
         });
         let info = json!({"name": "acclint", "version": env!("CARGO_PKG_VERSION")});
-        self.connection.initialize_finish(id, json!({"capabilities": capabilities, "serverInfo": info}))?;
+        self.connection
+            .initialize_finish(id, json!({"capabilities": capabilities, "serverInfo": info}))?;
         let watches = "/capabilities/workspace/didChangeWatchedFiles/dynamicRegistration";
         if client.pointer(watches) == Some(&Value::Bool(true)) {
             let watchers = [json!({"globPattern": format!("**/{}", crate::source::FILE_NAME)})];
@@ -72,7 +73,10 @@ impl Server {
                 Ok(Message::Notification(notice)) => {
                     if let Err(error) = self.take_notice(notice) {
                         let message = format!("a notification was not understood: {error}");
-                        self.notify::<LogMessage>(LogMessageParams { typ: MessageType::WARNING, message });
+                        self.notify::<LogMessage>(LogMessageParams {
+                            typ: MessageType::WARNING,
+                            message,
+                        });
                     }
                 }
                 Ok(Message::Response(_)) => {}
@@ -81,7 +85,10 @@ impl Server {
         }
     }
 
-    fn take_notice(&mut self, Notification { method, params }: Notification) -> serde_json::Result<()> {
+    fn take_notice(
+        &mut self,
+        Notification { method, params }: Notification,
+    ) -> serde_json::Result<()> {
         match method.as_str() {
             DidOpenTextDocument::METHOD => {
                 let document = from_value::<DidOpenTextDocumentParams>(params)?.text_document;
@@ -97,7 +104,11 @@ impl Server {
             DidCloseTextDocument::METHOD => {
                 let uri = from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri;
                 self.workspace.close(&uri);
-                self.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(uri, Vec::new(), None));
+                self.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(
+                    uri,
+                    Vec::new(),
+                    None,
+                ));
             }
             DidSaveTextDocument::METHOD | DidChangeWatchedFiles::METHOD => self.workspace.reload(),
             _ => {}
@@ -107,12 +118,19 @@ impl Server {
 
     fn answer(&mut self, Request { id, method, params }: Request) -> Response {
         if method != CodeActionRequest::METHOD {
-            return Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("no `{method}`"));
+            return Response::new_err(
+                id,
+                ErrorCode::MethodNotFound as i32,
+                format!("no `{method}`"),
+            );
         }
         match from_value::<CodeActionParams>(params) {
             Ok(params) => {
                 while self.workspace.is_stale(&params.text_document.uri) && self.publish_next() {}
-                Response::new_ok(id, self.workspace.actions(&params.text_document.uri, params.range))
+                Response::new_ok(
+                    id,
+                    self.workspace.actions(&params.text_document.uri, params.range),
+                )
             }
             Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
         }

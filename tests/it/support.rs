@@ -218,6 +218,12 @@ pub fn repaired() -> String {
 
 /// A kernel that is sound by itself, and a file whose launch gives it host memory.
 pub const ACROSS_FILES: [(&str, &str); 2] = [
-    ("kernel.cu", "__global__ void zero(float *a, int n) {\n  int i = threadIdx.x;\n  if (i < n) a[i] = 0;\n}\n"),
-    ("main.cu", "__global__ void zero(float *a, int n);\nint main() {\n  float *h = (float *)malloc(400);\n  zero<<<1, 100>>>(h, 100);\n}\n"),
+    (
+        "kernel.cu",
+        "__global__ void zero(float *a, int n) {\n  int i = threadIdx.x;\n  if (i < n) a[i] = 0;\n}\n",
+    ),
+    (
+        "main.cu",
+        "__global__ void zero(float *a, int n);\nint main() {\n  float *h = (float *)malloc(400);\n  zero<<<1, 100>>>(h, 100);\n}\n",
+    ),
 ];
