@@ -7,12 +7,11 @@ use crate::source::{Skipped, Span};
 /// What a front end parses.
 #[derive(Clone, Debug, Default)]
 pub struct Text {
-    /// No comments, preprocessor lines or directives. Fortran is in free form, with continuation
-    /// lines joined.
+    /// No comments, preprocessor lines or directives. Fortran is in free form, one statement a line.
     pub code: Mapped,
     /// In the order of their offsets.
     pub directives: Vec<DirectiveLine>,
-    /// Lines that look like directives but that a compiler ignores, in the order of their offsets.
+    /// Lines that look like directives but that a compiler ignores, in the same order.
     pub near_misses: Vec<NearMiss>,
     /// Limits that cost some of the text.
     pub skipped: Vec<Skipped>,
@@ -22,7 +21,7 @@ pub struct Text {
 #[derive(Clone, Debug)]
 pub struct DirectiveLine {
     pub sentinel: Sentinel,
-    /// What follows the sentinel, trimmed: `parallel loop copy(a)`, `kernel do <<<*,*>>>`.
+    /// From the sentinel's word on: `acc parallel loop`, `cuf kernel do`, `dir$ ignore_tkr a`.
     pub text: Mapped,
     /// Where in [`Text::code`] it stood.
     pub offset: usize,
@@ -60,6 +59,39 @@ pub enum NearMissKind {
     Continuation,
     /// Directive text past the last column of fixed form.
     Truncated,
+}
+
+impl Text {
+    /// The parts in these ranges of the code, one after the other.
+    pub fn extract(&self, ranges: &[Range<usize>]) -> Text {
+        let mut part = Text::default();
+        for range in ranges {
+            let start = part.code.text.len();
+            let moved = |offset: usize| offset - range.start + start;
+            part.code.push_from(&self.code, range.clone());
+            let directives = within(&self.directives, range, |line| line.offset).iter();
+            part.directives.extend(
+                directives.map(|line| DirectiveLine { offset: moved(line.offset), ..line.clone() }),
+            );
+            let misses = within(&self.near_misses, range, |miss| miss.offset).iter();
+            part.near_misses
+                .extend(misses.map(|miss| NearMiss { offset: moved(miss.offset), ..miss.clone() }));
+        }
+        part
+    }
+
+    pub fn directives_in(&self, range: &Range<usize>) -> &[DirectiveLine] {
+        within(&self.directives, range, |line| line.offset)
+    }
+
+    pub fn has_near_miss_in(&self, range: &Range<usize>) -> bool {
+        !within(&self.near_misses, range, |miss| miss.offset).is_empty()
+    }
+}
+
+fn within<'a, T>(items: &'a [T], range: &Range<usize>, offset: fn(&T) -> usize) -> &'a [T] {
+    let from = &items[items.partition_point(|item| offset(item) < range.start)..];
+    &from[..from.partition_point(|item| offset(item) < range.end)]
 }
 
 /// A string whose every byte knows its place in a source file.
@@ -158,6 +190,27 @@ impl Mapped {
             start = end;
         }
         self.push_filler(other.text.get(start..range.end).unwrap_or_default());
+    }
+
+    pub(super) fn truncate(&mut self, length: usize) {
+        self.text.truncate(length);
+        self.pieces.truncate(self.pieces.partition_point(|piece| (piece.at as usize) < length));
+        if let Some(last) = self.pieces.last_mut() {
+            last.origin = last.origin_of(last.at as usize..length);
+        }
+    }
+
+    pub(super) fn split_off(&mut self, at: usize) -> Mapped {
+        let mut tail = Mapped::default();
+        tail.push_from(self, at..self.text.len());
+        self.truncate(at);
+        tail
+    }
+
+    pub(super) fn pop_line_end(&mut self) {
+        if self.text.ends_with('\n') {
+            self.text.pop();
+        }
     }
 
     /// Overwrites a range in place, as a front end does with a form that its grammar rejects.

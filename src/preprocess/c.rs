@@ -1,0 +1,130 @@
+//! The text of a C or C++ translation unit.
+
+use std::ops::Range;
+
+use super::outline::{Control, ControlKind};
+use super::reader::{Event, Reader};
+use super::sentinel::is_directive_text;
+use super::token::{Dialect, Input, Lexer, Token, spell, tokens, write_tokens};
+use super::{DirectiveLine, Mapped, NearMiss, NearMissKind, Sentinel, Text};
+use crate::source::Span;
+
+pub fn text(reader: &mut Reader) -> Text {
+    let mut writer = Writer { reader, out: Text::default() };
+    while let Some(event) = writer.reader.next() {
+        match event {
+            Event::Text(_, input, range) => writer.code(input, range),
+            Event::Pragma(input, control) => writer.control(input, control),
+            Event::Redefining => {}
+        }
+    }
+    writer.out.code.push_filler("\n");
+    writer.out
+}
+
+struct Writer<'a, 'b> {
+    reader: &'b mut Reader<'a>,
+    out: Text,
+}
+
+impl Writer<'_, '_> {
+    /// Copies runs of plain tokens whole, which keeps the map small.
+    fn code(&mut self, input: Input, range: Range<usize>) {
+        let mut lexer = Lexer::new(input.text(), range.clone(), Dialect::C);
+        let mut run = range.start..range.start;
+        while let Some(token) = lexer.next() {
+            let gap = input.slice(run.end..token.start);
+            if !gap.trim_ascii().is_empty() {
+                input.copy(run, &mut self.out.code);
+                self.out.code.push_filler(if gap.contains('\n') { "\n" } else { " " });
+                run = token.start..token.start;
+            }
+            if self.reader.macros.get(input.slice(token.clone())).is_none() {
+                run.end = token.end;
+                continue;
+            }
+            input.copy(run.start..token.start, &mut self.out.code);
+            let (expansion, end) = self.reader.expand_use(input, token.start..range.end);
+            self.expansion(&expansion);
+            (lexer.at, run) = (end, end..end);
+        }
+        input.copy(run, &mut self.out.code);
+        self.out.code.push_filler("\n");
+    }
+
+    fn expansion(&mut self, mut rest: &[Token]) {
+        self.out.code.push_filler(" ");
+        while let Some(at) = rest.iter().position(|token| token.text == PRAGMA_MARK) {
+            write_tokens(&rest[..at], &mut self.out.code);
+            let span = Span { expanded: true, ..rest[at].span };
+            if let Some(string) = rest.get(at + 1) {
+                let content = string.text.trim_matches('"').replace("\\\"", "\"");
+                let made = Mapped::new(&content, span);
+                self.pragma(tokens(Input::Made(&made), 0..content.len(), Dialect::C), span);
+            }
+            self.out.code.push_filler(" ");
+            rest = rest.get(at + 2..).unwrap_or_default();
+        }
+        write_tokens(rest, &mut self.out.code);
+        self.out.code.push_filler(" ");
+    }
+
+    fn control(&mut self, input: Input, control: &Control) {
+        let words = tokens(input, control.rest.clone(), Dialect::C);
+        let keyword = control.line.start..control.rest.start;
+        if matches!(control.kind, ControlKind::Pragma) {
+            self.pragma(words, input.span(keyword));
+        } else if words.first().is_some_and(|word| word.text == "acc")
+            && is_directive_text(&spell(&words[1..]))
+        {
+            self.near_miss(input.slice(keyword.clone()), "#pragma", input.span(keyword));
+        }
+    }
+
+    /// `words` follow the `#pragma` at `start`.
+    fn pragma(&mut self, words: Vec<Token>, start: Span) {
+        let (Some(first), Some(last)) = (words.first().cloned(), words.last()) else { return };
+        let span = start.to(last.span);
+        let could_become_acc = self.reader.macros.get(&first.text).is_some();
+        if first.text != "acc" && !could_become_acc {
+            return self.misspelt_pragma(&words);
+        }
+        let mut words = words;
+        words[0].frozen = first.text == "acc";
+        let words = self.reader.expand_all(words);
+        if words.first().is_some_and(|word| word.text == "acc") {
+            let mut text = Mapped::default();
+            write_tokens(&words, &mut text);
+            let offset = self.out.code.as_str().len();
+            self.out.directives.push(DirectiveLine { sentinel: Sentinel::Acc, text, offset, span });
+            self.out.code.push_filler("\n");
+        }
+    }
+
+    fn misspelt_pragma(&mut self, words: &[Token]) {
+        let Some((first, rest)) = words.split_first() else { return };
+        let word = first.text.to_ascii_lowercase();
+        let is_near = word == "openacc" || strsim::osa_distance(&word, "acc") <= 1;
+        if is_near && is_directive_text(&spell(rest)) {
+            self.near_miss(&first.text, "acc", first.span);
+        } else if matches!(&*word, "parallel" | "kernels" | "update" | "enter" | "exit" | "data")
+            && !rest.is_empty()
+            && is_directive_text(&spell(words))
+        {
+            self.near_miss(&first.text, &format!("acc {word}"), first.span);
+        }
+    }
+
+    fn near_miss(&mut self, word: &str, replacement: &str, span: Span) {
+        self.out.near_misses.push(NearMiss {
+            kind: NearMissKind::Sentinel,
+            word: word.into(),
+            replacement: Some(replacement.into()),
+            offset: self.out.code.as_str().len(),
+            span,
+        });
+    }
+}
+
+/// `_Pragma(x)` is defined as this word and `x`, so that the expander collects its operand.
+pub const PRAGMA_MARK: &str = "__acclint_pragma";

@@ -1,0 +1,414 @@
+//! The text of a Fortran file: one statement a line, whatever its source form.
+
+use std::ops::Range;
+
+use super::form::Form;
+use super::outline::ControlKind;
+use super::reader::{Event, Reader, name_in};
+use super::sentinel::{Comment, SENTINEL_LENGTH, classify, is_directive_text};
+use super::token::{Dialect, Input, Lexer, lines, split_word, write_tokens};
+use super::{DirectiveLine, Mapped, NearMiss, NearMissKind, Preprocessor, Sentinel, Text, limits};
+use crate::source::{FileId, Span};
+
+pub fn text(project: &Preprocessor, file: FileId, reader: &mut Reader) -> Text {
+    let main_form = project.main_form(file);
+    let mut writer = Writer {
+        project,
+        reader,
+        out: Text::default(),
+        expands: false,
+        statement: None,
+        continued: false,
+        quote: None,
+        directive: None,
+        directive_mark: None,
+        line_was_full: false,
+    };
+    while let Some(event) = writer.reader.next() {
+        match event {
+            Event::Text(file, input, range) => {
+                writer.read(input, range, project.form(file).unwrap_or(main_form));
+            }
+            Event::Pragma(input, control) if matches!(control.kind, ControlKind::Pragma) => {
+                if name_in(input, control) == "acc" {
+                    let end = input.trim(control.rest.clone()).start + "acc".len();
+                    writer.misspelt(input, control.line.start..end, "!$acc");
+                }
+            }
+            Event::Pragma(..) => {}
+            Event::Redefining => writer.redefining(),
+        }
+    }
+    writer.end_directive();
+    writer.end_statement();
+    writer.out
+}
+
+struct Writer<'a, 'b> {
+    project: &'b Preprocessor<'b>,
+    reader: &'b mut Reader<'a>,
+    out: Text,
+    /// The text may hold macros.
+    expands: bool,
+    /// Where the statement being read starts in the output.
+    statement: Option<usize>,
+    /// Its last line ended in `&`.
+    continued: bool,
+    /// The quote of a string that its last line left open.
+    quote: Option<u8>,
+    /// The last fixed-form line used every column, so a word may go on in the next.
+    line_was_full: bool,
+    directive: Option<DirectiveLine>,
+    /// The `&` that the directive's last line ended in.
+    directive_mark: Option<Span>,
+}
+
+impl Writer<'_, '_> {
+    fn read(&mut self, input: Input, range: Range<usize>, form: Form) {
+        // Predefined macros all start with an underscore, which no Fortran name does.
+        self.expands = self.expands
+            || self.reader.has_definitions
+            || !self.project.settings.defines.is_empty()
+            || memchr::memmem::find(input.slice(range.clone()).as_bytes(), b"__").is_some();
+        for line in lines(input.text(), range.clone()) {
+            let content = input.trim(line.clone());
+            if content.is_empty() {
+                continue;
+            }
+            if let Some(name) = included_name(input.slice(content.clone())) {
+                self.end_directive();
+                self.end_statement();
+                let resume = range.end.min(line.end + 1);
+                return self.reader.include(name, input.span(content), resume);
+            }
+            match form {
+                Form::Free => self.free_line(input, content),
+                Form::Fixed(width) => self.fixed_line(input, line.start..content.end, width),
+            }
+        }
+    }
+
+    fn free_line(&mut self, input: Input, line: Range<usize>) {
+        if let Some(made) = self.comment_from_macro(input, line.clone()) {
+            self.comment(Input::Made(&made), 0..made.as_str().len(), Form::Free);
+        } else if input.slice(line.clone()).starts_with('!') {
+            self.comment(input, line, Form::Free);
+        } else {
+            self.free_code(input, line);
+        }
+    }
+
+    fn free_code(&mut self, input: Input, mut line: Range<usize>) {
+        self.end_directive();
+        if !self.continued {
+            self.end_statement();
+        } else if input.slice(line.clone()).starts_with('&') {
+            line.start += 1;
+        } else {
+            self.out.code.push_filler(" ");
+        }
+        let code = self.without_comment(input, line);
+        self.continued = input.slice(code.clone()).ends_with('&');
+        self.statement.get_or_insert(self.out.code.as_str().len());
+        input.copy(code.start..code.end - usize::from(self.continued), &mut self.out.code);
+    }
+
+    fn fixed_line(&mut self, input: Input, line: Range<usize>, width: usize) {
+        let content = input.trim(line.clone());
+        let form = Form::Fixed(width);
+        let made = self.comment_from_macro(input, content.clone());
+        if let Some(made) = made {
+            self.comment(Input::Made(&made), 0..made.as_str().len(), form);
+        } else if input.slice(line.clone()).starts_with(['c', 'C', '*', '!', 'd', 'D']) {
+            self.comment(input, line, form);
+        } else if input.slice(content.clone()).starts_with('!') && content.start != line.start + 5 {
+            self.indented_fixed_comment(input, content);
+        } else {
+            self.fixed_code(input, line.clone(), line.start, width);
+        }
+    }
+
+    fn indented_fixed_comment(&mut self, input: Input, line: Range<usize>) {
+        match classify(input.slice(line.clone()), false) {
+            Comment::Directive { sentinel: Sentinel::Acc | Sentinel::Cuf, .. } => {
+                let span = line.start..line.start + SENTINEL_LENGTH;
+                let word = input.slice(span.clone());
+                self.near_miss(NearMissKind::Sentinel, word, None, input.span(span));
+            }
+            _ => self.comment(input, line, Form::Free),
+        }
+    }
+
+    /// The label, if any, starts at `label`.
+    fn fixed_code(&mut self, input: Input, line: Range<usize>, label: usize, width: usize) {
+        let (mark, start) = fixed_fields(input.slice(line.clone()));
+        let start = line.start + start;
+        let end = column_end(input, start..line.end, width - 6);
+        self.end_directive();
+        if mark.is_some() {
+            if self.statement.is_none() {
+                self.out.code.pop_line_end();
+            }
+            self.out.code.push_filler(if self.line_was_full { "" } else { " " });
+            self.statement.get_or_insert(self.out.code.as_str().len());
+        } else {
+            self.end_statement();
+            self.statement = Some(self.out.code.as_str().len());
+            let label = input.trim(label.min(start)..start.min(line.start + 5));
+            if !label.is_empty() {
+                input.copy(label, &mut self.out.code);
+                self.out.code.push_filler(" ");
+            }
+        }
+        let start = if mark.is_some() { start } else { input.trim(start..end).start };
+        let mut code = self.without_comment(input, start..end);
+        // Source written for both forms also ends a continued line in `&`.
+        if self.quote.is_none() && input.slice(code.clone()).ends_with('&') {
+            code.end -= 1;
+        }
+        self.line_was_full = code.end - line.start == width;
+        input.copy(code, &mut self.out.code);
+    }
+
+    fn without_comment(&mut self, input: Input, line: Range<usize>) -> Range<usize> {
+        let text = input.slice(line.clone());
+        let length = code_length(text, &mut self.quote);
+        if let Comment::Directive { sentinel: Sentinel::Acc, .. } = classify(&text[length..], false)
+            && is_directive_text(&text[length + SENTINEL_LENGTH..])
+        {
+            let span = line.start + length..line.start + length + SENTINEL_LENGTH;
+            self.near_miss(NearMissKind::Sentinel, input.slice(span.clone()), None, input.span(span));
+        }
+        line.start..line.start + text[..length].trim_ascii_end().len()
+    }
+
+    /// The line expanded, if it starts with a macro and is then a comment, as a directive is.
+    fn comment_from_macro(&mut self, input: Input, line: Range<usize>) -> Option<Mapped> {
+        if !self.reader.has_definitions && self.project.settings.defines.is_empty() {
+            return None;
+        }
+        let text = input.slice(line.clone());
+        let (word, _) = split_word(text.trim_start_matches(['!', '$']));
+        self.reader.macros.get(word).filter(|_| !text.starts_with("!!"))?;
+        let mut made = Mapped::default();
+        self.expand(input, line, &mut made);
+        made.as_str().starts_with('!').then_some(made)
+    }
+
+    fn comment(&mut self, input: Input, line: Range<usize>, form: Form) {
+        match classify(input.slice(line.clone()), form != Form::Free) {
+            Comment::Prose => {}
+            Comment::Directive { sentinel, skip } => {
+                self.directive_line(input, line, sentinel, skip, form);
+            }
+            Comment::Conditional(switch) if self.project.is_undefined(switch) => {}
+            Comment::Conditional(_) => {
+                let after = line.start + SENTINEL_LENGTH;
+                match form {
+                    Form::Free => self.free_code(input, input.trim(after..line.end)),
+                    Form::Fixed(width) => self.fixed_code(input, line, after, width),
+                }
+            }
+            Comment::NearMiss { length, replacement } => {
+                self.misspelt(input, line.start..line.start + length, replacement);
+            }
+        }
+    }
+
+    fn misspelt(&mut self, input: Input, sentinel: Range<usize>, replacement: &str) {
+        // It explains why the line before it was not continued.
+        self.directive_mark = None;
+        let (word, span) = (input.slice(sentinel.clone()), input.span(sentinel));
+        self.near_miss(NearMissKind::Sentinel, word, Some(replacement.into()), span);
+    }
+
+    fn directive_line(
+        &mut self,
+        input: Input,
+        line: Range<usize>,
+        sentinel: Sentinel,
+        skip: usize,
+        form: Form,
+    ) {
+        let after = line.start + SENTINEL_LENGTH;
+        let length = code_length(input.slice(after..line.end), &mut None);
+        let mut body = input.trim(after..after + length);
+        let has_mark = match form {
+            Form::Free => input.slice(body.clone()).starts_with('&'),
+            Form::Fixed(_) => body.start == after && !input.slice(body.clone()).starts_with('0'),
+        } && !body.is_empty();
+        if has_mark || body.start == after && !body.is_empty() {
+            body.start += 1;
+        }
+        let end_mark = input.slice(body.clone()).ends_with('&').then(|| body.end - 1..body.end);
+        body.end -= usize::from(end_mark.is_some());
+
+        let is_open = self.directive.as_ref().is_some_and(|open| open.sentinel == sentinel);
+        let is_expected = is_open && (self.directive_mark.is_some() || has_mark && form != Form::Free);
+        if has_mark && !is_expected && sentinel != Sentinel::Compiler {
+            let span = line.start..body.start;
+            self.near_miss(NearMissKind::Continuation, input.slice(span.clone()), None, input.span(span));
+            if !is_open {
+                return;
+            }
+        } else if !is_expected {
+            self.start_directive(input, line.start..after, sentinel, skip);
+        }
+        if let Form::Fixed(width) = form {
+            self.check_width(input, line.start, body.clone(), width);
+        }
+        self.directive_mark = end_mark.map(|mark| input.span(mark)).filter(|_| form == Form::Free);
+        if let Some(directive) = &mut self.directive {
+            let body = input.trim(body);
+            directive.text.push_filler(" ");
+            input.copy(body.clone(), &mut directive.text);
+            if !body.is_empty() {
+                directive.span = directive.span.to(input.span(body));
+            }
+        }
+    }
+
+    fn start_directive(&mut self, input: Input, at: Range<usize>, sentinel: Sentinel, skip: usize) {
+        self.end_directive();
+        if !self.continued {
+            self.end_statement();
+        }
+        let mut text = Mapped::default();
+        input.copy(at.start + skip..at.end, &mut text);
+        let offset = self.statement.unwrap_or(self.out.code.as_str().len());
+        self.directive = Some(DirectiveLine { sentinel, text, offset, span: input.span(at) });
+    }
+
+    /// The lost text is kept, so that its loss is reported once and not through its effects.
+    fn check_width(&mut self, input: Input, line_start: usize, body: Range<usize>, width: usize) {
+        let lost = input.trim(column_end(input, line_start..body.end, width)..body.end);
+        let span = input.span(lost.clone());
+        let is_sequence_number = input.slice(lost.clone()).bytes().all(|byte| byte.is_ascii_digit());
+        if !is_sequence_number && matches!(input, Input::File(..)) {
+            self.near_miss(NearMissKind::Truncated, input.slice(lost), None, span);
+        }
+    }
+
+    fn end_directive(&mut self) {
+        let Some(mut directive) = self.directive.take() else { return };
+        if let Some(mark) = self.directive_mark.take().filter(|_| directive.sentinel != Sentinel::Compiler) {
+            self.near_miss(NearMissKind::Continuation, "&", None, mark);
+        }
+        if self.expands {
+            let written = std::mem::take(&mut directive.text);
+            self.expand(Input::Made(&written), 0..written.as_str().len(), &mut directive.text);
+        }
+        if self.statement.is_none() {
+            self.out.code.push_filler("\n");
+        }
+        self.out.directives.push(directive);
+    }
+
+    fn near_miss(&mut self, kind: NearMissKind, word: &str, replacement: Option<String>, span: Span) {
+        let offset = self.out.code.as_str().len();
+        self.out.near_misses.push(NearMiss { kind, word: word.into(), replacement, offset, span });
+    }
+
+    /// What has been read so far gets the macros that are defined so far.
+    fn redefining(&mut self) {
+        if self.directive_mark.is_none() {
+            self.end_directive();
+        }
+        if !self.continued {
+            self.end_statement();
+        }
+    }
+
+    fn end_statement(&mut self) {
+        (self.quote, self.continued) = (None, false);
+        let Some(start) = self.statement.take() else { return };
+        let end = self.out.code.as_str().len();
+        if end - start > limits::LINE_BYTES {
+            let reason = format!("a statement is longer than {} MiB", limits::LINE_BYTES >> 20);
+            self.reader.abandon(self.out.code.span(start..start), reason);
+        }
+        if self.expands && self.first_macro(Input::Made(&self.out.code), start..end).is_some() {
+            let written = self.out.code.split_off(start);
+            let mut code = std::mem::take(&mut self.out.code);
+            self.expand(Input::Made(&written), 0..end - start, &mut code);
+            code.truncate(start + code_length(&code.as_str()[start..], &mut None));
+            self.out.code = code;
+        }
+        self.split_at_semicolons(start);
+        self.out.code.push_filler("\n");
+    }
+
+    fn split_at_semicolons(&mut self, start: usize) {
+        let code = self.out.code.as_str();
+        if memchr::memchr(b';', &code.as_bytes()[start..]).is_some() {
+            let tokens = Lexer::new(code, start..code.len(), Dialect::Fortran);
+            let semicolons: Vec<_> = tokens.filter(|token| &code[token.clone()] == ";").collect();
+            semicolons.into_iter().for_each(|semicolon| self.out.code.overwrite(semicolon, "\n"));
+        }
+    }
+
+    fn first_macro(&self, input: Input, range: Range<usize>) -> Option<usize> {
+        Lexer::new(input.text(), range, Dialect::Fortran)
+            .find(|token| self.reader.macros.get(input.slice(token.clone())).is_some())
+            .map(|token| token.start)
+    }
+
+    fn expand(&mut self, input: Input, mut range: Range<usize>, to: &mut Mapped) {
+        while let Some(start) = self.first_macro(input, range.clone()) {
+            input.copy(range.start..start, to);
+            let (tokens, end) = self.reader.expand_use(input, start..range.end);
+            write_tokens(&tokens, to);
+            range.start = end;
+        }
+        input.copy(range, to);
+    }
+}
+
+/// The length of a line without its comment. `quote` carries an open string from line to line.
+fn code_length(line: &str, quote: &mut Option<u8>) -> usize {
+    let bytes = line.as_bytes();
+    for at in memchr::memchr3_iter(b'!', b'\'', b'"', bytes) {
+        match (*quote, bytes[at]) {
+            (None, b'!') => return at,
+            (None, opening) => *quote = Some(opening),
+            (Some(opening), byte) if opening == byte => *quote = None,
+            _ => {}
+        }
+    }
+    line.len()
+}
+
+/// A fixed-form line's continuation mark, and where its statement starts.
+fn fixed_fields(line: &str) -> (Option<u8>, usize) {
+    let bytes = line.as_bytes();
+    if let Some(tab) = bytes.iter().take(6).position(|&byte| byte == b'\t') {
+        let mark = bytes.get(tab + 1).copied().filter(|byte| matches!(byte, b'1'..=b'9' | b'&'));
+        return (mark, tab + 1 + usize::from(mark.is_some()));
+    }
+    let is_label = |byte: &u8| byte.is_ascii_digit() || *byte == b' ';
+    let is_conditional = bytes.get(1) == Some(&b'@');
+    match bytes.get(..6) {
+        Some([label @ .., mark]) if mark.is_ascii() && (is_conditional || label.iter().all(is_label)) => {
+            (Some(*mark).filter(|mark| !matches!(mark, b' ' | b'0')), 6)
+        }
+        _ if is_conditional => (None, SENTINEL_LENGTH),
+        // A statement that starts too early, as one that a macro supplies may.
+        _ => (None, 0),
+    }
+}
+
+/// Where `range` ends if only its first `columns` characters count.
+fn column_end(input: Input, range: Range<usize>, columns: usize) -> usize {
+    if range.len() <= columns {
+        return range.end;
+    }
+    let cut = input.slice(range.clone()).char_indices().nth(columns);
+    cut.map_or(range.end, |(length, _)| range.start + length)
+}
+
+/// The quoted name on an `include` line.
+fn included_name(line: &str) -> Option<&str> {
+    let (keyword, rest) = line.split_at_checked("include".len())?;
+    let name = keyword.eq_ignore_ascii_case("include").then(|| rest.trim_start())?;
+    name.starts_with(['\'', '"']).then_some(name)
+}

@@ -1,0 +1,252 @@
+//! Follows one translation unit's conditionals, definitions and includes.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::condition::{Binding, evaluate};
+use super::expand::{Expander, TooLarge};
+use super::macros::Macros;
+use super::outline::{Control, ControlKind, Test};
+use super::token::{Dialect, Input, Token, spell, split_word, tokens};
+use super::{Preprocessor, limits};
+use crate::source::{FileId, Skipped, Span};
+
+pub enum Event<'a> {
+    /// Lines that the build keeps.
+    Text(FileId, Input<'a>, Range<usize>),
+    /// A `#pragma` line, or one with an unknown keyword.
+    Pragma(Input<'a>, &'a Control),
+    /// The macros are about to change.
+    Redefining,
+}
+
+pub struct Reader<'a> {
+    project: &'a Preprocessor<'a>,
+    dialect: Dialect,
+    pub macros: Macros,
+    /// The unit has defined a macro of its own.
+    pub has_definitions: bool,
+    frames: Vec<Frame<'a>>,
+    /// A `#define` or `#undef` that takes effect after [`Event::Redefining`].
+    change: Option<(Input<'a>, &'a Control)>,
+    once: FxHashSet<FileId>,
+    /// Each file as it was entered.
+    pub entered: Vec<FileId>,
+    bytes: usize,
+    macro_tokens: usize,
+    pub skipped: Vec<Skipped>,
+    /// A limit was passed, and the text is of no use.
+    pub abandoned: bool,
+}
+
+struct Frame<'a> {
+    file: FileId,
+    input: Input<'a>,
+    controls: &'a [Control],
+    at: usize,
+    branches: Vec<Branch>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Branch {
+    Active,
+    /// No branch of this conditional has been taken yet.
+    Seeking,
+    Done,
+}
+
+impl Frame<'_> {
+    fn is_active(&self) -> bool {
+        self.branches.last().is_none_or(|branch| *branch == Branch::Active)
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(project: &'a Preprocessor, file: FileId, dialect: Dialect, macros: Macros) -> Self {
+        let mut reader = Self {
+            project,
+            dialect,
+            macros,
+            has_definitions: false,
+            frames: Vec::new(),
+            change: None,
+            once: FxHashSet::default(),
+            entered: Vec::new(),
+            bytes: 0,
+            macro_tokens: 0,
+            skipped: Vec::new(),
+            abandoned: false,
+        };
+        reader.enter(file, Span::new(file, 0, 0));
+        reader
+    }
+
+    /// Gives up on the whole unit.
+    pub fn abandon(&mut self, span: Span, reason: String) {
+        if !std::mem::replace(&mut self.abandoned, true) {
+            self.skipped.push(Skipped { span, reason });
+        }
+        self.frames.clear();
+    }
+
+    fn enter(&mut self, file: FileId, at: Span) {
+        let outline = self.project.outline(file, self.dialect);
+        let input = self.project.input(file, self.dialect);
+        if self.frames.len() == limits::INCLUDE_DEPTH || self.entered.len() == limits::INCLUDES {
+            return self.abandon(at, "includes are too deep or too many, or form a cycle".into());
+        }
+        if let Some(skipped) = &outline.refused {
+            return self.abandon(skipped.span, skipped.reason.clone());
+        }
+        self.skipped.extend(outline.skipped.iter().cloned());
+        self.entered.push(file);
+        self.frames.push(Frame { file, input, controls: &outline.controls, at: 0, branches: vec![] });
+    }
+
+    /// Reads the named file next, and then goes on with the current one at `resume`.
+    pub fn include(&mut self, written: &str, at: Span, resume: usize) {
+        let Some(frame) = self.frames.last_mut() else { return };
+        frame.at = resume;
+        let found = self.project.includes.find(written, frame.file);
+        let found = found.or_else(|| self.project.includes.find(written, *self.entered.first()?));
+        if let Some(file) = found.filter(|file| !self.once.contains(file)) {
+            self.enter(file, at);
+        }
+    }
+
+    pub fn next(&mut self) -> Option<Event<'a>> {
+        self.apply_change();
+        loop {
+            let frame = self.frames.last_mut()?;
+            let (file, input, active) = (frame.file, frame.input, frame.is_active());
+            let end = frame.controls.first().map_or(input.text().len(), |next| next.line.start);
+            let text = std::mem::replace(&mut frame.at, end)..end;
+            if active && !text.is_empty() {
+                self.spend_bytes(text.len(), input.span(text.start..text.start));
+                return (!self.abandoned).then_some(Event::Text(file, input, text));
+            }
+            let Some((control, rest)) = frame.controls.split_first() else {
+                self.frames.pop();
+                continue;
+            };
+            (frame.controls, frame.at) = (rest, control.line.end);
+            self.spend_bytes(if active { control.line.len() } else { 1 }, Span::new(file, 0, 0));
+            if let Some(event) = self.obey(file, input, control, active) {
+                return Some(event);
+            }
+        }
+    }
+
+    fn spend_bytes(&mut self, bytes: usize, at: Span) {
+        self.bytes += bytes;
+        if self.bytes > limits::UNIT_BYTES {
+            self.abandon(at, format!("more than {} MiB of text", limits::UNIT_BYTES >> 20));
+        }
+    }
+
+    fn obey(
+        &mut self,
+        file: FileId,
+        input: Input<'a>,
+        control: &'a Control,
+        active: bool,
+    ) -> Option<Event<'a>> {
+        match control.kind {
+            ControlKind::If(test) => {
+                let branch = if active { self.choose(test, input, control) } else { Branch::Done };
+                self.frames.last_mut()?.branches.push(branch);
+            }
+            ControlKind::Elif(test) => {
+                let branch = match self.frames.last_mut()?.branches.pop()? {
+                    Branch::Seeking => self.choose(test, input, control),
+                    _ => Branch::Done,
+                };
+                self.frames.last_mut()?.branches.push(branch);
+            }
+            ControlKind::Endif => drop(self.frames.last_mut()?.branches.pop()),
+            _ if !active => {}
+            ControlKind::Define(_) | ControlKind::Undef => {
+                self.change = Some((input, control));
+                return Some(Event::Redefining);
+            }
+            ControlKind::Include => {
+                let mut written = input.slice(control.rest.clone()).trim_start().to_owned();
+                if !written.starts_with(['"', '\'', '<']) {
+                    let expanded = self.expand_all(tokens(input, control.rest.clone(), Dialect::C));
+                    written = spell(&expanded).replace(' ', "");
+                }
+                self.include(&written, input.span(control.line.clone()), control.line.end);
+            }
+            ControlKind::Pragma if name_in(input, control) == "once" => drop(self.once.insert(file)),
+            ControlKind::Pragma | ControlKind::Other => return Some(Event::Pragma(input, control)),
+        }
+        None
+    }
+
+    fn apply_change(&mut self) {
+        match self.change.take() {
+            Some((_, Control { kind: ControlKind::Define(definition), .. })) => {
+                self.macros.define(definition.clone());
+                self.has_definitions = true;
+            }
+            Some((input, control)) => self.macros.undefine(name_in(input, control)),
+            None => {}
+        }
+    }
+
+    fn choose(&mut self, test: Test, input: Input, control: &Control) -> Branch {
+        let holds = match test {
+            Test::Always => true,
+            Test::Defined => self.macros.get(name_in(input, control)).is_some(),
+            Test::Undefined => self.macros.get(name_in(input, control)).is_none(),
+            Test::Expression => self.holds(tokens(input, control.rest.clone(), Dialect::C)),
+        };
+        if holds { Branch::Active } else { Branch::Seeking }
+    }
+
+    fn holds(&mut self, mut condition: Vec<Token>) -> bool {
+        let mut after_defined = false;
+        for token in condition.iter_mut().filter(|token| token.is_word()) {
+            token.frozen = std::mem::replace(&mut after_defined, token.text == "defined");
+        }
+        let text = spell(&self.expand_all(condition));
+        let lookup = |name: &str| self.macros.get(name).map_or(Binding::Undefined, |_| Binding::Value(0));
+        evaluate(&text, &lookup).unwrap_or(false)
+    }
+
+    pub fn expand_all(&mut self, tokens: Vec<Token>) -> Vec<Token> {
+        let at = tokens.first().map(|token| token.span).unwrap_or_default();
+        self.expand(at, |expander| expander.expand_all(tokens)).unwrap_or_default()
+    }
+
+    /// Expands the use of a macro that starts `range`, and says where the use ends.
+    pub fn expand_use(&mut self, input: Input, range: Range<usize>) -> (Vec<Token>, usize) {
+        let (name, _) = split_word(input.slice(range.clone()));
+        let at = input.span(range.start..range.start + name.len());
+        self.expand(at, |expander| expander.expand_use(input, range.clone()))
+            .unwrap_or((Vec::new(), range.end))
+    }
+
+    fn expand<T>(
+        &mut self,
+        at: Span,
+        run: impl FnOnce(&mut Expander) -> Result<T, TooLarge>,
+    ) -> Option<T> {
+        if self.abandoned {
+            return None;
+        }
+        let mut expander = Expander::new(&self.macros, self.dialect);
+        let result = run(&mut expander).ok();
+        self.macro_tokens += expander.work;
+        if result.is_none() || self.macro_tokens > limits::UNIT_MACRO_TOKENS {
+            self.abandon(at, "macro expansion is too large or too deep".into());
+        }
+        result
+    }
+}
+
+/// The word that follows a control's keyword.
+pub fn name_in<'a>(input: Input<'a>, control: &Control) -> &'a str {
+    split_word(input.slice(control.rest.clone()).trim_start_matches([' ', '\t', '('])).0
+}
