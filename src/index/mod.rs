@@ -1,9 +1,22 @@
 //! A fast scan of every file: where program units are, and which names they define and use.
 
+mod build;
+mod c;
+mod cone;
+mod fortran;
+mod link;
+mod mapped_names;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use crate::preprocess::Text;
-use crate::source::{FileId, Settings, Sources, Span};
+pub use c::is_gpu_library;
+
+use crate::preprocess::{Dialect, Preprocessor, Text, Written, c_regions, is_word_byte};
+use crate::source::{FileId, Settings, Skipped, Sources, Span};
 
 /// A Fortran program unit or contained procedure, or a C translation unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,47 +55,275 @@ pub enum UnitKind {
 
 pub struct Index<'a> {
     sources: &'a Sources,
+    preprocessor: Preprocessor<'a>,
+    /// Fortran's units and then C's, each in the order of their files.
     units: Vec<Unit>,
+    details: Vec<Details>,
+    compilations: Vec<Compilation>,
+    /// For each file, the compilations that may read it.
+    readers: Vec<Vec<usize>>,
+    modules: FxHashMap<SmolStr, Vec<UnitId>>,
+    submodules: FxHashMap<SmolStr, Vec<UnitId>>,
+    fortran_names: FxHashMap<SmolStr, FortranName>,
+    /// The Fortran procedures that something may call.
+    called: FxHashSet<SmolStr>,
+    c_scans: Vec<c::Scan<'a>>,
+    c_names: FxHashMap<&'a str, Vec<UnitId>>,
+    mapped_names: OnceLock<FxHashSet<SmolStr>>,
+}
+
+/// A file that a compiler is given.
+struct Compilation {
+    file: FileId,
+    dialect: Dialect,
+    /// With those that it includes, sorted.
+    files: Vec<FileId>,
+    units: Range<u32>,
+    has_main: bool,
+    is_cuda: bool,
+    /// Fortran's only: C is preprocessed when it is parsed.
+    text: Text,
+    census: OnceLock<Census>,
+}
+
+/// The regions that the GPU build of one file holds, and what kept parts of it from being read.
+pub struct Census {
+    /// A construct's directive, or the head of a kernel.
+    pub regions: Vec<Span>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Default)]
+struct Details {
+    compilation: usize,
+    ranges: [Range<usize>; 2],
+    ancestor: Option<SmolStr>,
+    uses: Vec<fortran::Use>,
+    bare_calls: Vec<SmolStr>,
+    /// The project's modules that it uses, each with whether it has an `only` list.
+    modules: Vec<(UnitId, bool)>,
+    submodules: Vec<UnitId>,
+    /// Following its `use`s ends soon.
+    is_well_founded: bool,
+    /// All that it may call, and perhaps more.
+    callees: Vec<UnitId>,
+    /// How many calls away accelerator code is.
+    distance: Option<u32>,
+    words: OnceLock<FxHashSet<SmolStr>>,
+}
+
+#[derive(Default)]
+struct FortranName {
+    definitions: Vec<UnitId>,
+    aliases: Vec<SmolStr>,
+    is_device_variable: bool,
 }
 
 impl<'a> Index<'a> {
-    pub fn build(sources: &'a Sources, _settings: &'a Settings) -> Self {
-        Self { sources, units: Vec::new() }
+    pub fn build(sources: &'a Sources, settings: &'a Settings) -> Self {
+        let mut index = Self {
+            sources,
+            preprocessor: Preprocessor::new(sources, settings),
+            units: Vec::new(),
+            details: Vec::new(),
+            compilations: Vec::new(),
+            readers: vec![Vec::new(); sources.iter().len()],
+            modules: FxHashMap::default(),
+            submodules: FxHashMap::default(),
+            fortran_names: FxHashMap::default(),
+            called: FxHashSet::default(),
+            c_scans: Vec::new(),
+            c_names: FxHashMap::default(),
+            mapped_names: OnceLock::new(),
+        };
+        index.add_fortran();
+        index.add_c();
+        for (at, compilation) in index.compilations.iter().enumerate() {
+            compilation.files.iter().for_each(|file| index.readers[file.0 as usize].push(at));
+        }
+        index.link();
+        index
+    }
+
+    pub fn switches(&self) -> &[String] {
+        self.preprocessor.switches()
+    }
+
+    pub fn unit_ids(&self) -> impl Iterator<Item = UnitId> + use<> {
+        (0..self.units.len() as u32).map(UnitId)
     }
 
     pub fn unit(&self, unit: UnitId) -> &Unit {
         &self.units[unit.0 as usize]
     }
 
+    pub fn is_c(&self, unit: UnitId) -> bool {
+        matches!(self.unit(unit).kind, UnitKind::C | UnitKind::Cpp)
+    }
+
+    fn details(&self, unit: UnitId) -> &Details {
+        &self.details[unit.0 as usize]
+    }
+
+    fn compilation(&self, unit: UnitId) -> &Compilation {
+        &self.compilations[self.details(unit).compilation]
+    }
+
+    fn readers(&self, file: FileId) -> impl Iterator<Item = &Compilation> {
+        self.readers[file.0 as usize].iter().map(|&at| &self.compilations[at])
+    }
+
+    /// The units that may have text in this file.
+    pub fn units_in(&self, file: FileId) -> impl Iterator<Item = UnitId> {
+        self.readers(file).flat_map(|compilation| compilation.units.clone()).map(UnitId)
+    }
+
+    /// The census of each compilation that has accelerator code and may read one of `files`.
+    pub fn censuses(&self, files: &[FileId]) -> Vec<&Census> {
+        let readers = files.iter().flat_map(|file| &self.readers[file.0 as usize]);
+        let readers: std::collections::BTreeSet<_> = readers.collect();
+        let compilations = readers.into_iter().map(|&at| &self.compilations[at]);
+        compilations
+            .filter_map(|compilation| {
+                let unit = UnitId(compilation.units.start);
+                if compilation.census.get().is_none() && self.unit(unit).accelerated {
+                    self.c_text(unit);
+                }
+                compilation.census.get()
+            })
+            .collect()
+    }
+
+    /// The regions of the file in all its branches.
+    pub fn written(&self, file: FileId) -> Written {
+        let reader = self.readers(file).next().map(|compilation| compilation.dialect);
+        self.preprocessor.written(file, reader.unwrap_or(self.preprocessor.dialect(file)))
+    }
+
     /// The unit from its first statement to its `end`, without its `contains` and what follows.
-    pub fn fortran_text(&self, _unit: UnitId) -> Text {
-        Text::default()
+    pub fn fortran_text(&self, unit: UnitId) -> Text {
+        self.compilation(unit).text.extract(&self.details(unit).ranges)
     }
 
     /// The whole translation unit, with the project's headers.
-    pub fn c_text(&self, _unit: UnitId) -> Text {
-        Text::default()
+    pub fn c_text(&self, unit: UnitId) -> Text {
+        let (compilation, is_cpp) = (self.compilation(unit), self.unit(unit).kind == UnitKind::Cpp);
+        let text = self.preprocessor.c(compilation.file, is_cpp, compilation.is_cuda).text;
+        compilation.census.get_or_init(|| Census { regions: c_regions(&text), skipped: text.skipped.clone() });
+        text
+    }
+
+    /// The nearest of `candidates`. Two files that each hold a main program are never linked.
+    fn nearest(&self, from: FileId, candidates: &[UnitId], accept: impl Fn(UnitId) -> bool) -> Vec<UnitId> {
+        let has_main = self.readers(from).all(|compilation| compilation.has_main);
+        let is_linked = |unit: UnitId| {
+            let there = self.compilation(unit);
+            !(has_main && there.has_main) || there.files.binary_search(&from).is_ok()
+        };
+        let file = |unit| self.unit(unit).file;
+        self.preprocessor.folders().nearest(from, candidates, file, |unit| is_linked(unit) && accept(unit))
+    }
+
+    fn only(&self, from: UnitId, candidates: &[UnitId]) -> Option<UnitId> {
+        self.untied(&self.nearest(self.unit(from).file, candidates, |_| true))
+    }
+
+    /// One definition that several files include is no tie.
+    fn untied(&self, nearest: &[UnitId]) -> Option<UnitId> {
+        let first = *nearest.first()?;
+        nearest.iter().all(|&unit| self.unit(unit).span == self.unit(first).span).then_some(first)
     }
 
     /// The nearest module of this lower-case name. A tie is unknown, and so is a module that would
-    /// close a cycle of `use`s: following this and [`Unit::parent`] always ends.
-    pub fn module(&self, _name: &str, _from: UnitId) -> Option<UnitId> {
-        None
+    /// close a cycle of `use`s: following this and [`Unit::parent`] always ends soon.
+    pub fn module(&self, name: &str, from: UnitId) -> Option<UnitId> {
+        self.only(from, self.modules.get(name)?).filter(|&module| self.may_follow(from, module))
     }
 
     /// The procedure of this lower-case name that `unit` contains.
-    pub fn child(&self, _unit: UnitId, _name: &str) -> Option<UnitId> {
-        None
+    pub fn child(&self, unit: UnitId, name: &str) -> Option<UnitId> {
+        let definitions = &self.fortran_names.get(name)?.definitions;
+        let later = &definitions[definitions.partition_point(|&other| other <= unit)..];
+        let last = *self.unit(unit).children.last()?;
+        let mut inside = later.iter().copied().take_while(|&other| other <= last);
+        inside.find(|&other| self.unit(other).parent == Some(unit))
     }
 
     /// The body, in a submodule, of a separate procedure that `module` declares.
-    pub fn separate_procedure(&self, _module: UnitId, _name: &str) -> Option<UnitId> {
-        None
+    pub fn separate_procedure(&self, module: UnitId, name: &str) -> Option<UnitId> {
+        self.details(module).submodules.iter().find_map(|&submodule| {
+            self.child(submodule, name).or_else(|| self.separate_procedure(submodule, name))
+        })
     }
 
     /// Whether the name is a word of the module's specification part, or a procedure in it, or may
     /// come through its `use`s. If not, looking it up there need not parse anything.
-    pub fn may_export(&self, _module: UnitId, _name: &str) -> bool {
-        true
+    pub fn may_export(&self, module: UnitId, name: &str) -> bool {
+        let mut modules = vec![module];
+        let mut next = 0;
+        while let Some(&module) = modules.get(next) {
+            if self.words(module).contains(name) {
+                return true;
+            }
+            for &(used, has_only) in &self.details(module).modules {
+                if !has_only && !modules.contains(&used) {
+                    modules.push(used);
+                }
+            }
+            next += 1;
+        }
+        false
+    }
+
+    fn words(&self, unit: UnitId) -> &FxHashSet<SmolStr> {
+        let details = self.details(unit);
+        details.words.get_or_init(|| {
+            let code = &self.compilation(unit).text.code.as_str()[details.ranges[0].clone()];
+            let words = code.split(|c: char| !c.is_ascii() || !is_word_byte(c as u8));
+            let children = self.unit(unit).children.iter().map(|&child| self.unit(child).name.clone());
+            words.filter(|word| !word.is_empty()).map(fortran::lower).chain(children).collect()
+        })
+    }
+
+    /// The nearest Fortran procedure of this name outside any module.
+    pub fn external_procedure(&self, name: &str, from: FileId) -> Option<UnitId> {
+        let definitions = &self.fortran_names.get(name)?.definitions;
+        self.untied(&self.nearest(from, definitions, |unit| self.unit(unit).parent.is_none()))
+    }
+
+    /// The nearest translation units that may define a C function of this name.
+    pub fn c_definers(&self, name: &str, from: FileId, accept: impl Fn(UnitId) -> bool) -> Vec<UnitId> {
+        self.c_names.get(name).map(|definers| self.nearest(from, definers, accept)).unwrap_or_default()
+    }
+
+    /// Whether the unit, or anything that it may call, has accelerator code.
+    pub fn reaches_accelerator(&self, unit: UnitId) -> bool {
+        self.details(unit).distance.is_some()
+    }
+
+    /// Whether any Fortran code may call a procedure of this lower-case name.
+    pub fn is_called_from_fortran(&self, name: &str) -> bool {
+        self.called.contains(name)
+    }
+
+    /// Whether a C unit other than `unit` calls a function of this name, and may reach it there.
+    pub fn is_called_from_c(&self, name: &str, unit: UnitId) -> bool {
+        let has_main = self.compilation(unit).has_main;
+        let others = self.compilations.iter().filter(|other| {
+            other.dialect == Dialect::C && other.units.start != unit.0 && !(has_main && other.has_main)
+        });
+        let mut scans = others.map(|other| &self.c_scans[other.file.0 as usize]);
+        scans.any(|scan| scan.called.binary_search(&name).is_ok())
+    }
+
+    /// The C units around `from` that assign or allocate a member or global of this name.
+    pub fn units_setting(&self, name: &str, from: FileId) -> Vec<UnitId> {
+        let is_own = |unit: &UnitId| self.unit(*unit).file == from;
+        let Some(unit) = self.units_in(from).find(is_own).or(self.units_in(from).next()) else {
+            return Vec::new();
+        };
+        let sets = |file: &FileId| self.c_scans[file.0 as usize].set.contains(name);
+        let units = std::iter::once(unit).chain(self.neighbours(unit));
+        units.filter(|&unit| self.compilation(unit).files.iter().any(sets)).collect()
     }
 }

@@ -75,11 +75,12 @@ impl Writer<'_, '_> {
             if content.is_empty() {
                 continue;
             }
-            if let Some(name) = included_name(input.slice(content.clone())) {
+            let name = included_name(input.slice(content.clone()));
+            if let Some(file) = name.and_then(|name| self.reader.find(name)) {
                 self.end_directive();
                 self.end_statement();
                 let resume = range.end.min(line.end + 1);
-                return self.reader.include(name, input.span(content), resume);
+                return self.reader.include(file, input.span(content), resume);
             }
             match form {
                 Form::Free => self.free_line(input, content),

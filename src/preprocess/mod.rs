@@ -1,5 +1,230 @@
 //! Turns source files into the text that a compiler would parse for the GPU build.
 
+mod c;
+mod condition;
+mod expand;
+mod form;
+mod fortran;
+mod includes;
+mod limits;
+mod macros;
+mod nearest;
+mod outline;
+mod reader;
+mod regions;
+mod sentinel;
+mod switches;
 mod text;
+mod token;
 
+use std::sync::{Arc, OnceLock};
+
+pub use nearest::Folders;
+pub use regions::{Written, c_regions, is_kernel_header, starts_with};
+pub use sentinel::after_brackets;
 pub use text::{DirectiveLine, Mapped, NearMiss, NearMissKind, Sentinel, Text};
+pub use token::{Dialect, Lexer, is_word_byte, line_end, lines, split_word};
+
+use crate::source::{FileId, FileKind, Settings, Skipped, SourceFile, SourceForm, Sources, Span};
+use form::Form;
+use includes::Includes;
+use macros::{Macro, Macros};
+use outline::{Control, ControlKind};
+use reader::Reader;
+use token::Input;
+
+/// What the compilers of a GPU build define, as pairs of a name and its value.
+const EVERY_COMPILER: &[(&str, &str)] = &[
+    ("_OPENACC", "201711"),
+    ("__STDC__", "1"),
+    ("__linux__", "1"),
+    ("__x86_64__", "1"),
+    ("__FILE__", "\"\""),
+    ("__DATE__", "\"\""),
+    ("__TIME__", "\"\""),
+    ("__LINE__", "1"),
+];
+const C_COMPILER: &[(&str, &str)] = &[("__GNUC__", "12"), ("__COUNTER__", "0")];
+const CPP_COMPILER: &[(&str, &str)] = &[("__cplusplus", "201703L")];
+const CUDA_COMPILER: &[(&str, &str)] = &[
+    ("__CUDACC__", "1"),
+    ("__NVCC__", "1"),
+    ("__CUDA_ARCH__", "900"),
+    ("__CUDACC_VER_MAJOR__", "12"),
+    ("__CUDACC_VER_MINOR__", "4"),
+    ("CUDART_VERSION", "12040"),
+    ("CUDA_VERSION", "12040"),
+];
+
+pub struct Preprocessor<'a> {
+    sources: &'a Sources,
+    settings: &'a Settings,
+    includes: Includes<'a>,
+    files: Vec<FileFacts>,
+    switches: Vec<String>,
+    fortran_macros: Macros,
+}
+
+/// What is learnt about a file when it is first needed.
+#[derive(Default)]
+struct FileFacts {
+    /// By dialect, as a header may serve both.
+    outlines: [OnceLock<Outline>; 2],
+    form: OnceLock<Option<Form>>,
+}
+
+#[derive(Default)]
+struct Outline {
+    /// What a fypp template yields.
+    rendered: Option<Mapped>,
+    controls: Vec<Control>,
+    skipped: Vec<Skipped>,
+    /// Why the file is not read at all.
+    refused: Option<Skipped>,
+}
+
+/// One file's text with all that it includes.
+pub struct Preprocessed {
+    pub text: Text,
+    /// The files that went into it, sorted.
+    pub files: Vec<FileId>,
+}
+
+impl<'a> Preprocessor<'a> {
+    pub fn new(sources: &'a Sources, settings: &'a Settings) -> Self {
+        let mut project = Self {
+            sources,
+            settings,
+            includes: Includes::new(sources, settings),
+            files: sources.iter().map(|_| FileFacts::default()).collect(),
+            switches: Vec::new(),
+            fortran_macros: Macros::default(),
+        };
+        project.switches = switches::infer(&project);
+        project.fortran_macros = project.given_macros(Dialect::Fortran, false, false);
+        project
+    }
+
+    /// The macros that were inferred for the GPU build. Each has the value 1.
+    pub fn switches(&self) -> &[String] {
+        &self.switches
+    }
+
+    pub fn folders(&self) -> &Folders {
+        &self.includes.folders
+    }
+
+    pub fn fortran(&self, file: FileId) -> Preprocessed {
+        let mut reader = Reader::new(self, file, Dialect::Fortran, self.fortran_macros.clone());
+        let text = fortran::text(self, file, &mut reader);
+        finish(text, reader)
+    }
+
+    pub fn c(&self, file: FileId, is_cpp: bool, is_cuda: bool) -> Preprocessed {
+        let mut reader = Reader::new(self, file, Dialect::C, self.given_macros(Dialect::C, is_cpp, is_cuda));
+        let text = c::text(&mut reader);
+        finish(text, reader)
+    }
+
+    /// The project's files that this one names in an `#include`, in any branch.
+    pub fn includes_of(&self, file: FileId) -> Vec<FileId> {
+        let dialect = self.dialect(file);
+        let (controls, input) = (&self.outline(file, dialect).controls, self.input(file, dialect));
+        let includes = controls.iter().filter(|line| matches!(line.kind, ControlKind::Include));
+        includes.filter_map(|line| self.includes.find(input.slice(line.rest.clone()), file)).collect()
+    }
+
+    pub fn written(&self, file: FileId, dialect: Dialect) -> Written {
+        Written::of(Input::File(file, &self.sources.get(file).text), dialect)
+    }
+
+    /// The dialect of the file when nothing includes it.
+    pub fn dialect(&self, file: FileId) -> Dialect {
+        match self.sources.get(file).kind {
+            FileKind::Fortran | FileKind::FortranInclude => Dialect::Fortran,
+            FileKind::C | FileKind::Cpp | FileKind::Header => Dialect::C,
+        }
+    }
+
+    /// The macros that a unit starts with: the compiler's, the inferred ones and the user's.
+    fn given_macros(&self, dialect: Dialect, is_cpp: bool, is_cuda: bool) -> Macros {
+        let pragma = format!("{} text", c::PRAGMA_MARK);
+        let pragma = [("_Pragma(text)", pragma.as_str())];
+        let is_c = dialect == Dialect::C;
+        let groups = [
+            (true, EVERY_COMPILER),
+            (is_c, C_COMPILER),
+            (is_c, &pragma),
+            (is_cpp, CPP_COMPILER),
+            (is_cuda, CUDA_COMPILER),
+        ];
+        let built_in = groups.into_iter().filter(|group| group.0).flat_map(|group| group.1).copied();
+        let inferred = self.switches.iter().map(|name| (name.as_str(), "1"));
+        let given = self.settings.defines.iter().map(|(name, value)| (&**name, &**value));
+        let mut macros = Macros::default();
+        for (name, value) in built_in.chain(inferred).chain(given) {
+            Macro::given(name, value, dialect).into_iter().for_each(|m| macros.define(Arc::new(m)));
+        }
+        self.settings.undefines.iter().for_each(|name| macros.undefine(name));
+        macros
+    }
+
+    fn is_undefined(&self, name: &str) -> bool {
+        self.settings.undefines.iter().any(|undefined| undefined == name)
+    }
+
+    fn outline(&self, file: FileId, dialect: Dialect) -> &Outline {
+        self.files[file.0 as usize].outlines[dialect as usize].get_or_init(|| {
+            let text = &self.sources.get(file).text;
+            if let Some(refused) = overlong_line(file, text) {
+                return Outline { refused: Some(refused), ..Outline::default() };
+            }
+            let mut outline = Outline::default();
+            let input = outline.rendered.as_ref().map_or(Input::File(file, text), Input::Made);
+            outline.controls = outline::controls(input, dialect);
+            outline
+        })
+    }
+
+    fn input(&self, file: FileId, dialect: Dialect) -> Input<'_> {
+        let rendered = self.outline(file, dialect).rendered.as_ref();
+        rendered.map_or(Input::File(file, &self.sources.get(file).text), Input::Made)
+    }
+
+    /// `None` for a file that takes the form of whatever includes it.
+    fn form(&self, file: FileId) -> Option<Form> {
+        *self.files[file.0 as usize].form.get_or_init(|| evident_form(self.sources.get(file)))
+    }
+
+    fn main_form(&self, file: FileId) -> Form {
+        let source = self.sources.get(file);
+        self.form(file).unwrap_or_else(|| form::by_extension(&source.path, &source.text))
+    }
+}
+
+fn evident_form(file: &SourceFile) -> Option<Form> {
+    match file.form {
+        Some(SourceForm::Free) => Some(Form::Free),
+        Some(SourceForm::Fixed) => Some(form::fixed(&file.text)),
+        None => form::by_content(&file.text),
+    }
+}
+
+pub fn is_fixed_form(file: &SourceFile) -> bool {
+    evident_form(file).unwrap_or_else(|| form::by_extension(&file.path, &file.text)) != Form::Free
+}
+
+fn overlong_line(file: FileId, text: &str) -> Option<Skipped> {
+    let checked = if text.len() > limits::LINE_BYTES { text.len() } else { 0 };
+    let start = lines(text, 0..checked).find(|line| line.len() > limits::LINE_BYTES)?.start as u32;
+    let reason = format!("a line is longer than {} MiB", limits::LINE_BYTES >> 20);
+    Some(Skipped { span: Span::new(file, start, start), reason })
+}
+
+fn finish(text: Text, reader: Reader) -> Preprocessed {
+    let text = if reader.abandoned { Text::default() } else { text };
+    let mut files = reader.entered;
+    files.sort_unstable();
+    files.dedup();
+    Preprocessed { text: Text { skipped: reader.skipped, ..text }, files }
+}

@@ -63,7 +63,7 @@ impl Frame<'_> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(project: &'a Preprocessor, file: FileId, dialect: Dialect, macros: Macros) -> Self {
+    pub fn new(project: &'a Preprocessor<'a>, file: FileId, dialect: Dialect, macros: Macros) -> Self {
         let mut reader = Self {
             project,
             dialect,
@@ -104,13 +104,16 @@ impl<'a> Reader<'a> {
         self.frames.push(Frame { file, input, controls: &outline.controls, at: 0, branches: vec![] });
     }
 
-    /// Reads the named file next, and then goes on with the current one at `resume`.
-    pub fn include(&mut self, written: &str, at: Span, resume: usize) {
+    pub fn find(&self, written: &str) -> Option<FileId> {
+        let from = |frame: &Frame| self.project.includes.find(written, frame.file);
+        from(self.frames.last()?).or_else(|| from(self.frames.first()?))
+    }
+
+    /// Reads `file` next, and then goes on with the current one at `resume`.
+    pub fn include(&mut self, file: FileId, at: Span, resume: usize) {
         let Some(frame) = self.frames.last_mut() else { return };
         frame.at = resume;
-        let found = self.project.includes.find(written, frame.file);
-        let found = found.or_else(|| self.project.includes.find(written, *self.entered.first()?));
-        if let Some(file) = found.filter(|file| !self.once.contains(file)) {
+        if !self.once.contains(&file) {
             self.enter(file, at);
         }
     }
@@ -176,7 +179,7 @@ impl<'a> Reader<'a> {
                     let expanded = self.expand_all(tokens(input, control.rest.clone(), Dialect::C));
                     written = spell(&expanded).replace(' ', "");
                 }
-                self.include(&written, input.span(control.line.clone()), control.line.end);
+                self.include(self.find(&written)?, input.span(control.line.clone()), control.line.end);
             }
             ControlKind::Pragma if name_in(input, control) == "once" => drop(self.once.insert(file)),
             ControlKind::Pragma | ControlKind::Other => return Some(Event::Pragma(input, control)),

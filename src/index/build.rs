@@ -1,0 +1,182 @@
+//! Scans every file, and lists the units.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{Compilation, Details, Index, Unit, UnitId, UnitKind, c, fortran};
+use crate::preprocess::{Dialect, Preprocessed, Text};
+use crate::source::{FileId, FileKind, Span};
+
+/// A Fortran file as a compiler would read it.
+type Scanned = (FileId, Preprocessed, fortran::Scan);
+
+impl<'a> Index<'a> {
+    pub(super) fn add_fortran(&mut self) {
+        let of_kind = |kind: FileKind| {
+            self.sources.iter().filter(move |(_, file)| file.kind == kind).map(|(id, _)| id)
+        };
+        let mut scanned = self.scan_fortran(of_kind(FileKind::Fortran).collect());
+        let mut included: FxHashSet<FileId> = FxHashSet::default();
+        for (file, preprocessed, _) in &scanned {
+            if preprocessed.text.skipped.is_empty() {
+                included.extend(preprocessed.files.iter().filter(|other| *other != file));
+            }
+        }
+        let named: FxHashSet<FileId> =
+            scanned.iter().flat_map(|(file, ..)| self.preprocessor.includes_of(*file)).collect();
+        let is_fragment = |scan: &fortran::Scan| scan.units.iter().any(|unit| unit.name.is_empty());
+        scanned.retain(|(file, _, scan)| {
+            !included.contains(file) && !(named.contains(file) && is_fragment(scan))
+        });
+
+        let orphans = of_kind(FileKind::FortranInclude)
+            .filter(|file| !included.contains(file) && !named.contains(file));
+        let mut orphans = self.scan_fortran(orphans.collect());
+        orphans.retain(|(_, _, scan)| !scan.regions.is_empty() || !is_fragment(scan));
+        scanned.append(&mut orphans);
+        scanned.sort_by_key(|(file, ..)| *file);
+        scanned.into_iter().for_each(|scanned| self.add_fortran_file(scanned));
+    }
+
+    fn scan_fortran(&self, files: Vec<FileId>) -> Vec<Scanned> {
+        let scan = |file| {
+            let preprocessed = self.preprocessor.fortran(file);
+            let scan = fortran::scan(&preprocessed.text);
+            (file, preprocessed, scan)
+        };
+        files.into_par_iter().map(scan).collect()
+    }
+
+    fn add_fortran_file(&mut self, (file, preprocessed, scan): Scanned) {
+        let Preprocessed { text, files } = preprocessed;
+        let first = self.units.len();
+        for (at, scanned) in scan.units.into_iter().enumerate() {
+            let id = UnitId((first + at) as u32);
+            let parent = scanned.host.map(|host| UnitId((first + host) as u32));
+            parent.into_iter().for_each(|parent| self.units[parent.0 as usize].children.push(id));
+            let has_marks = |range| !text.directives_in(range).is_empty() || text.has_near_miss_in(range);
+            self.units.push(Unit {
+                kind: scanned.kind,
+                name: scanned.name,
+                file,
+                span: text.code.span(scanned.header),
+                parent,
+                children: Vec::new(),
+                accelerated: scanned.has_attributes || scanned.ranges.iter().any(has_marks),
+            });
+            self.details.push(Details {
+                compilation: self.compilations.len(),
+                ranges: scanned.ranges,
+                ancestor: scanned.ancestor,
+                uses: scanned.uses,
+                bare_calls: scanned.bare_calls,
+                ..Details::default()
+            });
+        }
+        for (name, target) in scan.aliases {
+            self.fortran_names.entry(name).or_default().aliases.push(target);
+        }
+        for name in scan.device_variables {
+            self.fortran_names.entry(name).or_default().is_device_variable = true;
+        }
+        self.compilations.push(Compilation {
+            file,
+            dialect: Dialect::Fortran,
+            units: first as u32..self.units.len() as u32,
+            has_main: self.units[first..].iter().any(|unit| unit.kind == UnitKind::Program),
+            is_cuda: false,
+            census: super::Census { regions: scan.regions, skipped: text.skipped.clone() }.into(),
+            text,
+            files,
+        });
+    }
+
+    pub(super) fn add_c(&mut self) {
+        let files: Vec<FileId> = self.sources.iter().map(|(file, _)| file).collect();
+        let is_c = |file: FileId| self.preprocessor.dialect(file) == Dialect::C;
+        let scan = |&file: &FileId| match is_c(file) {
+            true => (c::scan(&self.sources.get(file).text), self.preprocessor.includes_of(file)),
+            false => Default::default(),
+        };
+        let (scans, includes): (Vec<_>, Vec<Vec<FileId>>) = files.par_iter().map(scan).unzip();
+        self.c_scans = scans;
+
+        let included: FxHashSet<FileId> = includes.iter().flatten().copied().collect();
+        let mut reached: FxHashSet<FileId> =
+            self.compilations.iter().flat_map(|compilation| compilation.files.clone()).collect();
+        let mut roots = Vec::new();
+        // Headers come last, and those in a cycle of includes after the others.
+        for round in 0..3 {
+            let is_root = |file: &FileId| {
+                let (scan, source) = (&self.c_scans[file.0 as usize], self.sources.get(*file));
+                let is_alone = !included.contains(file);
+                match round {
+                    0 => !is_header(source) && (is_alone || scan.defined.contains(&"main")),
+                    _ => !reached.contains(file) && scan.accelerated && (is_alone || round == 2),
+                }
+            };
+            let found = files.par_iter().filter(|file| is_c(**file) && is_root(file));
+            let found: Vec<_> = found.map(|&file| (file, closure(file, &includes))).collect();
+            reached.extend(found.iter().flat_map(|(_, files)| files));
+            roots.extend(found);
+        }
+        roots.sort();
+        roots.into_iter().for_each(|(file, files)| self.add_c_file(file, files));
+    }
+
+    fn add_c_file(&mut self, file: FileId, files: Vec<FileId>) {
+        let id = UnitId(self.units.len() as u32);
+        let (own, source) = (&self.c_scans[file.0 as usize], self.sources.get(file));
+        let scans = || files.iter().map(|file| &self.c_scans[file.0 as usize]);
+        let extension = source.path.extension().unwrap_or_default();
+        let is_cuda = own.has_cuda_syntax || extension == "cu" || extension == "cuh";
+        let is_cpp = is_cuda
+            || source.kind == FileKind::Cpp
+            || source.kind == FileKind::Header && own.has_cpp_syntax;
+        self.units.push(Unit {
+            kind: if is_cpp { UnitKind::Cpp } else { UnitKind::C },
+            name: Default::default(),
+            file,
+            span: Span::new(file, 0, 0),
+            parent: None,
+            children: Vec::new(),
+            accelerated: scans().any(|scan| scan.accelerated),
+        });
+        let bodies = files.iter().filter(|&&other| other == file || !is_header(self.sources.get(other)));
+        for name in bodies.flat_map(|file| &self.c_scans[file.0 as usize].defined) {
+            let definers = self.c_names.entry(name).or_default();
+            if definers.last() != Some(&id) {
+                definers.push(id);
+            }
+        }
+        self.details.push(Details { compilation: self.compilations.len(), ..Details::default() });
+        self.compilations.push(Compilation {
+            file,
+            dialect: Dialect::C,
+            units: id.0..id.0 + 1,
+            has_main: own.defined.contains(&"main"),
+            is_cuda,
+            census: Default::default(),
+            text: Text::default(),
+            files,
+        });
+    }
+}
+
+fn is_header(file: &crate::source::SourceFile) -> bool {
+    let extension = file.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    file.kind == FileKind::Header || extension.starts_with('h') || extension == "cuh"
+}
+
+/// The file and all that it may include, sorted.
+fn closure(file: FileId, includes: &[Vec<FileId>]) -> Vec<FileId> {
+    let mut seen = FxHashSet::from_iter([file]);
+    let mut files = vec![file];
+    let mut next = 0;
+    while let Some(&file) = files.get(next) {
+        files.extend(includes[file.0 as usize].iter().filter(|&&included| seen.insert(included)));
+        next += 1;
+    }
+    files.sort_unstable();
+    files
+}

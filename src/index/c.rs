@@ -1,0 +1,114 @@
+//! The names that a C or C++ file defines, calls and sets, read without preprocessing.
+
+use rustc_hash::FxHashSet;
+
+use crate::preprocess::{Dialect, Lexer, line_end, split_word};
+
+#[derive(Default)]
+pub struct Scan<'a> {
+    /// The functions that it defines and other files can call.
+    pub defined: Vec<&'a str>,
+    pub called: Vec<&'a str>,
+    /// The names that it assigns, or whose address it takes.
+    pub set: FxHashSet<&'a str>,
+    /// It has directives, CUDA C++ or GPU library calls.
+    pub accelerated: bool,
+    pub has_cuda_syntax: bool,
+    pub has_cpp_syntax: bool,
+}
+
+/// Whether a procedure of this name belongs to CUDA, OpenACC or one of their libraries.
+pub fn is_gpu_library(name: &str) -> bool {
+    let starts = |prefix: &&str| crate::preprocess::starts_with(name, prefix);
+    match name.as_bytes() {
+        [b'c' | b'C', b'u' | b'U', ..] => {
+            ["cuda", "cublas", "cufft", "curand", "cusolver", "cusparse", "cumem"].iter().any(starts)
+        }
+        _ => starts(&"acc_"),
+    }
+}
+
+/// Where the scan is in a declaration outside any function.
+#[derive(Default)]
+struct Declaration<'a> {
+    function: Option<&'a str>,
+    is_static: bool,
+    brackets: usize,
+    /// The parameter list is over, and only initialisers or qualifiers can follow.
+    is_settled: bool,
+}
+
+pub fn scan(text: &str) -> Scan<'_> {
+    let mut scan = Scan::default();
+    let mut called = FxHashSet::default();
+    let mut declaration = Declaration::default();
+    let mut body_depth = 0_usize;
+    let mut control_end = 0;
+    let (mut previous, mut template, mut takes_address) = ("", "", false);
+    for range in Lexer::new(text, 0..text.len(), Dialect::C) {
+        let token = &text[range.clone()];
+        let is_name = |word: &str| word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+        match token {
+            "#" if range.start >= control_end => {
+                control_end = line_end(text.as_bytes(), range.start);
+                scan.accelerated |= may_be_directive(&text[range.end..control_end]);
+            }
+            "(" | "<" if is_name(previous) => drop(called.insert(previous)),
+            "=" if is_name(previous) && !text[range.end..].starts_with('=') => drop(scan.set.insert(previous)),
+            "," | ")" if takes_address && is_name(previous) => drop(scan.set.insert(previous)),
+            "<" => scan.has_cuda_syntax |= text[range.start..].starts_with("<<<"),
+            "__global__" | "__device__" | "__constant__" | "__managed__" => scan.has_cuda_syntax = true,
+            "_Pragma" | "thrust" => scan.accelerated = true,
+            "template" | "namespace" | "class" => scan.has_cpp_syntax = true,
+            _ => {}
+        }
+        takes_address = token == "&" || takes_address && !matches!(token, "," | ")" | ";");
+        if range.start < control_end {
+        } else if body_depth > 0 {
+            body_depth = body_depth + usize::from(token == "{") - usize::from(token == "}");
+        } else if token == "{" && declaration.brackets == 0 {
+            let ended = std::mem::take(&mut declaration);
+            body_depth = usize::from(ended.function.is_some());
+            scan.defined.extend(ended.function.filter(|_| !ended.is_static));
+        } else {
+            template = if token == "<" && is_name(previous) { previous } else { template };
+            declaration.read(token, if previous == ">" { template } else { previous });
+        }
+        previous = token;
+    }
+    scan.accelerated |= scan.has_cuda_syntax || called.iter().any(|name| is_gpu_library(name));
+    scan.called = called.into_iter().collect();
+    scan.called.sort_unstable();
+    scan
+}
+
+impl<'a> Declaration<'a> {
+    fn read(&mut self, token: &str, previous: &'a str) {
+        let is_decoration = matches!(previous, "noexcept" | "throw" | "__attribute__" | "decltype");
+        match token {
+            ";" | "}" if self.brackets == 0 => *self = Self::default(),
+            "static" => self.is_static = true,
+            ":" if previous == ")" => self.is_settled = true,
+            "(" => {
+                if self.brackets == 0 && !self.is_settled && !is_decoration {
+                    self.function = Some(previous);
+                }
+                self.brackets += 1;
+            }
+            ")" => self.brackets = self.brackets.saturating_sub(1),
+            "namespace" | "class" if self.brackets == 0 => self.function = None,
+            _ => {}
+        }
+    }
+}
+
+/// Whether what follows a `#` is an OpenACC directive, or could be a misspelt one.
+fn may_be_directive(line: &str) -> bool {
+    let (keyword, rest) = split_word(line.trim_start());
+    let word = split_word(rest.trim_start()).0.to_ascii_lowercase();
+    let is_near = || {
+        strsim::osa_distance(&word, "acc") <= 1
+            || matches!(&*word, "openacc" | "parallel" | "kernels" | "update" | "enter" | "exit" | "data")
+    };
+    word == "acc" || keyword == "pragma" && word != "gcc" && is_near()
+}

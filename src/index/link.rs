@@ -1,0 +1,216 @@
+//! Joins the units by name: which modules each one uses, and which procedures it may call.
+
+use std::collections::VecDeque;
+
+use rayon::prelude::*;
+use smol_str::SmolStr;
+
+use super::c::is_gpu_library;
+use super::{Index, UnitId, UnitKind};
+use crate::preprocess::is_word_byte;
+
+/// How long a chain of modules that use each other may be.
+const DEEPEST_USE: u32 = 100;
+/// How many procedures one generic name or binding is taken to stand for.
+const MOST_ALIASES: usize = 64;
+/// How many equally near definitions of one name are followed.
+const MOST_TIES: usize = 4;
+const LONGEST_NAME: usize = 96;
+
+/// What a unit's text refers to.
+#[derive(Default)]
+struct References {
+    callees: Vec<UnitId>,
+    /// The definitions that its calls may reach, however many tie.
+    names: Vec<SmolStr>,
+    accelerated: bool,
+}
+
+impl Index<'_> {
+    pub(super) fn link(&mut self) {
+        for (id, unit) in (0..).map(UnitId).zip(&self.units) {
+            let table = match unit.kind {
+                UnitKind::Module => self.modules.entry(unit.name.clone()).or_default(),
+                UnitKind::Submodule => self.submodules.entry(unit.name.clone()).or_default(),
+                UnitKind::Procedure => {
+                    &mut self.fortran_names.entry(unit.name.clone()).or_default().definitions
+                }
+                _ => continue,
+            };
+            table.push(id);
+        }
+        for name in self.fortran_names.values_mut() {
+            name.aliases.sort_unstable();
+            name.aliases.dedup();
+        }
+        self.link_modules();
+        self.link_calls();
+    }
+
+    fn link_modules(&mut self) {
+        let ids: Vec<UnitId> = self.unit_ids().collect();
+        let resolve = |&id: &UnitId| {
+            let details = self.details(id);
+            let used = details.uses.iter().filter_map(|used| {
+                Some((self.only(id, self.modules.get(&used.module)?)?, used.has_only))
+            });
+            let ancestor = details.ancestor.as_ref().and_then(|name| {
+                let among = self.submodules.get(name).filter(|_| *name != self.unit(id).name);
+                self.only(id, among.or(self.modules.get(name))?)
+            });
+            (used.collect(), ancestor)
+        };
+        let resolved: Vec<(Vec<_>, _)> = ids.par_iter().map(resolve).collect();
+
+        // A unit gets a depth when all that it needs have one, which no member of a cycle does.
+        let mut users = vec![Vec::new(); ids.len()];
+        let mut waiting = vec![0; ids.len()];
+        for (at, (used, ancestor)) in resolved.iter().enumerate() {
+            for needed in used.iter().map(|used| used.0).chain(*ancestor) {
+                users[needed.0 as usize].push(at);
+                waiting[at] += 1;
+            }
+        }
+        let mut ready: VecDeque<_> = (0..ids.len()).filter(|&at| waiting[at] == 0).map(|at| (at, 0)).collect();
+        while let Some((at, depth)) = ready.pop_front() {
+            self.details[at].is_well_founded = depth < DEEPEST_USE;
+            for &user in &users[at] {
+                waiting[user] -= 1;
+                ready.extend((waiting[user] == 0).then_some((user, depth + 1)));
+            }
+        }
+        for (id, (mut used, ancestor)) in ids.into_iter().zip(resolved) {
+            used.retain(|&(module, _)| self.may_follow(id, module));
+            self.details[id.0 as usize].modules = used;
+            if let Some(ancestor) = ancestor.filter(|&ancestor| self.may_follow(id, ancestor)) {
+                self.units[id.0 as usize].parent = Some(ancestor);
+                self.details[ancestor.0 as usize].submodules.push(id);
+            }
+        }
+    }
+
+    /// Nothing uses a procedure or a program, so only a module's own `use` can close a cycle.
+    pub(super) fn may_follow(&self, from: UnitId, module: UnitId) -> bool {
+        self.details(module).is_well_founded
+            || !matches!(self.unit(from).kind, UnitKind::Module | UnitKind::Submodule)
+    }
+
+    fn link_calls(&mut self) {
+        let ids: Vec<UnitId> = self.unit_ids().collect();
+        let find = |&id: &UnitId| match self.unit(id).kind {
+            UnitKind::C | UnitKind::Cpp => self.c_references(id),
+            _ => self.fortran_references(id),
+        };
+        let found: Vec<References> = ids.par_iter().map(find).collect();
+        let mut callers = vec![Vec::new(); ids.len()];
+        for (at, references) in found.into_iter().enumerate() {
+            references.callees.iter().for_each(|callee| callers[callee.0 as usize].push(at));
+            self.units[at].accelerated |= references.accelerated;
+            self.details[at].callees = references.callees;
+            self.called.extend(references.names);
+        }
+        let accelerated = (0..ids.len()).filter(|&at| self.units[at].accelerated);
+        let mut queue: VecDeque<_> = accelerated.map(|at| (at, 0)).collect();
+        while let Some((at, distance)) = queue.pop_front() {
+            if self.details[at].distance.is_none() {
+                self.details[at].distance = Some(distance);
+                queue.extend(callers[at].iter().map(|&caller| (caller, distance + 1)));
+            }
+        }
+    }
+
+    /// Every name before a bracket may be a call. Few of them are the names of procedures.
+    fn fortran_references(&self, id: UnitId) -> References {
+        let (unit, details) = (self.unit(id), self.details(id));
+        let code = &self.compilation(id).text.code.as_str()[details.ranges[0].clone()];
+        let mut references = References::default();
+        let mut names: Vec<&SmolStr> = details.bare_calls.iter().collect();
+        let mut buffer = [0; LONGEST_NAME];
+        for at in memchr::memchr2_iter(b'(', b'<', code.as_bytes()) {
+            let is_launch = code[at..].starts_with("<<<");
+            let name = lower_word_before(&code.as_bytes()[..at], &mut buffer);
+            references.accelerated |= is_launch || is_gpu_library(name);
+            if let Some((name, meaning)) = self.fortran_names.get_key_value(name) {
+                references.accelerated |= meaning.is_device_variable;
+                names.push(name);
+            }
+        }
+        names.sort_unstable();
+        names.dedup();
+        names.retain(|name| **name != unit.name);
+        let direct = names.len();
+        let mut next = 0;
+        while let Some(name) = names.get(next) {
+            if let Some(meaning) = self.fortran_names.get(*name) {
+                references.callees.extend(self.candidates(id, &meaning.definitions));
+                for alias in meaning.aliases.iter().take(MOST_ALIASES) {
+                    if names.len() < direct + 4 * MOST_ALIASES && !names.contains(&alias) {
+                        names.push(alias);
+                    }
+                }
+            }
+            next += 1;
+        }
+        references.names = names.into_iter().cloned().collect();
+        references.finish(id)
+    }
+
+    /// The nearest definitions, and those in the modules that the caller or its host uses.
+    fn candidates(&self, from: UnitId, definitions: &[UnitId]) -> Vec<UnitId> {
+        let file = self.unit(from).file;
+        let host = |unit: UnitId| self.unit(unit).parent;
+        let is_visible = |unit: UnitId| {
+            self.unit(unit).file == file
+                || host(unit).is_none_or(|host| {
+                    matches!(self.unit(host).kind, UnitKind::Module | UnitKind::Submodule)
+                })
+        };
+        let mut found = self.nearest(file, definitions, is_visible);
+        found.truncate(MOST_TIES);
+        if definitions.len() > found.len() {
+            for scope in std::iter::successors(Some(from), |&unit| host(unit)) {
+                let name = &self.unit(definitions[0]).name;
+                let modules = self.details(scope).modules.iter().map(|used| used.0).chain([scope]);
+                found.extend(modules.filter_map(|module| self.child(module, name)));
+            }
+        }
+        found
+    }
+
+    fn c_references(&self, id: UnitId) -> References {
+        const FEW_FILES: usize = 24;
+        let compilation = self.compilation(id);
+        let mut references = References::default();
+        for &file in &compilation.files {
+            let scan = &self.c_scans[file.0 as usize];
+            if file == compilation.file || scan.accelerated || compilation.files.len() <= FEW_FILES {
+                for definers in scan.called.iter().filter_map(|name| self.c_names.get(name)) {
+                    let nearest = self.nearest(compilation.file, definers, |_| true);
+                    references.callees.extend(nearest.into_iter().take(MOST_TIES));
+                }
+            }
+        }
+        references.finish(id)
+    }
+}
+
+impl References {
+    fn finish(mut self, unit: UnitId) -> Self {
+        self.callees.sort_unstable();
+        self.callees.dedup();
+        self.callees.retain(|&callee| callee != unit);
+        self
+    }
+}
+
+fn lower_word_before<'a>(before: &[u8], buffer: &'a mut [u8; LONGEST_NAME]) -> &'a str {
+    let mut start = LONGEST_NAME;
+    for &byte in before.trim_ascii_end().iter().rev().take(LONGEST_NAME) {
+        if !is_word_byte(byte) {
+            break;
+        }
+        start -= 1;
+        buffer[start] = byte.to_ascii_lowercase();
+    }
+    std::str::from_utf8(&buffer[start..]).unwrap_or_default()
+}

@@ -1,0 +1,139 @@
+//! Finds accelerator regions in text, without parsing it.
+
+use std::ops::Range;
+
+use super::sentinel::{Comment, after_brackets, classify};
+use super::token::{Dialect, Input, Lexer, line_end, lines, split_word};
+use super::{DirectiveLine, Sentinel, Text};
+use crate::source::Span;
+
+impl DirectiveLine {
+    /// Whether it opens a compute construct or a `!$cuf kernel` loop.
+    pub fn opens_region(&self) -> bool {
+        self.sentinel != Sentinel::Compiler && opens_region(split_word(self.text.as_str()).1)
+    }
+}
+
+/// `text` follows `acc` or `cuf`.
+fn opens_region(text: &str) -> bool {
+    let (word, _) = split_word(text.trim_start());
+    ["parallel", "kernels", "serial", "kernel", "region", "parallelloop", "kernelsloop"]
+        .iter()
+        .any(|name| word.eq_ignore_ascii_case(name))
+}
+
+fn opens_target_region(text: &str) -> bool {
+    let (first, rest) = split_word(text.trim_start());
+    let (second, _) = split_word(rest.trim_start());
+    first.eq_ignore_ascii_case("target")
+        && !["data", "enter", "exit", "update"].iter().any(|word| second.eq_ignore_ascii_case(word))
+}
+
+/// The regions of a file as it is written, whichever branches a build takes.
+#[derive(Default)]
+pub struct Written {
+    pub regions: Vec<Span>,
+    pub openmp_regions: usize,
+}
+
+impl Written {
+    pub(super) fn of(input: Input, dialect: Dialect) -> Self {
+        let mut written = Self::default();
+        match dialect {
+            Dialect::C => written.scan_c(input),
+            Dialect::Fortran => written.scan_fortran(input),
+        }
+        written
+    }
+
+    fn scan_c(&mut self, input: Input) {
+        let text = input.text();
+        if !text.contains("pragma") && !text.contains("__global__") {
+            return;
+        }
+        let mut lexer = Lexer::new(text, 0..text.len(), Dialect::C);
+        while let Some(token) = lexer.next() {
+            if &text[token.clone()] != "#" {
+                self.regions.extend(kernel_head(text, token, &lexer).map(|head| input.span(head)));
+                continue;
+            }
+            lexer.at = line_end(text.as_bytes(), token.start);
+            let (keyword, rest) = split_word(text[token.end..lexer.at].trim_start());
+            match (keyword, split_word(rest.trim_start())) {
+                ("pragma", ("acc", rest)) if opens_region(rest) => {
+                    self.regions.push(input.span(token.start..lexer.at));
+                }
+                ("pragma", ("omp", rest)) if opens_target_region(rest) => self.openmp_regions += 1,
+                _ => {}
+            }
+        }
+    }
+
+    fn scan_fortran(&mut self, input: Input) {
+        let mut in_interface = false;
+        for line in lines(input.text(), 0..input.text().len()) {
+            let text = input.slice(line.clone()).trim_ascii_start();
+            let starts = |prefix: &str| starts_with(text, prefix);
+            let is_region = match text.as_bytes() {
+                [b'!' | b'c' | b'C' | b'*', b'$', ..] => {
+                    let rest = text.get(5..).unwrap_or_default();
+                    let is_target = starts_with(&text[1..], "$omp") && opens_target_region(rest);
+                    self.openmp_regions += usize::from(is_target);
+                    matches!(classify(text, false), Comment::Directive { .. }) && opens_region(rest)
+                }
+                [b'a' | b'A', ..] => !in_interface && is_kernel_header(text),
+                [b'i' | b'I' | b'e' | b'E', ..] => {
+                    in_interface = (in_interface || starts("interface"))
+                        && !(starts("end interface") || starts("endinterface"));
+                    false
+                }
+                _ => false,
+            };
+            if is_region {
+                self.regions.push(input.span(input.trim(line)));
+            }
+        }
+    }
+}
+
+pub fn starts_with(text: &str, prefix: &str) -> bool {
+    let start = text.as_bytes().get(..prefix.len());
+    start.is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
+}
+
+/// Whether a Fortran statement has the prefix `attributes(global)`.
+pub fn is_kernel_header(statement: &str) -> bool {
+    let mut rest = statement;
+    loop {
+        let (word, after) = split_word(rest.trim_start());
+        let after = after.trim_start();
+        rest = if after.starts_with('(') { after_brackets(after) } else { after };
+        if word.eq_ignore_ascii_case("attributes") {
+            return after[..after.len() - rest.len()].to_ascii_lowercase().contains("global");
+        } else if word.is_empty() || word.eq_ignore_ascii_case("subroutine") {
+            return false;
+        }
+    }
+}
+
+/// From `__global__` to the brace that opens the kernel, if `token` starts a definition.
+fn kernel_head(text: &str, token: Range<usize>, after: &Lexer) -> Option<Range<usize>> {
+    const LONGEST_HEAD: usize = 2000;
+    if &text[token.clone()] != "__global__" {
+        return None;
+    }
+    let is_end = |next: &Range<usize>| matches!(&text[next.clone()], "{" | ";" | "__global__");
+    let end = after.clone().take(LONGEST_HEAD).find(is_end)?;
+    (&text[end.clone()] == "{").then_some(token.start..end.end)
+}
+
+/// The regions of a preprocessed C translation unit.
+pub fn c_regions(text: &Text) -> Vec<Span> {
+    let code = text.code.as_str();
+    let kernels = memchr::memmem::find_iter(code.as_bytes(), "__global__").filter_map(|start| {
+        let mut lexer = Lexer::new(code, start..code.len(), Dialect::C);
+        kernel_head(code, lexer.next()?, &lexer).map(|head| text.code.span(head))
+    });
+    let constructs = text.directives.iter().filter(|line| line.opens_region());
+    constructs.map(|line| line.span).chain(kernels).collect()
+}
