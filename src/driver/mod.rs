@@ -1,13 +1,24 @@
 //! Runs the rules over a project, and merges their answers into one report.
 
+mod coverage;
+mod entry;
+mod merge;
 mod report;
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
 
 pub use report::{AnalyzedRegion, Checks, Report, Summary};
 
-use crate::index::Index;
+use crate::index::{Index, UnitId};
 use crate::resolve::Program;
 use crate::rules::Rule;
 use crate::source::{FileId, Settings, Sources};
+use entry::{Answers, Entry};
+
+/// Lowering and the analyses recurse, to bounded depths. Only the pages that are used cost memory.
+const STACK_BYTES: usize = 128 << 20;
 
 pub struct Request<'a> {
     pub sources: &'a Sources,
@@ -21,15 +32,53 @@ pub struct Request<'a> {
     pub keep_regions: bool,
 }
 
-pub fn check(request: &Request) -> Report {
-    check_then(request, |_, report| report)
-}
-
 /// Checks, then calls `then` on a thread with a large stack while the program is still alive.
 pub fn check_then<T: Send>(
     request: &Request,
     then: impl FnOnce(&Program, Report) -> T + Send,
 ) -> T {
-    let index = Index::build(request.sources, request.settings);
-    then(&Program::new(request.sources, request.settings, &index), Report::default())
+    let run = || {
+        let index = Index::build(request.sources, request.settings);
+        let program = Program::new(request.sources, request.settings, &index);
+        then(&program, check(&program, request))
+    };
+    // Under a limit on address space there may be no room for a stack on every core.
+    let pool =
+        |jobs| rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build();
+    match pool(request.jobs).or_else(|_| pool(1)) {
+        Ok(pool) => pool.install(run),
+        Err(_) => run(),
+    }
+}
+
+/// Evaluates just the entries that can have something to say of the requested files.
+fn check(program: &Program, request: &Request) -> Report {
+    let index = program.index;
+    let units: Vec<UnitId> = index.unit_ids().collect();
+    let entries = units.into_par_iter().filter(|&unit| index.is_entry(unit));
+    let mut waiting: Vec<Entry> =
+        entries.map(|unit| Entry { unit, footprint: index.footprint(unit) }).collect();
+    let mut evaluate = |files: &BTreeSet<FileId>| -> Vec<Answers> {
+        let meets = |entry: &mut Entry| entry.footprint.iter().any(|file| files.contains(file));
+        let chosen: Vec<Entry> = waiting.extract_if(.., meets).collect();
+        chosen.par_iter().with_max_len(1).map(|entry| entry.evaluate(program, request)).collect()
+    };
+
+    let reported: BTreeSet<FileId> = request.files.iter().copied().collect();
+    let is_reported =
+        |finding: &crate::finding::Finding| finding.places().any(|at| reported.contains(&at.file));
+    let mut answers = evaluate(&reported);
+    // A finding that only has a related place here must merge with all others at its own place.
+    let shown = answers.iter().flat_map(|answers| &answers.findings).filter(|it| is_reported(it));
+    let homes = shown.map(|finding| finding.span.file).collect();
+    answers.extend(evaluate(&homes));
+    answers.sort_by_key(|answers| answers.unit);
+
+    let mut report = coverage::account(program, &reported, &answers, request.keep_regions);
+    report.summary.checks = merge::checks(request.rules, &reported, &answers);
+    report.summary.switches =
+        index.switches().iter().map(|name| (name.clone(), "1".into())).collect();
+    report.findings = merge::findings(request.sources, answers);
+    report.findings.retain(is_reported);
+    report
 }

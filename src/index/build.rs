@@ -54,7 +54,8 @@ impl<'a> Index<'a> {
             let id = UnitId((first + at) as u32);
             let parent = scanned.host.map(|host| UnitId((first + host) as u32));
             parent.into_iter().for_each(|parent| self.units[parent.0 as usize].children.push(id));
-            let has_marks = |range| !text.directives_in(range).is_empty() || text.has_near_miss_in(range);
+            let has_marks =
+                |range| !text.directives_in(range).is_empty() || text.has_near_miss_in(range);
             self.units.push(Unit {
                 kind: scanned.kind,
                 name: scanned.name,
@@ -142,7 +143,8 @@ impl<'a> Index<'a> {
             children: Vec::new(),
             accelerated: scans().any(|scan| scan.accelerated),
         });
-        let bodies = files.iter().filter(|&&other| other == file || !is_header(self.sources.get(other)));
+        let bodies =
+            files.iter().filter(|&&other| other == file || !is_header(self.sources.get(other)));
         for name in bodies.flat_map(|file| &self.c_scans[file.0 as usize].defined) {
             let definers = self.c_names.entry(name).or_default();
             if definers.last() != Some(&id) {

@@ -22,7 +22,9 @@ pub fn is_gpu_library(name: &str) -> bool {
     let starts = |prefix: &&str| crate::preprocess::starts_with(name, prefix);
     match name.as_bytes() {
         [b'c' | b'C', b'u' | b'U', ..] => {
-            ["cuda", "cublas", "cufft", "curand", "cusolver", "cusparse", "cumem"].iter().any(starts)
+            ["cuda", "cublas", "cufft", "curand", "cusolver", "cusparse", "cumem"]
+                .iter()
+                .any(starts)
         }
         _ => starts(&"acc_"),
     }
@@ -54,10 +56,14 @@ pub fn scan(text: &str) -> Scan<'_> {
                 scan.accelerated |= may_be_directive(&text[range.end..control_end]);
             }
             "(" | "<" if is_name(previous) => drop(called.insert(previous)),
-            "=" if is_name(previous) && !text[range.end..].starts_with('=') => drop(scan.set.insert(previous)),
+            "=" if is_name(previous) && !text[range.end..].starts_with('=') => {
+                drop(scan.set.insert(previous))
+            }
             "," | ")" if takes_address && is_name(previous) => drop(scan.set.insert(previous)),
             "<" => scan.has_cuda_syntax |= text[range.start..].starts_with("<<<"),
-            "__global__" | "__device__" | "__constant__" | "__managed__" => scan.has_cuda_syntax = true,
+            "__global__" | "__device__" | "__constant__" | "__managed__" => {
+                scan.has_cuda_syntax = true
+            }
             "_Pragma" | "thrust" => scan.accelerated = true,
             "template" | "namespace" | "class" => scan.has_cpp_syntax = true,
             _ => {}
@@ -108,7 +114,10 @@ fn may_be_directive(line: &str) -> bool {
     let word = split_word(rest.trim_start()).0.to_ascii_lowercase();
     let is_near = || {
         strsim::osa_distance(&word, "acc") <= 1
-            || matches!(&*word, "openacc" | "parallel" | "kernels" | "update" | "enter" | "exit" | "data")
+            || matches!(
+                &*word,
+                "openacc" | "parallel" | "kernels" | "update" | "enter" | "exit" | "data"
+            )
     };
     word == "acc" || keyword == "pragma" && word != "gcc" && is_near()
 }

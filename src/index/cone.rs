@@ -24,7 +24,12 @@ struct Search {
 
 impl Search {
     /// Adds what `next` leads to. The first unit's neighbours are always taken.
-    fn widen<I: Iterator<Item = UnitId>>(&mut self, depth: u32, most: usize, next: impl Fn(UnitId) -> I) {
+    fn widen<I: Iterator<Item = UnitId>>(
+        &mut self,
+        depth: u32,
+        most: usize,
+        next: impl Fn(UnitId) -> I,
+    ) {
         let mut at = 0;
         while let Some(&(unit, level)) = self.found.get(at).filter(|found| found.1 < depth) {
             let room = if at == 0 { usize::MAX } else { most.saturating_sub(self.found.len()) };
@@ -39,17 +44,24 @@ impl Index<'_> {
     fn cone(&self, unit: UnitId) -> Search {
         let mut search = Search { found: vec![(unit, 0)], seen: FxHashSet::from_iter([unit]) };
         search.widen(DEPTH, MOST_UNITS, |unit| {
-            self.details(unit).callees.iter().copied().filter(|&callee| self.reaches_accelerator(callee))
+            self.details(unit)
+                .callees
+                .iter()
+                .copied()
+                .filter(|&callee| self.reaches_accelerator(callee))
         });
         search
     }
 
     /// Whether the rules start from this unit.
     pub fn is_entry(&self, unit: UnitId) -> bool {
-        let is_main = self.unit(unit).kind != UnitKind::Procedure && self.compilation(unit).has_main;
+        let is_main =
+            self.unit(unit).kind != UnitKind::Procedure && self.compilation(unit).has_main;
         match self.details(unit).distance {
             Some(0) => true,
-            Some(1..DEPTH) if !matches!(self.unit(unit).kind, UnitKind::Module | UnitKind::Submodule) => {
+            Some(1..DEPTH)
+                if !matches!(self.unit(unit).kind, UnitKind::Module | UnitKind::Submodule) =>
+            {
                 self.cone(unit).found.len() < if is_main { MOST_UNITS } else { SMALL_CONE }
             }
             _ => false,
@@ -65,14 +77,17 @@ impl Index<'_> {
             let modules = details.modules.iter().map(|used| used.0);
             self.unit(unit).parent.into_iter().chain(modules).chain(details.callees.iter().copied())
         });
-        let mut compilations: Vec<_> = search.found.iter().map(|found| self.details(found.0).compilation).collect();
+        let mut compilations: Vec<_> =
+            search.found.iter().map(|found| self.details(found.0).compilation).collect();
         if self.is_c(unit) {
             compilations.extend(self.neighbours(unit).map(|other| self.details(other).compilation));
         }
         compilations.sort_unstable();
         compilations.dedup();
-        let mut files: Vec<FileId> =
-            compilations.into_iter().flat_map(|at| self.compilations[at].files.iter().copied()).collect();
+        let mut files: Vec<FileId> = compilations
+            .into_iter()
+            .flat_map(|at| self.compilations[at].files.iter().copied())
+            .collect();
         files.sort_unstable();
         files.dedup();
         files
@@ -82,11 +97,18 @@ impl Index<'_> {
     pub(super) fn neighbours(&self, unit: UnitId) -> impl Iterator<Item = UnitId> {
         const REACH: u32 = 16;
         let here = self.compilation(unit);
-        let around = (1..=REACH).flat_map(move |step| [unit.0.checked_sub(step), Some(unit.0 + step)]);
-        around.flatten().filter(|&at| (at as usize) < self.units.len()).map(UnitId).filter(move |&other| {
-            let there = self.compilation(other);
-            let shares_header = || there.files.iter().any(|file| here.files.binary_search(file).is_ok());
-            self.is_c(other) && self.unit(other).accelerated && !(here.has_main && there.has_main) && shares_header()
-        })
+        let around =
+            (1..=REACH).flat_map(move |step| [unit.0.checked_sub(step), Some(unit.0 + step)]);
+        around.flatten().filter(|&at| (at as usize) < self.units.len()).map(UnitId).filter(
+            move |&other| {
+                let there = self.compilation(other);
+                let shares_header =
+                    || there.files.iter().any(|file| here.files.binary_search(file).is_ok());
+                self.is_c(other)
+                    && self.unit(other).accelerated
+                    && !(here.has_main && there.has_main)
+                    && shares_header()
+            },
+        )
     }
 }

@@ -66,7 +66,8 @@ pub fn scan(text: &Text) -> Scan {
         previous: 0,
     };
     for line in lines(code, 0..code.len()) {
-        let statement = code[line.clone()].trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
+        let statement =
+            code[line.clone()].trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
         if !statement.is_empty() {
             let line = line.start..code.len().min(line.end + 1);
             scanner.statement(statement.trim_ascii(), line.clone());
@@ -107,7 +108,9 @@ impl<'a> Scanner<'a> {
             Some(Ended::Type) => self.in_type = false,
             Some(Ended::Unit) if self.interfaces.is_empty() => self.end(line),
             Some(Ended::Unit) => {}
-            None if self.open.last().is_none_or(|open| open.1) => self.between_units(statement, line),
+            None if self.open.last().is_none_or(|open| open.1) => {
+                self.between_units(statement, line)
+            }
             None => self.in_unit(statement, line),
         }
     }
@@ -126,7 +129,8 @@ impl<'a> Scanner<'a> {
             if let Some(unit) = self.scan.units.last_mut() {
                 unit.has_attributes = statement.to_ascii_lowercase().contains("attributes");
                 let parents = after(statement, "submodule").and_then(|rest| rest.split(')').next());
-                unit.ancestor = parents.and_then(|p| p.rsplit(['(', ':']).next()).map(|p| lower(p.trim()));
+                unit.ancestor =
+                    parents.and_then(|p| p.rsplit(['(', ':']).next()).map(|p| lower(p.trim()));
             }
         } else if self.open.is_empty() && after(statement, "include").is_none() {
             self.begin(UnitKind::Program, "", line.clone());
@@ -180,7 +184,9 @@ impl<'a> Scanner<'a> {
             self.scan.units[unit].ranges[0].end = line.start;
             self.interfaces.clear();
             self.open.last_mut().into_iter().for_each(|open| open.1 = true);
-        } else if is("interface") && !has_bracket || is("abstract") && after(rest, "interface").is_some() {
+        } else if is("interface") && !has_bracket
+            || is("abstract") && after(rest, "interface").is_some()
+        {
             self.interfaces.push(if is("interface") { word(rest).0 } else { "" });
         } else if is("type") && !has_bracket {
             self.in_type = !after(rest, "is").is_some_and(|guard| guard.starts_with('('));
@@ -202,7 +208,9 @@ impl<'a> Scanner<'a> {
         let only = after(list.trim_start_matches(','), "only").filter(|list| list.starts_with(':'));
         self.scan.units[unit].uses.push(Use { module: lower(module), has_only: only.is_some() });
         if list.contains('>') {
-            for (local, original) in only.unwrap_or(list).split([',', ':']).filter_map(|item| item.split_once("=>")) {
+            for (local, original) in
+                only.unwrap_or(list).split([',', ':']).filter_map(|item| item.split_once("=>"))
+            {
                 self.alias(local, original);
             }
         }
@@ -216,7 +224,8 @@ impl<'a> Scanner<'a> {
     fn bindings(&mut self, list: &str) {
         let mut name = None;
         for item in list.split(',') {
-            let (new_name, target) = item.split_once("=>").map_or((None, item), |(n, t)| (Some(n), t));
+            let (new_name, target) =
+                item.split_once("=>").map_or((None, item), |(n, t)| (Some(n), t));
             name = new_name.or(name);
             name.into_iter().for_each(|name| self.alias(name, target));
         }
@@ -234,14 +243,17 @@ impl<'a> Scanner<'a> {
     }
 
     fn declaration(&mut self, unit: usize, statement: &str) {
-        let split = memchr::memchr(b':', statement.as_bytes()).and_then(|_| statement.split_once("::"));
+        let split =
+            memchr::memchr(b':', statement.as_bytes()).and_then(|_| statement.split_once("::"));
         let (attributes, names) = match (split, after(statement, "attributes")) {
             (Some(parts), _) => parts,
             (None, Some(rest)) => (rest, after_brackets(rest)),
             (None, None) => return,
         };
         let has = |space: &str| {
-            attributes.split([',', '(', ')']).any(|word| word.trim_ascii().eq_ignore_ascii_case(space))
+            attributes
+                .split([',', '(', ')'])
+                .any(|word| word.trim_ascii().eq_ignore_ascii_case(space))
         };
         let unit = &mut self.scan.units[unit];
         let is_device = has("device") || has("constant");
@@ -270,9 +282,10 @@ fn ended(statement: &str) -> Option<Ended> {
     }
     let (what, rest) = word(&statement[3..]);
     let is = |keyword: &str| what.eq_ignore_ascii_case(keyword);
-    let is_unit = ["subroutine", "function", "module", "submodule", "program", "procedure", "blockdata"]
-        .iter()
-        .any(|keyword| is(keyword));
+    let is_unit =
+        ["subroutine", "function", "module", "submodule", "program", "procedure", "blockdata"]
+            .iter()
+            .any(|keyword| is(keyword));
     if is("interface") && !rest.starts_with(['=', '(', '%']) {
         Some(Ended::Interface)
     } else if rest.contains(['=', '(', '%', ':']) {

@@ -71,7 +71,8 @@ impl Index<'_> {
                 waiting[at] += 1;
             }
         }
-        let mut ready: VecDeque<_> = (0..ids.len()).filter(|&at| waiting[at] == 0).map(|at| (at, 0)).collect();
+        let mut ready: VecDeque<_> =
+            (0..ids.len()).filter(|&at| waiting[at] == 0).map(|at| (at, 0)).collect();
         while let Some((at, depth)) = ready.pop_front() {
             self.details[at].is_well_founded = depth < DEEPEST_USE;
             for &user in &users[at] {
@@ -183,7 +184,8 @@ impl Index<'_> {
         let mut references = References::default();
         for &file in &compilation.files {
             let scan = &self.c_scans[file.0 as usize];
-            if file == compilation.file || scan.accelerated || compilation.files.len() <= FEW_FILES {
+            if file == compilation.file || scan.accelerated || compilation.files.len() <= FEW_FILES
+            {
                 for definers in scan.called.iter().filter_map(|name| self.c_names.get(name)) {
                     let nearest = self.nearest(compilation.file, definers, |_| true);
                     references.callees.extend(nearest.into_iter().take(MOST_TIES));

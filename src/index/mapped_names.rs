@@ -34,8 +34,16 @@ impl Index<'_> {
 
 fn add_mapped(text: &str, names: &mut FxHashSet<SmolStr>) {
     const MAPPING: &[&str] = &[
-        "copy", "create", "pcopy", "pcreate", "present_or", "device_resident", "link", "map_data",
-        "local", "mirror",
+        "copy",
+        "create",
+        "pcopy",
+        "pcreate",
+        "present_or",
+        "device_resident",
+        "link",
+        "map_data",
+        "local",
+        "mirror",
     ];
     let mut list_end = 0;
     for token in Lexer::new(text, 0..text.len(), Dialect::Fortran) {

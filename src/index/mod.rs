@@ -194,6 +194,12 @@ impl<'a> Index<'a> {
             .collect()
     }
 
+    /// Whether a limit stopped some compilation that reads the file.
+    pub fn is_cut_short(&self, file: FileId) -> bool {
+        let mut censuses = self.readers(file).filter_map(|compilation| compilation.census.get());
+        censuses.any(|census| !census.skipped.is_empty())
+    }
+
     /// The regions of the file in all its branches.
     pub fn written(&self, file: FileId) -> Written {
         let reader = self.readers(file).next().map(|compilation| compilation.dialect);
@@ -209,19 +215,28 @@ impl<'a> Index<'a> {
     pub fn c_text(&self, unit: UnitId) -> Text {
         let (compilation, is_cpp) = (self.compilation(unit), self.unit(unit).kind == UnitKind::Cpp);
         let text = self.preprocessor.c(compilation.file, is_cpp, compilation.is_cuda).text;
-        compilation.census.get_or_init(|| Census { regions: c_regions(&text), skipped: text.skipped.clone() });
+        compilation
+            .census
+            .get_or_init(|| Census { regions: c_regions(&text), skipped: text.skipped.clone() });
         text
     }
 
     /// The nearest of `candidates`. Two files that each hold a main program are never linked.
-    fn nearest(&self, from: FileId, candidates: &[UnitId], accept: impl Fn(UnitId) -> bool) -> Vec<UnitId> {
+    fn nearest(
+        &self,
+        from: FileId,
+        candidates: &[UnitId],
+        accept: impl Fn(UnitId) -> bool,
+    ) -> Vec<UnitId> {
         let has_main = self.readers(from).all(|compilation| compilation.has_main);
         let is_linked = |unit: UnitId| {
             let there = self.compilation(unit);
             !(has_main && there.has_main) || there.files.binary_search(&from).is_ok()
         };
         let file = |unit| self.unit(unit).file;
-        self.preprocessor.folders().nearest(from, candidates, file, |unit| is_linked(unit) && accept(unit))
+        self.preprocessor
+            .folders()
+            .nearest(from, candidates, file, |unit| is_linked(unit) && accept(unit))
     }
 
     fn only(&self, from: UnitId, candidates: &[UnitId]) -> Option<UnitId> {
@@ -280,7 +295,8 @@ impl<'a> Index<'a> {
         details.words.get_or_init(|| {
             let code = &self.compilation(unit).text.code.as_str()[details.ranges[0].clone()];
             let words = code.split(|c: char| !c.is_ascii() || !is_word_byte(c as u8));
-            let children = self.unit(unit).children.iter().map(|&child| self.unit(child).name.clone());
+            let children =
+                self.unit(unit).children.iter().map(|&child| self.unit(child).name.clone());
             words.filter(|word| !word.is_empty()).map(fortran::lower).chain(children).collect()
         })
     }
@@ -292,8 +308,16 @@ impl<'a> Index<'a> {
     }
 
     /// The nearest translation units that may define a C function of this name.
-    pub fn c_definers(&self, name: &str, from: FileId, accept: impl Fn(UnitId) -> bool) -> Vec<UnitId> {
-        self.c_names.get(name).map(|definers| self.nearest(from, definers, accept)).unwrap_or_default()
+    pub fn c_definers(
+        &self,
+        name: &str,
+        from: FileId,
+        accept: impl Fn(UnitId) -> bool,
+    ) -> Vec<UnitId> {
+        self.c_names
+            .get(name)
+            .map(|definers| self.nearest(from, definers, accept))
+            .unwrap_or_default()
     }
 
     /// Whether the unit, or anything that it may call, has accelerator code.
@@ -310,7 +334,9 @@ impl<'a> Index<'a> {
     pub fn is_called_from_c(&self, name: &str, unit: UnitId) -> bool {
         let has_main = self.compilation(unit).has_main;
         let others = self.compilations.iter().filter(|other| {
-            other.dialect == Dialect::C && other.units.start != unit.0 && !(has_main && other.has_main)
+            other.dialect == Dialect::C
+                && other.units.start != unit.0
+                && !(has_main && other.has_main)
         });
         let mut scans = others.map(|other| &self.c_scans[other.file.0 as usize]);
         scans.any(|scan| scan.called.binary_search(&name).is_ok())

@@ -114,7 +114,11 @@ impl<'a> Expander<'a> {
     }
 
     /// Reads from the opening bracket to the closing one, or to the end of the text.
-    fn arguments(&mut self, definition: &Macro, stream: &mut Stream) -> Result<Arguments, TooLarge> {
+    fn arguments(
+        &mut self,
+        definition: &Macro,
+        stream: &mut Stream,
+    ) -> Result<Arguments, TooLarge> {
         let count = definition.parameters.as_ref().map_or(0, Vec::len);
         let (mut values, mut value) = (Vec::new(), Vec::new());
         let (mut depth, mut end) = (0, Span::default());
@@ -157,7 +161,9 @@ impl<'a> Expander<'a> {
             let pasted = pasting || rest.peek().is_some_and(|next| next.text == "##");
             let quoted = rest.next_if(|next| token.text == "#" && raw(next).is_some());
             let mut part = match (quoted.and_then(raw), raw(token)) {
-                (Some(value), _) => vec![Token { text: quote(value).into(), span, ..token.clone() }],
+                (Some(value), _) => {
+                    vec![Token { text: quote(value).into(), span, ..token.clone() }]
+                }
                 (_, Some(value)) if pasted => value.clone(),
                 (_, Some(value)) => self.expand_all(value.clone())?,
                 _ => vec![Token { span, ..token.clone() }],

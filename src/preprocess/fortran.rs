@@ -178,7 +178,12 @@ impl Writer<'_, '_> {
             && is_directive_text(&text[length + SENTINEL_LENGTH..])
         {
             let span = line.start + length..line.start + length + SENTINEL_LENGTH;
-            self.near_miss(NearMissKind::Sentinel, input.slice(span.clone()), None, input.span(span));
+            self.near_miss(
+                NearMissKind::Sentinel,
+                input.slice(span.clone()),
+                None,
+                input.span(span),
+            );
         }
         line.start..line.start + text[..length].trim_ascii_end().len()
     }
@@ -245,10 +250,16 @@ impl Writer<'_, '_> {
         body.end -= usize::from(end_mark.is_some());
 
         let is_open = self.directive.as_ref().is_some_and(|open| open.sentinel == sentinel);
-        let is_expected = is_open && (self.directive_mark.is_some() || has_mark && form != Form::Free);
+        let is_expected =
+            is_open && (self.directive_mark.is_some() || has_mark && form != Form::Free);
         if has_mark && !is_expected && sentinel != Sentinel::Compiler {
             let span = line.start..body.start;
-            self.near_miss(NearMissKind::Continuation, input.slice(span.clone()), None, input.span(span));
+            self.near_miss(
+                NearMissKind::Continuation,
+                input.slice(span.clone()),
+                None,
+                input.span(span),
+            );
             if !is_open {
                 return;
             }
@@ -284,7 +295,8 @@ impl Writer<'_, '_> {
     fn check_width(&mut self, input: Input, line_start: usize, body: Range<usize>, width: usize) {
         let lost = input.trim(column_end(input, line_start..body.end, width)..body.end);
         let span = input.span(lost.clone());
-        let is_sequence_number = input.slice(lost.clone()).bytes().all(|byte| byte.is_ascii_digit());
+        let is_sequence_number =
+            input.slice(lost.clone()).bytes().all(|byte| byte.is_ascii_digit());
         if !is_sequence_number && matches!(input, Input::File(..)) {
             self.near_miss(NearMissKind::Truncated, input.slice(lost), None, span);
         }
@@ -292,7 +304,9 @@ impl Writer<'_, '_> {
 
     fn end_directive(&mut self) {
         let Some(mut directive) = self.directive.take() else { return };
-        if let Some(mark) = self.directive_mark.take().filter(|_| directive.sentinel != Sentinel::Compiler) {
+        if let Some(mark) =
+            self.directive_mark.take().filter(|_| directive.sentinel != Sentinel::Compiler)
+        {
             self.near_miss(NearMissKind::Continuation, "&", None, mark);
         }
         if self.expands {
@@ -305,7 +319,13 @@ impl Writer<'_, '_> {
         self.out.directives.push(directive);
     }
 
-    fn near_miss(&mut self, kind: NearMissKind, word: &str, replacement: Option<String>, span: Span) {
+    fn near_miss(
+        &mut self,
+        kind: NearMissKind,
+        word: &str,
+        replacement: Option<String>,
+        span: Span,
+    ) {
         let offset = self.out.code.as_str().len();
         self.out.near_misses.push(NearMiss { kind, word: word.into(), replacement, offset, span });
     }
@@ -389,7 +409,9 @@ fn fixed_fields(line: &str) -> (Option<u8>, usize) {
     let is_label = |byte: &u8| byte.is_ascii_digit() || *byte == b' ';
     let is_conditional = bytes.get(1) == Some(&b'@');
     match bytes.get(..6) {
-        Some([label @ .., mark]) if mark.is_ascii() && (is_conditional || label.iter().all(is_label)) => {
+        Some([label @ .., mark])
+            if mark.is_ascii() && (is_conditional || label.iter().all(is_label)) =>
+        {
             (Some(*mark).filter(|mark| !matches!(mark, b' ' | b'0')), 6)
         }
         _ if is_conditional => (None, SENTINEL_LENGTH),

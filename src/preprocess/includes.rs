@@ -10,11 +10,37 @@ use crate::source::{FileId, Settings, Sources};
 
 /// Headers of the system and the toolkits. A copy that the project carries is no part of it.
 const SYSTEM_HEADERS: &[&str] = &[
-    "assert.h", "complex.h", "ctype.h", "dirent.h", "dlfcn.h", "errno.h", "fcntl.h", "float.h",
-    "inttypes.h", "limits.h", "malloc.h", "math.h", "memory.h", "signal.h", "stdarg.h",
-    "stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "time.h", "unistd.h",
-    "omp.h", "openacc.h", "cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "cublas_v2.h",
-    "cufft.h", "cooperative_groups.h",
+    "assert.h",
+    "complex.h",
+    "ctype.h",
+    "dirent.h",
+    "dlfcn.h",
+    "errno.h",
+    "fcntl.h",
+    "float.h",
+    "inttypes.h",
+    "limits.h",
+    "malloc.h",
+    "math.h",
+    "memory.h",
+    "signal.h",
+    "stdarg.h",
+    "stdbool.h",
+    "stddef.h",
+    "stdint.h",
+    "stdio.h",
+    "stdlib.h",
+    "string.h",
+    "time.h",
+    "unistd.h",
+    "omp.h",
+    "openacc.h",
+    "cuda.h",
+    "cuda_runtime.h",
+    "cuda_runtime_api.h",
+    "cublas_v2.h",
+    "cufft.h",
+    "cooperative_groups.h",
 ];
 const SYSTEM_FOLDERS: &[&str] = &["sys/", "thrust/", "cub/", "cuda/", "GL/", "boost/", "Eigen/"];
 
@@ -49,7 +75,10 @@ impl<'a> Includes<'a> {
         let path = |file: FileId| self.sources.get(file).path.as_path();
         let folders = path(from).parent().into_iter().chain(self.search_path.iter().map(|p| &**p));
         let exact = folders.map(|folder| normalize(&folder.join(name))).find_map(|wanted| {
-            candidates.binary_search_by(|&file| path(file).cmp(&wanted)).ok().map(|at| candidates[at])
+            candidates
+                .binary_search_by(|&file| path(file).cmp(&wanted))
+                .ok()
+                .map(|at| candidates[at])
         });
         if exact.is_some() || is_system {
             return exact;
@@ -59,7 +88,10 @@ impl<'a> Includes<'a> {
         let accept = |file| file != from && path(file).ends_with(&suffix);
         let nearest = self.folders.nearest(from, candidates, |file| file, accept);
         let text = |file: &FileId| &self.sources.get(*file).text;
-        nearest.first().filter(|first| nearest.iter().all(|file| text(file) == text(first))).copied()
+        nearest
+            .first()
+            .filter(|first| nearest.iter().all(|file| text(file) == text(first)))
+            .copied()
     }
 }
 

@@ -121,7 +121,8 @@ impl<'a> Preprocessor<'a> {
     }
 
     pub fn c(&self, file: FileId, is_cpp: bool, is_cuda: bool) -> Preprocessed {
-        let mut reader = Reader::new(self, file, Dialect::C, self.given_macros(Dialect::C, is_cpp, is_cuda));
+        let mut reader =
+            Reader::new(self, file, Dialect::C, self.given_macros(Dialect::C, is_cpp, is_cuda));
         let text = c::text(&mut reader);
         finish(text, reader)
     }
@@ -131,7 +132,9 @@ impl<'a> Preprocessor<'a> {
         let dialect = self.dialect(file);
         let (controls, input) = (&self.outline(file, dialect).controls, self.input(file, dialect));
         let includes = controls.iter().filter(|line| matches!(line.kind, ControlKind::Include));
-        includes.filter_map(|line| self.includes.find(input.slice(line.rest.clone()), file)).collect()
+        includes
+            .filter_map(|line| self.includes.find(input.slice(line.rest.clone()), file))
+            .collect()
     }
 
     pub fn written(&self, file: FileId, dialect: Dialect) -> Written {
@@ -158,7 +161,8 @@ impl<'a> Preprocessor<'a> {
             (is_cpp, CPP_COMPILER),
             (is_cuda, CUDA_COMPILER),
         ];
-        let built_in = groups.into_iter().filter(|group| group.0).flat_map(|group| group.1).copied();
+        let built_in =
+            groups.into_iter().filter(|group| group.0).flat_map(|group| group.1).copied();
         let inferred = self.switches.iter().map(|name| (name.as_str(), "1"));
         let given = self.settings.defines.iter().map(|(name, value)| (&**name, &**value));
         let mut macros = Macros::default();

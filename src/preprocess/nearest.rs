@@ -52,7 +52,8 @@ impl Folders {
         let shared = |candidate: &T| self.shared(from, file(*candidate));
         let mut best: Vec<T> = Vec::new();
         let mut most = 0;
-        let sides: [&mut dyn Iterator<Item = &T>; 2] = [&mut after.iter(), &mut before.iter().rev()];
+        let sides: [&mut dyn Iterator<Item = &T>; 2] =
+            [&mut after.iter(), &mut before.iter().rev()];
         for side in sides {
             for candidate in side {
                 if shared(candidate) < most {

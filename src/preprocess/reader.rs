@@ -63,7 +63,12 @@ impl Frame<'_> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(project: &'a Preprocessor<'a>, file: FileId, dialect: Dialect, macros: Macros) -> Self {
+    pub fn new(
+        project: &'a Preprocessor<'a>,
+        file: FileId,
+        dialect: Dialect,
+        macros: Macros,
+    ) -> Self {
         let mut reader = Self {
             project,
             dialect,
@@ -101,7 +106,13 @@ impl<'a> Reader<'a> {
         }
         self.skipped.extend(outline.skipped.iter().cloned());
         self.entered.push(file);
-        self.frames.push(Frame { file, input, controls: &outline.controls, at: 0, branches: vec![] });
+        self.frames.push(Frame {
+            file,
+            input,
+            controls: &outline.controls,
+            at: 0,
+            branches: vec![],
+        });
     }
 
     pub fn find(&self, written: &str) -> Option<FileId> {
@@ -179,9 +190,15 @@ impl<'a> Reader<'a> {
                     let expanded = self.expand_all(tokens(input, control.rest.clone(), Dialect::C));
                     written = spell(&expanded).replace(' ', "");
                 }
-                self.include(self.find(&written)?, input.span(control.line.clone()), control.line.end);
+                self.include(
+                    self.find(&written)?,
+                    input.span(control.line.clone()),
+                    control.line.end,
+                );
             }
-            ControlKind::Pragma if name_in(input, control) == "once" => drop(self.once.insert(file)),
+            ControlKind::Pragma if name_in(input, control) == "once" => {
+                drop(self.once.insert(file))
+            }
             ControlKind::Pragma | ControlKind::Other => return Some(Event::Pragma(input, control)),
         }
         None
@@ -214,7 +231,8 @@ impl<'a> Reader<'a> {
             token.frozen = std::mem::replace(&mut after_defined, token.text == "defined");
         }
         let text = spell(&self.expand_all(condition));
-        let lookup = |name: &str| self.macros.get(name).map_or(Binding::Undefined, |_| Binding::Value(0));
+        let lookup =
+            |name: &str| self.macros.get(name).map_or(Binding::Undefined, |_| Binding::Value(0));
         evaluate(&text, &lookup).unwrap_or(false)
     }
 

@@ -4,24 +4,59 @@ use super::Sentinel;
 use super::token::split_word;
 
 const DIRECTIVE_WORDS: &[&str] = &[
-    "parallel", "kernels", "serial", "loop", "data", "enter", "exit", "host_data", "update",
-    "wait", "atomic", "cache", "declare", "routine", "init", "shutdown", "set", "end", "kernel",
+    "parallel",
+    "kernels",
+    "serial",
+    "loop",
+    "data",
+    "enter",
+    "exit",
+    "host_data",
+    "update",
+    "wait",
+    "atomic",
+    "cache",
+    "declare",
+    "routine",
+    "init",
+    "shutdown",
+    "set",
+    "end",
+    "kernel",
     "region",
 ];
 /// The words of a directive that need no bracket after them.
 const BARE_WORDS: &[&str] = &[
-    "gang", "worker", "vector", "seq", "independent", "auto", "async", "finalize", "if_present",
-    "nohost", "read", "write", "capture", "do",
+    "gang",
+    "worker",
+    "vector",
+    "seq",
+    "independent",
+    "auto",
+    "async",
+    "finalize",
+    "if_present",
+    "nohost",
+    "read",
+    "write",
+    "capture",
+    "do",
 ];
 
 /// What a comment line is. Lengths count from the comment character.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Comment {
     /// The directive's text starts after `skip` bytes, and its sentinel is five long.
-    Directive { sentinel: Sentinel, skip: usize },
+    Directive {
+        sentinel: Sentinel,
+        skip: usize,
+    },
     /// `!@cuf` or `!@acc`, with the macro that says whether the code after it is compiled.
     Conditional(&'static str),
-    NearMiss { length: usize, replacement: &'static str },
+    NearMiss {
+        length: usize,
+        replacement: &'static str,
+    },
     Prose,
 }
 

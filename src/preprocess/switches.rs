@@ -16,11 +16,27 @@ use super::token::{Dialect, Input, is_word_byte, spell, tokens};
 use crate::source::FileId;
 
 /// What accelerator code looks like: first the marks of a region, then all others.
-const REGION_MARKS: &[&str] =
-    &["acc parallel", "acc kernels", "acc serial", "$cuf kernel", "__global__", "attributes(global"];
+const REGION_MARKS: &[&str] = &[
+    "acc parallel",
+    "acc kernels",
+    "acc serial",
+    "$cuf kernel",
+    "__global__",
+    "attributes(global",
+];
 const OTHER_MARKS: &[&str] = &[
-    "$acc", "$cuf", "pragma acc", "<<<", "attributes(device", ", device", ",device", "cudafor",
-    "use openacc", "cudamalloc", "cudamemcpy", "__device__",
+    "$acc",
+    "$cuf",
+    "pragma acc",
+    "<<<",
+    "attributes(device",
+    ", device",
+    ",device",
+    "cudafor",
+    "use openacc",
+    "cudamalloc",
+    "cudamemcpy",
+    "__device__",
 ];
 
 static MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
@@ -30,8 +46,16 @@ static MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
 
 /// These describe the platform or the language, whatever they guard.
 const NEVER_INFERRED: &[&str] = &[
-    "_WIN32", "WIN32", "_WIN64", "WIN64", "_MSC_VER", "__APPLE__", "_OPENMP", "__HIPCC__",
-    "__CUDACC_RTC__", "__clang__",
+    "_WIN32",
+    "WIN32",
+    "_WIN64",
+    "WIN64",
+    "_MSC_VER",
+    "__APPLE__",
+    "_OPENMP",
+    "__HIPCC__",
+    "__CUDACC_RTC__",
+    "__clang__",
 ];
 
 /// How many switches, or sets that need each other, are tried.
@@ -61,7 +85,10 @@ impl Weight {
     fn of(text: &str) -> Self {
         let marks = MARKS.iter().flat_map(|marks| marks.find_overlapping_iter(text));
         marks.fold(Self::default(), |sum, mark| {
-            sum + Self { regions: i64::from(mark.pattern().as_usize() < REGION_MARKS.len()), marks: 1 }
+            sum + Self {
+                regions: i64::from(mark.pattern().as_usize() < REGION_MARKS.len()),
+                marks: 1,
+            }
         })
     }
 }
@@ -144,7 +171,9 @@ fn survey<'a>(project: &'a Preprocessor, file: FileId) -> Survey<'a> {
             ControlKind::If(_) if open.len() == super::limits::NESTING => break,
             ControlKind::If(test) | ControlKind::Elif(test) => {
                 let condition = condition_of(*test, input, control);
-                survey.plain_switches.extend(names(&condition).filter(|n| is_plain(n)).map(Into::into));
+                survey
+                    .plain_switches
+                    .extend(names(&condition).filter(|n| is_plain(n)).map(Into::into));
                 if matches!(control.kind, ControlKind::If(_)) {
                     open.push(Conditional(Vec::new()));
                 }
@@ -153,7 +182,8 @@ fn survey<'a>(project: &'a Preprocessor, file: FileId) -> Survey<'a> {
                 }
             }
             ControlKind::Endif => {
-                let has_code = |branch: &Branch| branch.weight.marks > 0 || !branch.inner.is_empty();
+                let has_code =
+                    |branch: &Branch| branch.weight.marks > 0 || !branch.inner.is_empty();
                 let closed = open.pop().filter(|closed| closed.0.iter().any(has_code));
                 let outer = open.last_mut().and_then(|conditional| conditional.0.last_mut());
                 outer.map_or(&mut survey.conditionals, |branch| &mut branch.inner).extend(closed);
@@ -223,14 +253,17 @@ pub fn infer(project: &Preprocessor) -> Vec<String> {
             None if defined.contains(name) => Binding::Unknown,
             None => Binding::Undefined,
         };
-        let affected: BTreeSet<_> = added.iter().filter_map(|name| users.get(name)).flatten().collect();
+        let affected: BTreeSet<_> =
+            added.iter().filter_map(|name| users.get(name)).flatten().collect();
         affected.into_iter().map(|&at| conditionals[at]).fold(Weight::default(), |sum, affected| {
-            sum + affected.weight(&|name| lookup(name, added)) - affected.weight(&|name| lookup(name, &[]))
+            sum + affected.weight(&|name| lookup(name, added))
+                - affected.weight(&|name| lookup(name, &[]))
         })
     };
 
     let mut on = BTreeSet::new();
-    let plain: BTreeSet<&str> = surveys.iter().flat_map(|s| &s.plain_switches).map(|n| &**n).collect();
+    let plain: BTreeSet<&str> =
+        surveys.iter().flat_map(|s| &s.plain_switches).map(|n| &**n).collect();
     for name in plain.into_iter().filter(|name| is_free(name)) {
         if gain(&on, &[name]) >= Weight::default() {
             on.insert(name);

@@ -1,0 +1,161 @@
+//! Accounts for every region of the reported files: analysed, inactive, or skipped with a reason.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::entry::{Answers, site_key};
+use super::{AnalyzedRegion, Report};
+use crate::ir::{
+    ExprKind, Procedure, ProcedureKind, Side, Stmt, StmtKind, Storage, walk_exprs, walk_stmts,
+};
+use crate::resolve::Program;
+use crate::source::{FileId, Skipped, Span};
+
+/// A region as one procedure holds it. A template or an include may give several for one place.
+pub struct LoweredRegion {
+    /// The kernel's name, or the construct's directive.
+    span: Span,
+    procedure: Arc<Procedure>,
+    /// Why it does not count as analysed.
+    gap: Option<Skipped>,
+}
+
+pub fn regions_of(procedure: &Arc<Procedure>) -> Vec<LoweredRegion> {
+    let region = |span, whole, body| LoweredRegion {
+        span,
+        procedure: procedure.clone(),
+        gap: gap(procedure, whole, body),
+    };
+    let mut regions = Vec::new();
+    if procedure.side == Side::Kernel && procedure.kind == ProcedureKind::Routine {
+        regions.push(region(procedure.name_span, procedure.span, &procedure.body));
+    }
+    walk_stmts(&procedure.body, &mut |stmt| {
+        if let StmtKind::Region(construct) = &stmt.kind {
+            let span = construct.directive.span;
+            regions.push(region(span, span.to(stmt.span), &construct.body));
+        }
+    });
+    regions
+}
+
+/// The first thing in a region that was not lowered or not resolved.
+fn gap(procedure: &Procedure, whole: Span, body: &[Stmt]) -> Option<Skipped> {
+    let mut gap = procedure.skipped.iter().find(|skipped| whole.contains(skipped.span)).cloned();
+    walk_stmts(body, &mut |stmt| {
+        if let StmtKind::Opaque { reason, .. } = &stmt.kind {
+            gap.get_or_insert_with(|| Skipped { span: stmt.span, reason: reason.clone() });
+        }
+    });
+    walk_exprs(body, &mut |expr| {
+        if let ExprKind::Index(array, _) = &expr.kind
+            && let Some(symbol) = array.root().filter(|it| it.storage == Storage::Unresolved)
+        {
+            let reason = || format!("no declaration of `{}` was found", symbol.name);
+            gap.get_or_insert_with(|| Skipped { span: expr.span, reason: reason() });
+        }
+    });
+    gap
+}
+
+/// Stretches of source text that do not overlap, each with a value.
+struct Places<T>(BTreeMap<(FileId, u32), (Span, T)>);
+
+impl<T> Places<T> {
+    fn key(&self, span: Span) -> Option<(FileId, u32)> {
+        let last = span.end.saturating_sub(1).max(span.start);
+        let (key, (known, _)) = self.0.range(..=(span.file, last)).next_back()?;
+        (known.file == span.file && (known.end > span.start || known.start == span.start))
+            .then_some(*key)
+    }
+
+    /// The value of the stretch that overlaps `span`, or of a new one.
+    fn at(&mut self, span: Span, new: T) -> &mut T {
+        let key = self.key(span).unwrap_or((span.file, span.start));
+        &mut self.0.entry(key).or_insert((span, new)).1
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Status<'a> {
+    Inactive,
+    /// In the GPU build, or in text that was not read.
+    Missed(&'static str),
+    Lowered(&'a LoweredRegion),
+}
+
+pub fn account(
+    program: &Program,
+    reported: &BTreeSet<FileId>,
+    answers: &[Answers],
+    keep_regions: bool,
+) -> Report {
+    let files: Vec<FileId> = reported.iter().copied().collect();
+    let is_reported = |span: &Span| reported.contains(&span.file);
+    let mut report = Report::default();
+    let summary = &mut report.summary;
+    let mut regions = Places(BTreeMap::new());
+    for census in program.index.censuses(&files) {
+        summary.skipped.extend(census.skipped.iter().cloned());
+        for &span in census.regions.iter().filter(|span| is_reported(span)) {
+            regions.at(span, Status::Missed("the region could not be read"));
+        }
+    }
+    for answer in answers {
+        summary.skipped.extend(answer.skipped.iter().filter(|it| is_reported(&it.span)).cloned());
+        for region in answer.regions.iter().filter(|region| is_reported(&region.span)) {
+            let quality = |it: &LoweredRegion| (it.gap.is_none(), !it.procedure.generic);
+            let status = regions.at(region.span, Status::Lowered(region));
+            if !matches!(status, Status::Lowered(known) if quality(known) >= quality(region)) {
+                *status = Status::Lowered(region);
+            }
+        }
+    }
+    let written: Vec<_> = files.par_iter().map(|&file| program.index.written(file)).collect();
+    for span in written.iter().flat_map(|written| &written.regions) {
+        let missed = Status::Missed("the region is in a file that passed a limit");
+        regions.at(
+            *span,
+            if program.index.is_cut_short(span.file) { missed } else { Status::Inactive },
+        );
+    }
+
+    summary.files = files.len();
+    summary.openmp_regions = written.iter().map(|written| written.openmp_regions).sum();
+    summary.regions = regions.0.len();
+    for (span, status) in regions.0.into_values() {
+        match status {
+            Status::Inactive => summary.inactive.push(span),
+            Status::Missed(reason) => summary.skipped.push(Skipped { span, reason: reason.into() }),
+            Status::Lowered(LoweredRegion { gap: Some(gap), .. }) => {
+                summary.skipped.push(gap.clone())
+            }
+            Status::Lowered(LoweredRegion { span, procedure, .. }) => {
+                summary.regions_analyzed += 1;
+                let region = || AnalyzedRegion {
+                    procedure: procedure.clone(),
+                    span: *span,
+                    sites: Vec::new(),
+                };
+                report.regions.extend(keep_regions.then(region));
+            }
+        }
+    }
+    summary.skipped.sort();
+    summary.skipped.dedup();
+    attach_sites(&mut report.regions, answers);
+    report
+}
+
+/// Those from a main program come first, as they assume the least.
+fn attach_sites(regions: &mut [AnalyzedRegion], answers: &[Answers]) {
+    let start = |span: Span| (span.file, span.start);
+    for site in answers.iter().flat_map(|answers| &answers.sites) {
+        if let Ok(at) = regions.binary_search_by_key(&start(site_key(site)), |it| start(it.span)) {
+            regions[at].sites.push(site.clone());
+        }
+    }
+    regions.iter_mut().for_each(|region| region.sites.sort_by_key(|site| !site.from_main));
+}

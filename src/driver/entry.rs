@@ -1,0 +1,163 @@
+//! Runs the rules from one unit.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::Request;
+use super::coverage::{LoweredRegion, regions_of};
+use crate::analysis::site::Site;
+use crate::finding::{Finding, Outcome};
+use crate::index::{UnitId, is_gpu_library};
+use crate::ir::{
+    ExprKind, Procedure, ProcedureKind, Side, Space, StmtKind, Target, walk_exprs, walk_stmts,
+};
+use crate::resolve::Program;
+use crate::rules::{Context, Sink};
+use crate::source::{FileId, Skipped, Span};
+
+pub struct Entry {
+    pub unit: UnitId,
+    /// The files, sorted, that its answers may speak of.
+    pub footprint: Vec<FileId>,
+}
+
+pub struct Answers {
+    pub unit: UnitId,
+    pub findings: Vec<Finding>,
+    pub checks: Vec<(&'static str, Span, Outcome)>,
+    pub regions: Vec<LoweredRegion>,
+    pub sites: Vec<Arc<Site>>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Entry {
+    pub fn evaluate(&self, program: &Program, request: &Request) -> Answers {
+        let mut answers = Answers {
+            unit: self.unit,
+            findings: Vec::new(),
+            checks: Vec::new(),
+            regions: Vec::new(),
+            sites: Vec::new(),
+            skipped: Vec::new(),
+        };
+        let unit = program.index.unit(self.unit);
+        let procedures = guarded(unit.span, &mut answers.skipped, || program.procedures(self.unit));
+        let procedures = procedures.unwrap_or_default();
+        for procedure in worth_checking(program, self.unit, &procedures) {
+            let mut failures = Vec::new();
+            let checked = guarded(procedure.name_span, &mut failures, || {
+                self.check(program, request, procedure, &mut answers);
+            });
+            answers.skipped.append(&mut failures);
+            if checked.is_some() {
+                answers.regions.extend(regions_of(procedure));
+            }
+            if unit.accelerated {
+                answers.skipped.extend(procedure.skipped.iter().cloned());
+            }
+        }
+        answers
+    }
+
+    fn check(
+        &self,
+        program: &Program,
+        request: &Request,
+        procedure: &Arc<Procedure>,
+        answers: &mut Answers,
+    ) {
+        let covers = |span: Span| self.footprint.binary_search(&span.file).is_ok();
+        let context = Context::new(program, procedure);
+        for rule in request.rules {
+            let mut sink = Sink::default();
+            (rule.check)(&context, &mut sink);
+            for mut finding in sink.findings.into_iter().filter(|finding| covers(finding.span)) {
+                finding.rule = rule.name;
+                finding.related.retain(|related| covers(related.span));
+                answers.findings.push(finding);
+            }
+            let checks = sink.checks.into_iter().filter(|check| covers(check.0));
+            answers.checks.extend(checks.map(|(span, outcome)| (rule.name, span, outcome)));
+        }
+        if request.keep_regions {
+            answers
+                .sites
+                .extend(context.sites().iter().filter(|site| covers(site_key(site))).cloned());
+        }
+    }
+}
+
+/// The place that names the site's region.
+pub fn site_key(site: &Site) -> Span {
+    site.launch.as_ref().map_or(site.span, |launch| launch.kernel.name_span)
+}
+
+/// A last resort: a bug in acclint costs one procedure, and the summary says so.
+fn guarded<T>(span: Span, skipped: &mut Vec<Skipped>, work: impl FnOnce() -> T) -> Option<T> {
+    let result = catch_unwind(AssertUnwindSafe(work)).ok();
+    let reason = "an internal error of acclint stopped the analysis";
+    skipped.extend(result.is_none().then(|| Skipped { span, reason: reason.into() }));
+    result
+}
+
+/// For C, the functions with accelerator code and the functions of the main file that lead to some.
+fn worth_checking<'a>(
+    program: &Program,
+    unit: UnitId,
+    procedures: &'a [Arc<Procedure>],
+) -> Vec<&'a Arc<Procedure>> {
+    const CALL_DEPTH: usize = 4;
+    if !program.index.is_c(unit) {
+        return procedures.iter().filter(|it| it.id.item == 0).collect();
+    }
+    let mut chosen: rustc_hash::FxHashSet<_> =
+        procedures.iter().filter(|it| has_accelerator_code(it)).map(|it| it.id).collect();
+    let own = procedures.iter().filter(|it| it.span.file == program.index.unit(unit).file);
+    for _ in 0..CALL_DEPTH {
+        let leads_there = |procedure: &&Arc<Procedure>| {
+            let mut found = false;
+            walk_exprs(&procedure.body, &mut |expr| {
+                found = found
+                    || expr.as_call().is_some_and(|call| match call.target {
+                        Target::Defined(id) => chosen.contains(&id),
+                        Target::External { .. } => program.may_use_accelerator(call),
+                        Target::Intrinsic | Target::Unknown => false,
+                    });
+            });
+            found
+        };
+        let more: Vec<_> =
+            own.clone().filter(|it| !chosen.contains(&it.id)).filter(leads_there).collect();
+        if more.is_empty() {
+            break;
+        }
+        chosen.extend(more.iter().map(|it| it.id));
+    }
+    procedures.iter().filter(|it| chosen.contains(&it.id)).collect()
+}
+
+fn has_accelerator_code(procedure: &Procedure) -> bool {
+    if procedure.kind == ProcedureKind::Interface {
+        return !procedure.remarks.is_empty();
+    }
+    let mut found = procedure.kind != ProcedureKind::Routine
+        || procedure.side != Side::Host
+        || procedure.routine.is_some()
+        || !procedure.remarks.is_empty();
+    walk_stmts(&procedure.body, &mut |stmt| {
+        found |= match &stmt.kind {
+            StmtKind::Loop(nest) => nest.directive.is_some(),
+            StmtKind::Launch(_) | StmtKind::Region(_) => true,
+            StmtKind::Construct { .. } | StmtKind::Directive(_) => true,
+            _ => false,
+        };
+    });
+    walk_exprs(&procedure.body, &mut |expr| {
+        found |= match &expr.kind {
+            ExprKind::Call(call) => is_gpu_library(&call.name),
+            ExprKind::Var(symbol) => symbol.space != Space::Host,
+            _ => false,
+        };
+    });
+    found
+}

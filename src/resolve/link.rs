@@ -1,0 +1,130 @@
+//! Questions that cross units: what a call reaches, and who else names a thing.
+
+use std::sync::Arc;
+
+use super::Program;
+use crate::index::UnitId;
+use crate::ir::{
+    Call, ExprKind, Language, Procedure, ProcedureId, ProcedureKind, StmtKind, Target, walk_exprs,
+    walk_stmts,
+};
+use crate::source::FileId;
+
+impl Program<'_> {
+    /// The procedures that have text in this file, in order. Of several that share their text, as
+    /// the instantiations of a template do, the first that is not generic stands for all.
+    pub fn procedures_in(&self, file: FileId) -> Vec<Arc<Procedure>> {
+        let units = self.index.units_in(file);
+        let mut found: Vec<_> = units.flat_map(|unit| self.procedures(unit)).collect();
+        found.retain(|procedure| {
+            let mut has_text = procedure.span.file == file;
+            walk_stmts(&procedure.body, &mut |stmt| has_text |= stmt.span.file == file);
+            has_text
+        });
+        found.sort_by_key(|procedure| (procedure.span, procedure.name_span, procedure.generic));
+        found.dedup_by_key(|procedure| (procedure.span, procedure.name_span));
+        found
+    }
+
+    /// The definition that a call reaches. The nearest one wins, and a tie is unknown.
+    pub fn callee(&self, call: &Call) -> Option<Arc<Procedure>> {
+        let found = match (&call.target, call.language) {
+            (&Target::Defined(id), _) => self.procedure(id),
+            (&Target::External { from, interface }, Language::Fortran) => {
+                let unit = self.fortran_definer(call, from, interface)?;
+                self.procedure(ProcedureId { unit: unit.0, item: 0 })
+            }
+            (&Target::External { from, interface }, Language::C) => {
+                self.c_callee(call, from, interface)
+            }
+            (Target::Intrinsic | Target::Unknown, _) => None,
+        };
+        found.filter(|procedure| procedure.kind != ProcedureKind::Interface)
+    }
+
+    fn fortran_definer(
+        &self,
+        call: &Call,
+        from: FileId,
+        interface: Option<ProcedureId>,
+    ) -> Option<UnitId> {
+        let separate =
+            interface.and_then(|id| self.index.separate_procedure(UnitId(id.unit), &call.name));
+        separate.or_else(|| self.index.external_procedure(&call.name, from))
+    }
+
+    fn c_callee(
+        &self,
+        call: &Call,
+        from: FileId,
+        interface: Option<ProcedureId>,
+    ) -> Option<Arc<Procedure>> {
+        /// More equally near files than this are not parsed to see which has the right overload.
+        const MOST_DEFINERS: usize = 12;
+        let prototype = interface.and_then(|id| self.procedure(id));
+        let is_other = |unit: UnitId| interface.is_none_or(|id| id.unit != unit.0);
+        let definers = self.index.c_definers(&call.name, from, is_other);
+        if definers.len() > MOST_DEFINERS {
+            return None;
+        }
+        let count = prototype.as_ref().map_or(call.args.len(), |it| it.parameters.len());
+        let mut matches =
+            definers.into_iter().flat_map(|unit| self.procedures(unit)).filter(|it| {
+                it.name == call.name
+                    && it.kind == ProcedureKind::Routine
+                    && it.parameters.len() == count
+            });
+        matches.next().filter(|_| matches.next().is_none())
+    }
+
+    /// Whether the callee, or anything that it may call, has accelerator code. Nothing is parsed.
+    pub fn may_use_accelerator(&self, call: &Call) -> bool {
+        let reaches = |unit| self.index.reaches_accelerator(unit);
+        match (&call.target, call.language) {
+            (Target::Defined(id), _) => reaches(UnitId(id.unit)),
+            (&Target::External { from, interface }, Language::Fortran) => {
+                self.fortran_definer(call, from, interface).is_some_and(reaches)
+            }
+            (&Target::External { from, .. }, Language::C) => {
+                self.index.c_definers(&call.name, from, |_| true).into_iter().any(reaches)
+            }
+            (Target::Intrinsic, _) => false,
+            (Target::Unknown, _) => true,
+        }
+    }
+
+    /// Whether anything in the project calls or launches a procedure of this name.
+    pub fn has_callers(&self, procedure: &Procedure) -> bool {
+        let unit = UnitId(procedure.id.unit);
+        match procedure.language {
+            Language::Fortran => {
+                self.index.is_called_from_fortran(&procedure.name.to_ascii_lowercase())
+            }
+            Language::C => {
+                self.procedures(unit).iter().any(|caller| calls(caller, &procedure.name))
+                    || self.index.is_called_from_c(&procedure.name, unit)
+            }
+        }
+    }
+
+    /// Whether any `enter data`, `data`, `declare` or runtime call in the project may map `name`.
+    pub fn maps_somewhere(&self, name: &str) -> bool {
+        self.index.maps_somewhere(name)
+    }
+
+    /// The C translation units near `from` that assign or allocate a member or global of this name.
+    pub fn units_setting(&self, name: &str, from: FileId) -> Vec<UnitId> {
+        self.index.units_setting(name, from)
+    }
+}
+
+fn calls(caller: &Procedure, name: &str) -> bool {
+    let mut found = false;
+    walk_stmts(&caller.body, &mut |stmt| {
+        found |= matches!(&stmt.kind, StmtKind::Launch(launch) if launch.call.name == name);
+    });
+    walk_exprs(&caller.body, &mut |expr| {
+        found |= matches!(&expr.kind, ExprKind::Call(call) if call.name == name);
+    });
+    found
+}
