@@ -1,0 +1,275 @@
+//! Calls and launches.
+
+use super::overload::Choice;
+use super::scope::{Entity, Owner, Path};
+use super::syntax::Node;
+use super::{FunctionId, Lowerer, build, group, library};
+use crate::ir::{BinaryOp, Call, Expr, ExprKind, Launch, Name, Shape, StmtKind, Target, Type};
+use crate::source::Span;
+
+/// The most nodes that the arguments of an inlined accessor may have.
+const MAX_INLINED_NODES: usize = 96;
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn arguments(&mut self, list: Node<'a>) -> Vec<Expr> {
+        let mut args = Vec::new();
+        for node in list.children() {
+            match self.pack_of(node) {
+                Some(pack) => args.extend(pack),
+                None => args.push(self.expr(node)),
+            }
+        }
+        args
+    }
+
+    /// The values of `args...` or `std::forward<Args>(args)...`.
+    fn pack_of(&mut self, node: Node<'a>) -> Option<Vec<Expr>> {
+        let mut pattern = node.field("pattern").filter(|_| node.is("parameter_pack_expansion"))?;
+        if pattern.field_text("function").contains("forward") {
+            pattern = pattern.field("arguments")?.first()?;
+        }
+        let (Entity::Pack(pack), span) = (self.lookup(pattern.text())?, self.span(node)) else { return None };
+        Some(pack.into_iter().map(|value| Expr { span, ..value }).collect())
+    }
+
+    pub(super) fn call(&mut self, node: Node<'a>) -> Option<Expr> {
+        let (span, callee, list) = (self.span(node), *node.fields("function").last()?, node.field("arguments")?);
+        let Some(chevrons) = node.child("kernel_call_syntax") else { return self.apply(callee, list, span) };
+        let mut geometry = self.arguments(chevrons).into_iter();
+        let (grid, block) = (geometry.next()?, geometry.next().unwrap_or_else(|| build::unknown(span)));
+        let launched = self.apply(callee, list, span)?;
+        let call = match launched.kind {
+            ExprKind::Call(call) => *call,
+            _ => build::call(callee.text(), None, Target::Unknown, Vec::new(), self.span(callee)),
+        };
+        let launch = Launch { call, grid, block, shared_bytes: geometry.next(), stream: geometry.next() };
+        self.emit(StmtKind::Launch(Box::new(launch)), span);
+        Some(build::nothing(span))
+    }
+
+    /// `callee(list)`, whatever `callee` turns out to be.
+    pub(super) fn apply(&mut self, callee: Node<'a>, list: Node<'a>, span: Span) -> Option<Expr> {
+        let callee = callee.without_parentheses();
+        match callee.kind() {
+            "primitive_type" => {
+                let ty = self.specifier(callee).ty;
+                Some(self.construction(ty, list, span))
+            }
+            "field_expression" => {
+                let object = self.object_of(callee)?;
+                let (path, args) = (self.path(callee.field("field")?), self.arguments(list));
+                Some(self.method_call(object, &path.name, path.arguments, args, self.span(path.node), span))
+            }
+            "identifier" | "qualified_identifier" | "template_function" => {
+                let path = self.path(callee);
+                self.named_call(&path, list, span)
+            }
+            _ => {
+                let (function, args) = (self.expr(callee), self.arguments(list));
+                Some(self.indirect_call(function, args, span))
+            }
+        }
+    }
+
+    fn named_call(&mut self, path: &Path<'a>, list: Node<'a>, span: Span) -> Option<Expr> {
+        if let "static_cast" | "reinterpret_cast" | "const_cast" | "dynamic_cast" = path.name.as_str() {
+            return Some(self.cast(path.arguments?.first()?, list.first()?, span));
+        }
+        if let Some(named) = self.named_type(path) {
+            return Some(self.construction(named.ty, list, span));
+        }
+        let (entity, name_span) = (self.entity(path), self.span(path.node));
+        if entity.is_none() && let Some(made) = self.make_pointer(path, list, span) {
+            return Some(made);
+        }
+        let args = self.arguments(list);
+        if matches!(entity, Some(Entity::Variable(_) | Entity::Place(_) | Entity::Field(_))) {
+            let function = self.path_value(path, name_span);
+            return Some(self.indirect_call(function, args, span));
+        }
+        let candidates = match path.owner {
+            Owner::Unqualified => self.visible_functions(&path.name, &args),
+            Owner::Scope(scope) if entity.is_some() => self.scopes.overloads(scope, &path.name),
+            _ => Vec::new(),
+        };
+        let qualifier = path.foreign_owner().map(Name::from);
+        Some(match self.choose(&candidates, path.arguments, &args) {
+            Choice::One(function) => {
+                let receiver = self.functions[function.0].receiver.map(|_| self.this_object(name_span));
+                if self.functions[function.0].is_virtual && matches!(path.owner, Owner::Unqualified) {
+                    return Some(self.unknown_method(receiver?, &path.name, args, name_span, span));
+                }
+                self.invoke(function, receiver, args, name_span, span)
+            }
+            Choice::NoneFits if candidates.iter().all(|id| self.functions[id.0].receiver.is_none()) => self.library_call(path, args, span),
+            _ if candidates.iter().any(|id| self.functions[id.0].receiver.is_some()) => {
+                let object = self.this_object(name_span);
+                self.unknown_method(object, &path.name, args, name_span, span)
+            }
+            _ => self.unknown_call(build::call(&path.name, qualifier, Target::Unknown, args, name_span), span),
+        })
+    }
+
+    /// A function that no file of the unit declares.
+    fn library_call(&mut self, path: &Path<'a>, mut args: Vec<Expr>, span: Span) -> Expr {
+        if let Some(value) = self.group_function(path, &args, span).or_else(|| self.limit(path, span)) {
+            return value;
+        }
+        let made = path.name.strip_prefix("make_").and_then(library::named_type);
+        match (path.name.as_str(), &args[..]) {
+            (_, [_, ..]) if made.as_ref().and_then(Type::as_record).is_some_and(|record| record.fields.len() == args.len()) => {
+                Expr::new(ExprKind::Aggregate(args), made.unwrap_or_default(), span)
+            }
+            ("move" | "forward" | "ref" | "cref", [value]) => {
+                self.note_move(value);
+                args.swap_remove(0)
+            }
+            ("raw_pointer_cast", [value]) if value.ty.is_pointer() => Expr { span, ..args.swap_remove(0) },
+            ("__builtin_expect", [_, _]) => args.swap_remove(0),
+            ("__ldg" | "__ldcs" | "__ldcg" | "__ldca" | "__ldlu" | "__ldcv", [_]) => build::deref(args.swap_remove(0), span),
+            ("__stcs" | "__stcg" | "__stwb" | "__stwt", [pointer, value]) => {
+                self.assign(build::deref(pointer.clone(), pointer.span), value.clone());
+                build::nothing(span)
+            }
+            ("__mul24" | "__umul24", [a, b]) => Expr { span, ..build::binary(BinaryOp::Mul, a.clone(), b.clone()) },
+            _ => {
+                let (target, qualifier) = (Target::External { from: self.file, interface: None }, path.foreign_owner().map(Name::from));
+                self.unknown_call(build::call(&path.name, qualifier, target, args, self.span(path.node)), span)
+            }
+        }
+    }
+
+    fn limit(&mut self, path: &Path<'a>, span: Span) -> Option<Expr> {
+        let (Owner::Foreign(owner), Some("numeric_limits")) = (path.owner, path.foreign_owner()) else { return None };
+        let ty = self.specifier(owner.field("arguments")?.first()?).ty;
+        library::limit(&ty, &path.name, span).or_else(|| Some(build::opaque(Vec::new(), ty, span)))
+    }
+
+    /// A call whose callee is not in sight.
+    fn unknown_call(&mut self, mut call: Call, span: Span) -> Expr {
+        let mut types = Vec::new();
+        for arg in &mut call.args {
+            types.push(arg.value.ty.clone());
+            self.expose_captures(&mut arg.value);
+        }
+        let ty = if matches!(call.target, Target::Unknown) { Type::Unknown } else { library::result_type(&call.name, &types, self.cpp) };
+        build::call_value(call, ty, span)
+    }
+
+    fn indirect_call(&mut self, function: Expr, args: Vec<Expr>, span: Span) -> Expr {
+        let name_span = function.span;
+        if function.ty.as_record().is_some() {
+            return self.method_call(function, "operator()", None, args, name_span, span);
+        }
+        let name = function.variable().spell(crate::ir::Language::C);
+        // A variable's name must not pass for that of a library function.
+        self.unknown_call(build::call(&format!("(*{name})"), None, Target::Unknown, args, name_span), span)
+    }
+
+    pub(super) fn method_call(&mut self, object: Expr, name: &str, explicit: Option<Node<'a>>, args: Vec<Expr>, name_span: Span, span: Span) -> Expr {
+        if let Some(value) = self.container_method(&object, name, &args, span).or_else(|| group::method(self, &object, name, &args, span)) {
+            return value;
+        }
+        let methods = self.methods(&object.ty, name);
+        let is_exact = object.as_var().is_some_and(|symbol| !symbol.attributes.by_reference);
+        match self.choose(&methods, explicit, &args).one() {
+            Some(method) if is_exact || !self.functions[method.0].is_virtual => self.invoke(method, Some(object), args, name_span, span),
+            None if object.ty.as_record().is_some_and(|record| record.fields.iter().any(|field| field.name == name)) => {
+                let function = self.member_named(object, name, name_span);
+                self.indirect_call(function, args, span)
+            }
+            _ => self.unknown_method(object, name, args, name_span, span),
+        }
+    }
+
+    fn unknown_method(&mut self, object: Expr, name: &str, mut args: Vec<Expr>, name_span: Span, span: Span) -> Expr {
+        let qualifier = match &object.ty {
+            Type::Record(record) => record.name.clone(),
+            Type::Array(_) => "vector".into(),
+            _ => "object".into(),
+        };
+        args.insert(0, if object.is_place() { build::address(object) } else { object });
+        self.unknown_call(build::call(name, Some(qualifier), Target::Unknown, args, name_span), span)
+    }
+
+    /// Calls a function of the project. `object` is what `this` points to.
+    pub(super) fn invoke(&mut self, id: FunctionId, object: Option<Expr>, args: Vec<Expr>, name_span: Span, span: Span) -> Expr {
+        let signature = self.signature(id);
+        let this = object.filter(|_| signature.this.is_some()).map(|object| {
+            let object = if object.is_place() { object } else { self.save(object) };
+            build::address(object)
+        });
+        let args = self.passed(id, args, span);
+        if let Some(place) = self.inlined_accessor(id, this.as_ref(), &args, span) {
+            return place;
+        }
+        let (procedure, node) = (self.request(id), self.functions[id.0].node);
+        if signature.result.deduced {
+            self.nested(node, |this| {
+                this.lower_function(id);
+                Some(())
+            });
+        }
+        let function = &self.functions[id.0];
+        let target = match function.body() {
+            Some(_) => Target::Defined(procedure),
+            None => Target::External { from: self.file, interface: Some(procedure) },
+        };
+        let qualifier = function.receiver.map(|class| self.classes[class.0].name.clone());
+        let call = build::call(&function.name, qualifier, target, this.into_iter().chain(args).collect(), name_span);
+        let result = function.deduced.as_ref().unwrap_or(&signature.result);
+        if result.reference {
+            return build::deref(build::call_value(call, result.ty.clone().pointer_to(), span), span);
+        }
+        build::call_value(call, result.ty.clone(), span)
+    }
+
+    /// The arguments as the parameters take them, with the defaults.
+    fn passed(&mut self, id: FunctionId, args: Vec<Expr>, span: Span) -> Vec<Expr> {
+        let (signature, mut args, mut passed) = (self.signature(id), args.into_iter(), Vec::new());
+        for parameter in &signature.parameters {
+            let ty = &parameter.symbol.ty;
+            let is_copied_array = !parameter.symbol.attributes.by_reference
+                && self.container_space(ty).is_some()
+                && ty.as_array().is_some_and(|array| array.shape == Shape::Explicit);
+            passed.push(match (args.next(), parameter.default) {
+                // An array as an argument would stand for its address.
+                (Some(arg), _) if is_copied_array => build::opaque(Vec::new(), ty.clone(), arg.span),
+                (Some(Expr { kind: ExprKind::Aggregate(parts), ty: Type::Unknown, span }), _) if !self.has_constructor(ty) => self.assemble(parts, ty, span),
+                (Some(arg), _) => self.convert(arg, ty),
+                (None, Some(default)) => self.inlined(self.functions[id.0].scope, span, |this| this.value_for(default, ty)),
+                (None, None) => break,
+            });
+        }
+        passed.extend(args);
+        passed
+    }
+
+    /// Lowers text from elsewhere as if it stood at `span`.
+    fn inlined<T>(&mut self, scope: super::ScopeId, span: Span, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.frame.inlined_at.replace(span);
+        let inner = self.scopes.open(scope);
+        let result = self.in_scope(inner, work);
+        self.frame.inlined_at = outer;
+        result
+    }
+
+    /// The place that a function such as `T &operator[](int i) { return p[i]; }` returns.
+    fn inlined_accessor(&mut self, id: FunctionId, this: Option<&Expr>, args: &[Expr], span: Span) -> Option<Expr> {
+        let (signature, function) = (self.signature(id), &self.functions[id.0]);
+        let (scope, block) = (signature.scope, function.body().filter(|_| signature.result.reference && function.parent.is_none())?);
+        let mut nodes = 0;
+        this.into_iter().chain(args).for_each(|arg| arg.walk(&mut |_| nodes += 1));
+        if nodes > MAX_INLINED_NODES || self.depth > super::MAX_DEPTH / 2 || block.text().matches(';').count() != 1 {
+            return None;
+        }
+        let (effects, place) = self.inlined(scope, span, |lowerer| {
+            let returned = lowerer.parsed_body(block)?.first().filter(|only| only.is("return_statement") && !only.is_broken())?;
+            for (symbol, arg) in signature.this.iter().zip(this).chain(signature.parameters.iter().map(|own| &own.symbol).zip(args)) {
+                lowerer.define(&symbol.name, Entity::Place(arg.clone()));
+            }
+            Some(lowerer.collect(|lowerer| returned.first().map(|value| lowerer.expr(value))))
+        })?;
+        place.filter(|place| effects.is_empty() && place.is_place())
+    }
+}

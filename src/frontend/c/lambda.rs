@@ -1,0 +1,116 @@
+//! Lambdas: a record of what is captured by value, and a procedure that takes it.
+//!
+//! What is captured by reference, the procedure sees directly, as a nested procedure does.
+
+use super::function::{self, Function};
+use super::scope::Entity;
+use super::syntax::Node;
+use super::types::{self, Qualified};
+use super::{FunctionId, Lowerer, build};
+use crate::ir::{Expr, ExprKind, Side, Storage, Symbol, Type};
+
+const CALL: &str = "operator()";
+
+impl<'a> Lowerer<'a> {
+    /// Where the procedure that is being lowered runs.
+    pub(super) fn side(&self) -> Side {
+        self.frame.function.map_or(Side::Host, |function| self.functions[function.0].side)
+    }
+
+    pub(super) fn lambda(&mut self, node: Node<'a>) -> Option<Expr> {
+        let (span, captures, body) = (self.span(node), node.field("captures")?, node.field("body")?);
+        let class = self.new_class("lambda", &format!("lambda{}", self.classes.len()));
+        let mut values = Vec::new();
+        for (name, value, by_value) in self.captures(captures, body) {
+            if by_value {
+                let ty = if value.ty.is_array() { value.ty.clone() } else { types::decayed(&value.ty) };
+                let field = Symbol { name: name.into(), span, ..self.variable_of(&Qualified::from(ty)) };
+                self.add_field(class, field);
+                values.push(value);
+            } else {
+                self.classes[class.0].borrowed.push(build::address(value));
+            }
+        }
+        self.complete_class(class, false);
+        let head = node.field("declarator");
+        let between = self.text.code.as_str().get(captures.end()..head.unwrap_or(body).start());
+        let side = match (function::side_of(between.unwrap_or_default()), self.side()) {
+            (Side::Host, Side::Kernel) => Side::Device,
+            (Side::Host, outer) => outer,
+            (own, _) => own,
+        };
+        let call = self.add_function(Function {
+            head,
+            receiver: (!values.is_empty()).then_some(class),
+            is_private: true,
+            side,
+            parent: self.frame.function,
+            template: node.field("template_parameters"),
+            ..Function::new("lambda".into(), node, captures, self.scope)
+        });
+        self.add_overload(self.classes[class.0].scope, CALL, call);
+        self.frame.has_nested |= !self.classes[class.0].borrowed.is_empty();
+        Some(Expr::new(ExprKind::Aggregate(values), self.classes[class.0].ty.clone(), span))
+    }
+
+    /// Each captured name with its value, and whether that is copied.
+    fn captures(&mut self, list: Node<'a>, body: Node<'a>) -> Vec<(&'a str, Expr, bool)> {
+        let (span, mut captures) = (self.span(list), Vec::new());
+        let (mut default, mut before) = (None, "");
+        for part in list.parts() {
+            match part.kind() {
+                "lambda_default_capture" => default = Some(part.text() == "="),
+                "identifier" => captures.push((part.text(), self.name_value(part.text(), span), before != "&")),
+                "this" if before == "*" => captures.push(("*this", self.this_object(span), true)),
+                "this" => captures.push(("this", self.name_value("this", span), true)),
+                "lambda_capture_initializer" => {
+                    let value = part.field("right").map_or(build::unknown(span), |value| self.expr(value));
+                    captures.push((part.field_text("left"), value, true));
+                }
+                _ => {}
+            }
+            before = part.text();
+        }
+        let Some(by_value) = default else { return captures };
+        for word in self.syntax.words(body.range()) {
+            let name = match self.lookup(word) {
+                Some(Entity::Variable(symbol)) if matches!(symbol.storage, Storage::Local | Storage::Parameter) && symbol.value.is_none() => word,
+                Some(Entity::Place(place)) if place.is_place() => word,
+                Some(Entity::Field(_)) if self.lookup("this").is_some() => "this",
+                Some(Entity::Functions(own)) if own.iter().any(|id| self.functions[id.0].receiver.is_some()) => "this",
+                _ => continue,
+            };
+            if captures.iter().all(|(own, ..)| own.trim_start_matches('*') != name) {
+                captures.push((name, self.name_value(name, span), by_value || name == "this"));
+            }
+        }
+        captures
+    }
+
+    /// Makes the names of copied captures mean the closure's fields. Parameters hide them.
+    pub(super) fn bind_captures(&mut self, function: &Function<'a>) {
+        let (Some(class), Some(Entity::Variable(closure))) = (function.receiver, self.lookup("this closure")) else { return };
+        let span = self.span(function.name_node);
+        let parameters = self.scopes[self.scope].parent.unwrap_or(self.scope);
+        for field in self.classes[class.0].fields.clone() {
+            let copy = build::member(build::deref(Expr::var(&closure, span), span), &field, span);
+            match field.name.as_str() {
+                "*this" => self.define("this", Entity::Place(build::address(copy))),
+                name if self.scopes[parameters].names.contains_key(name) => {}
+                name => self.define(name, Entity::Place(copy)),
+            }
+        }
+    }
+
+    pub(super) fn closure_call(&self, ty: &Type) -> Option<FunctionId> {
+        self.methods(ty, CALL).into_iter().find(|call| self.functions[call.0].node.is("lambda_expression"))
+    }
+
+    /// Shows what a callee out of sight can reach through a lambda.
+    pub(super) fn expose_captures(&self, value: &mut Expr) {
+        let borrowed = self.class_of(&value.ty).map_or(&[][..], |class| &self.classes[class.0].borrowed);
+        if !borrowed.is_empty() {
+            *value = build::opaque([std::slice::from_ref(value), borrowed].concat(), value.ty.clone(), value.span);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Lowers a translation unit of C, C++ or CUDA C++ to the IR.
+//!
+//! The outline of the unit is read first, into scopes. Then the functions that matter are lowered,
+//! and with them whatever they call or instantiate.
+
+mod build;
+mod call;
+mod class;
+mod container;
+mod declaration;
+mod expr;
+mod frame;
+mod function;
+mod group;
+mod initialiser;
+mod lambda;
+mod library;
+mod literal;
+mod loops;
+mod operator;
+mod overload;
+mod pragma;
+mod procedure;
+mod scope;
+mod stmt;
+mod switch;
+mod syntax;
+mod template;
+mod types;
+mod value;
+mod variable;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use self::class::{Class, ClassId};
+use self::frame::Frame;
+use self::function::{Function, FunctionId};
+use self::scope::{ScopeId, Scopes};
+use self::syntax::{Node, Syntax};
+use self::template::Template;
+use crate::ir::{Directive, Name, Procedure, Space, Type};
+use crate::preprocess::Text;
+use crate::source::{FileId, Span};
+
+/// How deep statements, expressions, types and instantiations may nest, together.
+const MAX_DEPTH: usize = 200;
+/// How many of them one unit may have.
+const MAX_STEPS: usize = 3_000_000;
+
+#[derive(Debug, Default)]
+pub struct Unit {
+    /// By `ProcedureId::item`. The first holds the file's top level.
+    pub procedures: Vec<Arc<Procedure>>,
+    /// For each procedure that other units can name, what tells it from others of its name.
+    pub linkage: Vec<Option<Linkage>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Linkage {
+    /// Its namespaces and class, as in `a::B::`.
+    pub scope: Name,
+    /// The types of its parameters, and its template arguments.
+    pub signature: String,
+}
+
+/// `file` is the one that a compiler is given, and `cpp` chooses the CUDA C++ grammar.
+pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool) -> Unit {
+    let code = text.code.as_str();
+    let cpp = cpp || code.contains("__global__");
+    let trees = typed_arena::Arena::new();
+    let lowerer = Lowerer {
+        text,
+        unit,
+        file,
+        cpp,
+        syntax: Syntax::new(code, cpp, &trees),
+        scopes: Scopes::default(),
+        scope: ScopeId::FILE,
+        classes: Vec::new(),
+        class_of_record: FxHashMap::default(),
+        containers: FxHashMap::default(),
+        templates: Vec::new(),
+        functions: Vec::new(),
+        procedures: vec![None],
+        queue: VecDeque::new(),
+        early_routines: FxHashMap::default(),
+        frame: Frame::default(),
+        symbols: 0,
+        depth: 0,
+        steps: 0,
+    };
+    lowerer.lower_unit()
+}
+
+struct Lowerer<'a> {
+    text: &'a Text,
+    unit: u32,
+    file: FileId,
+    cpp: bool,
+    syntax: Syntax<'a>,
+    scopes: Scopes,
+    scope: ScopeId,
+    classes: Vec<Class>,
+    /// By the address of a `Record`, which the class keeps alive.
+    class_of_record: FxHashMap<usize, ClassId>,
+    /// The array types that stand for vectors and `std::array`, by address.
+    containers: FxHashMap<usize, (Type, Space)>,
+    templates: Vec<Template<'a>>,
+    functions: Vec<Function<'a>>,
+    procedures: Vec<Option<(Procedure, Option<Linkage>)>>,
+    /// Functions that have an id and still need lowering.
+    queue: VecDeque<FunctionId>,
+    /// Each `routine(f)` that came before any declaration of `f`.
+    early_routines: FxHashMap<Name, Directive>,
+    frame: Frame,
+    symbols: u64,
+    depth: usize,
+    steps: usize,
+}
+
+impl Lowerer<'_> {
+    fn span(&self, node: Node) -> Span {
+        self.frame.inlined_at.unwrap_or_else(|| self.text.code.span(node.range()))
+    }
+
+    /// Runs `work` one level deeper, unless that passes a limit. All recursion goes through here.
+    fn nested<T>(&mut self, node: Node, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        self.steps += 1;
+        if self.depth >= MAX_DEPTH || self.steps > MAX_STEPS {
+            if !std::mem::replace(&mut self.frame.passed_limit, true) {
+                let reason = if self.depth >= MAX_DEPTH { "nested too deeply" } else { "too much code" };
+                self.skip(self.span(node), reason);
+            }
+            return None;
+        }
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        result
+    }
+}

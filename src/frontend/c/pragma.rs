@@ -1,0 +1,213 @@
+//! Attaches `#pragma acc` lines to what follows them, by position.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::scope::Entity;
+use super::syntax::Node;
+use super::{FunctionId, Lowerer, build, library, stmt, value};
+use crate::frontend::directive::{self, DirectiveText, Names, Parsed, Role};
+use crate::ir::{ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Language, Stmt, StmtKind, Subscript, Symbol, Target};
+use crate::source::Span;
+
+/// How many directives may govern one statement.
+const MAX_STACKED: usize = 16;
+
+impl Names for Lowerer<'_> {
+    fn name(&mut self, name: &str, span: Span) -> Expr {
+        self.name_value(name, span)
+    }
+
+    fn member(&mut self, base: Expr, field: &str, span: Span) -> Expr {
+        self.container_method(&base, field, &[], span).unwrap_or_else(|| self.member_named(base, field, span))
+    }
+
+    fn apply(&mut self, name: &str, args: Vec<Subscript>, span: Span) -> Expr {
+        let args: Vec<_> = args.iter().flat_map(Subscript::exprs).cloned().collect();
+        let candidates = self.visible_functions(name, &args);
+        if let Some(function) = self.choose(&candidates, None, &args).one() {
+            let receiver = self.functions[function.0].receiver.map(|_| self.this_object(span));
+            return self.invoke(function, receiver, args, span, span);
+        }
+        let ty = library::result_type(name, &args.iter().map(|arg| arg.ty.clone()).collect::<Vec<_>>(), self.cpp);
+        build::call_value(build::call(name, None, Target::External { from: self.file, interface: None }, args, span), ty, span)
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    fn directives_until(&self, offset: usize) -> usize {
+        self.text.directives.partition_point(|line| line.offset < offset)
+    }
+
+    pub(super) fn has_directive_in(&self, range: Range<usize>) -> bool {
+        self.directives_until(range.start + 1) < self.directives_until(range.end)
+    }
+
+    /// Makes the next directive the first one inside the braces that open at `open`.
+    pub(super) fn seek_directives(&mut self, open: usize) {
+        self.frame.next_directive = self.directives_until(open + 1);
+    }
+
+    /// Passes over the directives inside text that is lowered elsewhere, or not at all.
+    pub(super) fn pass_directives(&mut self, end: usize) {
+        self.frame.next_directive = self.frame.next_directive.max(self.directives_until(end));
+    }
+
+    /// The next directive, if it stands before the token at `offset`.
+    fn take_directive(&mut self, offset: usize) -> Option<Directive> {
+        while let Some(line) = self.text.directives.get(self.frame.next_directive).filter(|line| line.offset <= offset) {
+            self.frame.next_directive += 1;
+            let locate = |range| line.text.span(range);
+            let source = DirectiveText { text: line.text.as_str(), language: Language::C, span: line.span, locate: &locate };
+            let mut remarks = Vec::new();
+            let parsed = directive::parse(&source, self, &mut remarks);
+            self.frame.remarks.extend(remarks);
+            if let Parsed::Directive(directive) = parsed {
+                return Some(directive);
+            }
+        }
+        None
+    }
+
+    /// A statement with the directives before it.
+    pub(super) fn statement(&mut self, node: Node<'a>) {
+        let (mut governing, mut routine) = (Vec::new(), None);
+        while let Some(directive) = self.take_directive(node.start()) {
+            match Role::of(&directive) {
+                Role::Routine => routine = self.named_routine(directive).or(routine),
+                Role::Alone if governing.is_empty() => self.lone_directive(directive),
+                _ if governing.len() < MAX_STACKED => governing.push(directive),
+                _ => self.skip(directive.span, "too many directives on one statement"),
+            }
+        }
+        let first_new = self.functions.len();
+        if governing.is_empty() {
+            self.bare_statement(node);
+        } else {
+            self.governed_statement(node, governing);
+        }
+        self.give_routine(routine, None, first_new);
+    }
+
+    fn governed_statement(&mut self, node: Node<'a>, governing: Vec<Directive>) {
+        let depth = |directive: &Directive| {
+            let collapse = directive.clause(ClauseKind::Collapse).and_then(|clause| value::integer(clause.args.first()?));
+            let tiles = directive.clause(ClauseKind::Tile).map(|clause| clause.args.len());
+            collapse.and_then(|count| count.try_into().ok()).or(tiles).unwrap_or(1)
+        };
+        self.frame.governed_loops = governing.iter().filter(|own| Role::of(own) == Role::Loop).map(depth).max().unwrap_or(0);
+        let (mut body, ()) = self.collect(|this| this.bare_statement(node));
+        self.frame.governed_loops = 0;
+        stmt::flatten(&mut body, node);
+        let is_unreadable = matches!(body[..], [Stmt { kind: StmtKind::Opaque { .. }, .. }]);
+        let (span, mut remarks) = (self.span(node), Vec::new());
+        for directive in governing.into_iter().rev() {
+            body = directive::attach(directive, body, &mut remarks);
+            if let [Stmt { kind: StmtKind::Region(_) | StmtKind::Construct { .. }, span: whole }] = &mut body[..] {
+                *whole = span;
+            }
+        }
+        if !is_unreadable {
+            self.frame.remarks.extend(remarks);
+        }
+        self.frame.out.extend(body);
+    }
+
+    /// The directives between a block's last statement and its end.
+    pub(super) fn trailing_directives(&mut self, end: usize) {
+        while let Some(directive) = self.take_directive(end.saturating_sub(1)) {
+            match Role::of(&directive) {
+                Role::Alone => self.lone_directive(directive),
+                Role::Routine => _ = self.named_routine(directive),
+                _ => self.misplace(&directive),
+            }
+        }
+    }
+
+    /// After a syntax error, the fault may be ours.
+    fn misplace(&mut self, directive: &Directive) {
+        if self.frame.skipped.is_empty() {
+            self.frame.remarks.push(directive::misplaced(directive));
+        }
+    }
+
+    /// A directive that is a statement itself cannot be the unbraced body of a branch or a loop.
+    pub(super) fn check_lone_body(&mut self, body: Node<'a>) {
+        let (cursor, remarks) = (self.frame.next_directive, self.frame.remarks.len());
+        let first = self.take_directive(body.start());
+        self.frame.next_directive = cursor;
+        self.frame.remarks.truncate(remarks);
+        if let Some(first) = first.filter(|first| Role::of(first) == Role::Alone && first.kind != DirectiveKind::Cache) {
+            self.misplace(&first);
+        }
+    }
+
+    fn lone_directive(&mut self, directive: Directive) {
+        if directive.kind == DirectiveKind::Declare {
+            for (clause, item) in directive.items() {
+                if let Some(symbol) = item.variable().as_var() {
+                    let declared = Some((clause.kind, clause.span));
+                    self.redefine(Symbol { declared, ..(**symbol).clone() });
+                }
+            }
+        }
+        let span = directive.span;
+        self.emit(StmtKind::Directive(Box::new(directive)), span);
+    }
+
+    fn redefine(&mut self, symbol: Symbol) {
+        let symbol = Arc::new(symbol);
+        let holds = |scope: &super::ScopeId| matches!(self.scopes[*scope].names.get(&symbol.name), Some(Entity::Variable(own)) if *own == symbol);
+        let scope = self.scopes.outwards(self.scope).find(holds).filter(|_| self.frame.function.is_none());
+        self.frame.locals.iter_mut().filter(|own| **own == symbol).for_each(|own| *own = symbol.clone());
+        self.scopes[scope.unwrap_or(self.scope)].names.insert(symbol.name.clone(), Entity::Variable(symbol));
+    }
+
+    /// Takes the directives before a declaration, and returns the `routine` that is meant for it.
+    pub(super) fn directives_before_item(&mut self, offset: usize) -> Option<Directive> {
+        let mut routine = None;
+        while let Some(directive) = self.take_directive(offset) {
+            match directive.kind {
+                DirectiveKind::Routine => routine = self.named_routine(directive).or(routine),
+                DirectiveKind::Declare => self.lone_directive(directive),
+                _ => self.misplace(&directive),
+            }
+        }
+        routine
+    }
+
+    /// Applies `routine(f)`. Returns a directive that is for the next function instead.
+    fn named_routine(&mut self, directive: Directive) -> Option<Directive> {
+        let name = directive.clause(ClauseKind::Routine).and_then(|clause| clause.args.first());
+        let Some(Expr { kind: ExprKind::Text(name), .. }) = name else { return Some(directive) };
+        let functions = match self.qualified_entity(name) {
+            Some(Entity::Functions(functions)) => functions,
+            Some(Entity::Variable(closure)) => self.closure_call(&closure.ty).into_iter().collect(),
+            _ => {
+                self.early_routines.insert(name.clone(), directive);
+                return None;
+            }
+        };
+        functions.into_iter().for_each(|function| self.set_routine(function, directive.clone()));
+        None
+    }
+
+    /// Gives `routine` to the function just declared: `declared`, or the first from `first_new` on.
+    pub(super) fn give_routine(&mut self, routine: Option<Directive>, declared: Option<FunctionId>, first_new: usize) {
+        let function = declared.or((first_new < self.functions.len()).then_some(FunctionId(first_new)));
+        let Some(function) = function else { return };
+        if let Some(routine) = routine.or_else(|| self.early_routines.get(&self.functions[function.0].name).cloned()) {
+            self.set_routine(function, routine);
+        }
+    }
+
+    fn set_routine(&mut self, id: FunctionId, routine: Directive) {
+        for id in [id].into_iter().chain(self.functions[id.0].instances.clone()) {
+            let lowered = self.functions[id.0].item.and_then(|item| self.procedures[item as usize].as_mut());
+            if let Some((procedure, _)) = lowered {
+                procedure.routine = Some(routine.clone());
+            }
+            self.functions[id.0].routine = Some(routine.clone());
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Chooses the functions that matter, and lowers each to a procedure.
+
+use std::sync::Arc;
+
+use super::frame::Frame;
+use super::function::{Function, FunctionId};
+use super::scope::Entity;
+use super::syntax::Node;
+use super::{Lowerer, Unit, build, library};
+use crate::ir::{Expr, Language, Procedure, ProcedureId, ProcedureKind, Side, Type};
+use crate::source::Span;
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn lower_unit(mut self) -> Unit {
+        let whole = Span::new(self.file, 0, 0);
+        match self.syntax.outline() {
+            Some(outline) => self.items(outline),
+            None => self.skip(whole, "the declarations are too large or too odd to parse"),
+        }
+        self.report_lost_bodies();
+        self.request_templates();
+        // Lowering declares more functions, such as the methods of a template's new instance.
+        let mut next = 0;
+        while next < self.functions.len() || !self.queue.is_empty() {
+            match self.queue.pop_front() {
+                Some(function) => self.lower_function(function),
+                None => {
+                    self.request_if_root(FunctionId(next));
+                    next += 1;
+                }
+            }
+        }
+        self.frame.skipped.extend(self.text.skipped.iter().cloned());
+        self.remark_near_misses();
+        let frame = std::mem::take(&mut self.frame);
+        self.procedures[0] = Some((self.finish(frame, 0, whole), None));
+        let (procedures, linkage) = self.procedures.into_iter().flatten().map(|(procedure, linkage)| (Arc::new(procedure), linkage)).unzip();
+        Unit { procedures, linkage }
+    }
+
+    /// Lists the bodies of the functions whose heads could not be read.
+    fn report_lost_bodies(&mut self) {
+        let mut claimed: Vec<_> = self.functions.iter().filter_map(Function::body).map(Node::range).collect();
+        claimed.extend(self.templates.iter().flat_map(|template| template.ranges()));
+        claimed.sort_by_key(|range| range.start);
+        let (mut claimed, mut reach) = (claimed.into_iter().peekable(), 0);
+        for body in self.syntax.bodies().to_vec() {
+            while let Some(range) = claimed.next_if(|range| range.start <= body.start) {
+                reach = reach.max(range.end);
+            }
+            if reach <= body.start {
+                self.skip(self.text.code.span(body), "the head of this function could not be read");
+            }
+        }
+    }
+
+    /// Whether the text has a kernel, a launch or a directive.
+    pub(super) fn is_accelerated(&self, node: Node) -> bool {
+        node.text().contains("__global__") || node.text().contains("<<<") || self.has_directive_in(node.range())
+    }
+
+    /// What a header's inline functions do matters only where they are called.
+    fn request_if_root(&mut self, id: FunctionId) {
+        let function = &self.functions[id.0];
+        if function.is_started || function.item.is_some() || function.body().is_none() || !function.arguments.is_empty() {
+            return;
+        }
+        let class = self.scopes.outwards(function.scope).find_map(|scope| self.scopes[scope].class);
+        let in_instance = class.is_some_and(|class| self.classes[class.0].template.is_some()) && !self.scopes[function.scope].generic;
+        let is_generic = function.template.is_some() || self.scopes[function.scope].generic;
+        let is_exported = !function.is_inline && !function.is_private && !is_generic;
+        let is_own = self.span(function.name_node).file == self.file;
+        let is_accelerated = function.side == Side::Kernel || self.is_accelerated(function.node);
+        if !in_instance && (is_exported || is_accelerated || (is_own && !is_generic)) {
+            self.request(id);
+        }
+    }
+
+    /// The id of a function's procedure, which will be lowered.
+    pub(super) fn request(&mut self, id: FunctionId) -> ProcedureId {
+        let item = *self.functions[id.0].item.get_or_insert_with(|| {
+            self.queue.push_back(id);
+            self.procedures.push(None);
+            self.procedures.len() as u32 - 1
+        });
+        ProcedureId { unit: self.unit, item }
+    }
+
+    pub(super) fn lower_function(&mut self, id: FunctionId) {
+        let item = self.request(id).item;
+        if self.procedures[item as usize].is_some() || std::mem::replace(&mut self.functions[id.0].is_started, true) {
+            return;
+        }
+        let (function, signature) = (self.functions[id.0].clone(), self.signature(id));
+        let result = Some(signature.result.clone()).filter(|result| !result.deduced);
+        let outer = std::mem::replace(&mut self.frame, Frame { function: Some(id), result, ..Frame::default() });
+        let scope = self.scopes.open(signature.scope);
+        self.in_scope(scope, |this| this.function_body(&function));
+        let frame = std::mem::replace(&mut self.frame, outer);
+        let result = frame.result.clone().unwrap_or_else(|| Type::Void.into());
+        let parameters = signature.parameters.iter().map(|parameter| &parameter.symbol);
+        let procedure = Procedure {
+            name: function.name.clone(),
+            kind: match function.body() {
+                None => ProcedureKind::Interface,
+                Some(_) if function.name == "main" && function.receiver.is_none() => ProcedureKind::Main,
+                Some(_) => ProcedureKind::Routine,
+            },
+            side: function.side,
+            routine: function.routine.clone(),
+            parent: function.parent.map(|parent| self.request(parent)),
+            generic: self.scopes[signature.scope].generic,
+            parameters: signature.this.iter().chain(parameters).cloned().collect(),
+            result: if result.reference { result.ty.clone().pointer_to() } else { result.ty.clone() },
+            name_span: self.text.code.span(function.name_node.range()),
+            ..self.finish(frame, item, self.text.code.span(function.node.range()))
+        };
+        self.functions[id.0].deduced = Some(result);
+        self.procedures[item as usize] = Some((procedure, self.linkage(id)));
+    }
+
+    fn function_body(&mut self, function: &Function<'a>) {
+        let Some(block) = function.body() else { return };
+        if function.node.is_broken() {
+            self.skip(self.span(function.name_node), "syntax error in the head of this function");
+        }
+        if let (true, Some(class), Some(Entity::Variable(this))) = (function.is_constructor, function.receiver, self.lookup("this")) {
+            let span = self.span(function.name_node);
+            let object = build::deref(Expr::var(&this, span), span);
+            self.initialise_members(class, &object, function.node.child("field_initializer_list"));
+        }
+        if function.node.is("lambda_expression") {
+            self.bind_captures(function);
+        }
+        self.seek_directives(block.start());
+        match self.parsed_body(block) {
+            Some(body) => self.block_contents(body),
+            None => self.unreadable(block, "syntax error"),
+        }
+    }
+
+    pub(super) fn parsed_body(&self, block: Node<'a>) -> Option<Node<'a>> {
+        self.syntax.body(block, &|name| match self.scopes.lookup(self.scope, name) {
+            Some(entity) => matches!(entity, Entity::Type(_)),
+            None => name.ends_with("_t") || library::named_type(name).is_some(),
+        })
+    }
+
+    /// A procedure with what the frame gathered. As it stands, it is the file's top level.
+    fn finish(&self, frame: Frame, item: u32, span: Span) -> Procedure {
+        Procedure {
+            id: ProcedureId { unit: self.unit, item },
+            name: "".into(),
+            language: Language::C,
+            kind: ProcedureKind::Declarations,
+            side: Side::Host,
+            routine: None,
+            parent: None,
+            has_nested: frame.has_nested,
+            generic: false,
+            elemental: false,
+            parameters: Vec::new(),
+            locals: frame.locals,
+            result: Type::Void,
+            body: frame.out,
+            remarks: frame.remarks,
+            skipped: frame.skipped,
+            name_span: span,
+            span,
+        }
+    }
+}

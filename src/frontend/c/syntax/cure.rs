@@ -1,0 +1,137 @@
+//! Rewrites, at the same length, what the grammars reject or misread.
+//!
+//! Node text is always read from the original, so a blanked word can still be found there.
+
+use std::ops::Range;
+
+use super::token::{Token, Tokens};
+
+const TYPE_WORDS: [&str; 10] =
+    ["void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned"];
+
+/// How far a look-ahead goes, in tokens.
+const SIGHT: usize = 96;
+
+pub fn blank(code: &mut [u8], range: Range<usize>) {
+    code.get_mut(range).unwrap_or_default().fill(b' ');
+}
+
+/// Blanks attributes and extensions in `code`, and returns the tokens that are left.
+pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> Tokens<'a> {
+    let partners = tokens.partners();
+    let (mut kept, mut at) = (Vec::<Token>::with_capacity(tokens.0.len()), 0);
+    while let Some(&token) = tokens.0.get(at) {
+        let before = kept.last().map_or("", |token| token.text);
+        let last = match token.text {
+            "__attribute__" | "__attribute" | "__declspec" | "__align__" | "alignas"
+            | "_Alignas" | "__launch_bounds__" | "__cluster_dims__" | "__maxnreg__"
+            | "__builtin_align__" | "__pragma" | "_Pragma" => {
+                partners.get(at + 1).copied().flatten().filter(|_| tokens.text(at + 1) == "(")
+            }
+            "__restrict" | "__restrict__" | "__forceinline__" | "__forceinline" | "__noinline__"
+            | "__extension__" | "__grid_constant__" | "__stdcall" | "__cdecl" | "_Complex"
+            | "__complex__" | "_Noreturn" | "register" => Some(at),
+            "restrict" if !cpp || before == "*" => Some(at),
+            "complex" if !cpp && is_complex_keyword(tokens, at) => Some(at),
+            // A lambda's execution space.
+            "__device__" | "__host__" if before == "]" => Some(at),
+            "*" if cpp && is_new_pointer(tokens, at) => Some(at),
+            _ if is_unknown_attribute(tokens, at, before) => Some(at),
+            _ => None,
+        };
+        match last {
+            Some(last) => blank(code, token.start..tokens.0[last].range().end),
+            None => kept.push(token),
+        }
+        if let ("__typeof__", true, Some(word)) = (token.text, cpp, code.get_mut(token.range())) {
+            word.copy_from_slice(b"decltype  ");
+        }
+        at = last.unwrap_or(at) + 1;
+    }
+    Tokens(kept)
+}
+
+fn is_complex_keyword(tokens: &Tokens, at: usize) -> bool {
+    let is_real = |word| matches!(word, "float" | "double" | "long");
+    is_real(tokens.before(at)) || is_real(tokens.text(at + 1))
+}
+
+/// A star of `new T*[n]`.
+fn is_new_pointer(tokens: &Tokens, at: usize) -> bool {
+    let after = (at..at + 4).map(|at| tokens.text(at)).find(|text| *text != "*");
+    let mut earlier = (1..16).map(|back| tokens.text(at.wrapping_sub(back)));
+    after == Some("[") && earlier.find(|text| matches!(*text, "new" | ";" | "(")) == Some("new")
+}
+
+/// A macro from a system header, as in `API void f()` or `void CALLBACK f()`.
+fn is_unknown_attribute(tokens: &Tokens, at: usize, before: &str) -> bool {
+    let (word, after) = (tokens.text(at), tokens.text(at + 1));
+    tokens.is_word(at)
+        && !word.bytes().any(|byte| byte.is_ascii_lowercase())
+        && (TYPE_WORDS.contains(&after)
+            || (TYPE_WORDS.contains(&before) && tokens.is_word(at + 1) && tokens.text(at + 2) == "("))
+}
+
+/// Settles what only a symbol table can: the grammars read `(n) * m` as a cast, and
+/// `i < 0 || i > (n)` as a call of a template.
+pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> bool) {
+    let mut local_types = Vec::new();
+    for (at, token) in tokens.0.iter().enumerate() {
+        match token.text {
+            "using" => local_types.push(tokens.text(at + 1)),
+            "typedef" => {
+                let end = (at..at + SIGHT).find(|&at| tokens.text(at) == ";");
+                local_types.extend(end.map(|end| tokens.before(end)));
+            }
+            "(" if looks_like_cast(tokens, at) => {
+                let name = tokens.text(at + 1);
+                if !TYPE_WORDS.contains(&name) && !is_type(name) && !local_types.contains(&name) {
+                    blank(code, token.range());
+                    blank(code, tokens.0[at + 2].range());
+                }
+            }
+            // `>` has the precedence of `<`, and opens nothing.
+            "<" if is_comparison(tokens, at) => {
+                code.get_mut(token.range()).unwrap_or_default().fill(b'>');
+            }
+            _ => {}
+        }
+    }
+}
+
+fn looks_like_cast(tokens: &Tokens, at: usize) -> bool {
+    let before = tokens.before(at);
+    let is_operand = match before {
+        "return" | "case" => true,
+        ")" | "]" | ">" => false,
+        _ => !tokens.is_word(at.wrapping_sub(1)),
+    };
+    is_operand
+        && tokens.is_word(at + 1)
+        && tokens.text(at + 2) == ")"
+        && matches!(tokens.text(at + 3), "*" | "+" | "-" | "&")
+}
+
+fn is_comparison(tokens: &Tokens, at: usize) -> bool {
+    let mut depth = 0;
+    if tokens.before(at) == "<<" || tokens.before(at) == "template" {
+        return false;
+    }
+    for next in at + 1..at + SIGHT {
+        match tokens.text(next) {
+            "(" | "[" => depth += 1,
+            ")" | "]" if depth > 0 => depth -= 1,
+            "&&" if matches!(tokens.text(next + 1), ">" | ",") => return false,
+            "&&" | "||" if depth == 0 => return !is_template_name(tokens.before(at)),
+            ">" if depth > 0 => {}
+            ">" | ")" | "]" | ";" | "{" | "" => return false,
+            _ => {}
+        }
+    }
+    false
+}
+
+/// Standard templates whose arguments are conditions.
+fn is_template_name(word: &str) -> bool {
+    matches!(word, "conditional" | "conditional_t" | "enable_if" | "enable_if_t" | "bool_constant")
+}

@@ -1,0 +1,111 @@
+//! Parses a translation unit in pieces: first its outline, then each function body on demand.
+
+mod cure;
+mod node;
+mod outline;
+mod token;
+
+use std::cell::RefCell;
+use std::ops::{ControlFlow, Range};
+
+pub use node::Node;
+use rustc_hash::FxHashMap;
+use token::Tokens;
+use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+use typed_arena::Arena;
+
+/// The most text that is parsed as one piece, not counting blanks.
+const MAX_PIECE_BYTES: usize = 3 << 20;
+
+pub struct Syntax<'a> {
+    code: &'a str,
+    cured: Vec<u8>,
+    bodies: Vec<Range<usize>>,
+    trees: &'a Arena<Tree>,
+    parser: RefCell<Parser>,
+    parsed: RefCell<FxHashMap<Range<usize>, Option<Node<'a>>>>,
+}
+
+impl<'a> Syntax<'a> {
+    pub fn new(code: &'a str, cpp: bool, trees: &'a Arena<Tree>) -> Self {
+        let mut cured = code.as_bytes().to_vec();
+        let tokens = cure::drop_extensions(&Tokens::of(code), &mut cured, cpp);
+        let bodies = outline::function_bodies(&tokens, code);
+        let mut parser = Parser::new();
+        let grammar = if cpp { tree_sitter_cuda::LANGUAGE } else { tree_sitter_c::LANGUAGE };
+        // With no grammar every parse fails, and is reported as such.
+        parser.set_language(&grammar.into()).ok();
+        Self { code, cured, bodies, trees, parser: parser.into(), parsed: RefCell::default() }
+    }
+
+    /// The unit with empty function bodies.
+    pub fn outline(&self) -> Option<Node<'a>> {
+        let mut text = self.cured.clone();
+        for body in &self.bodies {
+            cure::blank(&mut text, body.start + 1..body.end);
+            if let Some(last) = text.get_mut(body.end - 1) {
+                *last = b'}';
+            }
+        }
+        self.parse(&text, 0)
+    }
+
+    pub fn bodies(&self) -> &[Range<usize>] {
+        &self.bodies
+    }
+
+    /// The statements of `block`, which is empty in the outline.
+    pub fn body(&self, block: Node<'a>, is_type: &dyn Fn(&str) -> bool) -> Option<Node<'a>> {
+        let Ok(at) = self.bodies.binary_search_by_key(&block.start(), |body| body.start) else {
+            return Some(block);
+        };
+        let range = self.bodies[at].clone();
+        let parse = || {
+            let mut text = self.cured.get(range.clone())?.to_vec();
+            cure::disambiguate(&Tokens::of(self.code.get(range.clone())?), &mut text, is_type);
+            let root = self.parse(&text, range.start)?;
+            let whole = |node: &Node| node.is("compound_statement") && node.end() == range.end;
+            root.first().filter(whole)
+        };
+        *self.parsed.borrow_mut().entry(range.clone()).or_insert_with(parse)
+    }
+
+    /// Text that the grammar took for types, read again as the arguments of a call.
+    pub fn arguments(&self, range: Range<usize>) -> Option<Node<'a>> {
+        const OPENING: &[u8] = b"{0+f(";
+        let parse = || {
+            let text = [OPENING, self.cured.get(range.clone())?, b");}"].concat();
+            let root = self.parse(&text, range.start.checked_sub(OPENING.len())?)?;
+            let call = root.first()?.first()?.first()?.field("right")?;
+            call.field("arguments").filter(|list| !list.is_broken())
+        };
+        *self.parsed.borrow_mut().entry(range.clone()).or_insert_with(parse)
+    }
+
+    /// The distinct words of a range, in order.
+    pub fn words(&self, range: Range<usize>) -> Vec<&'a str> {
+        let tokens = Tokens::of(self.code.get(range).unwrap_or_default());
+        let mut seen = rustc_hash::FxHashSet::default();
+        let words = tokens.0.into_iter().filter(|token| token.is_word());
+        words.map(|token| token.text).filter(|word| seen.insert(*word)).collect()
+    }
+
+    fn parse(&self, text: &[u8], base: usize) -> Option<Node<'a>> {
+        let is_large = text.len() > MAX_PIECE_BYTES;
+        if is_large && text.iter().filter(|byte| !byte.is_ascii_whitespace()).count() > MAX_PIECE_BYTES {
+            return None;
+        }
+        // Recovery from junk is slow. Counting the parser's steps keeps the limit repeatable.
+        let mut budget = 200 + text.len() / 25;
+        let mut spend = |_: &ParseState| {
+            budget = budget.saturating_sub(1);
+            if budget == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let options = ParseOptions::new().progress_callback(&mut spend);
+        let mut read = |at: usize, _| text.get(at..).unwrap_or_default();
+        let mut parser = self.parser.borrow_mut();
+        parser.reset();
+        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+        Some(Node::root(self.trees.alloc(tree), base, self.code))
+    }
+}
