@@ -1,3 +1,4 @@
 //! From preprocessed text to the IR. No other layer sees a syntax node.
 
+pub mod c;
 pub mod directive;

@@ -1,5 +1,6 @@
 //! The whole project as IR, lowered and linked on demand.
 
+pub mod c;
 mod link;
 mod memo;
 

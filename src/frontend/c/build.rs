@@ -32,7 +32,9 @@ pub fn zero(ty: &Type, span: Span) -> Expr {
         Type::Bool { .. } => ExprKind::Bool(false),
         Type::Real { .. } => ExprKind::Real(0.0),
         Type::Pointer(_) => ExprKind::Null,
-        Type::Complex { bytes } => ExprKind::Aggregate(vec![zero(&Type::Real { bytes: *bytes }, span); 2]),
+        Type::Complex { bytes } => {
+            ExprKind::Aggregate(vec![zero(&Type::Real { bytes: *bytes }, span); 2])
+        }
         Type::Record(record) => {
             ExprKind::Aggregate(record.fields.iter().map(|field| zero(&field.ty, span)).collect())
         }
@@ -67,7 +69,9 @@ pub fn binary(op: BinaryOp, left: Expr, right: Expr) -> Expr {
     let ty = match (op, left.ty.element(), right.ty.element()) {
         (And | Or | Eq | Ne | Lt | Le | Gt | Ge, ..) => Type::BOOL,
         (Sub, Some(_), Some(_)) => Type::Int { bytes: 8, signed: true },
-        (Add | Sub, Some(element), None) | (Add, None, Some(element)) => element.clone().pointer_to(),
+        (Add | Sub, Some(element), None) | (Add, None, Some(element)) => {
+            element.clone().pointer_to()
+        }
         (Shl | Shr, ..) => common_type(&left.ty, &left.ty),
         _ => common_type(&left.ty, &right.ty),
     };
@@ -118,7 +122,14 @@ pub fn field(record: &str, name: &str, ty: Type) -> Symbol {
 /// A constant that no file of the project declares.
 pub fn constant(name: &str, value: Option<Expr>, ty: Type) -> SymbolRef {
     let id = SymbolId::of(("c constant", name));
-    Arc::new(Symbol { id, name: name.into(), ty, storage: Storage::Constant, value, ..Symbol::default() })
+    Arc::new(Symbol {
+        id,
+        name: name.into(),
+        ty,
+        storage: Storage::Constant,
+        value,
+        ..Symbol::default()
+    })
 }
 
 pub fn dimension(length: Expr) -> Dim {
@@ -128,10 +139,20 @@ pub fn dimension(length: Expr) -> Dim {
 pub fn array(element: Type, length: Option<Expr>) -> Type {
     let shape = if length.is_some() { Shape::Explicit } else { Shape::AssumedSize };
     let open = || Dim { lower: Some(Expr::int(0, Span::default())), upper: None };
-    Type::Array(Arc::new(ArrayType { element, dims: vec![length.map_or_else(open, dimension)], shape }))
+    Type::Array(Arc::new(ArrayType {
+        element,
+        dims: vec![length.map_or_else(open, dimension)],
+        shape,
+    }))
 }
 
-pub fn call(name: &str, qualifier: Option<Name>, target: Target, args: Vec<Expr>, span: Span) -> Call {
+pub fn call(
+    name: &str,
+    qualifier: Option<Name>,
+    target: Target,
+    args: Vec<Expr>,
+    span: Span,
+) -> Call {
     let args = args.into_iter().map(|value| Argument { keyword: None, value }).collect();
     Call { name: name.into(), qualifier, target, args, language: Language::C, span }
 }

@@ -28,21 +28,28 @@ impl<'a> Lowerer<'a> {
         if pattern.field_text("function").contains("forward") {
             pattern = pattern.field("arguments")?.first()?;
         }
-        let (Entity::Pack(pack), span) = (self.lookup(pattern.text())?, self.span(node)) else { return None };
+        let (Entity::Pack(pack), span) = (self.lookup(pattern.text())?, self.span(node)) else {
+            return None;
+        };
         Some(pack.into_iter().map(|value| Expr { span, ..value }).collect())
     }
 
     pub(super) fn call(&mut self, node: Node<'a>) -> Option<Expr> {
-        let (span, callee, list) = (self.span(node), *node.fields("function").last()?, node.field("arguments")?);
-        let Some(chevrons) = node.child("kernel_call_syntax") else { return self.apply(callee, list, span) };
+        let (span, callee, list) =
+            (self.span(node), *node.fields("function").last()?, node.field("arguments")?);
+        let Some(chevrons) = node.child("kernel_call_syntax") else {
+            return self.apply(callee, list, span);
+        };
         let mut geometry = self.arguments(chevrons).into_iter();
-        let (grid, block) = (geometry.next()?, geometry.next().unwrap_or_else(|| build::unknown(span)));
+        let (grid, block) =
+            (geometry.next()?, geometry.next().unwrap_or_else(|| build::unknown(span)));
         let launched = self.apply(callee, list, span)?;
         let call = match launched.kind {
             ExprKind::Call(call) => *call,
             _ => build::call(callee.text(), None, Target::Unknown, Vec::new(), self.span(callee)),
         };
-        let launch = Launch { call, grid, block, shared_bytes: geometry.next(), stream: geometry.next() };
+        let launch =
+            Launch { call, grid, block, shared_bytes: geometry.next(), stream: geometry.next() };
         self.emit(StmtKind::Launch(Box::new(launch)), span);
         Some(build::nothing(span))
     }
@@ -58,7 +65,14 @@ impl<'a> Lowerer<'a> {
             "field_expression" => {
                 let object = self.object_of(callee)?;
                 let (path, args) = (self.path(callee.field("field")?), self.arguments(list));
-                Some(self.method_call(object, &path.name, path.arguments, args, self.span(path.node), span))
+                Some(self.method_call(
+                    object,
+                    &path.name,
+                    path.arguments,
+                    args,
+                    self.span(path.node),
+                    span,
+                ))
             }
             "identifier" | "qualified_identifier" | "template_function" => {
                 let path = self.path(callee);
@@ -72,14 +86,18 @@ impl<'a> Lowerer<'a> {
     }
 
     fn named_call(&mut self, path: &Path<'a>, list: Node<'a>, span: Span) -> Option<Expr> {
-        if let "static_cast" | "reinterpret_cast" | "const_cast" | "dynamic_cast" = path.name.as_str() {
+        if let "static_cast" | "reinterpret_cast" | "const_cast" | "dynamic_cast" =
+            path.name.as_str()
+        {
             return Some(self.cast(path.arguments?.first()?, list.first()?, span));
         }
         if let Some(named) = self.named_type(path) {
             return Some(self.construction(named.ty, list, span));
         }
         let (entity, name_span) = (self.entity(path), self.span(path.node));
-        if entity.is_none() && let Some(made) = self.make_pointer(path, list, span) {
+        if entity.is_none()
+            && let Some(made) = self.make_pointer(path, list, span)
+        {
             return Some(made);
         }
         let args = self.arguments(list);
@@ -95,52 +113,83 @@ impl<'a> Lowerer<'a> {
         let qualifier = path.foreign_owner().map(Name::from);
         Some(match self.choose(&candidates, path.arguments, &args) {
             Choice::One(function) => {
-                let receiver = self.functions[function.0].receiver.map(|_| self.this_object(name_span));
-                if self.functions[function.0].is_virtual && matches!(path.owner, Owner::Unqualified) {
+                let receiver =
+                    self.functions[function.0].receiver.map(|_| self.this_object(name_span));
+                if self.functions[function.0].is_virtual && matches!(path.owner, Owner::Unqualified)
+                {
                     return Some(self.unknown_method(receiver?, &path.name, args, name_span, span));
                 }
                 self.invoke(function, receiver, args, name_span, span)
             }
-            Choice::NoneFits if candidates.iter().all(|id| self.functions[id.0].receiver.is_none()) => self.library_call(path, args, span),
+            Choice::NoneFits
+                if candidates.iter().all(|id| self.functions[id.0].receiver.is_none()) =>
+            {
+                self.library_call(path, args, span)
+            }
             _ if candidates.iter().any(|id| self.functions[id.0].receiver.is_some()) => {
                 let object = self.this_object(name_span);
                 self.unknown_method(object, &path.name, args, name_span, span)
             }
-            _ => self.unknown_call(build::call(&path.name, qualifier, Target::Unknown, args, name_span), span),
+            _ => self.unknown_call(
+                build::call(&path.name, qualifier, Target::Unknown, args, name_span),
+                span,
+            ),
         })
     }
 
     /// A function that no file of the unit declares.
     fn library_call(&mut self, path: &Path<'a>, mut args: Vec<Expr>, span: Span) -> Expr {
-        if let Some(value) = self.group_function(path, &args, span).or_else(|| self.limit(path, span)) {
+        if let Some(value) =
+            self.group_function(path, &args, span).or_else(|| self.limit(path, span))
+        {
             return value;
         }
         let made = path.name.strip_prefix("make_").and_then(library::named_type);
         match (path.name.as_str(), &args[..]) {
-            (_, [_, ..]) if made.as_ref().and_then(Type::as_record).is_some_and(|record| record.fields.len() == args.len()) => {
+            (_, [_, ..])
+                if made
+                    .as_ref()
+                    .and_then(Type::as_record)
+                    .is_some_and(|record| record.fields.len() == args.len()) =>
+            {
                 Expr::new(ExprKind::Aggregate(args), made.unwrap_or_default(), span)
             }
             ("move" | "forward" | "ref" | "cref", [value]) => {
                 self.note_move(value);
                 args.swap_remove(0)
             }
-            ("raw_pointer_cast", [value]) if value.ty.is_pointer() => Expr { span, ..args.swap_remove(0) },
+            ("raw_pointer_cast", [value]) if value.ty.is_pointer() => {
+                Expr { span, ..args.swap_remove(0) }
+            }
             ("__builtin_expect", [_, _]) => args.swap_remove(0),
-            ("__ldg" | "__ldcs" | "__ldcg" | "__ldca" | "__ldlu" | "__ldcv", [_]) => build::deref(args.swap_remove(0), span),
+            ("__ldg" | "__ldcs" | "__ldcg" | "__ldca" | "__ldlu" | "__ldcv", [_]) => {
+                build::deref(args.swap_remove(0), span)
+            }
             ("__stcs" | "__stcg" | "__stwb" | "__stwt", [pointer, value]) => {
                 self.assign(build::deref(pointer.clone(), pointer.span), value.clone());
                 build::nothing(span)
             }
-            ("__mul24" | "__umul24", [a, b]) => Expr { span, ..build::binary(BinaryOp::Mul, a.clone(), b.clone()) },
+            ("__mul24" | "__umul24", [a, b]) => {
+                Expr { span, ..build::binary(BinaryOp::Mul, a.clone(), b.clone()) }
+            }
             _ => {
-                let (target, qualifier) = (Target::External { from: self.file, interface: None }, path.foreign_owner().map(Name::from));
-                self.unknown_call(build::call(&path.name, qualifier, target, args, self.span(path.node)), span)
+                let (target, qualifier) = (
+                    Target::External { from: self.file, interface: None },
+                    path.foreign_owner().map(Name::from),
+                );
+                self.unknown_call(
+                    build::call(&path.name, qualifier, target, args, self.span(path.node)),
+                    span,
+                )
             }
         }
     }
 
     fn limit(&mut self, path: &Path<'a>, span: Span) -> Option<Expr> {
-        let (Owner::Foreign(owner), Some("numeric_limits")) = (path.owner, path.foreign_owner()) else { return None };
+        let (Owner::Foreign(owner), Some("numeric_limits")) = (path.owner, path.foreign_owner())
+        else {
+            return None;
+        };
         let ty = self.specifier(owner.field("arguments")?.first()?).ty;
         library::limit(&ty, &path.name, span).or_else(|| Some(build::opaque(Vec::new(), ty, span)))
     }
@@ -152,7 +201,11 @@ impl<'a> Lowerer<'a> {
             types.push(arg.value.ty.clone());
             self.expose_captures(&mut arg.value);
         }
-        let ty = if matches!(call.target, Target::Unknown) { Type::Unknown } else { library::result_type(&call.name, &types, self.cpp) };
+        let ty = if matches!(call.target, Target::Unknown) {
+            Type::Unknown
+        } else {
+            library::result_type(&call.name, &types, self.cpp)
+        };
         build::call_value(call, ty, span)
     }
 
@@ -163,18 +216,38 @@ impl<'a> Lowerer<'a> {
         }
         let name = function.variable().spell(crate::ir::Language::C);
         // A variable's name must not pass for that of a library function.
-        self.unknown_call(build::call(&format!("(*{name})"), None, Target::Unknown, args, name_span), span)
+        self.unknown_call(
+            build::call(&format!("(*{name})"), None, Target::Unknown, args, name_span),
+            span,
+        )
     }
 
-    pub(super) fn method_call(&mut self, object: Expr, name: &str, explicit: Option<Node<'a>>, args: Vec<Expr>, name_span: Span, span: Span) -> Expr {
-        if let Some(value) = self.container_method(&object, name, &args, span).or_else(|| group::method(self, &object, name, &args, span)) {
+    pub(super) fn method_call(
+        &mut self,
+        object: Expr,
+        name: &str,
+        explicit: Option<Node<'a>>,
+        args: Vec<Expr>,
+        name_span: Span,
+        span: Span,
+    ) -> Expr {
+        if let Some(value) = self
+            .container_method(&object, name, &args, span)
+            .or_else(|| group::method(self, &object, name, &args, span))
+        {
             return value;
         }
         let methods = self.methods(&object.ty, name);
         let is_exact = object.as_var().is_some_and(|symbol| !symbol.attributes.by_reference);
         match self.choose(&methods, explicit, &args).one() {
-            Some(method) if is_exact || !self.functions[method.0].is_virtual => self.invoke(method, Some(object), args, name_span, span),
-            None if object.ty.as_record().is_some_and(|record| record.fields.iter().any(|field| field.name == name)) => {
+            Some(method) if is_exact || !self.functions[method.0].is_virtual => {
+                self.invoke(method, Some(object), args, name_span, span)
+            }
+            None if object
+                .ty
+                .as_record()
+                .is_some_and(|record| record.fields.iter().any(|field| field.name == name)) =>
+            {
                 let function = self.member_named(object, name, name_span);
                 self.indirect_call(function, args, span)
             }
@@ -182,18 +255,35 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn unknown_method(&mut self, object: Expr, name: &str, mut args: Vec<Expr>, name_span: Span, span: Span) -> Expr {
+    fn unknown_method(
+        &mut self,
+        object: Expr,
+        name: &str,
+        mut args: Vec<Expr>,
+        name_span: Span,
+        span: Span,
+    ) -> Expr {
         let qualifier = match &object.ty {
             Type::Record(record) => record.name.clone(),
             Type::Array(_) => "vector".into(),
             _ => "object".into(),
         };
         args.insert(0, if object.is_place() { build::address(object) } else { object });
-        self.unknown_call(build::call(name, Some(qualifier), Target::Unknown, args, name_span), span)
+        self.unknown_call(
+            build::call(name, Some(qualifier), Target::Unknown, args, name_span),
+            span,
+        )
     }
 
     /// Calls a function of the project. `object` is what `this` points to.
-    pub(super) fn invoke(&mut self, id: FunctionId, object: Option<Expr>, args: Vec<Expr>, name_span: Span, span: Span) -> Expr {
+    pub(super) fn invoke(
+        &mut self,
+        id: FunctionId,
+        object: Option<Expr>,
+        args: Vec<Expr>,
+        name_span: Span,
+        span: Span,
+    ) -> Expr {
         let signature = self.signature(id);
         let this = object.filter(|_| signature.this.is_some()).map(|object| {
             let object = if object.is_place() { object } else { self.save(object) };
@@ -216,10 +306,19 @@ impl<'a> Lowerer<'a> {
             None => Target::External { from: self.file, interface: Some(procedure) },
         };
         let qualifier = function.receiver.map(|class| self.classes[class.0].name.clone());
-        let call = build::call(&function.name, qualifier, target, this.into_iter().chain(args).collect(), name_span);
+        let call = build::call(
+            &function.name,
+            qualifier,
+            target,
+            this.into_iter().chain(args).collect(),
+            name_span,
+        );
         let result = function.deduced.as_ref().unwrap_or(&signature.result);
         if result.reference {
-            return build::deref(build::call_value(call, result.ty.clone().pointer_to(), span), span);
+            return build::deref(
+                build::call_value(call, result.ty.clone().pointer_to(), span),
+                span,
+            );
         }
         build::call_value(call, result.ty.clone(), span)
     }
@@ -234,10 +333,17 @@ impl<'a> Lowerer<'a> {
                 && ty.as_array().is_some_and(|array| array.shape == Shape::Explicit);
             passed.push(match (args.next(), parameter.default) {
                 // An array as an argument would stand for its address.
-                (Some(arg), _) if is_copied_array => build::opaque(Vec::new(), ty.clone(), arg.span),
-                (Some(Expr { kind: ExprKind::Aggregate(parts), ty: Type::Unknown, span }), _) if !self.has_constructor(ty) => self.assemble(parts, ty, span),
+                (Some(arg), _) if is_copied_array => {
+                    build::opaque(Vec::new(), ty.clone(), arg.span)
+                }
+                (Some(Expr { kind: ExprKind::Aggregate(parts), ty: Type::Unknown, span }), _)
+                    if !self.has_constructor(ty) =>
+                {
+                    self.assemble(parts, ty, span)
+                }
                 (Some(arg), _) => self.convert(arg, ty),
-                (None, Some(default)) => self.inlined(self.functions[id.0].scope, span, |this| this.value_for(default, ty)),
+                (None, Some(default)) => self
+                    .inlined(self.functions[id.0].scope, span, |this| this.value_for(default, ty)),
                 (None, None) => break,
             });
         }
@@ -246,7 +352,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers text from elsewhere as if it stood at `span`.
-    fn inlined<T>(&mut self, scope: super::ScopeId, span: Span, work: impl FnOnce(&mut Self) -> T) -> T {
+    fn inlined<T>(
+        &mut self,
+        scope: super::ScopeId,
+        span: Span,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = self.frame.inlined_at.replace(span);
         let inner = self.scopes.open(scope);
         let result = self.in_scope(inner, work);
@@ -255,17 +366,37 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The place that a function such as `T &operator[](int i) { return p[i]; }` returns.
-    fn inlined_accessor(&mut self, id: FunctionId, this: Option<&Expr>, args: &[Expr], span: Span) -> Option<Expr> {
+    fn inlined_accessor(
+        &mut self,
+        id: FunctionId,
+        this: Option<&Expr>,
+        args: &[Expr],
+        span: Span,
+    ) -> Option<Expr> {
         let (signature, function) = (self.signature(id), &self.functions[id.0]);
-        let (scope, block) = (signature.scope, function.body().filter(|_| signature.result.reference && function.parent.is_none())?);
+        let (scope, block) = (
+            signature.scope,
+            function.body().filter(|_| signature.result.reference && function.parent.is_none())?,
+        );
         let mut nodes = 0;
         this.into_iter().chain(args).for_each(|arg| arg.walk(&mut |_| nodes += 1));
-        if nodes > MAX_INLINED_NODES || self.depth > super::MAX_DEPTH / 2 || block.text().matches(';').count() != 1 {
+        if nodes > MAX_INLINED_NODES
+            || self.depth > super::MAX_DEPTH / 2
+            || block.text().matches(';').count() != 1
+        {
             return None;
         }
         let (effects, place) = self.inlined(scope, span, |lowerer| {
-            let returned = lowerer.parsed_body(block)?.first().filter(|only| only.is("return_statement") && !only.is_broken())?;
-            for (symbol, arg) in signature.this.iter().zip(this).chain(signature.parameters.iter().map(|own| &own.symbol).zip(args)) {
+            let returned = lowerer
+                .parsed_body(block)?
+                .first()
+                .filter(|only| only.is("return_statement") && !only.is_broken())?;
+            for (symbol, arg) in signature
+                .this
+                .iter()
+                .zip(this)
+                .chain(signature.parameters.iter().map(|own| &own.symbol).zip(args))
+            {
                 lowerer.define(&symbol.name, Entity::Place(arg.clone()));
             }
             Some(lowerer.collect(|lowerer| returned.first().map(|value| lowerer.expr(value))))

@@ -90,7 +90,9 @@ impl<'a> Lowerer<'a> {
             Some(path) => {
                 let key = tag(&path.name);
                 let known = match path.owner {
-                    Owner::Unqualified if has_body => self.scopes[self.scope].names.get(key.as_str()).cloned(),
+                    Owner::Unqualified if has_body => {
+                        self.scopes[self.scope].names.get(key.as_str()).cloned()
+                    }
                     owner => self.find(owner, &key),
                 };
                 let known = known.and_then(|entity| match entity {
@@ -106,7 +108,8 @@ impl<'a> Lowerer<'a> {
                 }
             }
             None => {
-                let name = alias.map_or_else(|| format!("unnamed{}", self.span(node).start), str::to_owned);
+                let name = alias
+                    .map_or_else(|| format!("unnamed{}", self.span(node).start), str::to_owned);
                 self.new_class(&name, &name)
             }
         };
@@ -136,7 +139,8 @@ impl<'a> Lowerer<'a> {
             self.scopes[scope].names.insert(name, Entity::Type(stub.into()));
         }
         for base in node.child("base_class_clause").map(Node::children).unwrap_or_default() {
-            let ty = if base.is("access_specifier") { Type::Unknown } else { self.specifier(base).ty };
+            let ty =
+                if base.is("access_specifier") { Type::Unknown } else { self.specifier(base).ty };
             if let Some(base) = self.class_of(&ty).filter(|&base| base != id) {
                 self.inherit(id, base);
                 self.classes[id.0].bases.push(base);
@@ -163,7 +167,12 @@ impl<'a> Lowerer<'a> {
     pub(super) fn complete_class(&mut self, id: ClassId, overlaid: bool) {
         let class = &self.classes[id.0];
         let name = super::types::spell(&class.stub).into();
-        let ty = Type::Record(Arc::new(Record { name, fields: class.fields.clone(), overlaid }));
+        let ty = Type::Record(Arc::new(Record {
+            name,
+            fields: class.fields.clone(),
+            overlaid,
+            home: None,
+        }));
         self.register(id, &ty);
         self.classes[id.0].ty = ty;
     }
@@ -176,7 +185,9 @@ impl<'a> Lowerer<'a> {
             weight = 1;
             field.ty = match field.ty {
                 Type::Record(_) => class.stub.clone(),
-                Type::Pointer(target) if target.as_record().is_some() => class.stub.clone().pointer_to(),
+                Type::Pointer(target) if target.as_record().is_some() => {
+                    class.stub.clone().pointer_to()
+                }
                 _ => Type::Unknown,
             };
         }
@@ -222,15 +233,25 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Gives the bases and members of `object` their first values, as `list` or the class says.
-    pub(super) fn initialise_members(&mut self, class: ClassId, object: &Expr, list: Option<Node<'a>>) {
-        let mut given: Vec<_> = list.map(Node::children).unwrap_or_default().into_iter()
+    pub(super) fn initialise_members(
+        &mut self,
+        class: ClassId,
+        object: &Expr,
+        list: Option<Node<'a>>,
+    ) {
+        let mut given: Vec<_> = list
+            .map(Node::children)
+            .unwrap_or_default()
+            .into_iter()
             .filter_map(|entry| Some((entry.first()?, entry.children().pop()?)))
             .collect();
         let Class { ref bases, ref fields, ref defaults, scope, .. } = self.classes[class.0];
         let (bases, fields, defaults) = (bases.clone(), fields.clone(), defaults.clone());
         let is_field = |name: &Node| fields.iter().any(|field| field.name == name.text());
         let mut built = Vec::new();
-        for (name, arguments) in given.extract_if(.., |(name, _)| !is_field(name)).collect::<Vec<_>>() {
+        for (name, arguments) in
+            given.extract_if(.., |(name, _)| !is_field(name)).collect::<Vec<_>>()
+        {
             let path = self.path(name);
             let ty = self.named_type(&path).unwrap_or_default().ty;
             built.extend(self.class_of(&ty));
@@ -243,14 +264,18 @@ impl<'a> Lowerer<'a> {
         for base in bases.into_iter().filter(|base| !built.contains(base)) {
             self.initialise(Expr { ty: self.classes[base.0].ty.clone(), ..object.clone() }, None);
         }
-        let own: Vec<_> = fields.iter().filter(|field| self.scopes[scope].names.contains_key(&field.name)).collect();
+        let own: Vec<_> = fields
+            .iter()
+            .filter(|field| self.scopes[scope].names.contains_key(&field.name))
+            .collect();
         for field in own {
             let entry = given.iter().find(|(name, _)| name.text() == field.name);
             let span = entry.map_or(object.span, |(name, _)| self.span(*name));
             let target = build::member(object.clone(), field, span);
             match (entry, defaults.iter().find(|(with, _)| with == field)) {
                 (Some(&(_, arguments)), _) if field.attributes.by_reference => {
-                    let value = arguments.first().map_or(build::unknown(span), |value| self.expr(value));
+                    let value =
+                        arguments.first().map_or(build::unknown(span), |value| self.expr(value));
                     self.emit(StmtKind::Associate { name: target, target: value }, span);
                 }
                 (Some(&(_, arguments)), _) => self.initialise(target, Some(arguments)),
@@ -275,15 +300,19 @@ impl<'a> Lowerer<'a> {
 
     /// The destructors that end an object, each with the fields that lead to its receiver.
     fn destructions(&self, ty: &Type) -> Vec<(FunctionId, Vec<SymbolRef>)> {
-        let mut pending: Vec<_> = self.class_of(ty).map(|class| (class, Vec::new())).into_iter().collect();
+        let mut pending: Vec<_> =
+            self.class_of(ty).map(|class| (class, Vec::new())).into_iter().collect();
         let mut found = Vec::new();
         for _ in 0..64 {
             let Some((id, route)) = pending.pop() else { break };
             let class = &self.classes[id.0];
-            found.extend(self.special_members(id, DESTRUCTOR).first().map(|&own| (own, route.clone())));
+            found.extend(
+                self.special_members(id, DESTRUCTOR).first().map(|&own| (own, route.clone())),
+            );
             pending.extend(class.bases.iter().map(|&base| (base, route.clone())));
             let is_own = |field: &&SymbolRef| {
-                !field.attributes.by_reference && self.scopes[class.scope].names.contains_key(&field.name)
+                !field.attributes.by_reference
+                    && self.scopes[class.scope].names.contains_key(&field.name)
             };
             for field in class.fields.iter().filter(is_own) {
                 let longer = || [&route[..], std::slice::from_ref(field)].concat();
@@ -295,7 +324,9 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn destroy(&mut self, object: &Expr) {
         for (destructor, route) in self.destructions(&object.ty) {
-            let part = route.iter().fold(object.clone(), |part, field| build::member(part, field, object.span));
+            let part = route
+                .iter()
+                .fold(object.clone(), |part, field| build::member(part, field, object.span));
             let call = self.invoke(destructor, Some(part), Vec::new(), object.span, object.span);
             self.emit(StmtKind::Evaluate(call), object.span);
         }

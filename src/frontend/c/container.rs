@@ -6,7 +6,9 @@ use super::scope::Path;
 use super::syntax::Node;
 use super::template::TemplateArgument;
 use super::{Lowerer, build, group, value};
-use crate::ir::{Allocate, ArrayType, BinaryOp, Dim, Expr, ExprKind, Shape, Space, StmtKind, Target, Type};
+use crate::ir::{
+    Allocate, ArrayType, BinaryOp, Dim, Expr, ExprKind, Shape, Space, StmtKind, Target, Type,
+};
 use crate::source::Span;
 
 fn address_of(ty: &Type) -> Option<usize> {
@@ -15,9 +17,19 @@ fn address_of(ty: &Type) -> Option<usize> {
 
 /// The number of elements of an array or a vector.
 pub fn size(array: &Expr, span: Span) -> Expr {
-    let declared = array.ty.as_array().filter(|own| own.shape == Shape::Explicit).and_then(|own| own.dims.first()?.upper.clone());
+    let declared = array
+        .ty
+        .as_array()
+        .filter(|own| own.shape == Shape::Explicit)
+        .and_then(|own| own.dims.first()?.upper.clone());
     declared.map_or_else(
-        || build::call_value(build::call("size", None, Target::Intrinsic, vec![array.clone()], span), Type::SIZE, span),
+        || {
+            build::call_value(
+                build::call("size", None, Target::Intrinsic, vec![array.clone()], span),
+                Type::SIZE,
+                span,
+            )
+        },
         |last| Expr { span, ..build::offset(last, 1) },
     )
 }
@@ -36,8 +48,20 @@ impl<'a> Lowerer<'a> {
     /// The type that a library's template gives.
     pub(super) fn library_template(&mut self, path: &Path<'a>) -> Option<Type> {
         const KNOWN: [&str; 14] = [
-            "vector", "host_vector", "device_vector", "universal_vector", "valarray", "array", "unique_ptr", "shared_ptr", "complex",
-            "thread_block_tile", "conditional_t", "remove_const_t", "remove_reference_t", "decay_t",
+            "vector",
+            "host_vector",
+            "device_vector",
+            "universal_vector",
+            "valarray",
+            "array",
+            "unique_ptr",
+            "shared_ptr",
+            "complex",
+            "thread_block_tile",
+            "conditional_t",
+            "remove_const_t",
+            "remove_reference_t",
+            "decay_t",
         ];
         let nodes = path.arguments.filter(|_| KNOWN.contains(&path.name.as_str()))?.children();
         let arguments = self.template_arguments(path.arguments);
@@ -46,15 +70,28 @@ impl<'a> Lowerer<'a> {
             _ => Type::Unknown,
         };
         let space = match (path.name.as_str(), arguments.first()?) {
-            ("thread_block_tile", TemplateArgument::Value(size)) => return Some(group::tile(*size)),
-            ("conditional_t", TemplateArgument::Value(test)) => return Some(type_at(if *test != 0 { 1 } else { 2 })),
+            ("thread_block_tile", TemplateArgument::Value(size)) => {
+                return Some(group::tile(*size));
+            }
+            ("conditional_t", TemplateArgument::Value(test)) => {
+                return Some(type_at(if *test != 0 { 1 } else { 2 }));
+            }
             ("thread_block_tile" | "conditional_t", _) => return None,
             ("remove_const_t" | "remove_reference_t" | "decay_t", _) => return Some(type_at(0)),
-            ("unique_ptr" | "shared_ptr", _) => return Some(type_at(0).scalar().clone().pointer_to()),
-            ("complex", _) => return Some(if let Type::Real { bytes } = type_at(0) { Type::Complex { bytes } } else { Type::Unknown }),
+            ("unique_ptr" | "shared_ptr", _) => {
+                return Some(type_at(0).scalar().clone().pointer_to());
+            }
+            ("complex", _) => {
+                return Some(if let Type::Real { bytes } = type_at(0) {
+                    Type::Complex { bytes }
+                } else {
+                    Type::Unknown
+                });
+            }
             ("array", _) => {
                 let node = *nodes.get(1)?;
-                let length = if node.is("type_descriptor") { self.as_expression(node)? } else { node };
+                let length =
+                    if node.is("type_descriptor") { self.as_expression(node)? } else { node };
                 let ty = build::array(type_at(0), Some(self.folded(length)));
                 return self.container(ty, Space::Host);
             }
@@ -65,14 +102,29 @@ impl<'a> Lowerer<'a> {
             _ => Space::Host,
         };
         let dims = vec![Dim { lower: Some(Expr::int(0, self.span(path.node))), upper: None }];
-        self.container(Type::Array(Arc::new(ArrayType { element: type_at(0), dims, shape: Shape::Deferred })), space)
+        self.container(
+            Type::Array(Arc::new(ArrayType { element: type_at(0), dims, shape: Shape::Deferred })),
+            space,
+        )
     }
 
     /// `std::make_unique<T[]>(n)` and its kin.
-    pub(super) fn make_pointer(&mut self, path: &Path<'a>, list: Node<'a>, span: Span) -> Option<Expr> {
-        let descriptor = path.arguments.filter(|_| matches!(path.name.as_str(), "make_unique" | "make_shared"))?.first()?;
+    pub(super) fn make_pointer(
+        &mut self,
+        path: &Path<'a>,
+        list: Node<'a>,
+        span: Span,
+    ) -> Option<Expr> {
+        let descriptor = path
+            .arguments
+            .filter(|_| matches!(path.name.as_str(), "make_unique" | "make_shared"))?
+            .first()?;
         Some(match self.specifier(descriptor).ty {
-            Type::Array(array) => Expr::new(ExprKind::New(Some(Box::new(self.expr(list.first()?)))), array.element.clone().pointer_to(), span),
+            Type::Array(array) => Expr::new(
+                ExprKind::New(Some(Box::new(self.expr(list.first()?)))),
+                array.element.clone().pointer_to(),
+                span,
+            ),
             ty => self.new_object(ty, Some(list), span),
         })
     }
@@ -80,7 +132,10 @@ impl<'a> Lowerer<'a> {
     fn allocate(&mut self, target: Expr, length: Option<Expr>, source: Option<Expr>) {
         let span = length.iter().chain(&source).fold(target.span, |span, part| span.to(part.span));
         let dims = length.map(build::dimension).into_iter().collect();
-        self.emit(StmtKind::Allocate(Box::new(Allocate { target, dims, source, initialised: true })), span);
+        self.emit(
+            StmtKind::Allocate(Box::new(Allocate { target, dims, source, initialised: true })),
+            span,
+        );
     }
 
     /// A vector's constructor, or `assign`.
@@ -89,27 +144,50 @@ impl<'a> Lowerer<'a> {
         let mut args = args.into_iter();
         match (args.next(), args.next()) {
             (None, _) => {}
-            (Some(source), None) if source.ty.is_array() => self.allocate(target, None, Some(source)),
-            (Some(length), fill) if length.ty.is_number() => self.allocate(target, Some(length), fill),
-            (Some(first), Some(end)) if first.ty.element().is_some() => self.allocate(target, Some(build::opaque(vec![first, end], Type::SIZE, span)), None),
-            (first, second) => self.allocate(target, Some(build::opaque(first.into_iter().chain(second).collect(), Type::SIZE, span)), None),
+            (Some(source), None) if source.ty.is_array() => {
+                self.allocate(target, None, Some(source))
+            }
+            (Some(length), fill) if length.ty.is_number() => {
+                self.allocate(target, Some(length), fill)
+            }
+            (Some(first), Some(end)) if first.ty.element().is_some() => {
+                self.allocate(target, Some(build::opaque(vec![first, end], Type::SIZE, span)), None)
+            }
+            (first, second) => self.allocate(
+                target,
+                Some(build::opaque(first.into_iter().chain(second).collect(), Type::SIZE, span)),
+                None,
+            ),
         }
     }
 
     /// `std::vector<T> v{a, b, c}`.
     pub(super) fn fill_vector(&mut self, target: Expr, list: Node<'a>) {
         let (span, element) = (self.span(list), target.ty.element().cloned().unwrap_or_default());
-        let parts: Vec<_> = list.children().into_iter().map(|part| self.value_for(part, &element)).collect();
+        let parts: Vec<_> =
+            list.children().into_iter().map(|part| self.value_for(part, &element)).collect();
         let length = Expr::int(parts.len() as i64, span);
-        let source = Expr::new(ExprKind::Aggregate(parts), build::array(element, Some(length.clone())), span);
+        let source = Expr::new(
+            ExprKind::Aggregate(parts),
+            build::array(element, Some(length.clone())),
+            span,
+        );
         self.allocate(target, Some(length), Some(source));
     }
 
-    pub(super) fn container_method(&mut self, object: &Expr, name: &str, args: &[Expr], span: Span) -> Option<Expr> {
+    pub(super) fn container_method(
+        &mut self,
+        object: &Expr,
+        name: &str,
+        args: &[Expr],
+        span: Span,
+    ) -> Option<Expr> {
         let element = |at: Expr| build::index(object.clone(), at, span);
         Some(match (&object.ty, name, args) {
             (Type::Array(_), "size", []) => value::fold(size(object, span)),
-            (Type::Array(_), "empty", []) => build::binary(BinaryOp::Eq, size(object, span), Expr::int(0, span)),
+            (Type::Array(_), "empty", []) => {
+                build::binary(BinaryOp::Eq, size(object, span), Expr::int(0, span))
+            }
             (Type::Array(_), "data", []) => build::address(element(Expr::int(0, span))),
             (Type::Array(_), "front", []) => element(Expr::int(0, span)),
             (Type::Array(_), "back", []) => element(build::offset(size(object, span), -1)),
@@ -119,16 +197,31 @@ impl<'a> Lowerer<'a> {
                 build::nothing(span)
             }
             (Type::Array(_) | Type::Pointer(_), "swap", [other]) => {
-                let call = build::call("swap", Some("std".into()), Target::Unknown, vec![object.clone(), other.clone()], span);
+                let call = build::call(
+                    "swap",
+                    Some("std".into()),
+                    Target::Unknown,
+                    vec![object.clone(), other.clone()],
+                    span,
+                );
                 build::call_value(call, Type::Void, span)
             }
             (Type::Pointer(_), "get" | "release", []) => Expr { span, ..object.clone() },
             (Type::Pointer(_), "reset", _) => {
-                self.assign(object.clone(), args.first().cloned().unwrap_or_else(|| build::zero(&object.ty, span)));
+                self.assign(
+                    object.clone(),
+                    args.first().cloned().unwrap_or_else(|| build::zero(&object.ty, span)),
+                );
                 build::nothing(span)
             }
             (Type::Complex { bytes }, "real" | "imag", []) => {
-                let call = build::call(&format!("c{name}"), None, Target::Unknown, vec![object.clone()], span);
+                let call = build::call(
+                    &format!("c{name}"),
+                    None,
+                    Target::Unknown,
+                    vec![object.clone()],
+                    span,
+                );
                 build::call_value(call, Type::Real { bytes: *bytes }, span)
             }
             _ => return None,

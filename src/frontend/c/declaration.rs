@@ -11,7 +11,8 @@ impl<'a> Lowerer<'a> {
     /// The members of a file, a namespace or a class.
     pub(super) fn items(&mut self, list: Node<'a>) {
         for item in list.children() {
-            let templated = |node: &Node<'a>| node.children().pop().filter(|_| node.is("template_declaration"));
+            let templated =
+                |node: &Node<'a>| node.children().pop().filter(|_| node.is("template_declaration"));
             let head = std::iter::successors(Some(item), templated).last().unwrap_or(item);
             let routine = self.directives_before_item(head.start());
             self.nested(item, |this| {
@@ -23,13 +24,23 @@ impl<'a> Lowerer<'a> {
             self.pass_directives(item.end());
         }
         let is_file = list.is("translation_unit");
-        self.directives_before_item(if is_file { usize::MAX } else { list.end().saturating_sub(1) });
+        self.directives_before_item(if is_file {
+            usize::MAX
+        } else {
+            list.end().saturating_sub(1)
+        });
     }
 
     /// Declares one item under its `template <..>` headers, and returns the function if it is one.
-    pub(super) fn item(&mut self, node: Node<'a>, headers: &[Node<'a>]) -> Option<super::FunctionId> {
+    pub(super) fn item(
+        &mut self,
+        node: Node<'a>,
+        headers: &[Node<'a>],
+    ) -> Option<super::FunctionId> {
         match node.kind() {
-            "function_definition" => return self.declare_function(node, node.field("declarator")?, headers),
+            "function_definition" => {
+                return self.declare_function(node, node.field("declarator")?, headers);
+            }
             "template_declaration" => {
                 let headers = [headers, &[node.field("parameters")?]].concat();
                 let inner = node.children().pop()?;
@@ -80,10 +91,14 @@ impl<'a> Lowerer<'a> {
     fn typedef(&mut self, node: Node<'a>) {
         let declarators = node.fields("declarator");
         let unnamed = node.field("type").filter(|specifier| {
-            specifier.field("body").is_some() && specifier.field("name").is_none() && !specifier.is("enum_specifier")
+            specifier.field("body").is_some()
+                && specifier.field("name").is_none()
+                && !specifier.is("enum_specifier")
         });
         let base = match (unnamed, declarators.first().and_then(|first| first.declared_name())) {
-            (Some(specifier), Some(name)) => self.class_specifier(specifier, Some(name.text())).into(),
+            (Some(specifier), Some(name)) => {
+                self.class_specifier(specifier, Some(name.text())).into()
+            }
             _ => self.base_type(node),
         };
         for declarator in declarators {
@@ -148,7 +163,10 @@ impl<'a> Lowerer<'a> {
         let Some(body) = node.field("body") else { return ty };
         let (name, own) = (node.field_text("name"), self.scopes.open(self.scope));
         if !name.is_empty() {
-            self.define(if self.cpp { name.into() } else { tag(name) }.as_str(), Entity::Type(ty.clone().into()));
+            self.define(
+                if self.cpp { name.into() } else { tag(name) }.as_str(),
+                Entity::Type(ty.clone().into()),
+            );
             self.define(&format!("enum {name}"), Entity::Namespace(own));
         }
         let is_scoped = node.has_word("class") || node.has_word("struct");

@@ -33,7 +33,9 @@ impl<'a> Lowerer<'a> {
             "this" => self.name_value("this", span),
             "number_literal" => literal::number(node.text(), span)?,
             "char_literal" => literal::character(node.text(), span)?,
-            "string_literal" | "concatenated_string" | "raw_string_literal" => literal::string(node, span),
+            "string_literal" | "concatenated_string" | "raw_string_literal" => {
+                literal::string(node, span)
+            }
             "true" | "false" => build::boolean(node.is("true"), span),
             "null" => library::constant("NULL", span)?,
             "binary_expression" => self.binary(node)?,
@@ -54,19 +56,27 @@ impl<'a> Lowerer<'a> {
             "subscript_expression" => self.subscript(node)?,
             "cast_expression" => self.cast(node.field("type")?, node.field("value")?, span),
             "sizeof_expression" => self.size_of(node)?,
-            "alignof_expression" | "offsetof_expression" => build::opaque(Vec::new(), Type::SIZE, span),
+            "alignof_expression" | "offsetof_expression" => {
+                build::opaque(Vec::new(), Type::SIZE, span)
+            }
             "compound_literal_expression" => {
                 let ty = self.specifier(node.field("type")?).ty;
                 self.construction(ty, node.field("value")?, span)
             }
-            "initializer_list" => Expr::new(ExprKind::Aggregate(self.arguments(node)), Type::Unknown, span),
+            "initializer_list" => {
+                Expr::new(ExprKind::Aggregate(self.arguments(node)), Type::Unknown, span)
+            }
             "new_expression" => self.new_expression(node)?,
             "delete_expression" => self.delete_expression(node)?,
             "lambda_expression" => self.lambda(node)?,
             "compound_statement" => self.statement_expression(node)?,
             "gnu_asm_expression" => self.assembly(node),
             "extension_expression" => self.expr(node.first()?),
-            _ => build::opaque(self.mentions(node).iter().map(|symbol| Expr::var(symbol, span)).collect(), Type::Unknown, span),
+            _ => build::opaque(
+                self.mentions(node).iter().map(|symbol| Expr::var(symbol, span)).collect(),
+                Type::Unknown,
+                span,
+            ),
         })
     }
 
@@ -79,7 +89,9 @@ impl<'a> Lowerer<'a> {
                 node.children().into_iter().for_each(|part| this.effect(part));
                 Some(())
             }
-            "cast_expression" if node.field_text("type") == "void" => node.field("value").map(|value| this.effect(value)),
+            "cast_expression" if node.field_text("type") == "void" => {
+                node.field("value").map(|value| this.effect(value))
+            }
             "conditional_expression" => {
                 let arms = [node.field("consequence")?, node.field("alternative")?];
                 let condition = this.expr(node.field("condition")?);
@@ -114,7 +126,9 @@ impl<'a> Lowerer<'a> {
                 let value = self.template_value(template, path.arguments);
                 value.map_or(build::unknown(span), |value| Expr { span, ..value })
             }
-            Some(Entity::Functions(functions)) => self.function_value(&functions, path.arguments, &path.name, span),
+            Some(Entity::Functions(functions)) => {
+                self.function_value(&functions, path.arguments, &path.name, span)
+            }
             None if path.foreign_owner().is_some() => self.foreign_value(path, span),
             entity => self.entity_value(entity, &path.name, span),
         }
@@ -123,7 +137,11 @@ impl<'a> Lowerer<'a> {
     /// A member of a library's namespace or class, or of a template parameter.
     fn foreign_value(&mut self, path: &Path<'a>, span: Span) -> Expr {
         let same = match (path.owner, path.name.as_str()) {
-            (super::scope::Owner::Foreign(owner), "value") if path.foreign_owner() == Some("is_same") => owner.field("arguments"),
+            (super::scope::Owner::Foreign(owner), "value")
+                if path.foreign_owner() == Some("is_same") =>
+            {
+                owner.field("arguments")
+            }
             (_, "is_same_v") => path.arguments,
             _ => None,
         };
@@ -133,7 +151,8 @@ impl<'a> Lowerer<'a> {
                 return build::boolean(a == b, span);
             }
         }
-        library::constant(&path.name, span).unwrap_or_else(|| Expr::var(&build::constant(&path.name, None, Type::Unknown), span))
+        library::constant(&path.name, span)
+            .unwrap_or_else(|| Expr::var(&build::constant(&path.name, None, Type::Unknown), span))
     }
 
     pub(super) fn name_value(&mut self, name: &str, span: Span) -> Expr {
@@ -149,7 +168,10 @@ impl<'a> Lowerer<'a> {
             Some(_) => build::unknown(span),
             None => library::constant(name, span).unwrap_or_else(|| {
                 let (id, storage) = (SymbolId::of(("c unresolved", name)), Storage::Unresolved);
-                Expr::var(&Arc::new(Symbol { id, name: name.into(), storage, span, ..Symbol::default() }), span)
+                Expr::var(
+                    &Arc::new(Symbol { id, name: name.into(), storage, span, ..Symbol::default() }),
+                    span,
+                )
             }),
         }
     }
@@ -162,12 +184,19 @@ impl<'a> Lowerer<'a> {
     /// The functions that a bare name or its address stands for.
     pub(super) fn function_named(&mut self, node: Node<'a>) -> Option<Vec<FunctionId>> {
         let name = node.field("argument").filter(|_| node.is("pointer_expression")).unwrap_or(node);
-        let path = matches!(name.kind(), "identifier" | "qualified_identifier").then(|| self.path(name))?;
+        let path = matches!(name.kind(), "identifier" | "qualified_identifier")
+            .then(|| self.path(name))?;
         if let Entity::Functions(functions) = self.entity(&path)? { Some(functions) } else { None }
     }
 
     /// A function's address. Whatever gets it may call the function.
-    fn function_value(&mut self, functions: &[FunctionId], arguments: Option<Node<'a>>, name: &str, span: Span) -> Expr {
+    fn function_value(
+        &mut self,
+        functions: &[FunctionId],
+        arguments: Option<Node<'a>>,
+        name: &str,
+        span: Span,
+    ) -> Expr {
         if let [function] = *functions {
             let explicit = self.template_arguments(arguments);
             let function = self.instantiate(function, &explicit, &[]).unwrap_or(function);
@@ -206,7 +235,8 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn cast(&mut self, descriptor: Node<'a>, operand: Node<'a>, span: Span) -> Expr {
         // The grammar reads `(f)(x)` as a cast.
-        if let Some(callee) = self.as_expression(descriptor).filter(|_| operand.is("parenthesized_expression"))
+        if let Some(callee) =
+            self.as_expression(descriptor).filter(|_| operand.is("parenthesized_expression"))
             && let Some(list) = self.syntax.arguments(operand.start() + 1..operand.end() - 1)
         {
             return self.apply(callee, list, span).unwrap_or_else(|| build::unknown(span));
@@ -218,7 +248,10 @@ impl<'a> Lowerer<'a> {
                 self.note_move(&value);
                 return value;
             }
-            return build::deref(build::cast(build::address(value), declared.ty.pointer_to(), span), span);
+            return build::deref(
+                build::cast(build::address(value), declared.ty.pointer_to(), span),
+                span,
+            );
         }
         build::cast(self.convert(value, &declared.ty), declared.ty, span)
     }
@@ -237,8 +270,14 @@ impl<'a> Lowerer<'a> {
             Err(descriptor) => self.full_type(descriptor).ty,
             Ok(value) => self.misread_type(value).unwrap_or_else(|| {
                 let value = self.collect(|this| this.expr(value)).1;
-                let is_parameter = value.as_var().is_some_and(|symbol| symbol.storage == Storage::Parameter && !symbol.attributes.by_reference);
-                if is_parameter && self.container_space(&value.ty).is_none() { types::decayed(&value.ty) } else { value.ty }
+                let is_parameter = value.as_var().is_some_and(|symbol| {
+                    symbol.storage == Storage::Parameter && !symbol.attributes.by_reference
+                });
+                if is_parameter && self.container_space(&value.ty).is_none() {
+                    types::decayed(&value.ty)
+                } else {
+                    value.ty
+                }
             }),
         };
         Some(Expr::new(ExprKind::SizeOf(ty), Type::SIZE, span))
@@ -246,7 +285,8 @@ impl<'a> Lowerer<'a> {
 
     /// The type that the grammar took for a variable.
     pub(super) fn misread_type(&mut self, node: Node<'a>) -> Option<Type> {
-        let is_name = matches!(node.kind(), "identifier" | "qualified_identifier" | "template_function");
+        let is_name =
+            matches!(node.kind(), "identifier" | "qualified_identifier" | "template_function");
         let path = is_name.then(|| self.path(node))?;
         self.named_type(&path).map(|named| named.ty)
     }
@@ -267,13 +307,21 @@ impl<'a> Lowerer<'a> {
         let span = self.span(node);
         let [outputs, inputs] = ["output_operands", "input_operands"].map(|list| {
             let operands = node.field(list).map(Node::children).unwrap_or_default();
-            operands.into_iter().filter_map(|operand| operand.field("value")).map(|value| self.expr(value)).collect::<Vec<_>>()
+            operands
+                .into_iter()
+                .filter_map(|operand| operand.field("value"))
+                .map(|value| self.expr(value))
+                .collect::<Vec<_>>()
         });
         let call = build::call("asm", None, Target::Unknown, inputs, span);
         self.emit(StmtKind::Evaluate(build::call_value(call, Type::Void, span)), span);
         for output in outputs {
             let varying = library::thread(crate::ir::ThreadVar::ThreadIdx, 0, span);
-            let value = build::opaque(if self.side() == crate::ir::Side::Host { Vec::new() } else { vec![varying] }, output.ty.clone(), span);
+            let value = build::opaque(
+                if self.side() == crate::ir::Side::Host { Vec::new() } else { vec![varying] },
+                output.ty.clone(),
+                span,
+            );
             self.assign(output, value);
         }
         build::nothing(span)

@@ -107,7 +107,8 @@ impl<'a> Function<'a> {
 }
 
 fn parameter_nodes(head: Option<Node>) -> Vec<Node> {
-    let mut nodes = head.and_then(|head| head.field("parameters")).map(Node::children).unwrap_or_default();
+    let mut nodes =
+        head.and_then(|head| head.field("parameters")).map(Node::children).unwrap_or_default();
     nodes.retain(|node| node.text() != "void" && node.text() != "...");
     nodes
 }
@@ -130,9 +131,12 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn add_overload(&mut self, scope: ScopeId, name: &str, function: FunctionId) {
         match self.scopes[scope].names.get_mut(name) {
-            Some(Entity::Functions(known)) if known.len() >= MAX_OVERLOADS || known.contains(&function) => {}
+            Some(Entity::Functions(known))
+                if known.len() >= MAX_OVERLOADS || known.contains(&function) => {}
             Some(Entity::Functions(known)) => known.push(function),
-            _ => drop(self.scopes[scope].names.insert(name.into(), Entity::Functions(vec![function]))),
+            _ => drop(
+                self.scopes[scope].names.insert(name.into(), Entity::Functions(vec![function])),
+            ),
         }
     }
 
@@ -143,7 +147,8 @@ impl<'a> Lowerer<'a> {
         headers: &[Node<'a>],
     ) -> Option<FunctionId> {
         let name = declarator.declared_name()?;
-        let has_no_code = node.child("default_method_clause").or(node.child("delete_method_clause")).is_some();
+        let has_no_code =
+            node.child("default_method_clause").or(node.child("delete_method_clause")).is_some();
         if has_no_code || self.defer_to_template(node, name, headers) {
             return None;
         }
@@ -154,7 +159,8 @@ impl<'a> Lowerer<'a> {
             // The class is in a header that is not in sight.
             Owner::Foreign(class) => self.scopes.open_named(self.scope, class.text()),
         };
-        let function = self.describe_function(node, declarator, &path, owner, headers.last().copied())?;
+        let function =
+            self.describe_function(node, declarator, &path, owner, headers.last().copied())?;
         Some(self.enter_function(function, owner, path.arguments))
     }
 
@@ -166,9 +172,13 @@ impl<'a> Lowerer<'a> {
         owner: ScopeId,
         template: Option<Node<'a>>,
     ) -> Option<Function<'a>> {
-        let declarator = if path.node.is("operator_cast") { path.node.field("declarator")? } else { declarator };
-        let leading = self.text.code.as_str().get(node.start()..path.node.start()).unwrap_or_default();
-        let has = |word: &str| leading.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word);
+        let declarator =
+            if path.node.is("operator_cast") { path.node.field("declarator")? } else { declarator };
+        let leading =
+            self.text.code.as_str().get(node.start()..path.node.start()).unwrap_or_default();
+        let has = |word: &str| {
+            leading.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word)
+        };
         let class = self.scopes[owner].class;
         let side = match side_of(leading) {
             Side::Host if has("constexpr") => Side::Both,
@@ -227,8 +237,10 @@ impl<'a> Lowerer<'a> {
 
     fn is_same_function(&mut self, old: FunctionId, new: FunctionId) -> bool {
         let [a, b] = [old, new].map(|id| &self.functions[id.0]);
-        let is_const = |function: &Function| function.head.is_some_and(|head| head.has_word("const"));
-        let template_size = |function: &Function| function.template.map(|list| list.children().len());
+        let is_const =
+            |function: &Function| function.head.is_some_and(|head| head.has_word("const"));
+        let template_size =
+            |function: &Function| function.template.map(|list| list.children().len());
         if a.body().is_some() && b.body().is_some() {
             return false;
         }
@@ -249,7 +261,8 @@ impl<'a> Lowerer<'a> {
         }
         function.is_inline = later.is_inline;
         if later.body().is_some() {
-            (function.prototype_head, function.prototype_template) = (function.head, function.template);
+            (function.prototype_head, function.prototype_template) =
+                (function.head, function.template);
             (function.node, function.name_node) = (later.node, later.name_node);
             (function.declarator, function.head) = (later.declarator, later.head);
             (function.scope, function.template) = (later.scope, later.template);
@@ -296,32 +309,54 @@ impl<'a> Lowerer<'a> {
             declared.points_to_constant = function.head.is_some_and(|head| head.has_word("const"));
             let this = self.parameter("this", &declared, function.name_node);
             // In a lambda, `this` still means the object around it.
-            self.define(if function.node.is("lambda_expression") { "this closure" } else { "this" }, Entity::Variable(this.clone()));
+            self.define(
+                if function.node.is("lambda_expression") { "this closure" } else { "this" },
+                Entity::Variable(this.clone()),
+            );
             this
         });
         let earlier = parameter_nodes(function.prototype_head);
         let list = function.head.and_then(|head| head.field("parameters"));
-        let mut is_variadic = list.is_some_and(|list| list.has_word("...") || (!self.cpp && list.first().is_none()));
+        let mut is_variadic =
+            list.is_some_and(|list| list.has_word("...") || (!self.cpp && list.first().is_none()));
         let mut parameters = Vec::new();
         for (at, node) in function.parameter_nodes().into_iter().enumerate() {
             if node.is("variadic_parameter_declaration") {
                 is_variadic |= !self.expand_pack(node, &mut parameters);
                 continue;
             }
-            let declared = if node.is("identifier") { Qualified::default() } else { self.full_type(node) };
-            let name = node.field("declarator").unwrap_or(node).declared_name().filter(|name| name.is("identifier"));
-            let symbol = self.parameter(name.map_or("", Node::text), &declared, name.unwrap_or(node));
+            let declared =
+                if node.is("identifier") { Qualified::default() } else { self.full_type(node) };
+            let name = node
+                .field("declarator")
+                .unwrap_or(node)
+                .declared_name()
+                .filter(|name| name.is("identifier"));
+            let symbol =
+                self.parameter(name.map_or("", Node::text), &declared, name.unwrap_or(node));
             self.define(&symbol.name, Entity::Variable(symbol.clone()));
-            let default = node.field("default_value").or_else(|| earlier.get(at)?.field("default_value"));
+            let default =
+                node.field("default_value").or_else(|| earlier.get(at)?.field("default_value"));
             parameters.push(Parameter { symbol, default });
         }
-        Signature { this, parameters, is_variadic, result: self.result_type(function), scope: self.scope }
+        Signature {
+            this,
+            parameters,
+            is_variadic,
+            result: self.result_type(function),
+            scope: self.scope,
+        }
     }
 
     pub(super) fn parameter(&mut self, name: &str, declared: &Qualified, node: Node) -> SymbolRef {
-        let mut symbol = Symbol { name: name.into(), span: self.span(node), ..self.variable_of(declared) };
+        let mut symbol =
+            Symbol { name: name.into(), span: self.span(node), ..self.variable_of(declared) };
         symbol.storage = Storage::Parameter;
-        if let Some(array) = declared.ty.as_array().filter(|_| !declared.reference && self.container_space(&declared.ty).is_none()) {
+        if let Some(array) = declared
+            .ty
+            .as_array()
+            .filter(|_| !declared.reference && self.container_space(&declared.ty).is_none())
+        {
             symbol.attributes.read_only = false;
             symbol.attributes.intent = declared.constant.then_some(Intent::In);
             if array.shape == Shape::AssumedSize {
@@ -332,13 +367,16 @@ impl<'a> Lowerer<'a> {
     }
 
     fn result_type(&mut self, function: &Function<'a>) -> Qualified {
-        if let Some(trailing) = function.head.and_then(|head| head.child("trailing_return_type")?.first()) {
+        if let Some(trailing) =
+            function.head.and_then(|head| head.child("trailing_return_type")?.first())
+        {
             return self.full_type(trailing);
         }
         if function.node.is("lambda_expression") {
             return Qualified { deduced: true, ..Qualified::default() };
         }
-        let holder = if function.name_node.is("operator_cast") { function.name_node } else { function.node };
+        let holder =
+            if function.name_node.is("operator_cast") { function.name_node } else { function.node };
         let base = match holder.field("type") {
             // Reading a definition of a struct again would make another type.
             Some(specifier) if specifier.field("body").is_some() => Type::Unknown.into(),

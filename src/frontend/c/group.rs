@@ -37,7 +37,8 @@ pub fn is_stateless(value: &Expr) -> bool {
 /// `x + y * width + z * width * height`.
 fn rank(index: ThreadVar, extent: ThreadVar, span: Span) -> Expr {
     let [x, y, z] = [0, 1, 2].map(|axis| library::thread(index, axis, span));
-    let scaled = |axis, inner| build::binary(BinaryOp::Mul, library::thread(extent, axis, span), inner);
+    let scaled =
+        |axis, inner| build::binary(BinaryOp::Mul, library::thread(extent, axis, span), inner);
     build::binary(BinaryOp::Add, x, scaled(0, build::binary(BinaryOp::Add, y, scaled(1, z))))
 }
 
@@ -46,7 +47,13 @@ fn count(extent: ThreadVar, span: Span) -> Expr {
     build::binary(BinaryOp::Mul, build::binary(BinaryOp::Mul, x, y), z)
 }
 
-pub fn method(lowerer: &mut Lowerer, object: &Expr, name: &str, args: &[Expr], span: Span) -> Option<Expr> {
+pub fn method(
+    lowerer: &mut Lowerer,
+    object: &Expr,
+    name: &str,
+    args: &[Expr],
+    span: Span,
+) -> Option<Expr> {
     use BinaryOp::{Add, Div, Mul, Rem};
     let (in_block, per_block) = (|| rank(ThreadIdx, BlockDim, span), || count(BlockDim, span));
     let int = |value| Expr::int(value, span);
@@ -63,14 +70,22 @@ pub fn method(lowerer: &mut Lowerer, object: &Expr, name: &str, args: &[Expr], s
         (Group::Block, "thread_rank") => in_block(),
         (Group::Block, "size" | "num_threads") => per_block(),
         (Group::Block, "thread_index") => library::thread_triple(ThreadIdx, span),
-        (Group::Block, "group_index") | (Group::Grid, "block_index") => library::thread_triple(BlockIdx, span),
+        (Group::Block, "group_index") | (Group::Grid, "block_index") => {
+            library::thread_triple(BlockIdx, span)
+        }
         (Group::Block, "group_dim" | "dim_threads") => library::thread_triple(BlockDim, span),
         (Group::Grid, "sync") => {
             lowerer.emit(StmtKind::Evaluate(call("__syncthreads", Vec::new())), span);
             call("grid_sync", Vec::new())
         }
-        (Group::Grid, "thread_rank") => build::binary(Add, build::binary(Mul, rank(BlockIdx, GridDim, span), per_block()), in_block()),
-        (Group::Grid, "size" | "num_threads") => build::binary(Mul, count(GridDim, span), per_block()),
+        (Group::Grid, "thread_rank") => build::binary(
+            Add,
+            build::binary(Mul, rank(BlockIdx, GridDim, span), per_block()),
+            in_block(),
+        ),
+        (Group::Grid, "size" | "num_threads") => {
+            build::binary(Mul, count(GridDim, span), per_block())
+        }
         (Group::Grid, "block_rank") => rank(BlockIdx, GridDim, span),
         (Group::Grid, "num_blocks") => count(GridDim, span),
         (Group::Tile(size), "thread_rank") => build::binary(Rem, in_block(), int(size)),
@@ -81,21 +96,38 @@ pub fn method(lowerer: &mut Lowerer, object: &Expr, name: &str, args: &[Expr], s
         (Group::Tile(size @ ..=32), "shfl" | "shfl_up" | "shfl_down" | "shfl_xor") => {
             call(&format!("__{name}_sync"), [&[mask()], args, &[int(size)]].concat())
         }
-        (Group::Tile(32), "any" | "all" | "ballot") => call(&format!("__{name}_sync"), [&[mask()], args].concat()),
+        (Group::Tile(32), "any" | "all" | "ballot") => {
+            call(&format!("__{name}_sync"), [&[mask()], args].concat())
+        }
         _ => return None,
     })
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn group_function(&mut self, path: &Path<'a>, args: &[Expr], span: Span) -> Option<Expr> {
+    pub(super) fn group_function(
+        &mut self,
+        path: &Path<'a>,
+        args: &[Expr],
+        span: Span,
+    ) -> Option<Expr> {
         let ty = match (path.name.as_str(), args) {
             ("this_thread_block", []) => library::named_type("thread_block")?,
             ("this_grid", []) => library::named_type("grid_group")?,
-            ("tiled_partition", [parent]) if matches!(group_of(&parent.ty)?, Group::Block) => match self.template_arguments(path.arguments)[..] {
-                [super::template::TemplateArgument::Value(size @ 1..)] => tile(size),
-                _ => return None,
-            },
-            ("sync" | "synchronize" | "thread_rank", [group]) => return method(self, group, if path.name == "thread_rank" { "thread_rank" } else { "sync" }, &[], span),
+            ("tiled_partition", [parent]) if matches!(group_of(&parent.ty)?, Group::Block) => {
+                match self.template_arguments(path.arguments)[..] {
+                    [super::template::TemplateArgument::Value(size @ 1..)] => tile(size),
+                    _ => return None,
+                }
+            }
+            ("sync" | "synchronize" | "thread_rank", [group]) => {
+                return method(
+                    self,
+                    group,
+                    if path.name == "thread_rank" { "thread_rank" } else { "sync" },
+                    &[],
+                    span,
+                );
+            }
             _ => return None,
         };
         Some(Expr::new(ExprKind::Aggregate(Vec::new()), ty, span))

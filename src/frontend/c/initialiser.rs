@@ -45,7 +45,13 @@ impl<'a> Lowerer<'a> {
         let span = args.iter().fold(target.span, |span, arg| span.to(arg.span));
         let is_copy = matches!(&args[..], [only] if self.class_of(&only.ty) == Some(class));
         // A returned or temporary object is built in place.
-        let is_elided = is_copy && args.first().is_some_and(|only| !only.is_place() || only.as_var().is_some_and(|symbol| symbol.storage == crate::ir::Storage::Temporary));
+        let is_elided = is_copy
+            && args.first().is_some_and(|only| {
+                !only.is_place()
+                    || only
+                        .as_var()
+                        .is_some_and(|symbol| symbol.storage == crate::ir::Storage::Temporary)
+            });
         let constructors = self.special_members(class, CONSTRUCTOR);
         let chosen = if is_elided { None } else { self.choose(&constructors, None, &args).one() };
         match chosen {
@@ -54,10 +60,13 @@ impl<'a> Lowerer<'a> {
                 self.emit(StmtKind::Evaluate(call), span);
             }
             _ if is_copy => self.store(target, args.swap_remove(0)),
-            _ if args.is_empty() && self.steps < super::MAX_STEPS => self.initialise_members(class, &target, None),
+            _ if args.is_empty() && self.steps < super::MAX_STEPS => {
+                self.initialise_members(class, &target, None)
+            }
             _ => {
                 args.insert(0, build::address(target));
-                let call = build::call(&self.classes[class.0].name, None, Target::Unknown, args, span);
+                let call =
+                    build::call(&self.classes[class.0].name, None, Target::Unknown, args, span);
                 self.emit(StmtKind::Evaluate(build::call_value(call, Type::Void, span)), span);
             }
         }
@@ -65,7 +74,10 @@ impl<'a> Lowerer<'a> {
 
     fn takes_own_class(&mut self, constructor: super::FunctionId, class: super::ClassId) -> bool {
         let signature = self.signature(constructor);
-        signature.parameters.first().is_some_and(|first| self.class_of(&first.symbol.ty) == Some(class))
+        signature
+            .parameters
+            .first()
+            .is_some_and(|first| self.class_of(&first.symbol.ty) == Some(class))
     }
 
     /// `target = value`, with no user-defined operator.
@@ -114,7 +126,9 @@ impl<'a> Lowerer<'a> {
             if node.is("initializer_pair") {
                 let name = node.field_text("designator").trim_start_matches('.');
                 let position = fields.iter().position(|field| field.name == name);
-                let (Some(position), Some(value), 1) = (position, node.field("value"), node.fields("designator").len()) else {
+                let (Some(position), Some(value), 1) =
+                    (position, node.field("value"), node.fields("designator").len())
+                else {
                     return vec![build::opaque(Vec::new(), ty.clone(), self.span(list))];
                 };
                 (at, node) = (position, value);
@@ -141,31 +155,54 @@ impl<'a> Lowerer<'a> {
         let is_compound = |ty: &Type| matches!(ty, Type::Array(_) | Type::Record(_));
         let aggregate = |parts| Expr::new(ExprKind::Aggregate(parts), ty.clone(), span);
         match (ty, &parts[..]) {
-            (Type::Record(_) | Type::Array(_) | Type::Complex { .. }, [only]) if types::spell(&only.ty) == types::spell(ty) => parts.swap_remove(0),
-            (Type::Record(_), [only]) if library::is_dim3(ty) && !only.ty.is_number() => self.convert(parts.swap_remove(0), ty),
+            (Type::Record(_) | Type::Array(_) | Type::Complex { .. }, [only])
+                if types::spell(&only.ty) == types::spell(ty) =>
+            {
+                parts.swap_remove(0)
+            }
+            (Type::Record(_), [only]) if library::is_dim3(ty) && !only.ty.is_number() => {
+                self.convert(parts.swap_remove(0), ty)
+            }
             (Type::Record(_), _) if library::is_dim3(ty) => {
                 parts.resize(3, Expr::int(1, span));
                 aggregate(parts)
             }
-            (Type::Record(record), _) if record.fields.is_empty() && self.class_of(ty).is_none() => {
+            (Type::Record(record), _)
+                if record.fields.is_empty() && self.class_of(ty).is_none() =>
+            {
                 let call = build::call(&record.name, None, Target::Unknown, parts, span);
                 build::call_value(call, ty.clone(), span)
             }
-            (Type::Array(_) | Type::Record(_), [Expr { kind: ExprKind::Int(0), .. }]) if self.defaults_of(ty).is_empty() => build::zero(ty, span),
-            (Type::Array(array), _) if is_compound(&array.element) && parts.iter().any(|part| part.ty.is_number()) => {
+            (Type::Array(_) | Type::Record(_), [Expr { kind: ExprKind::Int(0), .. }])
+                if self.defaults_of(ty).is_empty() =>
+            {
+                build::zero(ty, span)
+            }
+            (Type::Array(array), _)
+                if is_compound(&array.element) && parts.iter().any(|part| part.ty.is_number()) =>
+            {
                 build::opaque(parts, ty.clone(), span)
             }
             (Type::Array(_), _) => aggregate(parts),
             (Type::Record(record), _) => {
-                let lacks_braces = record.fields.iter().zip(&parts).any(|(field, part)| field.ty.is_array() && part.ty.is_number());
+                let lacks_braces = record
+                    .fields
+                    .iter()
+                    .zip(&parts)
+                    .any(|(field, part)| field.ty.is_array() && part.ty.is_number());
                 if lacks_braces || record.overlaid || parts.len() > record.fields.len() {
                     return build::opaque(parts, ty.clone(), span);
                 }
-                let mut parts: Vec<_> = parts.into_iter().zip(&record.fields).map(|(part, field)| self.convert(part, &field.ty)).collect();
+                let mut parts: Vec<_> = parts
+                    .into_iter()
+                    .zip(&record.fields)
+                    .map(|(part, field)| self.convert(part, &field.ty))
+                    .collect();
                 let defaults = self.defaults_of(ty);
                 for field in record.fields.iter().skip(parts.len()) {
                     let default = defaults.iter().find(|(own, _)| own == field);
-                    let node = default.and_then(|(_, range)| self.syntax.arguments(range.clone())?.first());
+                    let node = default
+                        .and_then(|(_, range)| self.syntax.arguments(range.clone())?.first());
                     let value = node.map(|node| self.value_for(node, &field.ty));
                     parts.push(value.unwrap_or_else(|| build::zero(&field.ty, span)));
                 }
@@ -191,9 +228,13 @@ impl<'a> Lowerer<'a> {
         let span = value.span;
         if library::is_dim3(ty) && !library::is_dim3(&value.ty) {
             let parts = match value.ty {
-                Type::Record(_) if self.class_of(&value.ty).is_none() => ["x", "y", "z"].map(|axis| self.member_named(value.clone(), axis, span)),
+                Type::Record(_) if self.class_of(&value.ty).is_none() => {
+                    ["x", "y", "z"].map(|axis| self.member_named(value.clone(), axis, span))
+                }
                 Type::Record(_) => return build::opaque(vec![value], ty.clone(), span),
-                Type::Unknown if matches!(value.kind, ExprKind::Call(_) | ExprKind::Opaque(_)) => return build::opaque(vec![value], ty.clone(), span),
+                Type::Unknown if matches!(value.kind, ExprKind::Call(_) | ExprKind::Opaque(_)) => {
+                    return build::opaque(vec![value], ty.clone(), span);
+                }
                 _ => [value, Expr::int(1, span), Expr::int(1, span)],
             };
             return Expr::new(ExprKind::Aggregate(parts.into()), ty.clone(), span);
@@ -203,13 +244,18 @@ impl<'a> Lowerer<'a> {
         }
         if let (Some(class), true) = (self.class_of(&value.ty), ty.is_pointer() || ty.is_number()) {
             let operators = self.scopes.overloads(self.classes[class.0].scope, CONVERSION);
-            let chosen = operators.into_iter().find(|&operator| self.signature(operator).result.ty.is_pointer() == ty.is_pointer());
+            let chosen = operators.into_iter().find(|&operator| {
+                self.signature(operator).result.ty.is_pointer() == ty.is_pointer()
+            });
             return match chosen {
                 Some(operator) => self.invoke(operator, Some(value), Vec::new(), span, span),
                 None => build::opaque(vec![value], ty.clone(), span),
             };
         }
-        if self.has_constructor(ty) && (value.ty.is_number() || value.ty.is_pointer()) && self.depth < super::MAX_DEPTH {
+        if self.has_constructor(ty)
+            && (value.ty.is_number() || value.ty.is_pointer())
+            && self.depth < super::MAX_DEPTH
+        {
             let object = self.temporary(&types::spell(ty), ty.clone(), span);
             // A constructor's argument may need a conversion too, but only one is allowed.
             let depth = std::mem::replace(&mut self.depth, super::MAX_DEPTH);
@@ -222,28 +268,51 @@ impl<'a> Lowerer<'a> {
 
     /// `T(args)` or `T{args}`.
     pub(super) fn construction(&mut self, ty: Type, list: Node<'a>, span: Span) -> Expr {
-        let is_scalar = matches!(ty, Type::Bool { .. } | Type::Int { .. } | Type::Real { .. } | Type::Pointer(_) | Type::Unknown);
+        let is_scalar = matches!(
+            ty,
+            Type::Bool { .. }
+                | Type::Int { .. }
+                | Type::Real { .. }
+                | Type::Pointer(_)
+                | Type::Unknown
+        );
         let value = self.value_for(list, &ty);
-        if is_scalar && list.first().is_some() { build::cast(value, ty, span) } else { Expr { span, ..value } }
+        if is_scalar && list.first().is_some() {
+            build::cast(value, ty, span)
+        } else {
+            Expr { span, ..value }
+        }
     }
 
     pub(super) fn new_expression(&mut self, node: Node<'a>) -> Option<Expr> {
         let (span, specifier) = (self.span(node), node.field("type")?);
         let mut ty = self.specifier(specifier).ty;
-        let lengths: Vec<_> = std::iter::successors(node.field("declarator"), |own| own.child("new_declarator")).take(16).collect();
+        let lengths: Vec<_> =
+            std::iter::successors(node.field("declarator"), |own| own.child("new_declarator"))
+                .take(16)
+                .collect();
         // The stars of `new T*[n]` were blanked before parsing.
-        let between = self.text.code.as_str().get(specifier.end()..lengths.first().map_or(0, |first| first.start()));
+        let between = self
+            .text
+            .code
+            .as_str()
+            .get(specifier.end()..lengths.first().map_or(0, |first| first.start()));
         for _ in between.unwrap_or_default().matches('*') {
             ty = ty.pointer_to();
         }
         for inner in lengths.iter().skip(1).rev() {
             ty = build::array(ty, Some(self.folded(inner.field("length")?)));
         }
-        if let Some(place) = node.field("placement").filter(|list| !list.text().contains("nothrow")) {
+        if let Some(place) = node.field("placement").filter(|list| !list.text().contains("nothrow"))
+        {
             return Some(build::opaque(self.arguments(place), ty.pointer_to(), span));
         }
         Some(match lengths.first() {
-            Some(outer) => Expr::new(ExprKind::New(Some(Box::new(self.expr(outer.field("length")?)))), ty.pointer_to(), span),
+            Some(outer) => Expr::new(
+                ExprKind::New(Some(Box::new(self.expr(outer.field("length")?)))),
+                ty.pointer_to(),
+                span,
+            ),
             None => self.new_object(ty, node.field("arguments"), span),
         })
     }

@@ -18,13 +18,16 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn lambda(&mut self, node: Node<'a>) -> Option<Expr> {
-        let (span, captures, body) = (self.span(node), node.field("captures")?, node.field("body")?);
+        let (span, captures, body) =
+            (self.span(node), node.field("captures")?, node.field("body")?);
         let class = self.new_class("lambda", &format!("lambda{}", self.classes.len()));
         let mut values = Vec::new();
         for (name, value, by_value) in self.captures(captures, body) {
             if by_value {
-                let ty = if value.ty.is_array() { value.ty.clone() } else { types::decayed(&value.ty) };
-                let field = Symbol { name: name.into(), span, ..self.variable_of(&Qualified::from(ty)) };
+                let ty =
+                    if value.ty.is_array() { value.ty.clone() } else { types::decayed(&value.ty) };
+                let field =
+                    Symbol { name: name.into(), span, ..self.variable_of(&Qualified::from(ty)) };
                 self.add_field(class, field);
                 values.push(value);
             } else {
@@ -60,11 +63,14 @@ impl<'a> Lowerer<'a> {
         for part in list.parts() {
             match part.kind() {
                 "lambda_default_capture" => default = Some(part.text() == "="),
-                "identifier" => captures.push((part.text(), self.name_value(part.text(), span), before != "&")),
+                "identifier" => {
+                    captures.push((part.text(), self.name_value(part.text(), span), before != "&"))
+                }
                 "this" if before == "*" => captures.push(("*this", self.this_object(span), true)),
                 "this" => captures.push(("this", self.name_value("this", span), true)),
                 "lambda_capture_initializer" => {
-                    let value = part.field("right").map_or(build::unknown(span), |value| self.expr(value));
+                    let value =
+                        part.field("right").map_or(build::unknown(span), |value| self.expr(value));
                     captures.push((part.field_text("left"), value, true));
                 }
                 _ => {}
@@ -74,10 +80,19 @@ impl<'a> Lowerer<'a> {
         let Some(by_value) = default else { return captures };
         for word in self.syntax.words(body.range()) {
             let name = match self.lookup(word) {
-                Some(Entity::Variable(symbol)) if matches!(symbol.storage, Storage::Local | Storage::Parameter) && symbol.value.is_none() => word,
+                Some(Entity::Variable(symbol))
+                    if matches!(symbol.storage, Storage::Local | Storage::Parameter)
+                        && symbol.value.is_none() =>
+                {
+                    word
+                }
                 Some(Entity::Place(place)) if place.is_place() => word,
                 Some(Entity::Field(_)) if self.lookup("this").is_some() => "this",
-                Some(Entity::Functions(own)) if own.iter().any(|id| self.functions[id.0].receiver.is_some()) => "this",
+                Some(Entity::Functions(own))
+                    if own.iter().any(|id| self.functions[id.0].receiver.is_some()) =>
+                {
+                    "this"
+                }
                 _ => continue,
             };
             if captures.iter().all(|(own, ..)| own.trim_start_matches('*') != name) {
@@ -89,7 +104,11 @@ impl<'a> Lowerer<'a> {
 
     /// Makes the names of copied captures mean the closure's fields. Parameters hide them.
     pub(super) fn bind_captures(&mut self, function: &Function<'a>) {
-        let (Some(class), Some(Entity::Variable(closure))) = (function.receiver, self.lookup("this closure")) else { return };
+        let (Some(class), Some(Entity::Variable(closure))) =
+            (function.receiver, self.lookup("this closure"))
+        else {
+            return;
+        };
         let span = self.span(function.name_node);
         let parameters = self.scopes[self.scope].parent.unwrap_or(self.scope);
         for field in self.classes[class.0].fields.clone() {
@@ -103,14 +122,21 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn closure_call(&self, ty: &Type) -> Option<FunctionId> {
-        self.methods(ty, CALL).into_iter().find(|call| self.functions[call.0].node.is("lambda_expression"))
+        self.methods(ty, CALL)
+            .into_iter()
+            .find(|call| self.functions[call.0].node.is("lambda_expression"))
     }
 
     /// Shows what a callee out of sight can reach through a lambda.
     pub(super) fn expose_captures(&self, value: &mut Expr) {
-        let borrowed = self.class_of(&value.ty).map_or(&[][..], |class| &self.classes[class.0].borrowed);
+        let borrowed =
+            self.class_of(&value.ty).map_or(&[][..], |class| &self.classes[class.0].borrowed);
         if !borrowed.is_empty() {
-            *value = build::opaque([std::slice::from_ref(value), borrowed].concat(), value.ty.clone(), value.span);
+            *value = build::opaque(
+                [std::slice::from_ref(value), borrowed].concat(),
+                value.ty.clone(),
+                value.span,
+            );
         }
     }
 }

@@ -16,13 +16,18 @@ const DOUBLE: Type = Type::Real { bytes: 8 };
 
 /// A record that is known by name only.
 pub fn named_record(name: &str) -> Type {
-    Type::Record(Arc::new(Record { name: name.into(), fields: Vec::new(), overlaid: false }))
+    Type::Record(Arc::new(Record {
+        name: name.into(),
+        fields: Vec::new(),
+        overlaid: false,
+        home: None,
+    }))
 }
 
 fn vector(name: &str, element: &Type, count: usize) -> Type {
     let field = |field: &&str| Arc::new(build::field(name, field, element.clone()));
     let fields = ["x", "y", "z", "w"].iter().take(count).map(field).collect();
-    Type::Record(Arc::new(Record { name: name.into(), fields, overlaid: false }))
+    Type::Record(Arc::new(Record { name: name.into(), fields, overlaid: false, home: None }))
 }
 
 pub fn dim3() -> Type {
@@ -42,12 +47,16 @@ pub fn named_type(name: &str) -> Option<Type> {
         "uchar" | "uint8_t" | "u_char" | "char8_t" | "GLubyte" => int(1, false),
         "short" | "int16_t" => int(2, true),
         "ushort" | "uint16_t" | "char16_t" => int(2, false),
-        "int" | "int32_t" | "wchar_t" | "cudaError_t" | "cudaError" | "CUresult" | "cudaMemcpyKind"
-        | "cublasStatus_t" | "cufftResult" | "acc_device_t" | "GLint" => Type::INT,
+        "int" | "int32_t" | "wchar_t" | "cudaError_t" | "cudaError" | "CUresult"
+        | "cudaMemcpyKind" | "cublasStatus_t" | "cufftResult" | "acc_device_t" | "GLint" => {
+            Type::INT
+        }
         "uint" | "unsigned" | "uint32_t" | "u_int" | "char32_t" | "GLuint" => UNSIGNED,
-        "long" | "longlong" | "int64_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "intmax_t" | "off_t"
-        | "clock_t" | "time_t" | "__int64" => LONG,
-        "ulong" | "ulonglong" | "uint64_t" | "size_t" | "uintptr_t" | "uintmax_t" | "size_type" => Type::SIZE,
+        "long" | "longlong" | "int64_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "intmax_t"
+        | "off_t" | "clock_t" | "time_t" | "__int64" => LONG,
+        "ulong" | "ulonglong" | "uint64_t" | "size_t" | "uintptr_t" | "uintmax_t" | "size_type" => {
+            Type::SIZE
+        }
         "half" | "__half" | "__nv_bfloat16" | "nv_bfloat16" | "_Float16" => HALF,
         "float" | "cufftReal" | "GLfloat" => FLOAT,
         "double" | "cufftDoubleReal" => DOUBLE,
@@ -56,8 +65,9 @@ pub fn named_type(name: &str) -> Option<Type> {
         "cuComplex" | "cuFloatComplex" | "cufftComplex" => vector("float2", &FLOAT, 2),
         "cuDoubleComplex" | "cufftDoubleComplex" => vector("double2", &DOUBLE, 2),
         "thread_block" | "grid_group" | "thread_group" | "coalesced_group" | "cudaStream_t"
-        | "cudaEvent_t" | "cudaDeviceProp" | "FILE" | "string" | "ostream" | "istream" | "ofstream"
-        | "ifstream" | "fstream" | "stringstream" | "ostringstream" | "istringstream" => named_record(name),
+        | "cudaEvent_t" | "cudaDeviceProp" | "FILE" | "string" | "ostream" | "istream"
+        | "ofstream" | "ifstream" | "fstream" | "stringstream" | "ostringstream"
+        | "istringstream" => named_record(name),
         _ => {
             let element = name.strip_suffix(['1', '2', '3', '4'])?;
             let count = name.get(element.len()..)?.parse().ok()?;
@@ -71,7 +81,8 @@ pub fn named_type(name: &str) -> Option<Type> {
 /// A class of some library. A bare name or a member type could be any typedef, so it stays unknown.
 pub fn foreign_type(path: &Path) -> Option<Type> {
     let is_alias = path.name.ends_with("_t") || path.name.ends_with("type");
-    let is_class = path.arguments.is_some() || matches!(path.foreign_owner(), Some("std" | "thrust"));
+    let is_class =
+        path.arguments.is_some() || matches!(path.foreign_owner(), Some("std" | "thrust"));
     (is_class && !is_alias).then(|| named_record(&path.name))
 }
 
@@ -80,7 +91,11 @@ pub fn thread(var: ThreadVar, axis: u8, span: Span) -> Expr {
 }
 
 pub fn thread_triple(var: ThreadVar, span: Span) -> Expr {
-    Expr::new(ExprKind::Aggregate((0..3).map(|axis| thread(var, axis, span)).collect()), dim3(), span)
+    Expr::new(
+        ExprKind::Aggregate((0..3).map(|axis| thread(var, axis, span)).collect()),
+        dim3(),
+        span,
+    )
 }
 
 /// The value of a built-in variable, a standard macro or a library's enumerator.
@@ -94,13 +109,20 @@ pub fn constant(name: &str, span: Span) -> Option<Expr> {
         "blockIdx" => return Some(thread_triple(ThreadVar::BlockIdx, span)),
         "blockDim" => return Some(thread_triple(ThreadVar::BlockDim, span)),
         "gridDim" => return Some(thread_triple(ThreadVar::GridDim, span)),
-        "NULL" | "nullptr" => return Some(Expr::new(ExprKind::Null, Type::Void.pointer_to(), span)),
+        "NULL" | "nullptr" => {
+            return Some(Expr::new(ExprKind::Null, Type::Void.pointer_to(), span));
+        }
         "true" | "false" => return Some(build::boolean(name == "true", span)),
         "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" | "__FILE__" => {
             return Some(Expr::new(ExprKind::Text(name.into()), Type::Text, span));
         }
-        "cudaSuccess" | "CUDA_SUCCESS" | "CUBLAS_STATUS_SUCCESS" | "CUFFT_SUCCESS" | "EXIT_SUCCESS"
-        | "cudaMemcpyHostToHost" | "cudaHostAllocDefault" => int(0),
+        "cudaSuccess"
+        | "CUDA_SUCCESS"
+        | "CUBLAS_STATUS_SUCCESS"
+        | "CUFFT_SUCCESS"
+        | "EXIT_SUCCESS"
+        | "cudaMemcpyHostToHost"
+        | "cudaHostAllocDefault" => int(0),
         "EXIT_FAILURE" | "cudaMemcpyHostToDevice" | "cudaMemAttachGlobal" => int(1),
         "cudaMemcpyDeviceToHost" | "cudaHostAllocMapped" => int(2),
         "cudaMemcpyDeviceToDevice" => int(3),
@@ -181,7 +203,9 @@ fn is_real_function(name: &str) -> bool {
 
 /// Whether the library function's result depends on its arguments alone.
 pub fn is_mathematical(name: &str) -> bool {
-    matches!(name, "min" | "max" | "abs") || is_real_function(name) || name.strip_suffix('f').is_some_and(is_real_function)
+    matches!(name, "min" | "max" | "abs")
+        || is_real_function(name)
+        || name.strip_suffix('f').is_some_and(is_real_function)
 }
 
 /// The type of a library function's result.
@@ -190,19 +214,21 @@ pub fn result_type(name: &str, args: &[Type], cpp: bool) -> Type {
     let argument = |at: usize| args.get(at).cloned().unwrap_or_default();
     let widest = || args.iter().fold(argument(0), |ty, arg| types::common_type(&ty, arg));
     match bare {
-        "malloc" | "calloc" | "realloc" | "alloca" | "aligned_alloc" | "memalign" | "acc_malloc"
-        | "acc_copyin" | "acc_create" | "acc_deviceptr" | "acc_hostptr" | "memcpy" | "memset" => {
-            Type::Void.pointer_to()
-        }
+        "malloc" | "calloc" | "realloc" | "alloca" | "aligned_alloc" | "memalign"
+        | "acc_malloc" | "acc_copyin" | "acc_create" | "acc_deviceptr" | "acc_hostptr"
+        | "memcpy" | "memset" => Type::Void.pointer_to(),
         "min" | "max" | "abs" | "umin" | "umax" | "clamp" => widest(),
-        "atoi" | "stoi" | "rand" | "printf" | "strcmp" | "isnan" | "isinf" | "isfinite" | "popc"
-        | "popcll" | "ffs" | "clz" | "any_sync" | "all_sync" | "syncthreads_count" | "syncthreads_and"
-        | "syncthreads_or" | "float_as_int" | "acc_is_present" | "acc_on_device" => Type::INT,
+        "atoi" | "stoi" | "rand" | "printf" | "strcmp" | "isnan" | "isinf" | "isfinite"
+        | "popc" | "popcll" | "ffs" | "clz" | "any_sync" | "all_sync" | "syncthreads_count"
+        | "syncthreads_and" | "syncthreads_or" | "float_as_int" | "acc_is_present"
+        | "acc_on_device" => Type::INT,
         "ballot_sync" | "activemask" | "brev" | "umulhi" | "float_as_uint" | "curand" => UNSIGNED,
-        "atol" | "atoll" | "stol" | "strtol" | "labs" | "llabs" | "lround" | "lrint" | "clock" | "clock64" => LONG,
+        "atol" | "atoll" | "stol" | "strtol" | "labs" | "llabs" | "lround" | "lrint" | "clock"
+        | "clock64" => LONG,
         "strlen" | "strtoul" | "stoul" | "fread" | "fwrite" => Type::SIZE,
         "atof" | "strtod" | "drand48" => DOUBLE,
-        "half2float" | "bfloat162float" | "int_as_float" | "uint_as_float" | "curand_uniform" | "curand_normal" => FLOAT,
+        "half2float" | "bfloat162float" | "int_as_float" | "uint_as_float" | "curand_uniform"
+        | "curand_normal" => FLOAT,
         "float2half" | "float2bfloat16" => HALF,
         "syncthreads" | "syncwarp" | "threadfence" | "free" | "exit" | "assert" => Type::Void,
         _ if bare.starts_with("shfl") => argument(usize::from(bare.ends_with("_sync"))),
@@ -213,7 +239,12 @@ pub fn result_type(name: &str, args: &[Type], cpp: bool) -> Type {
             _ => DOUBLE,
         },
         _ if bare.strip_suffix('f').is_some_and(is_real_function) => FLOAT,
-        _ if bare.starts_with("cuda") && !bare.starts_with("cudaGetError") && !bare.ends_with("Desc") => Type::INT,
+        _ if bare.starts_with("cuda")
+            && !bare.starts_with("cudaGetError")
+            && !bare.ends_with("Desc") =>
+        {
+            Type::INT
+        }
         _ => Type::Unknown,
     }
 }

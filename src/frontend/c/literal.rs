@@ -62,7 +62,8 @@ pub fn character(text: &str, span: Span) -> Option<Expr> {
 /// Escapes stay as they are written.
 pub fn string(node: Node, span: Span) -> Expr {
     let pieces = if node.is("concatenated_string") { node.children() } else { vec![node] };
-    let content = |piece: &Node<'_>| Some(piece.text().split_once('"')?.1.rsplit_once('"')?.0.to_owned());
+    let content =
+        |piece: &Node<'_>| Some(piece.text().split_once('"')?.1.rsplit_once('"')?.0.to_owned());
     let text: String = pieces.iter().filter_map(content).collect();
     Expr::new(ExprKind::Text(text.into()), Type::Text, span)
 }

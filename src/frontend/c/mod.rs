@@ -26,6 +26,8 @@ mod stmt;
 mod switch;
 mod syntax;
 mod template;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
 mod variable;
@@ -131,7 +133,8 @@ impl Lowerer<'_> {
         self.steps += 1;
         if self.depth >= MAX_DEPTH || self.steps > MAX_STEPS {
             if !std::mem::replace(&mut self.frame.passed_limit, true) {
-                let reason = if self.depth >= MAX_DEPTH { "nested too deeply" } else { "too much code" };
+                let reason =
+                    if self.depth >= MAX_DEPTH { "nested too deeply" } else { "too much code" };
                 self.skip(self.span(node), reason);
             }
             return None;

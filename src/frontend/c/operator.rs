@@ -14,18 +14,24 @@ fn binary_op(symbol: &str) -> Option<BinaryOp> {
         "bitand" => BitAnd,
         "bitor" => BitOr,
         "not_eq" => Ne,
-        _ => [Add, Sub, Mul, Div, Rem, Shl, Shr, BitAnd, BitOr, BitXor, And, Or, Eq, Ne, Lt, Le, Gt, Ge]
-            .into_iter()
-            .find(|op| op.spell(crate::ir::Language::C) == symbol)?,
+        _ => [
+            Add, Sub, Mul, Div, Rem, Shl, Shr, BitAnd, BitOr, BitXor, And, Or, Eq, Ne, Lt, Le, Gt,
+            Ge,
+        ]
+        .into_iter()
+        .find(|op| op.spell(crate::ir::Language::C) == symbol)?,
     })
 }
 
 fn is_object(ty: &Type) -> bool {
-    matches!(ty, Type::Record(_)) || ty.as_array().is_some_and(|array| array.shape == crate::ir::Shape::Deferred)
+    matches!(ty, Type::Record(_))
+        || ty.as_array().is_some_and(|array| array.shape == crate::ir::Shape::Deferred)
 }
 
 fn is_stream(left: &Expr, right: &Expr) -> bool {
-    let is_standard = left.as_var().is_some_and(|symbol| matches!(symbol.name.as_str(), "cout" | "cerr" | "clog" | "cin"));
+    let is_standard = left
+        .as_var()
+        .is_some_and(|symbol| matches!(symbol.name.as_str(), "cout" | "cerr" | "clog" | "cin"));
     let has_stream_type = left.ty.as_record().is_some_and(|record| record.name.ends_with("stream"));
     !left.ty.is_number() && (is_standard || has_stream_type || matches!(right.ty, Type::Text))
 }
@@ -35,7 +41,10 @@ impl<'a> Lowerer<'a> {
         let (span, symbol) = (self.span(node), node.field_text("operator"));
         let (left, right) = (node.field("left")?, node.field("right")?);
         // The grammar reads `(T) * p` as a product.
-        let cast_type = left.is("parenthesized_expression").then(|| self.misread_type(left.without_parentheses())).flatten();
+        let cast_type = left
+            .is("parenthesized_expression")
+            .then(|| self.misread_type(left.without_parentheses()))
+            .flatten();
         if let Some(ty) = cast_type.filter(|_| matches!(symbol, "*" | "&" | "-" | "+")) {
             let operand = self.expr(right);
             return Some(build::cast(self.prefixed(symbol, operand, span)?, ty, span));
@@ -50,7 +59,11 @@ impl<'a> Lowerer<'a> {
 
     fn combine(&mut self, op: BinaryOp, left: Expr, right: Expr, span: Span) -> Expr {
         if matches!(op, BinaryOp::Shl | BinaryOp::Shr) && is_stream(&left, &right) {
-            let (reads, writes) = if op == BinaryOp::Shl { (vec![right], Vec::new()) } else { (Vec::new(), vec![right]) };
+            let (reads, writes) = if op == BinaryOp::Shl {
+                (vec![right], Vec::new())
+            } else {
+                (Vec::new(), vec![right])
+            };
             self.emit(StmtKind::Io { reads, writes }, span);
             return build::opaque(Vec::new(), library::named_record("iostream"), span);
         }
@@ -73,7 +86,8 @@ impl<'a> Lowerer<'a> {
         let truth = |value: Expr| build::cast(value, Type::BOOL, span);
         self.assign(result.clone(), truth(left));
         then.extend(self.collect(|this| this.assign(result.clone(), truth(right))).0);
-        let condition = if op == BinaryOp::And { result.clone() } else { build::not(result.clone()) };
+        let condition =
+            if op == BinaryOp::And { result.clone() } else { build::not(result.clone()) };
         self.emit(StmtKind::If { condition, then, otherwise: Vec::new() }, span);
         result
     }
@@ -82,7 +96,8 @@ impl<'a> Lowerer<'a> {
         let (span, test) = (self.span(node), node.field("condition")?);
         let condition = self.expr(test);
         let arms = [node.field("consequence").unwrap_or(test), node.field("alternative")?];
-        let [(mut then, a), (mut otherwise, b)] = arms.map(|arm| self.collect(|this| this.expr(arm)));
+        let [(mut then, a), (mut otherwise, b)] =
+            arms.map(|arm| self.collect(|this| this.expr(arm)));
         let ty = match (&a.ty, &a.kind) {
             (ty, _) if ty.is_number() && b.ty.is_number() => types::common_type(ty, &b.ty),
             (Type::Unknown, _) | (_, ExprKind::Null | ExprKind::Int(0)) => types::decayed(&b.ty),
@@ -106,7 +121,9 @@ impl<'a> Lowerer<'a> {
     fn prefixed(&mut self, symbol: &str, operand: Expr, span: Span) -> Option<Expr> {
         if symbol != "&" && is_object(&operand.ty) {
             let operands = vec![operand];
-            return self.overloaded(symbol, &operands, span).or_else(|| Some(build::opaque(operands, Type::Unknown, span)));
+            return self
+                .overloaded(symbol, &operands, span)
+                .or_else(|| Some(build::opaque(operands, Type::Unknown, span)));
         }
         Some(match symbol {
             "&" if matches!(operand.ty, Type::Procedure) => operand,
@@ -127,7 +144,11 @@ impl<'a> Lowerer<'a> {
     pub(super) fn assignment(&mut self, node: Node<'a>) -> Option<Expr> {
         let (span, symbol) = (self.span(node), node.field_text("operator"));
         let (target, right) = (self.expr(node.field("left")?), node.field("right")?);
-        let value = if right.is("initializer_list") { self.value_for(right, &target.ty) } else { self.expr(right) };
+        let value = if right.is("initializer_list") {
+            self.value_for(right, &target.ty)
+        } else {
+            self.expr(right)
+        };
         if target.ty.as_record().is_some() {
             let operands = [target.clone(), value.clone()];
             if let Some(call) = self.overloaded(symbol, &operands, span) {
@@ -152,9 +173,12 @@ impl<'a> Lowerer<'a> {
 
     /// A place that can be mentioned twice without repeating an atomic or a call that returns it.
     fn settled(&mut self, place: Expr) -> Expr {
-        let is_atomic = |part: &Expr| part.as_call().is_some_and(|call| call.name.starts_with("atomic"));
+        let is_atomic =
+            |part: &Expr| part.as_call().is_some_and(|call| call.name.starts_with("atomic"));
         let kind = match place.kind {
-            ExprKind::Deref(pointer) if pointer.as_call().is_some() => ExprKind::Deref(Box::new(self.save(*pointer))),
+            ExprKind::Deref(pointer) if pointer.as_call().is_some() => {
+                ExprKind::Deref(Box::new(self.save(*pointer)))
+            }
             ExprKind::Index(base, mut subscripts) => {
                 if let [crate::ir::Subscript::At(index)] = &mut subscripts[..]
                     && index.any(is_atomic)
@@ -169,10 +193,12 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn update(&mut self, node: Node<'a>, is_used: bool) -> Option<Expr> {
-        let (span, symbol, operand) = (self.span(node), node.field_text("operator"), node.field("argument")?);
+        let (span, symbol, operand) =
+            (self.span(node), node.field_text("operator"), node.field("argument")?);
         let target = self.expr(operand);
         let target = self.settled(target);
-        let before = (is_used && operand.start() == node.start()).then(|| self.save(target.clone()));
+        let before =
+            (is_used && operand.start() == node.start()).then(|| self.save(target.clone()));
         let value = if is_object(&target.ty) {
             build::opaque(vec![target.clone()], target.ty.clone(), span)
         } else {

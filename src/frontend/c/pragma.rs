@@ -7,7 +7,10 @@ use super::scope::Entity;
 use super::syntax::Node;
 use super::{FunctionId, Lowerer, build, library, stmt, value};
 use crate::frontend::directive::{self, DirectiveText, Names, Parsed, Role};
-use crate::ir::{ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Language, Stmt, StmtKind, Subscript, Symbol, Target};
+use crate::ir::{
+    ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Language, Stmt, StmtKind, Subscript,
+    Symbol, Target,
+};
 use crate::source::Span;
 
 /// How many directives may govern one statement.
@@ -19,7 +22,8 @@ impl Names for Lowerer<'_> {
     }
 
     fn member(&mut self, base: Expr, field: &str, span: Span) -> Expr {
-        self.container_method(&base, field, &[], span).unwrap_or_else(|| self.member_named(base, field, span))
+        self.container_method(&base, field, &[], span)
+            .unwrap_or_else(|| self.member_named(base, field, span))
     }
 
     fn apply(&mut self, name: &str, args: Vec<Subscript>, span: Span) -> Expr {
@@ -29,8 +33,22 @@ impl Names for Lowerer<'_> {
             let receiver = self.functions[function.0].receiver.map(|_| self.this_object(span));
             return self.invoke(function, receiver, args, span, span);
         }
-        let ty = library::result_type(name, &args.iter().map(|arg| arg.ty.clone()).collect::<Vec<_>>(), self.cpp);
-        build::call_value(build::call(name, None, Target::External { from: self.file, interface: None }, args, span), ty, span)
+        let ty = library::result_type(
+            name,
+            &args.iter().map(|arg| arg.ty.clone()).collect::<Vec<_>>(),
+            self.cpp,
+        );
+        build::call_value(
+            build::call(
+                name,
+                None,
+                Target::External { from: self.file, interface: None },
+                args,
+                span,
+            ),
+            ty,
+            span,
+        )
     }
 }
 
@@ -55,10 +73,17 @@ impl<'a> Lowerer<'a> {
 
     /// The next directive, if it stands before the token at `offset`.
     fn take_directive(&mut self, offset: usize) -> Option<Directive> {
-        while let Some(line) = self.text.directives.get(self.frame.next_directive).filter(|line| line.offset <= offset) {
+        while let Some(line) =
+            self.text.directives.get(self.frame.next_directive).filter(|line| line.offset <= offset)
+        {
             self.frame.next_directive += 1;
             let locate = |range| line.text.span(range);
-            let source = DirectiveText { text: line.text.as_str(), language: Language::C, span: line.span, locate: &locate };
+            let source = DirectiveText {
+                text: line.text.as_str(),
+                language: Language::C,
+                span: line.span,
+                locate: &locate,
+            };
             let mut remarks = Vec::new();
             let parsed = directive::parse(&source, self, &mut remarks);
             self.frame.remarks.extend(remarks);
@@ -91,11 +116,18 @@ impl<'a> Lowerer<'a> {
 
     fn governed_statement(&mut self, node: Node<'a>, governing: Vec<Directive>) {
         let depth = |directive: &Directive| {
-            let collapse = directive.clause(ClauseKind::Collapse).and_then(|clause| value::integer(clause.args.first()?));
+            let collapse = directive
+                .clause(ClauseKind::Collapse)
+                .and_then(|clause| value::integer(clause.args.first()?));
             let tiles = directive.clause(ClauseKind::Tile).map(|clause| clause.args.len());
             collapse.and_then(|count| count.try_into().ok()).or(tiles).unwrap_or(1)
         };
-        self.frame.governed_loops = governing.iter().filter(|own| Role::of(own) == Role::Loop).map(depth).max().unwrap_or(0);
+        self.frame.governed_loops = governing
+            .iter()
+            .filter(|own| Role::of(own) == Role::Loop)
+            .map(depth)
+            .max()
+            .unwrap_or(0);
         let (mut body, ()) = self.collect(|this| this.bare_statement(node));
         self.frame.governed_loops = 0;
         stmt::flatten(&mut body, node);
@@ -103,7 +135,9 @@ impl<'a> Lowerer<'a> {
         let (span, mut remarks) = (self.span(node), Vec::new());
         for directive in governing.into_iter().rev() {
             body = directive::attach(directive, body, &mut remarks);
-            if let [Stmt { kind: StmtKind::Region(_) | StmtKind::Construct { .. }, span: whole }] = &mut body[..] {
+            if let [Stmt { kind: StmtKind::Region(_) | StmtKind::Construct { .. }, span: whole }] =
+                &mut body[..]
+            {
                 *whole = span;
             }
         }
@@ -137,7 +171,9 @@ impl<'a> Lowerer<'a> {
         let first = self.take_directive(body.start());
         self.frame.next_directive = cursor;
         self.frame.remarks.truncate(remarks);
-        if let Some(first) = first.filter(|first| Role::of(first) == Role::Alone && first.kind != DirectiveKind::Cache) {
+        if let Some(first) = first
+            .filter(|first| Role::of(first) == Role::Alone && first.kind != DirectiveKind::Cache)
+        {
             self.misplace(&first);
         }
     }
@@ -158,9 +194,16 @@ impl<'a> Lowerer<'a> {
     fn redefine(&mut self, symbol: Symbol) {
         let symbol = Arc::new(symbol);
         let holds = |scope: &super::ScopeId| matches!(self.scopes[*scope].names.get(&symbol.name), Some(Entity::Variable(own)) if *own == symbol);
-        let scope = self.scopes.outwards(self.scope).find(holds).filter(|_| self.frame.function.is_none());
-        self.frame.locals.iter_mut().filter(|own| **own == symbol).for_each(|own| *own = symbol.clone());
-        self.scopes[scope.unwrap_or(self.scope)].names.insert(symbol.name.clone(), Entity::Variable(symbol));
+        let scope =
+            self.scopes.outwards(self.scope).find(holds).filter(|_| self.frame.function.is_none());
+        self.frame
+            .locals
+            .iter_mut()
+            .filter(|own| **own == symbol)
+            .for_each(|own| *own = symbol.clone());
+        self.scopes[scope.unwrap_or(self.scope)]
+            .names
+            .insert(symbol.name.clone(), Entity::Variable(symbol));
     }
 
     /// Takes the directives before a declaration, and returns the `routine` that is meant for it.
@@ -193,21 +236,41 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Gives `routine` to the function just declared: `declared`, or the first from `first_new` on.
-    pub(super) fn give_routine(&mut self, routine: Option<Directive>, declared: Option<FunctionId>, first_new: usize) {
-        let function = declared.or((first_new < self.functions.len()).then_some(FunctionId(first_new)));
+    pub(super) fn give_routine(
+        &mut self,
+        routine: Option<Directive>,
+        declared: Option<FunctionId>,
+        first_new: usize,
+    ) {
+        let function =
+            declared.or((first_new < self.functions.len()).then_some(FunctionId(first_new)));
         let Some(function) = function else { return };
-        if let Some(routine) = routine.or_else(|| self.early_routines.get(&self.functions[function.0].name).cloned()) {
+        if let Some(routine) =
+            routine.or_else(|| self.early_routines.get(&self.functions[function.0].name).cloned())
+        {
             self.set_routine(function, routine);
         }
     }
 
     fn set_routine(&mut self, id: FunctionId, routine: Directive) {
         for id in [id].into_iter().chain(self.functions[id.0].instances.clone()) {
-            let lowered = self.functions[id.0].item.and_then(|item| self.procedures[item as usize].as_mut());
+            let lowered =
+                self.functions[id.0].item.and_then(|item| self.procedures[item as usize].as_mut());
             if let Some((procedure, _)) = lowered {
                 procedure.routine = Some(routine.clone());
             }
             self.functions[id.0].routine = Some(routine.clone());
         }
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn remark_near_misses(&mut self) {
+        self.frame.remarks.extend(self.text.near_misses.iter().map(|miss| crate::ir::Remark {
+            kind: crate::ir::RemarkKind::Sentinel,
+            word: miss.word.as_str().into(),
+            replacement: miss.replacement.clone(),
+            span: miss.span,
+        }));
     }
 }

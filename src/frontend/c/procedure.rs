@@ -34,13 +34,19 @@ impl<'a> Lowerer<'a> {
         self.remark_near_misses();
         let frame = std::mem::take(&mut self.frame);
         self.procedures[0] = Some((self.finish(frame, 0, whole), None));
-        let (procedures, linkage) = self.procedures.into_iter().flatten().map(|(procedure, linkage)| (Arc::new(procedure), linkage)).unzip();
+        let (procedures, linkage) = self
+            .procedures
+            .into_iter()
+            .flatten()
+            .map(|(procedure, linkage)| (Arc::new(procedure), linkage))
+            .unzip();
         Unit { procedures, linkage }
     }
 
     /// Lists the bodies of the functions whose heads could not be read.
     fn report_lost_bodies(&mut self) {
-        let mut claimed: Vec<_> = self.functions.iter().filter_map(Function::body).map(Node::range).collect();
+        let mut claimed: Vec<_> =
+            self.functions.iter().filter_map(Function::body).map(Node::range).collect();
         claimed.extend(self.templates.iter().flat_map(|template| template.ranges()));
         claimed.sort_by_key(|range| range.start);
         let (mut claimed, mut reach) = (claimed.into_iter().peekable(), 0);
@@ -56,17 +62,24 @@ impl<'a> Lowerer<'a> {
 
     /// Whether the text has a kernel, a launch or a directive.
     pub(super) fn is_accelerated(&self, node: Node) -> bool {
-        node.text().contains("__global__") || node.text().contains("<<<") || self.has_directive_in(node.range())
+        node.text().contains("__global__")
+            || node.text().contains("<<<")
+            || self.has_directive_in(node.range())
     }
 
     /// What a header's inline functions do matters only where they are called.
     fn request_if_root(&mut self, id: FunctionId) {
         let function = &self.functions[id.0];
-        if function.is_started || function.item.is_some() || function.body().is_none() || !function.arguments.is_empty() {
+        if function.is_started
+            || function.item.is_some()
+            || function.body().is_none()
+            || !function.arguments.is_empty()
+        {
             return;
         }
         let class = self.scopes.outwards(function.scope).find_map(|scope| self.scopes[scope].class);
-        let in_instance = class.is_some_and(|class| self.classes[class.0].template.is_some()) && !self.scopes[function.scope].generic;
+        let in_instance = class.is_some_and(|class| self.classes[class.0].template.is_some())
+            && !self.scopes[function.scope].generic;
         let is_generic = function.template.is_some() || self.scopes[function.scope].generic;
         let is_exported = !function.is_inline && !function.is_private && !is_generic;
         let is_own = self.span(function.name_node).file == self.file;
@@ -88,12 +101,17 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn lower_function(&mut self, id: FunctionId) {
         let item = self.request(id).item;
-        if self.procedures[item as usize].is_some() || std::mem::replace(&mut self.functions[id.0].is_started, true) {
+        if self.procedures[item as usize].is_some()
+            || std::mem::replace(&mut self.functions[id.0].is_started, true)
+        {
             return;
         }
         let (function, signature) = (self.functions[id.0].clone(), self.signature(id));
         let result = Some(signature.result.clone()).filter(|result| !result.deduced);
-        let outer = std::mem::replace(&mut self.frame, Frame { function: Some(id), result, ..Frame::default() });
+        let outer = std::mem::replace(
+            &mut self.frame,
+            Frame { function: Some(id), result, ..Frame::default() },
+        );
         let scope = self.scopes.open(signature.scope);
         self.in_scope(scope, |this| this.function_body(&function));
         let frame = std::mem::replace(&mut self.frame, outer);
@@ -103,7 +121,9 @@ impl<'a> Lowerer<'a> {
             name: function.name.clone(),
             kind: match function.body() {
                 None => ProcedureKind::Interface,
-                Some(_) if function.name == "main" && function.receiver.is_none() => ProcedureKind::Main,
+                Some(_) if function.name == "main" && function.receiver.is_none() => {
+                    ProcedureKind::Main
+                }
                 Some(_) => ProcedureKind::Routine,
             },
             side: function.side,
@@ -111,7 +131,11 @@ impl<'a> Lowerer<'a> {
             parent: function.parent.map(|parent| self.request(parent)),
             generic: self.scopes[signature.scope].generic,
             parameters: signature.this.iter().chain(parameters).cloned().collect(),
-            result: if result.reference { result.ty.clone().pointer_to() } else { result.ty.clone() },
+            result: if result.reference {
+                result.ty.clone().pointer_to()
+            } else {
+                result.ty.clone()
+            },
             name_span: self.text.code.span(function.name_node.range()),
             ..self.finish(frame, item, self.text.code.span(function.node.range()))
         };
@@ -124,7 +148,9 @@ impl<'a> Lowerer<'a> {
         if function.node.is_broken() {
             self.skip(self.span(function.name_node), "syntax error in the head of this function");
         }
-        if let (true, Some(class), Some(Entity::Variable(this))) = (function.is_constructor, function.receiver, self.lookup("this")) {
+        if let (true, Some(class), Some(Entity::Variable(this))) =
+            (function.is_constructor, function.receiver, self.lookup("this"))
+        {
             let span = self.span(function.name_node);
             let object = build::deref(Expr::var(&this, span), span);
             self.initialise_members(class, &object, function.node.child("field_initializer_list"));

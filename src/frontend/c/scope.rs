@@ -76,7 +76,13 @@ impl std::ops::IndexMut<ScopeId> for Scopes {
 impl Scopes {
     pub fn open(&mut self, parent: ScopeId) -> ScopeId {
         let Scope { ref path, generic, private, .. } = self[parent];
-        let scope = Scope { parent: Some(parent), path: path.clone(), generic, private, ..Scope::default() };
+        let scope = Scope {
+            parent: Some(parent),
+            path: path.clone(),
+            generic,
+            private,
+            ..Scope::default()
+        };
         self.0.push(scope);
         ScopeId(self.0.len() - 1)
     }
@@ -192,7 +198,8 @@ impl<'a> Lowerer<'a> {
             let Some(&rest) = node.fields("name").last() else { break };
             owner = match node.field("scope") {
                 Some(scope) => {
-                    let found = self.nested(scope, |this| this.scope_of(&last_component(owner, scope)));
+                    let found =
+                        self.nested(scope, |this| this.scope_of(&last_component(owner, scope)));
                     found.map_or(Owner::Foreign(scope), Owner::Scope)
                 }
                 None => Owner::Scope(ScopeId::FILE),
@@ -227,7 +234,8 @@ impl<'a> Lowerer<'a> {
     /// Whether a node that the grammar took for a type starts with the name of a value.
     pub(super) fn names_value(&mut self, node: Node<'a>) -> bool {
         let Some(specifier) = node.field("type") else { return false };
-        if !matches!(specifier.kind(), "type_identifier" | "qualified_identifier" | "template_type") {
+        if !matches!(specifier.kind(), "type_identifier" | "qualified_identifier" | "template_type")
+        {
             return false;
         }
         let path = self.path(specifier);
@@ -235,7 +243,10 @@ impl<'a> Lowerer<'a> {
             Some(Entity::Type(_) | Entity::Namespace(_)) => false,
             Some(Entity::Template(template)) => self.templates[template.0].is_variable(),
             Some(_) => true,
-            None => path.name == "value" || super::library::constant(&path.name, self.span(node)).is_some(),
+            None => {
+                path.name == "value"
+                    || super::library::constant(&path.name, self.span(node)).is_some()
+            }
         }
     }
 }
@@ -248,7 +259,9 @@ fn last_component<'a>(owner: Owner<'a>, mut node: Node<'a>) -> Path<'a> {
     let node = node.field("name").filter(|_| arguments.is_some()).unwrap_or(node);
     let name = match node.kind() {
         "operator_cast" => CONVERSION.into(),
-        "operator_name" | "destructor_name" => node.text().split_whitespace().collect::<String>().into(),
+        "operator_name" | "destructor_name" => {
+            node.text().split_whitespace().collect::<String>().into()
+        }
         _ => node.text().into(),
     };
     Path { owner, name, arguments, node }

@@ -13,7 +13,10 @@ impl<'a> Lowerer<'a> {
         block.children().into_iter().for_each(|statement| self.statement(statement));
         self.trailing_directives(block.end());
         if !matches!(self.frame.out.last(), Some(Stmt { kind: StmtKind::Return(_), .. })) {
-            self.destroy_objects(outer_objects, self.text.code.span(block.end().saturating_sub(1)..block.end()));
+            self.destroy_objects(
+                outer_objects,
+                self.text.code.span(block.end().saturating_sub(1)..block.end()),
+            );
         }
         self.frame.objects.truncate(outer_objects);
     }
@@ -50,7 +53,9 @@ impl<'a> Lowerer<'a> {
         match node.kind() {
             "compound_statement" => self.block(node),
             "if_statement" => self.scoped(|this| this.branch(node))?,
-            "for_statement" | "for_range_loop" | "while_statement" | "do_statement" => self.scoped(|this| this.any_loop(node))?,
+            "for_statement" | "for_range_loop" | "while_statement" | "do_statement" => {
+                self.scoped(|this| this.any_loop(node))?
+            }
             "switch_statement" => self.scoped(|this| this.switch(node))?,
             "break_statement" => self.emit(StmtKind::Leave(self.frame.break_target?), span),
             "continue_statement" => self.emit(StmtKind::Next(self.frame.continue_target?), span),
@@ -108,7 +113,8 @@ impl<'a> Lowerer<'a> {
         if let Some(first) = clause.field("initializer").and_then(Node::first) {
             self.bare_statement(first);
         }
-        let test = clause.field("value").filter(|_| clause.is("condition_clause")).unwrap_or(clause);
+        let test =
+            clause.field("value").filter(|_| clause.is("condition_clause")).unwrap_or(clause);
         let value = if test.is("declaration") {
             self.declaration(test);
             self.name_value(test.field("declarator")?.declared_name()?.text(), self.span(test))
@@ -122,7 +128,9 @@ impl<'a> Lowerer<'a> {
         let condition = self.condition(node.field("condition")?)?;
         let arms = [node.field("consequence"), node.field("alternative").and_then(Node::first)];
         // The arm that `if constexpr` discards need not be valid for these template arguments.
-        let taken = value::integer(&condition).filter(|_| node.has_word("constexpr")).map(|test| usize::from(test == 0));
+        let taken = value::integer(&condition)
+            .filter(|_| node.has_word("constexpr"))
+            .map(|test| usize::from(test == 0));
         let [then, otherwise] = [0, 1].map(|at| match arms[at] {
             Some(arm) if taken.is_none_or(|taken| taken == at) => self.body(arm),
             Some(arm) => {
@@ -142,7 +150,9 @@ impl<'a> Lowerer<'a> {
             let span = self.span(handler);
             let then = self.scoped(|this| {
                 let caught = handler.field("parameters")?.first();
-                let (mut then, ()) = this.collect(|this| caught.into_iter().for_each(|own| this.bind_variable(own, build::unknown(span))));
+                let (mut then, ()) = this.collect(|this| {
+                    caught.into_iter().for_each(|own| this.bind_variable(own, build::unknown(span)))
+                });
                 then.extend(this.body(handler.field("body")?));
                 Some(then)
             })?;
@@ -154,7 +164,8 @@ impl<'a> Lowerer<'a> {
 
     fn give_back(&mut self, node: Node<'a>, span: Span) {
         let result = self.frame.result.clone();
-        let by_reference = self.frame.function.is_some_and(|function| self.signature(function).result.reference);
+        let by_reference =
+            self.frame.function.is_some_and(|function| self.signature(function).result.reference);
         let mut value = node.first().map(|value| match &result {
             Some(result) if !result.reference => self.value_for(value, &result.ty),
             _ => self.expr(value),
@@ -162,13 +173,18 @@ impl<'a> Lowerer<'a> {
         if let Some(value) = &value {
             self.note_move(value);
             let ty = if by_reference { value.ty.clone() } else { types::decayed(&value.ty) };
-            self.frame.result.get_or_insert(types::Qualified { reference: by_reference, ..ty.into() });
+            self.frame
+                .result
+                .get_or_insert(types::Qualified { reference: by_reference, ..ty.into() });
         }
         if let Some(void) = value.take_if(|value| matches!(value.ty, Type::Void)) {
             self.discard(void);
         }
         let value = value.map(|value| if by_reference { build::address(value) } else { value });
-        let is_settled = |value: &Expr| self.frame.objects.is_empty() || matches!(value.kind, ExprKind::Int(_) | ExprKind::Var(_));
+        let is_settled = |value: &Expr| {
+            self.frame.objects.is_empty()
+                || matches!(value.kind, ExprKind::Int(_) | ExprKind::Var(_))
+        };
         let value = match value {
             Some(value) if !is_settled(&value) => Some(self.save(value)),
             value => value,
@@ -182,7 +198,13 @@ impl<'a> Lowerer<'a> {
         let symbol = |word| match self.lookup(word)? {
             Entity::Variable(symbol) => Some(symbol),
             Entity::Place(place) => place.root().cloned(),
-            Entity::Field(_) => if let Entity::Variable(this) = self.lookup("this")? { Some(this) } else { None },
+            Entity::Field(_) => {
+                if let Entity::Variable(this) = self.lookup("this")? {
+                    Some(this)
+                } else {
+                    None
+                }
+            }
             _ => None,
         };
         let range = node.start()..node.end().min(node.start() + (64 << 10));
@@ -197,13 +219,18 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn unreadable_quietly(&mut self, node: Node, reason: &str) {
-        self.emit(StmtKind::Opaque { mentions: self.mentions(node), reason: reason.into() }, self.span(node));
+        self.emit(
+            StmtKind::Opaque { mentions: self.mentions(node), reason: reason.into() },
+            self.span(node),
+        );
     }
 }
 
 /// Drops the `Block` of braces that only hold the body of something else.
 pub fn flatten(body: &mut Vec<Stmt>, node: Node) {
-    let is_block = |last: &mut Stmt| node.is("compound_statement") && matches!(last.kind, StmtKind::Block { .. });
+    let is_block = |last: &mut Stmt| {
+        node.is("compound_statement") && matches!(last.kind, StmtKind::Block { .. })
+    };
     if let Some(Stmt { kind: StmtKind::Block { body: inner, .. }, .. }) = body.pop_if(is_block) {
         body.extend(inner);
     }

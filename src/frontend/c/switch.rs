@@ -33,7 +33,9 @@ fn ends_in_jump(body: &[Stmt]) -> bool {
 
 fn leaves(body: &[Stmt], label: Label) -> bool {
     let mut found = false;
-    walk_stmts(body, &mut |stmt| found |= matches!(stmt.kind, StmtKind::Leave(own) if own == label));
+    walk_stmts(body, &mut |stmt| {
+        found |= matches!(stmt.kind, StmtKind::Leave(own) if own == label)
+    });
     found
 }
 
@@ -58,10 +60,16 @@ impl<'a> Lowerer<'a> {
         let arms = self.arms(cases);
         self.frame.break_target = outer;
         self.pass_directives(block.end());
-        let is_chain = arms.len() <= MAX_CHAIN && arms.iter().rev().skip(1).all(|arm| !arm.falls_through());
-        let is_repeatable = if is_chain { !build::has_call(&selector) } else { selector.as_var().is_some_and(|own| own.attributes.read_only) };
+        let is_chain =
+            arms.len() <= MAX_CHAIN && arms.iter().rev().skip(1).all(|arm| !arm.falls_through());
+        let is_repeatable = if is_chain {
+            !build::has_call(&selector)
+        } else {
+            selector.as_var().is_some_and(|own| own.attributes.read_only)
+        };
         let selector = if is_repeatable { selector } else { self.save(selector) };
-        let body = if is_chain { chain(&selector, arms, label) } else { side_by_side(&selector, arms) };
+        let body =
+            if is_chain { chain(&selector, arms, label) } else { side_by_side(&selector, arms) };
         self.emit(StmtKind::Block { label, body }, span);
         Some(())
     }
@@ -69,13 +77,20 @@ impl<'a> Lowerer<'a> {
     fn arms(&mut self, cases: Vec<Node<'a>>) -> Vec<Arm> {
         let mut arms: Vec<Arm> = Vec::new();
         for case in cases {
-            let (span, is_case, label) = (self.span(case), case.is("case_statement"), case.field("value"));
-            let statements = if is_case { case.children().into_iter().skip(label.iter().count()).collect() } else { vec![case] };
+            let (span, is_case, label) =
+                (self.span(case), case.is("case_statement"), case.field("value"));
+            let statements = if is_case {
+                case.children().into_iter().skip(label.iter().count()).collect()
+            } else {
+                vec![case]
+            };
             if is_case && arms.last().is_none_or(|last| !last.body.is_empty()) {
                 arms.push(Arm { values: Vec::new(), is_default: false, body: Vec::new(), span });
             }
             let value = label.filter(|_| is_case).map(|value| self.expr(value));
-            let (body, ()) = self.collect(|this| statements.into_iter().for_each(|statement| this.statement(statement)));
+            let (body, ()) = self.collect(|this| {
+                statements.into_iter().for_each(|statement| this.statement(statement))
+            });
             match arms.last_mut() {
                 Some(arm) => {
                     arm.is_default |= is_case && value.is_none();
@@ -97,7 +112,14 @@ fn chain(selector: &Expr, mut arms: Vec<Arm>, label: Label) -> Vec<Stmt> {
     let (default, others): (Vec<_>, Vec<_>) = arms.into_iter().partition(|arm| arm.is_default);
     let last = default.into_iter().flat_map(|arm| arm.body).collect();
     others.into_iter().rev().fold(last, |otherwise, arm| {
-        vec![Stmt { kind: StmtKind::If { condition: is_among(selector, &arm.values), then: arm.body, otherwise }, span: arm.span }]
+        vec![Stmt {
+            kind: StmtKind::If {
+                condition: is_among(selector, &arm.values),
+                then: arm.body,
+                otherwise,
+            },
+            span: arm.span,
+        }]
     })
 }
 
@@ -110,12 +132,16 @@ fn side_by_side(selector: &Expr, arms: Vec<Arm>) -> Vec<Stmt> {
         is_default |= arm.is_default;
         let mut condition = is_among(selector, &values);
         if is_default {
-            condition = build::binary(BinaryOp::Or, condition, build::not(is_among(selector, &all)));
+            condition =
+                build::binary(BinaryOp::Or, condition, build::not(is_among(selector, &all)));
         }
         if !arm.falls_through() {
             (values, is_default) = (Vec::new(), false);
         }
-        Stmt { kind: StmtKind::If { condition, then: arm.body, otherwise: Vec::new() }, span: arm.span }
+        Stmt {
+            kind: StmtKind::If { condition, then: arm.body, otherwise: Vec::new() },
+            span: arm.span,
+        }
     };
     arms.into_iter().map(guarded).collect()
 }

@@ -47,7 +47,11 @@ impl Template<'_> {
 
     /// The text that belongs to it.
     pub fn ranges(&self) -> Vec<Range<usize>> {
-        let others = self.specialisations.iter().map(|(_, node)| node).chain(self.members.iter().map(|(_, node)| node));
+        let others = self
+            .specialisations
+            .iter()
+            .map(|(_, node)| node)
+            .chain(self.members.iter().map(|(_, node)| node));
         others.chain([&self.node]).map(|node| node.range()).collect()
     }
 }
@@ -57,8 +61,12 @@ fn spell(arguments: &[TemplateArgument]) -> String {
         TemplateArgument::Unknown => "?".into(),
         TemplateArgument::Type(named) => types::spell(&named.ty),
         TemplateArgument::Value(value) => value.to_string(),
-        TemplateArgument::Functions(functions) => format!("#{:?}", functions.first().map(|id| id.0)),
-        TemplateArgument::Pack(pack) => format!("({})", pack.iter().map(types::spell).collect::<Vec<_>>().join(",")),
+        TemplateArgument::Functions(functions) => {
+            format!("#{:?}", functions.first().map(|id| id.0))
+        }
+        TemplateArgument::Pack(pack) => {
+            format!("({})", pack.iter().map(types::spell).collect::<Vec<_>>().join(","))
+        }
     };
     arguments.iter().map(one).collect::<Vec<_>>().join(",")
 }
@@ -67,7 +75,9 @@ fn parameter_name(parameter: Node<'_>) -> &str {
     let name = match parameter.kind() {
         "type_parameter_declaration" | "variadic_type_parameter_declaration" => parameter.first(),
         "optional_type_parameter_declaration" => parameter.field("name"),
-        "template_template_parameter_declaration" => parameter.children().pop().and_then(Node::first),
+        "template_template_parameter_declaration" => {
+            parameter.children().pop().and_then(Node::first)
+        }
         _ => parameter.field("declarator").and_then(Node::declared_name),
     };
     name.map_or("", Node::text)
@@ -77,11 +87,16 @@ fn parameter_name(parameter: Node<'_>) -> &str {
 type Bindings<'a> = Vec<(&'a str, TemplateArgument)>;
 
 fn unbound(parameters: Node) -> Bindings {
-    parameters.children().into_iter().map(|node| (parameter_name(node), TemplateArgument::Unknown)).collect()
+    parameters
+        .children()
+        .into_iter()
+        .map(|node| (parameter_name(node), TemplateArgument::Unknown))
+        .collect()
 }
 
 fn bind(bindings: &mut Bindings, name: &str, argument: TemplateArgument) {
-    let is_known = !matches!(&argument, TemplateArgument::Type(Qualified { ty: Type::Unknown, .. }));
+    let is_known =
+        !matches!(&argument, TemplateArgument::Type(Qualified { ty: Type::Unknown, .. }));
     let slot = bindings.iter_mut().find(|(own, _)| *own == name);
     if let Some((_, slot @ TemplateArgument::Unknown)) = slot.filter(|_| is_known) {
         *slot = argument;
@@ -89,9 +104,15 @@ fn bind(bindings: &mut Bindings, name: &str, argument: TemplateArgument) {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn declare_template(&mut self, node: Node<'a>, headers: &[Node<'a>]) -> Option<FunctionId> {
+    pub(super) fn declare_template(
+        &mut self,
+        node: Node<'a>,
+        headers: &[Node<'a>],
+    ) -> Option<FunctionId> {
         let declarator = node.field("declarator");
-        if let Some(declarator) = declarator.filter(|own| own.function_declarator().is_some() && !own.is("init_declarator")) {
+        if let Some(declarator) = declarator
+            .filter(|own| own.function_declarator().is_some() && !own.is("init_declarator"))
+        {
             return self.declare_function(node, declarator, headers);
         }
         let name = node.field("name").or_else(|| declarator?.declared_name())?;
@@ -101,7 +122,9 @@ impl<'a> Lowerer<'a> {
             _ => None,
         };
         match known {
-            Some(known) if path.arguments.is_some() => known.specialisations.push((parameters, node)),
+            Some(known) if path.arguments.is_some() => {
+                known.specialisations.push((parameters, node))
+            }
             Some(known) if known.scope == self.scope && node.field("body").is_none() => {}
             Some(known) if known.scope == self.scope => {
                 known.node = node;
@@ -117,19 +140,37 @@ impl<'a> Lowerer<'a> {
                 self.define(&path.name, Entity::Template(TemplateId(self.templates.len())));
                 let (name, scope) = (path.name, self.scope);
                 let (specialisations, members, instances) = Default::default();
-                self.templates.push(Template { name, parameters, node, scope, specialisations, members, instances });
+                self.templates.push(Template {
+                    name,
+                    parameters,
+                    node,
+                    scope,
+                    specialisations,
+                    members,
+                    instances,
+                });
             }
         }
         None
     }
 
     /// Hands a member that is defined outside its class template to that template.
-    pub(super) fn defer_to_template(&mut self, node: Node<'a>, name: Node<'a>, headers: &[Node<'a>]) -> bool {
-        if headers.first().is_none_or(|list| list.first().is_none()) || !name.is("qualified_identifier") {
+    pub(super) fn defer_to_template(
+        &mut self,
+        node: Node<'a>,
+        name: Node<'a>,
+        headers: &[Node<'a>],
+    ) -> bool {
+        if headers.first().is_none_or(|list| list.first().is_none())
+            || !name.is("qualified_identifier")
+        {
             return false;
         }
         let class = name.text().split('<').next().filter(|class| class.len() < name.text().len());
-        let Some(Entity::Template(id)) = class.and_then(|class| self.qualified_entity(class)) else { return false };
+        let Some(Entity::Template(id)) = class.and_then(|class| self.qualified_entity(class))
+        else {
+            return false;
+        };
         self.templates[id.0].members.push((headers.to_vec(), node));
         for (_, class) in self.templates[id.0].instances.clone() {
             self.define_member(class, headers, node);
@@ -137,18 +178,25 @@ impl<'a> Lowerer<'a> {
         true
     }
 
-    fn define_member(&mut self, class: ClassId, headers: &[Node<'a>], node: Node<'a>) -> Option<FunctionId> {
+    fn define_member(
+        &mut self,
+        class: ClassId,
+        headers: &[Node<'a>],
+        node: Node<'a>,
+    ) -> Option<FunctionId> {
         let declarator = node.field("declarator")?;
         let mut name = declarator.declared_name()?;
         while name.is("qualified_identifier") {
             name = *name.fields("name").last()?;
         }
-        let (owner, arguments) = (self.classes[class.0].scope, self.classes[class.0].arguments.clone());
+        let (owner, arguments) =
+            (self.classes[class.0].scope, self.classes[class.0].arguments.clone());
         let scope = self.scopes.open(owner);
         self.in_scope(scope, |this| {
             this.bind_template(*headers.first()?, &arguments);
             let path = this.path(name);
-            let function = this.describe_function(node, declarator, &path, owner, headers.get(1).copied())?;
+            let function =
+                this.describe_function(node, declarator, &path, owner, headers.get(1).copied())?;
             Some(this.enter_function(Function { scope, ..function }, owner, None))
         })
     }
@@ -170,24 +218,44 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Defines the parameters in the current scope, and returns the arguments with their defaults.
-    pub(super) fn bind_template(&mut self, parameters: Node<'a>, given: &[TemplateArgument]) -> Vec<TemplateArgument> {
+    pub(super) fn bind_template(
+        &mut self,
+        parameters: Node<'a>,
+        given: &[TemplateArgument],
+    ) -> Vec<TemplateArgument> {
         let mut bound = Vec::new();
         for (at, parameter) in parameters.children().into_iter().enumerate() {
             let argument = given.get(at).cloned().unwrap_or(TemplateArgument::Unknown);
             let (name, span) = (parameter_name(parameter), self.span(parameter));
             let entity = match &argument {
-                TemplateArgument::Type(named) if parameter.field("type").is_none() => Entity::Type(named.clone()),
+                TemplateArgument::Type(named) if parameter.field("type").is_none() => {
+                    Entity::Type(named.clone())
+                }
                 TemplateArgument::Functions(functions) => Entity::Functions(functions.clone()),
-                TemplateArgument::Pack(pack) => Entity::Pack(pack.iter().map(|ty| build::opaque(Vec::new(), ty.clone(), span)).collect()),
+                TemplateArgument::Pack(pack) => Entity::Pack(
+                    pack.iter().map(|ty| build::opaque(Vec::new(), ty.clone(), span)).collect(),
+                ),
                 _ if parameter.field("type").is_none() => Entity::Type(Qualified::default()),
                 _ => {
-                    let ty = Some(self.full_type(parameter).ty).filter(Type::is_integral).unwrap_or(Type::INT);
+                    let ty = Some(self.full_type(parameter).ty)
+                        .filter(Type::is_integral)
+                        .unwrap_or(Type::INT);
                     let value = match argument {
-                        TemplateArgument::Value(value) => Some(Expr::new(ExprKind::Int(value), ty.clone(), span)),
+                        TemplateArgument::Value(value) => {
+                            Some(Expr::new(ExprKind::Int(value), ty.clone(), span))
+                        }
                         _ => None,
                     };
                     let (id, storage) = (self.fresh_id(), Storage::Constant);
-                    Entity::Variable(Arc::new(Symbol { id, name: name.into(), ty, storage, value, span, ..Symbol::default() }))
+                    Entity::Variable(Arc::new(Symbol {
+                        id,
+                        name: name.into(),
+                        ty,
+                        storage,
+                        value,
+                        span,
+                        ..Symbol::default()
+                    }))
                 }
             };
             self.define(name, entity);
@@ -199,12 +267,20 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Fills in the arguments from `from` on that are still unknown and have defaults.
-    fn apply_defaults(&mut self, parameters: Node<'a>, scope: ScopeId, arguments: &mut Vec<TemplateArgument>, from: usize) {
+    fn apply_defaults(
+        &mut self,
+        parameters: Node<'a>,
+        scope: ScopeId,
+        arguments: &mut Vec<TemplateArgument>,
+        from: usize,
+    ) {
         let nodes = parameters.children();
         arguments.resize(nodes.len(), TemplateArgument::Unknown);
         for (at, node) in nodes.into_iter().enumerate().skip(from) {
             let default = node.field("default_type").or_else(|| node.field("default_value"));
-            let (Some(default), TemplateArgument::Unknown) = (default, &arguments[at]) else { continue };
+            let (Some(default), TemplateArgument::Unknown) = (default, &arguments[at]) else {
+                continue;
+            };
             let inner = self.scopes.open(scope);
             arguments[at] = self.in_scope(inner, |this| {
                 this.bind_template(parameters, arguments);
@@ -228,7 +304,9 @@ impl<'a> Lowerer<'a> {
             let mut arguments = this.template_arguments(list);
             let given = arguments.len();
             this.apply_defaults(parameters, scope, &mut arguments, given);
-            if this.templates[id.0].instances.len() >= MAX_INSTANCES || spell(&arguments).len() > MAX_SPELLING {
+            if this.templates[id.0].instances.len() >= MAX_INSTANCES
+                || spell(&arguments).len() > MAX_SPELLING
+            {
                 arguments.fill(TemplateArgument::Unknown);
             }
             let inner = this.scopes.open(scope);
@@ -239,18 +317,35 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    pub(super) fn template_value(&mut self, id: TemplateId, list: Option<Node<'a>>) -> Option<Expr> {
+    pub(super) fn template_value(
+        &mut self,
+        id: TemplateId,
+        list: Option<Node<'a>>,
+    ) -> Option<Expr> {
         let node = self.templates[id.0].node;
-        let value = node.field("default_value").or_else(|| node.field("declarator")?.field("value"))?;
+        let value =
+            node.field("default_value").or_else(|| node.field("declarator")?.field("value"))?;
         let is_plain = self.templates[id.0].specialisations.is_empty();
         self.with_arguments(id, list, |this, _| {
             let ty = this.base_type(node).ty;
-            let value = if is_plain { this.value_for(value, &ty) } else { build::unknown(this.span(value)) };
-            Some(if matches!(ty, Type::Unknown) { value } else { build::cast(value, ty, this.span(node)) })
+            let value = if is_plain {
+                this.value_for(value, &ty)
+            } else {
+                build::unknown(this.span(value))
+            };
+            Some(if matches!(ty, Type::Unknown) {
+                value
+            } else {
+                build::cast(value, ty, this.span(node))
+            })
         })
     }
 
-    pub(super) fn template_type(&mut self, id: TemplateId, list: Option<Node<'a>>) -> Option<Qualified> {
+    pub(super) fn template_type(
+        &mut self,
+        id: TemplateId,
+        list: Option<Node<'a>>,
+    ) -> Option<Qualified> {
         if self.templates[id.0].is_variable() {
             return None;
         }
@@ -260,11 +355,13 @@ impl<'a> Lowerer<'a> {
                 return Some(this.full_type(template.node.field("type")?));
             }
             let key = spell(&arguments);
-            let known = template.instances.iter().find(|(own, _)| *own == key).map(|&(_, class)| class);
+            let known =
+                template.instances.iter().find(|(own, _)| *own == key).map(|&(_, class)| class);
             let class = known.unwrap_or_else(|| {
                 let name = this.templates[id.0].name.clone();
                 let class = this.new_class(&name, &format!("{name}<{key}>"));
-                (this.classes[class.0].template, this.classes[class.0].arguments) = (Some(id), arguments);
+                (this.classes[class.0].template, this.classes[class.0].arguments) =
+                    (Some(id), arguments);
                 this.templates[id.0].instances.push((key, class));
                 this.define_instance(class);
                 class
@@ -275,12 +372,15 @@ impl<'a> Lowerer<'a> {
 
     fn define_instance(&mut self, class: ClassId) {
         let Some(id) = self.classes[class.0].template else { return };
-        let (scope, arguments) = (self.classes[class.0].scope, self.classes[class.0].arguments.clone());
+        let (scope, arguments) =
+            (self.classes[class.0].scope, self.classes[class.0].arguments.clone());
         let inlined_at = self.frame.inlined_at.take();
         self.in_scope(scope, |this| {
             let mut specialisations = this.templates[id.0].specialisations.clone();
             specialisations.sort_by_key(|(parameters, _)| parameters.children().len());
-            let special = specialisations.into_iter().find(|&(parameters, node)| this.enter_specialisation(parameters, node, &arguments));
+            let special = specialisations.into_iter().find(|&(parameters, node)| {
+                this.enter_specialisation(parameters, node, &arguments)
+            });
             this.define_class(class, special.map_or(this.templates[id.0].node, |(_, node)| node));
             for (headers, node) in this.templates[id.0].members.clone() {
                 this.define_member(class, &headers, node);
@@ -290,8 +390,15 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Binds the parameters of a specialisation, if it is the one for `arguments`.
-    fn enter_specialisation(&mut self, parameters: Node<'a>, node: Node<'a>, arguments: &[TemplateArgument]) -> bool {
-        let Some(patterns) = node.field("name").and_then(|name| self.path(name).arguments) else { return false };
+    fn enter_specialisation(
+        &mut self,
+        parameters: Node<'a>,
+        node: Node<'a>,
+        arguments: &[TemplateArgument],
+    ) -> bool {
+        let Some(patterns) = node.field("name").and_then(|name| self.path(name).arguments) else {
+            return false;
+        };
         let mut bindings = unbound(parameters);
         self.deduce_arguments(patterns, arguments, &mut bindings);
         let deduced: Vec<_> = bindings.into_iter().map(|(_, argument)| argument).collect();
@@ -321,13 +428,25 @@ impl<'a> Lowerer<'a> {
 
     /// `template void f<float>(..);` and `template class C<float>;` are for other units to call.
     pub(super) fn explicit_instantiation(&mut self, node: Node<'a>) {
-        let Some(declarator) = node.field("declarator").filter(|own| own.function_declarator().is_some()) else {
-            let name = node.field("declarator").filter(|name| !name.text().is_empty()).or_else(|| node.field("type")?.field("name"));
+        let Some(declarator) =
+            node.field("declarator").filter(|own| own.function_declarator().is_some())
+        else {
+            let name = node
+                .field("declarator")
+                .filter(|name| !name.text().is_empty())
+                .or_else(|| node.field("type")?.field("name"));
             let Some(path) = name.map(|name| self.path(name)) else { return };
-            let members = self.scope_of(&path).into_iter().flat_map(|scope| self.scopes[scope].names.values());
+            let members = self
+                .scope_of(&path)
+                .into_iter()
+                .flat_map(|scope| self.scopes[scope].names.values());
             let mut functions: Vec<_> = members
-                .flat_map(|entity| if let Entity::Functions(own) = entity { own.clone() } else { Vec::new() })
-                .filter(|id| self.functions[id.0].template.is_none() && self.functions[id.0].body().is_some())
+                .flat_map(|entity| {
+                    if let Entity::Functions(own) = entity { own.clone() } else { Vec::new() }
+                })
+                .filter(|id| {
+                    self.functions[id.0].template.is_none() && self.functions[id.0].body().is_some()
+                })
                 .collect();
             functions.sort_by_key(|id| id.0);
             functions.into_iter().for_each(|function| _ = self.request(function));
@@ -335,7 +454,9 @@ impl<'a> Lowerer<'a> {
         };
         let Some(path) = declarator.declared_name().map(|name| self.path(name)) else { return };
         let Some(Entity::Functions(known)) = self.entity(&path) else { return };
-        let Some(wanted) = self.describe_function(node, declarator, &path, self.scope, None) else { return };
+        let Some(wanted) = self.describe_function(node, declarator, &path, self.scope, None) else {
+            return;
+        };
         let wanted = self.add_function(wanted);
         let plain = known.iter().copied().find(|id| self.functions[id.0].template.is_none());
         if let Some(instance) = self.matching_instance(&known, wanted, path.arguments).or(plain) {
@@ -344,18 +465,31 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The instance of one of `templates` that has the parameters of `wanted`.
-    pub(super) fn matching_instance(&mut self, templates: &[FunctionId], wanted: FunctionId, explicit: Option<Node<'a>>) -> Option<FunctionId> {
-        let types: Vec<_> = self.signature(wanted).parameters.iter().map(|own| own.symbol.ty.clone()).collect();
+    pub(super) fn matching_instance(
+        &mut self,
+        templates: &[FunctionId],
+        wanted: FunctionId,
+        explicit: Option<Node<'a>>,
+    ) -> Option<FunctionId> {
+        let types: Vec<_> =
+            self.signature(wanted).parameters.iter().map(|own| own.symbol.ty.clone()).collect();
         let explicit = self.template_arguments(explicit);
         templates.iter().find_map(|&template| {
             self.functions[template.0].template?;
             let instance = self.instantiate(template, &explicit, &types)?;
-            (instance != template && self.spell_parameters(instance) == self.spell_parameters(wanted)).then_some(instance)
+            (instance != template
+                && self.spell_parameters(instance) == self.spell_parameters(wanted))
+            .then_some(instance)
         })
     }
 
     /// The instance of a function template for these explicit arguments and argument types.
-    pub(super) fn instantiate(&mut self, id: FunctionId, explicit: &[TemplateArgument], types: &[Type]) -> Option<FunctionId> {
+    pub(super) fn instantiate(
+        &mut self,
+        id: FunctionId,
+        explicit: &[TemplateArgument],
+        types: &[Type],
+    ) -> Option<FunctionId> {
         let function = self.functions[id.0].clone();
         let parameters = function.template?;
         let mut bindings = unbound(parameters);
@@ -363,7 +497,9 @@ impl<'a> Lowerer<'a> {
         let mut nodes = parameters.children().into_iter().zip(explicit);
         let is_mismatched = nodes.any(|(node, argument)| match argument {
             TemplateArgument::Value(_) => node.field("type").is_none(),
-            TemplateArgument::Type(named) => node.field("type").is_some() && !matches!(named.ty, Type::Unknown),
+            TemplateArgument::Type(named) => {
+                node.field("type").is_some() && !matches!(named.ty, Type::Unknown)
+            }
             _ => false,
         });
         if is_mismatched || (explicit.len() > bindings.len() && !is_variadic) {
@@ -381,14 +517,20 @@ impl<'a> Lowerer<'a> {
                 self.deduce(node, ty, &mut deduced);
             }
         }
-        let mut arguments: Vec<_> = bindings.into_iter().chain(deduced).map(|(_, argument)| argument).collect();
+        let mut arguments: Vec<_> =
+            bindings.into_iter().chain(deduced).map(|(_, argument)| argument).collect();
         for list in function.prototype_template.into_iter().chain([parameters]) {
             self.apply_defaults(list, function.scope, &mut arguments, explicit.len());
         }
         let key = spell(&arguments);
-        let known = function.instances.iter().find(|instance| self.functions[instance.0].arguments == key);
+        let known =
+            function.instances.iter().find(|instance| self.functions[instance.0].arguments == key);
         let is_generic = key.split(',').all(|argument| argument == "?");
-        if known.is_some() || is_generic || function.instances.len() >= MAX_INSTANCES || key.len() > MAX_SPELLING {
+        if known.is_some()
+            || is_generic
+            || function.instances.len() >= MAX_INSTANCES
+            || key.len() > MAX_SPELLING
+        {
             return Some(known.copied().unwrap_or(id));
         }
         let scope = self.scopes.open(function.scope);
@@ -415,21 +557,30 @@ impl<'a> Lowerer<'a> {
             let instance = &mut self.functions[instance.0];
             if instance.body().is_none() {
                 (instance.node, instance.name_node) = (template.node, template.name_node);
-                (instance.declarator, instance.head, instance.signature) = (template.declarator, template.head, None);
+                (instance.declarator, instance.head, instance.signature) =
+                    (template.declarator, template.head, None);
             }
         }
     }
 
     /// Learns template arguments from a parameter or type descriptor that is given a value of `ty`.
     fn deduce(&mut self, pattern: Node<'a>, ty: &Type, bindings: &mut Bindings<'a>) -> Option<()> {
-        let layers: Vec<_> = pattern.field("declarator").into_iter().flat_map(Node::declarators).collect();
-        let keeps_arrays = layers.iter().any(|layer| layer.kind().ends_with("reference_declarator"));
-        let mut ty = if keeps_arrays || self.container_space(ty).is_some() { ty.clone() } else { types::decayed(ty) };
+        let layers: Vec<_> =
+            pattern.field("declarator").into_iter().flat_map(Node::declarators).collect();
+        let keeps_arrays =
+            layers.iter().any(|layer| layer.kind().ends_with("reference_declarator"));
+        let mut ty = if keeps_arrays || self.container_space(ty).is_some() {
+            ty.clone()
+        } else {
+            types::decayed(ty)
+        };
         for layer in layers.into_iter().rev() {
             if let Some(length) = value::length(&ty) {
                 bind(bindings, layer.field_text("size"), TemplateArgument::Value(length));
             }
-            if layer.kind().ends_with("pointer_declarator") || layer.kind().ends_with("array_declarator") {
+            if layer.kind().ends_with("pointer_declarator")
+                || layer.kind().ends_with("array_declarator")
+            {
                 ty = self.completed(ty.element()?.clone());
             }
         }
@@ -444,23 +595,40 @@ impl<'a> Lowerer<'a> {
         let actual = match (self.class_of(&ty), &ty) {
             (Some(class), _) => self.classes[class.0].arguments.clone(),
             (None, Type::Record(_)) => vec![TemplateArgument::Value(super::group::tile_size(&ty)?)],
-            _ => [Some(TemplateArgument::Type(ty.element()?.clone().into())), value::length(&ty).map(TemplateArgument::Value)].into_iter().flatten().collect(),
+            _ => [
+                Some(TemplateArgument::Type(ty.element()?.clone().into())),
+                value::length(&ty).map(TemplateArgument::Value),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
         };
         self.deduce_arguments(specifier.field("arguments")?, &actual, bindings);
         Some(())
     }
 
-    fn deduce_arguments(&mut self, patterns: Node<'a>, actual: &[TemplateArgument], bindings: &mut Bindings<'a>) {
+    fn deduce_arguments(
+        &mut self,
+        patterns: Node<'a>,
+        actual: &[TemplateArgument],
+        bindings: &mut Bindings<'a>,
+    ) {
         for (pattern, argument) in patterns.children().into_iter().zip(actual) {
             match argument {
-                TemplateArgument::Type(named) => _ = self.nested(pattern, |this| this.deduce(pattern, &named.ty, bindings)),
+                TemplateArgument::Type(named) => {
+                    _ = self.nested(pattern, |this| this.deduce(pattern, &named.ty, bindings))
+                }
                 _ => bind(bindings, pattern.text(), argument.clone()),
             }
         }
     }
 
     /// Adds one parameter for each type of a pack. False if the pack is not known.
-    pub(super) fn expand_pack(&mut self, node: Node<'a>, parameters: &mut Vec<Parameter<'a>>) -> bool {
+    pub(super) fn expand_pack(
+        &mut self,
+        node: Node<'a>,
+        parameters: &mut Vec<Parameter<'a>>,
+    ) -> bool {
         let Some(Entity::Pack(pack)) = self.lookup(node.field_text("type")) else { return false };
         let name = node.field("declarator").and_then(Node::declared_name).map_or("", Node::text);
         let mut values = Vec::new();

@@ -80,7 +80,8 @@ impl<'a> Lowerer<'a> {
         match self.entity(path) {
             Some(Entity::Type(named)) => {
                 // Inside a class template, its name with arguments still means the template.
-                let template = self.class_of(&named.ty).and_then(|class| self.classes[class.0].template);
+                let template =
+                    self.class_of(&named.ty).and_then(|class| self.classes[class.0].template);
                 match template.filter(|_| path.arguments.is_some()) {
                     Some(template) => self.template_type(template, path.arguments),
                     None => Some(Qualified { ty: self.completed(named.ty), ..named }),
@@ -88,7 +89,9 @@ impl<'a> Lowerer<'a> {
             }
             Some(Entity::Template(template)) => self.template_type(template, path.arguments),
             Some(_) => None,
-            None => library::named_type(&path.name).or_else(|| self.library_template(path)).map(Qualified::from),
+            None => library::named_type(&path.name)
+                .or_else(|| self.library_template(path))
+                .map(Qualified::from),
         }
     }
 
@@ -122,8 +125,13 @@ impl<'a> Lowerer<'a> {
         let before = code.get(..node.start()).unwrap_or_default().trim_end();
         let after = code.get(node.end()..).unwrap_or_default().trim_start();
         let is_part = |letter: char| letter.is_alphanumeric() || letter == '_';
-        let neighbours = [before.rsplit(|letter| !is_part(letter)).next(), after.split(|letter| !is_part(letter)).next()];
-        neighbours.into_iter().flatten().any(|word| matches!(word, "_Complex" | "__complex__") || (word == "complex" && !self.cpp))
+        let neighbours = [
+            before.rsplit(|letter| !is_part(letter)).next(),
+            after.split(|letter| !is_part(letter)).next(),
+        ];
+        neighbours.into_iter().flatten().any(|word| {
+            matches!(word, "_Complex" | "__complex__") || (word == "complex" && !self.cpp)
+        })
     }
 
     /// The type of an expression that is not evaluated.
@@ -198,11 +206,14 @@ pub fn common_type(left: &Type, right: &Type) -> Type {
             Type::Int { bytes: a.max(b), signed: (p || a < b) && (q || b < a) }
         }
         (Type::Real { bytes: a }, Type::Real { bytes: b }) => Type::Real { bytes: a.max(b) },
-        (Type::Complex { bytes: a } | Type::Real { bytes: a }, Type::Complex { bytes: b } | Type::Real { bytes: b }) => {
-            Type::Complex { bytes: a.max(b) }
-        }
+        (
+            Type::Complex { bytes: a } | Type::Real { bytes: a },
+            Type::Complex { bytes: b } | Type::Real { bytes: b },
+        ) => Type::Complex { bytes: a.max(b) },
         (wide @ (Type::Real { .. } | Type::Complex { .. }), Type::Int { .. } | Type::Unknown)
-        | (Type::Int { .. } | Type::Unknown, wide @ (Type::Real { .. } | Type::Complex { .. })) => wide,
+        | (Type::Int { .. } | Type::Unknown, wide @ (Type::Real { .. } | Type::Complex { .. })) => {
+            wide
+        }
         _ => Type::Unknown,
     }
 }
@@ -214,7 +225,9 @@ pub fn spell(ty: &Type) -> String {
         Type::Void => "void".into(),
         Type::Bool { .. } => "bool".into(),
         Type::Int { bytes: 4, signed: true } => "int".into(),
-        Type::Int { bytes, signed } => format!("{}int{}_t", if *signed { "" } else { "u" }, u32::from(*bytes) * 8),
+        Type::Int { bytes, signed } => {
+            format!("{}int{}_t", if *signed { "" } else { "u" }, u32::from(*bytes) * 8)
+        }
         Type::Real { bytes: 2 } => "half".into(),
         Type::Real { bytes: 4 } => "float".into(),
         Type::Real { .. } => "double".into(),

@@ -33,7 +33,9 @@ pub fn integer(expr: &Expr) -> Option<i64> {
         ExprKind::Int(value) => Some(*value),
         ExprKind::Bool(value) => Some(i64::from(*value)),
         // A constant's value was folded when it was declared.
-        ExprKind::Var(symbol) if symbol.storage == Storage::Constant || symbol.attributes.read_only => {
+        ExprKind::Var(symbol)
+            if symbol.storage == Storage::Constant || symbol.attributes.read_only =>
+        {
             match symbol.value.as_ref()?.kind {
                 ExprKind::Int(value) => Some(value),
                 _ => None,
@@ -100,7 +102,9 @@ fn arithmetic(op: BinaryOp, a: i64, b: i64) -> Option<i64> {
 /// The size of a type that cannot have padding. The analyses lay out the others.
 fn packed_size(ty: &Type) -> Option<i64> {
     match ty {
-        Type::Bool { bytes } | Type::Int { bytes, .. } | Type::Real { bytes } => Some((*bytes).into()),
+        Type::Bool { bytes } | Type::Int { bytes, .. } | Type::Real { bytes } => {
+            Some((*bytes).into())
+        }
         Type::Pointer(_) => Some(8),
         Type::Array(_) => packed_size(ty.element()?)?.checked_mul(length(ty)?),
         Type::Record(record) if !record.overlaid => {
@@ -126,10 +130,13 @@ pub fn is_constant(expr: &Expr) -> bool {
         let is_fixed = match &part.kind {
             ExprKind::Var(symbol) => {
                 pending.extend(symbol.value.iter().map(|value| (value, depth + 1)));
-                symbol.storage == Storage::Constant || (symbol.attributes.read_only && symbol.value.is_some())
+                symbol.storage == Storage::Constant
+                    || (symbol.attributes.read_only && symbol.value.is_some())
             }
             ExprKind::Call(call) => super::library::is_mathematical(&call.name),
-            ExprKind::Thread(..) | ExprKind::New(_) | ExprKind::Opaque(_) | ExprKind::Deref(_) => false,
+            ExprKind::Thread(..) | ExprKind::New(_) | ExprKind::Opaque(_) | ExprKind::Deref(_) => {
+                false
+            }
             _ => true,
         };
         if !is_fixed || nodes > MAX_VALUE_NODES || depth > super::MAX_DEPTH {

@@ -8,8 +8,8 @@ use super::syntax::Node;
 use super::types::{self, Qualified};
 use super::{Lowerer, build, group, value};
 use crate::ir::{
-    Attributes, Expr, ExprKind, Intent, Shape, Space, StmtKind, Storage, Symbol, SymbolId, SymbolRef,
-    Type,
+    Attributes, Expr, ExprKind, Intent, Shape, Space, StmtKind, Storage, Symbol, SymbolId,
+    SymbolRef, Type,
 };
 
 /// One declarator of a declaration.
@@ -26,7 +26,11 @@ impl<'a> Lowerer<'a> {
     /// An unnamed local of this type.
     pub(super) fn variable_of(&mut self, declared: &Qualified) -> Symbol {
         let is_vector = declared.ty.as_array().is_some_and(|array| array.shape == Shape::Deferred);
-        let is_input = if declared.ty.is_pointer() { declared.points_to_constant } else { declared.reference && declared.constant };
+        let is_input = if declared.ty.is_pointer() {
+            declared.points_to_constant
+        } else {
+            declared.reference && declared.constant
+        };
         let attributes = Attributes {
             by_reference: declared.reference,
             allocatable: is_vector,
@@ -36,7 +40,13 @@ impl<'a> Lowerer<'a> {
             ..Attributes::default()
         };
         let space = self.container_space(&declared.ty).unwrap_or_default();
-        Symbol { id: self.fresh_id(), ty: declared.ty.clone(), space, attributes, ..Symbol::default() }
+        Symbol {
+            id: self.fresh_id(),
+            ty: declared.ty.clone(),
+            space,
+            attributes,
+            ..Symbol::default()
+        }
     }
 
     /// Returns the last function that the declaration declares.
@@ -52,8 +62,11 @@ impl<'a> Lowerer<'a> {
         let values = [node.fields("default_value"), node.fields("value")].concat();
         for (at, &own) in declarators.iter().enumerate() {
             let end = declarators.get(at + 1).map_or(node.end(), |next| next.start());
-            let mut initialiser = own.field("value").or_else(|| values.iter().copied().find(|value| (own.end()..end).contains(&value.start())));
-            let declarator = own.field("declarator").filter(|_| own.is("init_declarator")).unwrap_or(own);
+            let mut initialiser = own.field("value").or_else(|| {
+                values.iter().copied().find(|value| (own.end()..end).contains(&value.start()))
+            });
+            let declarator =
+                own.field("declarator").filter(|_| own.is("init_declarator")).unwrap_or(own);
             if let Some(head) = declarator.function_declarator() {
                 match self.constructor_arguments(node, head) {
                     Some(arguments) => initialiser = Some(arguments),
@@ -66,9 +79,13 @@ impl<'a> Lowerer<'a> {
                 function = self.declare_function(node, own, &[]);
                 continue;
             }
-            let Some(name) = declarator.declared_name().filter(|name| !name.text().is_empty()) else { continue };
+            let Some(name) = declarator.declared_name().filter(|name| !name.text().is_empty())
+            else {
+                continue;
+            };
             let base = base.get_or_insert_with(|| self.base_type(node)).clone();
-            let declared = self.declared_type(base, Some(declarator), declarator.function_declarator());
+            let declared =
+                self.declared_type(base, Some(declarator), declarator.function_declarator());
             self.variable(Declarator { declaration: node, node: own, name, initialiser }, declared);
         }
         function
@@ -76,18 +93,26 @@ impl<'a> Lowerer<'a> {
 
     fn anonymous_member(&mut self, node: Node<'a>) {
         let ty = self.base_type(node).ty;
-        let is_unnamed = node.field("type").is_some_and(|specifier| specifier.field("name").is_none());
-        if let (Some(outer), Some(inner), true) = (self.scopes[self.scope].class, self.class_of(&ty), is_unnamed) {
+        let is_unnamed =
+            node.field("type").is_some_and(|specifier| specifier.field("name").is_none());
+        if let (Some(outer), Some(inner), true) =
+            (self.scopes[self.scope].class, self.class_of(&ty), is_unnamed)
+        {
             self.inherit(outer, inner);
         }
     }
 
     /// The arguments, if what looks like a prototype is really `dim3 grid(n, m)`.
     fn constructor_arguments(&mut self, declaration: Node<'a>, head: Node<'a>) -> Option<Node<'a>> {
-        let list = head.field("parameters").filter(|_| self.cpp && self.scopes[self.scope].class.is_none())?;
+        let list = head
+            .field("parameters")
+            .filter(|_| self.cpp && self.scopes[self.scope].class.is_none())?;
         let is_local_object = self.frame.function.is_some()
             && !declaration.has_word("extern")
-            && !matches!(declaration.field("type")?.kind(), "primitive_type" | "sized_type_specifier");
+            && !matches!(
+                declaration.field("type")?.kind(),
+                "primitive_type" | "sized_type_specifier"
+            );
         let is_object = self.names_value(list.first()?) || is_local_object;
         is_object.then(|| self.syntax.arguments(list.start() + 1..list.end() - 1))?
     }
@@ -98,12 +123,22 @@ impl<'a> Lowerer<'a> {
             return self.structured_binding(declarator);
         }
         let path = self.path(name);
-        let mut symbol = Symbol { name: path.name, span: self.span(path.node), ..self.variable_of(&declared) };
-        let spaces = [("__shared__", Space::Shared), ("__managed__", Space::Managed), ("__constant__", Space::Constant), ("__device__", Space::Device)];
+        let mut symbol =
+            Symbol { name: path.name, span: self.span(path.node), ..self.variable_of(&declared) };
+        let spaces = [
+            ("__shared__", Space::Shared),
+            ("__managed__", Space::Managed),
+            ("__constant__", Space::Constant),
+            ("__device__", Space::Device),
+        ];
         let words: Vec<_> = declaration.parts().into_iter().map(Node::text).collect();
         if let Some(&(_, space)) = spaces.iter().find(|(word, _)| words.contains(word)) {
             symbol.space = space;
-        } else if symbol.ty.as_record().is_some_and(|record| matches!(record.name.as_str(), "texture" | "surface")) {
+        } else if symbol
+            .ty
+            .as_record()
+            .is_some_and(|record| matches!(record.name.as_str(), "texture" | "surface"))
+        {
             symbol.space = Space::Device;
         }
         let (is_static, is_extern) = (words.contains(&"static"), words.contains(&"extern"));
@@ -112,7 +147,9 @@ impl<'a> Lowerer<'a> {
         let class = self.scopes[self.scope].class;
         if let Some(class) = class.filter(|_| !is_static) {
             let field = self.add_field(class, symbol);
-            self.classes[class.0].defaults.extend(declarator.initialiser.map(|value| (field, value.range())));
+            self.classes[class.0]
+                .defaults
+                .extend(declarator.initialiser.map(|value| (field, value.range())));
             return;
         }
         let is_local = self.frame.function.is_some() && class.is_none();
@@ -122,9 +159,16 @@ impl<'a> Lowerer<'a> {
         if is_local && is_static {
             symbol.storage = Storage::Static;
         } else {
-            let is_private = (is_static && class.is_none()) || (self.scopes[owner].private && !is_local) || (self.cpp && declared.constant && !is_extern);
+            let is_private = (is_static && class.is_none())
+                || (self.scopes[owner].private && !is_local)
+                || (self.cpp && declared.constant && !is_extern);
             symbol.storage = Storage::Global;
-            symbol.id = SymbolId::of(("c global", &self.scopes[owner].path, &symbol.name, is_private.then_some(self.unit)));
+            symbol.id = SymbolId::of((
+                "c global",
+                &self.scopes[owner].path,
+                &symbol.name,
+                is_private.then_some(self.unit),
+            ));
         }
         self.in_scope(owner, |this| this.lasting(declarator, symbol, &declared));
     }
@@ -143,15 +187,22 @@ impl<'a> Lowerer<'a> {
             self.frame.locals.retain(|local| local != earlier);
         }
         if let Some(node) = declarator.initialiser {
-            let (effects, initial) = self.collect(|this| this.plain_value(node, &mut symbol, declared));
+            let (effects, initial) =
+                self.collect(|this| this.plain_value(node, &mut symbol, declared));
             let is_known = |initial: &Expr| effects.is_empty() && value::is_constant(initial);
             symbol.value = initial.filter(is_known).map(|initial| constant_of(initial, &symbol.ty));
         }
-        let is_fixed = symbol.attributes.read_only && symbol.space == Space::Host && !symbol.attributes.volatile;
+        let is_fixed = symbol.attributes.read_only
+            && symbol.space == Space::Host
+            && !symbol.attributes.volatile;
         let is_scalar = symbol.ty.is_number() || matches!(symbol.ty, Type::Unknown);
-        if is_fixed && ((is_scalar && declarator.initialiser.is_some()) || declarator.declaration.has_word("constexpr")) {
+        if is_fixed
+            && ((is_scalar && declarator.initialiser.is_some())
+                || declarator.declaration.has_word("constexpr"))
+        {
             // With no known value it may still be set at run time, as by a call.
-            let is_dependent = self.scopes[self.scope].generic || declarator.declaration.has_word("constexpr");
+            let is_dependent =
+                self.scopes[self.scope].generic || declarator.declaration.has_word("constexpr");
             if symbol.value.is_some() || is_dependent {
                 symbol.storage = Storage::Constant;
             }
@@ -169,7 +220,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The initial value, unless a constructor gives it. Completes the symbol's type from it.
-    fn plain_value(&mut self, node: Node<'a>, symbol: &mut Symbol, declared: &Qualified) -> Option<Expr> {
+    fn plain_value(
+        &mut self,
+        node: Node<'a>,
+        symbol: &mut Symbol,
+        declared: &Qualified,
+    ) -> Option<Expr> {
         let is_object = self.has_constructor(&symbol.ty) || symbol.attributes.allocatable;
         if is_object && !declared.reference {
             return None;
@@ -184,14 +240,25 @@ impl<'a> Lowerer<'a> {
         if declared.deduced {
             let keeps = declared.reference || self.container_space(&initial.ty).is_some();
             let ty = if keeps { initial.ty.clone() } else { types::decayed(&initial.ty) };
-            *symbol = Symbol { id: symbol.id, name: symbol.name.clone(), span: symbol.span, storage: symbol.storage, ..self.variable_of(&Qualified { ty, ..declared.clone() }) };
-        } else if let Some(array) = symbol.ty.as_array().filter(|array| array.shape == Shape::AssumedSize) {
+            *symbol = Symbol {
+                id: symbol.id,
+                name: symbol.name.clone(),
+                span: symbol.span,
+                storage: symbol.storage,
+                ..self.variable_of(&Qualified { ty, ..declared.clone() })
+            };
+        } else if let Some(array) =
+            symbol.ty.as_array().filter(|array| array.shape == Shape::AssumedSize)
+        {
             let length = match &initial.kind {
                 ExprKind::Aggregate(parts) => Some(parts.len()),
                 ExprKind::Text(text) if !text.contains('\\') => Some(text.len() + 1),
                 _ => None,
             };
-            symbol.ty = build::array(array.element.clone(), length.map(|length| Expr::int(length as i64, symbol.span)));
+            symbol.ty = build::array(
+                array.element.clone(),
+                length.map(|length| Expr::int(length as i64, symbol.span)),
+            );
         }
         Some(initial)
     }
@@ -200,7 +267,8 @@ impl<'a> Lowerer<'a> {
         let span = self.span(declarator.node);
         // `sizeof *p` in an initialiser sees the new variable.
         self.enter(symbol.clone());
-        let (effects, initial) = self.collect(|this| this.plain_value(declarator.initialiser?, &mut symbol, declared));
+        let (effects, initial) =
+            self.collect(|this| this.plain_value(declarator.initialiser?, &mut symbol, declared));
         if let Some(initial) = &initial {
             if group::is_stateless(initial) {
                 return self.define(&symbol.name, Entity::Place(initial.clone()));
@@ -210,7 +278,10 @@ impl<'a> Lowerer<'a> {
                 symbol.value = Some(constant_of(initial.clone(), &symbol.ty));
             }
         }
-        if symbol.value.is_some() && symbol.ty.is_number() && declarator.declaration.has_word("constexpr") {
+        if symbol.value.is_some()
+            && symbol.ty.is_number()
+            && declarator.declaration.has_word("constexpr")
+        {
             self.enter(Symbol { storage: Storage::Constant, ..symbol });
             return;
         }
@@ -219,7 +290,9 @@ impl<'a> Lowerer<'a> {
         self.emit(StmtKind::Declare(symbol.clone()), span);
         self.frame.out.extend(effects);
         match initial {
-            Some(target) if symbol.attributes.by_reference => self.emit(StmtKind::Associate { name: variable, target }, span),
+            Some(target) if symbol.attributes.by_reference => {
+                self.emit(StmtKind::Associate { name: variable, target }, span)
+            }
             Some(initial) => self.store(variable, initial),
             None if symbol.space == Space::Shared => return,
             None => self.initialise(variable, declarator.initialiser),
@@ -231,7 +304,9 @@ impl<'a> Lowerer<'a> {
 
     /// Declares the variable of a range-for or of a condition, and gives it `element`.
     pub(super) fn bind_variable(&mut self, declaration: Node<'a>, element: Expr) {
-        let Some(name) = declaration.field("declarator").and_then(Node::declared_name) else { return };
+        let Some(name) = declaration.field("declarator").and_then(Node::declared_name) else {
+            return;
+        };
         if name.is("structured_binding_declarator") {
             return self.bind_parts(name, &element);
         }
@@ -240,7 +315,11 @@ impl<'a> Lowerer<'a> {
             declared.ty = element.ty.clone();
         }
         declared.reference &= element.is_place();
-        let symbol = Symbol { name: name.text().into(), span: self.span(name), ..self.variable_of(&declared) };
+        let symbol = Symbol {
+            name: name.text().into(),
+            span: self.span(name),
+            ..self.variable_of(&declared)
+        };
         let (span, symbol) = (symbol.span, self.enter(symbol));
         let variable = Expr::var(&symbol, span);
         self.emit(StmtKind::Declare(symbol), span);
@@ -262,7 +341,10 @@ impl<'a> Lowerer<'a> {
         for (at, name) in names.children().into_iter().enumerate() {
             let span = self.span(name);
             let field = whole.ty.as_record().and_then(|record| record.fields.get(at));
-            let part = field.map_or_else(|| build::unknown(span), |field| build::member(whole.clone(), field, span));
+            let part = field.map_or_else(
+                || build::unknown(span),
+                |field| build::member(whole.clone(), field, span),
+            );
             let variable = self.temporary(name.text(), part.ty.clone(), span);
             self.assign(variable.clone(), part);
             self.define(name.text(), Entity::Place(variable));

@@ -28,9 +28,9 @@ pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> T
             | "__builtin_align__" | "__pragma" | "_Pragma" => {
                 partners.get(at + 1).copied().flatten().filter(|_| tokens.text(at + 1) == "(")
             }
-            "__restrict" | "__restrict__" | "__forceinline__" | "__forceinline" | "__noinline__"
-            | "__extension__" | "__grid_constant__" | "__stdcall" | "__cdecl" | "_Complex"
-            | "__complex__" | "_Noreturn" | "register" => Some(at),
+            "__restrict" | "__restrict__" | "__forceinline__" | "__forceinline"
+            | "__noinline__" | "__extension__" | "__grid_constant__" | "__stdcall" | "__cdecl"
+            | "_Complex" | "__complex__" | "_Noreturn" | "register" => Some(at),
             "restrict" if !cpp || before == "*" => Some(at),
             "complex" if !cpp && is_complex_keyword(tokens, at) => Some(at),
             // A lambda's execution space.
@@ -69,7 +69,9 @@ fn is_unknown_attribute(tokens: &Tokens, at: usize, before: &str) -> bool {
     tokens.is_word(at)
         && !word.bytes().any(|byte| byte.is_ascii_lowercase())
         && (TYPE_WORDS.contains(&after)
-            || (TYPE_WORDS.contains(&before) && tokens.is_word(at + 1) && tokens.text(at + 2) == "("))
+            || (TYPE_WORDS.contains(&before)
+                && tokens.is_word(at + 1)
+                && tokens.text(at + 2) == "("))
 }
 
 /// Settles what only a symbol table can: the grammars read `(n) * m` as a cast, and

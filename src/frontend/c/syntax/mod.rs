@@ -92,7 +92,9 @@ impl<'a> Syntax<'a> {
 
     fn parse(&self, text: &[u8], base: usize) -> Option<Node<'a>> {
         let is_large = text.len() > MAX_PIECE_BYTES;
-        if is_large && text.iter().filter(|byte| !byte.is_ascii_whitespace()).count() > MAX_PIECE_BYTES {
+        if is_large
+            && text.iter().filter(|byte| !byte.is_ascii_whitespace()).count() > MAX_PIECE_BYTES
+        {
             return None;
         }
         // Recovery from junk is slow. Counting the parser's steps keeps the limit repeatable.

@@ -98,7 +98,10 @@ impl<'a> Node<'a> {
 
     fn recovers_alone(self) -> bool {
         self.kind().ends_with("_statement")
-            || matches!(self.kind(), "for_range_loop" | "field_declaration_list" | "declaration_list")
+            || matches!(
+                self.kind(),
+                "for_range_loop" | "field_declaration_list" | "declaration_list"
+            )
     }
 
     /// The declarator that this one wraps.

@@ -30,7 +30,8 @@ pub fn function_bodies(tokens: &Tokens, code: &str) -> Vec<Range<usize>> {
             "<" if before != "operator" => head.open_angles += 1,
             ">" => head.open_angles = head.open_angles.saturating_sub(1),
             "=" if head.open_angles == 0 => {
-                let is_operator = (1..3).any(|back| tokens.text(at.wrapping_sub(back)) == "operator");
+                let is_operator =
+                    (1..3).any(|back| tokens.text(at.wrapping_sub(back)) == "operator");
                 head.is_initialised |= !is_operator;
             }
             ":" if head.has_parameters => head.in_member_initialisers = true,
