@@ -77,7 +77,7 @@ fn is_unknown_attribute(tokens: &Tokens, at: usize, before: &str) -> bool {
 /// Settles what only a symbol table can: the grammars read `(n) * m` as a cast, and
 /// `i < 0 || i > (n)` as a call of a template.
 pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> bool) {
-    let mut local_types = Vec::new();
+    let (mut local_types, partners) = (Vec::new(), tokens.partners());
     for (at, token) in tokens.0.iter().enumerate() {
         match token.text {
             "using" => local_types.push(tokens.text(at + 1)),
@@ -92,6 +92,11 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> 
                     blank(code, tokens.0[at + 2].range());
                 }
             }
+            "(" => {
+                let close = partners[at].filter(|&close| lacks_semicolon(tokens, at, close));
+                let gap = close.and_then(|close| code.get_mut(tokens.0[close].range().end));
+                gap.filter(|gap| gap.is_ascii_whitespace()).into_iter().for_each(|gap| *gap = b';');
+            }
             // `>` has the precedence of `<`, and opens nothing.
             "<" if is_comparison(tokens, at) => {
                 code.get_mut(token.range()).unwrap_or_default().fill(b'>');
@@ -99,6 +104,14 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> 
             _ => {}
         }
     }
+}
+
+/// A statement macro from a system header, followed by the next statement.
+fn lacks_semicolon(tokens: &Tokens, open: usize, close: usize) -> bool {
+    let name = tokens.before(open);
+    matches!(tokens.before(open.wrapping_sub(1)), ";" | "{" | "}")
+        && name.bytes().any(|byte| byte.is_ascii_uppercase())
+        && tokens.is_word(close + 1)
 }
 
 fn looks_like_cast(tokens: &Tokens, at: usize) -> bool {
