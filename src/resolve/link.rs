@@ -61,19 +61,13 @@ impl Program<'_> {
     ) -> Option<Arc<Procedure>> {
         /// More equally near files than this are not parsed to see which has the right overload.
         const MOST_DEFINERS: usize = 12;
-        let prototype = interface.and_then(|id| self.procedure(id));
         let is_other = |unit: UnitId| interface.is_none_or(|id| id.unit != unit.0);
         let definers = self.index.c_definers(&call.name, from, is_other);
         if definers.len() > MOST_DEFINERS {
             return None;
         }
-        let count = prototype.as_ref().map_or(call.args.len(), |it| it.parameters.len());
         let mut matches =
-            definers.into_iter().flat_map(|unit| self.procedures(unit)).filter(|it| {
-                it.name == call.name
-                    && it.kind == ProcedureKind::Routine
-                    && it.parameters.len() == count
-            });
+            definers.into_iter().filter_map(|unit| self.c.definition(self.index, unit, call));
         matches.next().filter(|_| matches.next().is_none())
     }
 

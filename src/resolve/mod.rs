@@ -1,6 +1,6 @@
 //! The whole project as IR, lowered and linked on demand.
 
-pub mod c;
+mod c;
 mod link;
 mod memo;
 
@@ -17,19 +17,26 @@ pub struct Program<'a> {
     pub sources: &'a Sources,
     pub settings: &'a Settings,
     pub index: &'a Index<'a>,
+    c: c::CUnits,
 }
 
 impl<'a> Program<'a> {
     pub fn new(sources: &'a Sources, settings: &'a Settings, index: &'a Index<'a>) -> Self {
-        Self { sources, settings, index }
+        Self { sources, settings, index, c: c::CUnits::default() }
     }
 
     /// What a unit defines: one procedure for Fortran, all functions of a C translation unit.
-    pub fn procedures(&self, _unit: UnitId) -> Vec<Arc<Procedure>> {
+    pub fn procedures(&self, unit: UnitId) -> Vec<Arc<Procedure>> {
+        if self.index.is_c(unit) {
+            return self.c.unit(self.index, unit).procedures.clone();
+        }
         Vec::new()
     }
 
-    pub fn procedure(&self, _id: ProcedureId) -> Option<Arc<Procedure>> {
+    pub fn procedure(&self, id: ProcedureId) -> Option<Arc<Procedure>> {
+        if self.index.is_c(UnitId(id.unit)) {
+            return self.c.procedure(self.index, id);
+        }
         None
     }
 
