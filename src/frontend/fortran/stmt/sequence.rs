@@ -1,0 +1,182 @@
+//! Lowers a run of statements, and puts the directives and labels between them in their places.
+
+use super::MAX_NESTING;
+use crate::frontend::directive::{
+    self, DirectiveText, End, Names, Parsed, Role, attach, closes, unmatched,
+};
+use crate::frontend::fortran::lower::Lowerer;
+use crate::frontend::fortran::syntax::Node;
+use crate::ir::{
+    ClauseKind, Directive, DirectiveKind, ExprKind, Label, Language, Remark, Stmt, StmtKind,
+};
+use crate::preprocess::{DirectiveLine, Sentinel};
+
+pub fn parse_directive(
+    line: &DirectiveLine,
+    names: &mut dyn Names,
+    remarks: &mut Vec<Remark>,
+) -> Parsed {
+    let source = DirectiveText {
+        text: line.text.as_str(),
+        language: Language::Fortran,
+        span: line.span,
+        locate: &|range| line.text.span(range),
+    };
+    directive::parse(&source, names, remarks)
+}
+
+#[derive(Default)]
+struct Sequence {
+    /// The statements under the innermost open directive.
+    out: Vec<Stmt>,
+    open: Vec<Open>,
+    /// The kinds of the finished directives whose optional `end` may still come.
+    may_end: Vec<DirectiveKind>,
+    /// The last statement finished a directive of this kind.
+    just_finished: Vec<DirectiveKind>,
+}
+
+struct Open {
+    directive: Directive,
+    /// The statements before it.
+    before: Vec<Stmt>,
+    /// How many more statements it takes, unless it waits for its `end`.
+    wants: Option<usize>,
+    device_addresses: usize,
+}
+
+impl<'a> Lowerer<'a> {
+    /// Lowers the statements among `nodes`, with the directives and labels up to the offset `end`.
+    pub(super) fn sequence(&mut self, nodes: impl Iterator<Item = Node<'a>>, end: usize) -> Vec<Stmt> {
+        let mut sequence = Sequence::default();
+        for node in nodes.filter(|node| !node.kind.starts_with("end_")) {
+            self.between(&mut sequence, node.start());
+            sequence.just_finished.clear();
+            if self.is_continue(node) {
+                continue;
+            }
+            self.statement(node, &mut sequence.out);
+            while let Some(wants) = sequence.open.last_mut().and_then(|open| open.wants.as_mut()) {
+                *wants -= 1;
+                if *wants > 0 {
+                    break;
+                }
+                let kind = self.close(&mut sequence);
+                sequence.just_finished.extend(kind);
+                sequence.may_end.extend(kind.filter(|kind| !sequence.may_end.contains(kind)));
+            }
+        }
+        self.between(&mut sequence, end);
+        self.abandon(&mut sequence, 0);
+        sequence.out
+    }
+
+    fn is_continue(&self, node: Node) -> bool {
+        node.kind == "keyword_statement" && self.keyword(node) == "continue"
+    }
+
+    /// Places the directives and then the labels that stand up to `offset`.
+    fn between(&mut self, sequence: &mut Sequence, offset: usize) {
+        while let Some(line) = self.next_directive(offset) {
+            let interfaces = &self.parts.interfaces;
+            let before = interfaces.partition_point(|block| block.start < line.offset);
+            let in_interface = interfaces[..before].last().is_some_and(|it| line.offset < it.end);
+            if line.sentinel == Sentinel::Compiler || in_interface {
+                continue;
+            }
+            let mut remarks = Vec::new();
+            let parsed = parse_directive(line, self, &mut remarks);
+            self.remarks.append(&mut remarks);
+            match parsed {
+                Parsed::Directive(directive) => self.open(sequence, directive),
+                Parsed::End(end) => self.end(sequence, end),
+                Parsed::Nothing => {}
+            }
+        }
+        let labels = &self.parts.labels;
+        while let Some(&(at, label)) = labels.get(self.flow().marks_done).filter(|it| it.0 <= offset) {
+            self.flow().marks_done += 1;
+            let span = self.text.code.span(at..at + 1);
+            sequence.out.push(Stmt { kind: StmtKind::Mark(Label(label)), span });
+        }
+    }
+
+    fn next_directive(&mut self, offset: usize) -> Option<&'a DirectiveLine> {
+        let lines = &self.text.directives;
+        let line = lines.get(self.flow().directives_done).filter(|line| line.offset <= offset)?;
+        self.flow().directives_done += 1;
+        Some(line)
+    }
+
+    pub(super) fn skip_directives(&mut self, offset: usize) {
+        while self.next_directive(offset).is_some() {}
+    }
+
+    fn open(&mut self, sequence: &mut Sequence, directive: Directive) {
+        let wants = match Role::of(&directive) {
+            Role::Loop => Some(1),
+            Role::Atomic => Some(1 + usize::from(directive.has(ClauseKind::Capture))),
+            Role::Block => None,
+            // The unit's own `routine` is in its signature. One that names a callee is kept here.
+            Role::Routine if !directive.has(ClauseKind::Routine) => return,
+            Role::Alone | Role::Routine => {
+                let span = directive.span;
+                sequence.out.push(Stmt { kind: StmtKind::Directive(Box::new(directive)), span });
+                return;
+            }
+        };
+        if self.flow().nesting >= MAX_NESTING {
+            return self.skip(directive.span, "this directive is nested too deeply");
+        }
+        let flow = self.flow();
+        flow.nesting += 1;
+        let device_addresses = flow.device_addresses.len();
+        for (_, item) in directive.items().filter(|(it, _)| it.kind == ClauseKind::UseDevice) {
+            if let ExprKind::Var(symbol) | ExprKind::Member(_, symbol) = &item.variable().kind {
+                flow.device_addresses.push(symbol.id);
+            }
+        }
+        let before = std::mem::take(&mut sequence.out);
+        sequence.just_finished.clear();
+        sequence.open.push(Open { directive, before, wants, device_addresses });
+    }
+
+    /// Joins the innermost open directive to its statements.
+    fn close(&mut self, sequence: &mut Sequence) -> Option<DirectiveKind> {
+        let Open { directive, before, device_addresses, .. } = sequence.open.pop()?;
+        self.flow().nesting -= 1;
+        self.flow().device_addresses.truncate(device_addresses);
+        let (kind, body) = (directive.kind, std::mem::replace(&mut sequence.out, before));
+        sequence.out.extend(attach(directive, body, &mut self.remarks));
+        Some(kind)
+    }
+
+    /// Closes the directives past the first `keep`, which got no end or no statement.
+    fn abandon(&mut self, sequence: &mut Sequence, keep: usize) {
+        while let Some(open) = sequence.open.get(keep..).and_then(<[Open]>::last) {
+            if open.wants.is_none() {
+                self.remarks.push(unmatched(open.directive.kind, false, open.directive.span));
+            }
+            self.close(sequence);
+        }
+    }
+
+    fn end(&mut self, sequence: &mut Sequence, end: End) {
+        if let Some(at) = sequence.just_finished.iter().position(|&kind| kind == end.kind) {
+            sequence.just_finished.drain(..=at);
+            return;
+        }
+        // Compilers also let `end parallel loop` close a `parallel`.
+        let innermost = |test: &dyn Fn(&Directive) -> bool| {
+            sequence.open.iter().rposition(|open| test(&open.directive))
+        };
+        match innermost(&|it| closes(&end, it)).or(innermost(&|it| it.kind == end.kind)) {
+            Some(at) => {
+                self.abandon(sequence, at + 1);
+                self.close(sequence);
+            }
+            None if sequence.may_end.contains(&end.kind) || end.kind == DirectiveKind::Loop => {}
+            None => self.remarks.push(unmatched(end.kind, true, end.span)),
+        }
+    }
+}

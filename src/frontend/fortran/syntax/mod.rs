@@ -1,0 +1,183 @@
+//! Parses a part of a unit with tree-sitter, so that a syntax error costs one statement.
+
+mod cure;
+mod split;
+mod tree;
+mod words;
+
+use std::cell::RefCell;
+use std::ops::{ControlFlow, Range};
+
+use tree_sitter::{ParseOptions, ParseState, Parser};
+
+pub use split::Parts;
+pub use tree::{ERROR, Node, Tree};
+pub use words::names_in;
+
+use split::Line;
+use words::Scanner;
+
+impl Parts {
+    /// The declarations, under a procedure's own first statement or else as a `subroutine`.
+    pub fn parse_specification(&self, is_procedure: bool) -> Tree {
+        let header = self.header.clone().filter(|_| is_procedure);
+        self.parse(header, &self.specification)
+    }
+
+    /// The executable statements, as a `subroutine`.
+    pub fn parse_body(&self) -> Tree {
+        if self.body.is_empty() { Tree::default() } else { self.parse(None, &self.body) }
+    }
+
+    fn parse(&self, header: Option<Line>, statements: &[Line]) -> Tree {
+        let added = |text, at| Line { range: at..at, substitute: Some(text) };
+        let (start, end) = (self.extent.start, self.extent.end);
+        // Only inside a module does the grammar take `module procedure`.
+        let mut lines = vec![added("module _\ncontains", start)];
+        lines.push(header.unwrap_or(added("subroutine _", start)));
+        lines.extend_from_slice(statements);
+        lines.push(added("end subroutine\nend module", end));
+        if let Some(first) = lines.get(1).filter(|first| !first.range.is_empty()) {
+            let ending = ending_for(self.text_of(first));
+            lines.pop();
+            lines.push(added(ending, end));
+        }
+        self.parse_lines(&lines, Vec::new()).unwrap_or_else(|| {
+            let broken = self.replace_broken(&mut lines);
+            self.parse_lines(&lines, broken).unwrap_or_else(|| self.salvage(lines))
+        })
+    }
+
+    fn text_of<'a>(&'a self, line: &Line) -> &'a [u8] {
+        line.substitute.map_or_else(|| &self.cured[line.range.clone()], str::as_bytes)
+    }
+
+    fn parse_lines(&self, lines: &[Line], broken: Vec<Range<usize>>) -> Option<Tree> {
+        let (mut text, mut starts) = (Vec::new(), Vec::with_capacity(lines.len()));
+        for line in lines {
+            starts.push(text.len());
+            text.extend_from_slice(self.text_of(line));
+            text.push(b'\n');
+        }
+        Some(Tree::new(&parse_cleanly(&text)?, lines, &starts, broken))
+    }
+
+    /// Tries each statement alone, and puts a stand-in with the same nesting for each that fails.
+    fn replace_broken(&self, lines: &mut [Line]) -> Vec<Range<usize>> {
+        let mut broken = Vec::new();
+        for (at, line) in lines.iter_mut().enumerate().filter(|(_, line)| !line.range.is_empty()) {
+            let text = self.text_of(line);
+            if !parses_alone(text) {
+                let original = &self.cured[line.range.clone()];
+                line.substitute = Some(if at == 1 { "subroutine _" } else { stand_in(original) });
+                broken.push(line.range.clone());
+            }
+        }
+        if broken.first() == lines.get(1).map(|header| &header.range)
+            && let Some(last) = lines.last_mut()
+        {
+            last.substitute = Some("end\nend module");
+        }
+        broken
+    }
+
+    /// The constructs do not nest, so only the first statement is kept.
+    fn salvage(&self, mut lines: Vec<Line>) -> Tree {
+        lines.drain(2..lines.len() - 1);
+        let mut tree = self.parse_lines(&lines, Vec::new()).unwrap_or_default();
+        tree.is_lost = true;
+        tree
+    }
+}
+
+fn ending_for(header: &[u8]) -> &'static str {
+    let mut scanner = Scanner::new(header);
+    while scanner.peek().is_some() {
+        match scanner.word() {
+            "subroutine" => return "end subroutine\nend module",
+            "function" => return "end function\nend module",
+            "" if !scanner.group() => scanner.at += 1,
+            _ => {}
+        }
+    }
+    "end\nend module"
+}
+
+/// Gives up at the first error, since the grammar's own recovery is slow and guesses badly.
+fn parse_cleanly(text: &[u8]) -> Option<tree_sitter::Tree> {
+    thread_local! {
+        static PARSER: RefCell<Option<Parser>> = RefCell::new({
+            let mut parser = Parser::new();
+            parser.set_language(&tree::LANGUAGE).is_ok().then_some(parser)
+        });
+    }
+    let mut stop_at_error = |state: &ParseState| {
+        if state.has_error() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let tree = PARSER.with_borrow_mut(|parser| {
+        let parser = parser.as_mut()?;
+        parser.reset();
+        let options = ParseOptions::new().progress_callback(&mut stop_at_error);
+        let mut read = |at: usize, _| text.get(at..).unwrap_or_default();
+        parser.parse_with_options(&mut read, None, Some(options))
+    })?;
+    (!tree.root_node().has_error()).then_some(tree)
+}
+
+fn parses_alone(statement: &[u8]) -> bool {
+    let within = |before: &str, after: &str| {
+        let parts = [b"subroutine _\n", before.as_bytes(), statement, after.as_bytes(), b"\nend\n"];
+        parse_cleanly(&parts.concat()).is_some()
+    };
+    let mut scanner = Scanner::new(statement);
+    let keyword = scanner.word();
+    let is_end = keyword.starts_with("end") && keyword != "endfile" && scanner.word() != "file";
+    match keyword {
+        _ if is_end => true,
+        "contains" | "enum" => true,
+        "else" | "elseif" | "elsewhere" => {
+            within("if(_)then\n", "\nend if") || within("where(_)\n", "\nend where")
+        }
+        "case" => within("select case(_)\n", "\nend select"),
+        "rank" => within("select rank(_)\n", "\nend select"),
+        "enumerator" => within("enum,bind(c)\n", "\nend enum"),
+        _ => [
+            ("", ""),
+            ("", "\nend"),
+            ("interface\n", "\nend\nend interface"),
+            ("interface\n", "\nend interface"),
+            ("type _\ncontains\n", "\nend type"),
+            ("select type(_)\n", "\nend select"),
+        ]
+        .iter()
+        .any(|(before, after)| within(before, after)),
+    }
+}
+
+fn stand_in(statement: &[u8]) -> &'static str {
+    let mut scanner = Scanner::new(statement);
+    scanner.construct_name();
+    let keyword = scanner.word();
+    let alone = scanner.group() && scanner.peek().is_none();
+    match keyword {
+        "if" if statement.ends_with(b"then") => "if(_)then",
+        "else" | "elseif" if statement.ends_with(b"then") => "else if(_)then",
+        "else" => "else",
+        "elsewhere" => "elsewhere(_)",
+        "do" => "do while(_)",
+        "where" if alone => "where(_)",
+        "forall" if alone => "forall(_=_:_)",
+        "associate" => "associate(_=>_)",
+        "select" | "selectcase" => "select case(_)",
+        "case" => "case(_)",
+        "interface" => "interface",
+        "procedure" | "generic" | "enumerator" | "module" => "",
+        _ => match ending_for(statement).split_whitespace().nth(1) {
+            Some("subroutine") => "subroutine _",
+            Some("function") => "function _()",
+            _ if split::is_declaration(statement) => "",
+            // An assignment may stand among declarations too.
+            _ => "_=_",
+        },
+    }
+}

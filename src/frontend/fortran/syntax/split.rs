@@ -1,0 +1,276 @@
+//! Cuts a unit into statements, and deals them to its specification part or its body.
+
+use std::ops::Range;
+
+use super::cure;
+use super::words::Scanner;
+
+const MAX_STATEMENT_BYTES: usize = 200_000;
+const MAX_PARENTHESES: usize = 100;
+
+/// One statement as the grammar will see it.
+#[derive(Clone)]
+pub struct Line {
+    /// Its place in the unit's text; empty for a line that was added.
+    pub range: Range<usize>,
+    /// What is parsed in its place, if not the cured text.
+    pub substitute: Option<&'static str>,
+}
+
+/// A unit's statements. The two parts are parsed apart, since most units are only asked for one.
+#[derive(Default)]
+pub struct Parts {
+    /// The unit's text in lower case, with blank strings, and cured of what the grammar rejects.
+    pub cured: Vec<u8>,
+    pub header: Option<Line>,
+    pub specification: Vec<Line>,
+    pub body: Vec<Line>,
+    /// Statement labels with their offsets. The grammar never sees them.
+    pub labels: Vec<(usize, u32)>,
+    /// The variables of `data` statements.
+    pub initialised: Vec<Range<usize>>,
+    /// The outermost interface blocks.
+    pub interfaces: Vec<Range<usize>>,
+    /// An `include` was not found, so declarations may be missing.
+    pub incomplete: bool,
+    /// The first statement to the last.
+    pub extent: Range<usize>,
+}
+
+#[derive(Default)]
+struct Splitter {
+    parts: Parts,
+    wants_header: bool,
+    interfaces: usize,
+    interface_start: usize,
+    in_type: bool,
+    blocks: usize,
+    /// The labels that end the open `do 10` loops.
+    terminals: Vec<u32>,
+}
+
+impl Parts {
+    pub fn of(code: &str, has_header: bool) -> Self {
+        let mut splitter = Splitter { wants_header: has_header, ..Splitter::default() };
+        splitter.parts.cured = code.as_bytes().to_ascii_lowercase();
+        let mut start = 0;
+        while start < code.len() {
+            let (length, depth) = blank_strings(&mut splitter.parts.cured[start..]);
+            let oversized = length > MAX_STATEMENT_BYTES || depth > MAX_PARENTHESES;
+            splitter.statement(start..start + length, oversized);
+            start += length + 1;
+        }
+        splitter.parts
+    }
+}
+
+/// Blanks the strings of the first statement, and gives its length and its deepest parenthesis.
+fn blank_strings(bytes: &mut [u8]) -> (usize, usize) {
+    let (mut at, mut depth, mut deepest) = (0, 0_usize, 0);
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'\n' | b';' => break,
+            b'(' | b'[' => {
+                depth += 1;
+                deepest = deepest.max(depth);
+            }
+            b')' | b']' => depth = depth.saturating_sub(1),
+            b'\'' | b'"' => {
+                at += 1;
+                while let Some(&inside) = bytes.get(at).filter(|&&inside| inside != b'\n') {
+                    if inside == byte && bytes.get(at + 1) != Some(&byte) {
+                        break;
+                    }
+                    // A digit keeps `z'ff'` a valid literal.
+                    let width = if inside == byte { 2 } else { 1 };
+                    bytes[at..at + width].fill(b'0');
+                    at += width;
+                }
+                if bytes.get(at) != Some(&byte) {
+                    break;
+                }
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    (at, deepest)
+}
+
+impl Splitter {
+    fn statement(&mut self, whole: Range<usize>, oversized: bool) {
+        let bytes = self.parts.cured[whole.clone()].trim_ascii_end();
+        let mut scanner = Scanner::new(bytes);
+        let label = scanner.label();
+        if scanner.peek().is_none() {
+            return;
+        }
+        let range = whole.start + scanner.at..whole.start + bytes.len();
+        let first = if self.parts.extent.is_empty() { range.start } else { self.parts.extent.start };
+        self.parts.extent = first..range.end;
+        self.parts.labels.extend(label.map(|label| (range.start, label)));
+        let line = Line { range: range.clone(), substitute: oversized.then_some("?") };
+        let ends_loop = self.deal(line);
+        if let Some(label) = label {
+            self.end_loops(label, ends_loop, range.end);
+        }
+    }
+
+    /// Gives each `do` that ends at `label` an `end do` of its own.
+    fn end_loops(&mut self, label: u32, mut has_end: bool, at: usize) {
+        while self.terminals.pop_if(|terminal| *terminal == label).is_some() {
+            if !std::mem::take(&mut has_end) {
+                self.parts.body.push(Line { range: at..at, substitute: Some("end do") });
+            }
+        }
+    }
+
+    /// Files the statement in its part, and says whether it is an `end do`.
+    fn deal(&mut self, line: Line) -> bool {
+        let range = line.range.clone();
+        let bytes = &mut self.parts.cured[range.clone()];
+        if std::mem::take(&mut self.wants_header) {
+            cure::header(bytes);
+            self.parts.header = Some(line);
+            return false;
+        }
+        let class = classify(bytes);
+        let nested = self.interfaces > 0 || self.in_type;
+        match class {
+            Class::Executable | Class::EndDo if self.interfaces > 0 => cure::header(bytes),
+            Class::Executable | Class::EndDo => self.terminals.extend(cure::executable(bytes)),
+            Class::Declaration => cure::declaration(bytes),
+            Class::Interface => {
+                if self.interfaces == 0 {
+                    self.interface_start = range.start;
+                }
+                self.interfaces += 1;
+            }
+            Class::EndInterface => {
+                self.interfaces = self.interfaces.saturating_sub(1);
+                if self.interfaces == 0 {
+                    self.parts.interfaces.push(self.interface_start..range.end);
+                }
+            }
+            Class::Type => self.in_type = true,
+            Class::EndType => self.in_type = false,
+            Class::Block => self.blocks += 1,
+            Class::EndBlock => self.blocks = self.blocks.saturating_sub(1),
+            Class::EndUnit if nested => {}
+            Class::Data => {
+                let shift = |name: Range<usize>| range.start + name.start..range.start + name.end;
+                self.parts.initialised.extend(data_variables(bytes).into_iter().map(shift));
+                return false;
+            }
+            Class::Include => {
+                self.parts.incomplete = true;
+                return false;
+            }
+            Class::EndUnit | Class::Ignored => return false,
+        }
+        let executable =
+            matches!(class, Class::Executable | Class::EndDo | Class::Block | Class::EndBlock);
+        if self.blocks > 0 || (executable && !nested) {
+            self.parts.body.push(line);
+        } else {
+            self.parts.specification.push(line);
+        }
+        class == Class::EndDo
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Executable,
+    EndDo,
+    Declaration,
+    Interface,
+    EndInterface,
+    Type,
+    EndType,
+    Block,
+    EndBlock,
+    /// Also `contains`.
+    EndUnit,
+    Data,
+    Include,
+    Ignored,
+}
+
+fn classify(bytes: &[u8]) -> Class {
+    let mut scanner = Scanner::new(bytes);
+    if scanner.is_assignment() {
+        return Class::Executable;
+    }
+    scanner.construct_name();
+    let word = scanner.word();
+    if let Some(joined) = word.strip_prefix("end") {
+        return classify_end(if joined.is_empty() { scanner.word() } else { joined });
+    }
+    match word {
+        "type" | "class" => {
+            let opens = scanner.peek() != Some(b'(');
+            match scanner.word() {
+                "is" if scanner.peek() == Some(b'(') => Class::Executable,
+                "default" if word == "class" => Class::Executable,
+                _ if opens => Class::Type,
+                _ => Class::Declaration,
+            }
+        }
+        "interface" | "abstract" => Class::Interface,
+        "block" => Class::Block,
+        "contains" => Class::EndUnit,
+        "data" => Class::Data,
+        "include" => Class::Include,
+        "format" | "import" | "bind" | "protected" | "asynchronous" | "sequence" | "final"
+        | "automatic" => Class::Ignored,
+        "use" | "implicit" | "parameter" | "entry" | "integer" | "real" | "double"
+        | "doubleprecision" | "doublecomplex" | "complex" | "logical" | "character" | "byte"
+        | "procedure" | "generic" | "dimension" | "codimension" | "common" | "equivalence"
+        | "external" | "intrinsic" | "save" | "static" | "namelist" | "allocatable" | "pointer"
+        | "target" | "optional" | "intent" | "value" | "volatile" | "public" | "private"
+        | "contiguous" | "attributes" | "enum" | "enumerator" => Class::Declaration,
+        _ => Class::Executable,
+    }
+}
+
+fn classify_end(what: &str) -> Class {
+    match what {
+        "do" => Class::EndDo,
+        "interface" => Class::EndInterface,
+        "type" => Class::EndType,
+        "block" => Class::EndBlock,
+        "enum" => Class::Declaration,
+        "" | "subroutine" | "function" | "program" | "module" | "submodule" | "procedure"
+        | "blockdata" => Class::EndUnit,
+        _ => Class::Executable,
+    }
+}
+
+/// The names that a `data` statement gives values to. Its tables are not worth parsing.
+fn data_variables(bytes: &[u8]) -> Vec<Range<usize>> {
+    let mut scanner = Scanner::new(bytes);
+    scanner.word();
+    let (mut names, mut in_values, mut depth) = (Vec::new(), false, 0_usize);
+    while let Some(byte) = scanner.peek() {
+        let start = scanner.at;
+        if scanner.word().is_empty() {
+            scanner.at += 1;
+            match byte {
+                b'/' if depth == 0 => in_values = !in_values,
+                b'(' => depth += 1,
+                b')' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+        } else if !in_values && byte.is_ascii_alphabetic() {
+            let name = start..scanner.at;
+            names.extend((scanner.group() || depth == 0).then_some(name));
+            while scanner.group() || (scanner.eat("%") && !scanner.word().is_empty()) {}
+        }
+    }
+    names
+}
+
+pub fn is_declaration(statement: &[u8]) -> bool {
+    classify(statement) == Class::Declaration
+}

@@ -1,0 +1,40 @@
+//! Fortran units across files: each scope and each procedure is lowered once, when first needed.
+
+use std::sync::Arc;
+
+use super::Memo;
+use crate::frontend::fortran::{Scope, Units, lower_procedure, lower_scope};
+use crate::index::{Index, UnitId};
+use crate::ir::{Procedure, ProcedureId};
+
+#[derive(Default)]
+pub struct Fortran {
+    scopes: Memo<UnitId, Arc<Scope>>,
+    procedures: Memo<UnitId, Option<Arc<Procedure>>>,
+}
+
+struct Project<'a> {
+    fortran: &'a Fortran,
+    index: &'a Index<'a>,
+}
+
+impl Units for Project<'_> {
+    fn index(&self) -> &Index<'_> {
+        self.index
+    }
+
+    fn scope(&self, unit: UnitId) -> Option<Arc<Scope>> {
+        self.fortran.scopes.get(unit, || Arc::new(lower_scope(self, unit)))
+    }
+}
+
+impl Fortran {
+    /// Item 0 is the unit itself, and the others are its interface bodies.
+    pub fn procedure(&self, index: &Index, id: ProcedureId) -> Option<Arc<Procedure>> {
+        let (project, unit) = (Project { fortran: self, index }, UnitId(id.unit));
+        match id.item.checked_sub(1) {
+            None => self.procedures.get(unit, || lower_procedure(&project, unit).map(Arc::new))?,
+            Some(at) => project.scope(unit)?.interfaces.get(at as usize).cloned(),
+        }
+    }
+}
