@@ -1,6 +1,7 @@
 //! The whole project as IR, lowered and linked on demand.
 
 mod c;
+mod fortran;
 mod link;
 mod memo;
 
@@ -18,11 +19,12 @@ pub struct Program<'a> {
     pub settings: &'a Settings,
     pub index: &'a Index<'a>,
     c: c::CUnits,
+    fortran: fortran::Fortran,
 }
 
 impl<'a> Program<'a> {
     pub fn new(sources: &'a Sources, settings: &'a Settings, index: &'a Index<'a>) -> Self {
-        Self { sources, settings, index, c: c::CUnits::default() }
+        Self { sources, settings, index, c: c::CUnits::default(), fortran: fortran::Fortran::default() }
     }
 
     /// What a unit defines: one procedure for Fortran, all functions of a C translation unit.
@@ -30,15 +32,15 @@ impl<'a> Program<'a> {
         if self.index.is_c(unit) {
             return self.c.unit(self.index, unit).procedures.clone();
         }
-        Vec::new()
+        self.procedure(ProcedureId { unit: unit.0, item: 0 }).into_iter().collect()
     }
 
     pub fn procedure(&self, id: ProcedureId) -> Option<Arc<Procedure>> {
         if self.index.is_c(UnitId(id.unit)) {
             return self.c.procedure(self.index, id);
         }
-        None
-    }
+ self.fortran.procedure(self.index, id)
+}
 
     /// What the caller sees of the callee: its definition, interface block or prototype.
     pub fn interface(&self, call: &Call) -> Option<Arc<Procedure>> {

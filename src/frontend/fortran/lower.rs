@@ -13,7 +13,8 @@ use super::stmt::Flow;
 use super::syntax::{Node, Parts, Tree};
 use crate::index::UnitId;
 use crate::ir::{
-    Name, Procedure, ProcedureId, Record, Remark, Storage, Symbol, SymbolId, SymbolRef, Target, Type,
+    Name, Procedure, ProcedureId, Record, Remark, Storage, Symbol, SymbolId, SymbolRef, Target,
+    Type,
 };
 use crate::preprocess::Text;
 use crate::source::{Skipped, Span};

@@ -152,7 +152,8 @@ impl<'a, T> Search<'a, T> {
                     Origin::Foreign => None,
                 };
                 let foreign = listed && !matches!(statement.module, Origin::Project(_));
-                let found = found.or_else(|| foreign.then(|| (self.look)(Place::Foreign, remote))?);
+                let found =
+                    found.or_else(|| foreign.then(|| (self.look)(Place::Foreign, remote))?);
                 if found.is_some() {
                     return found;
                 }
@@ -185,7 +186,9 @@ pub fn may_be_foreign(units: &dyn Units, table: &Table, name: &Name) -> bool {
             _ if statement.listed.iter().any(|(local, _)| local == name) => true,
             (Some(_), Origin::Project(module)) => {
                 let scope = seen.insert(module).then(|| units.scope(module)).flatten();
-                scope.is_some_and(|it| it.table.exports(name) && through(units, &it.table, name, seen))
+                scope.is_some_and(|it| {
+                    it.table.exports(name) && through(units, &it.table, name, seen)
+                })
             }
         };
         table.incomplete || table.uses.iter().any(brings)

@@ -132,7 +132,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Adds what `statement` says of one of its declarators.
-    pub(super) fn describe(&self, draft: &mut Draft<'a>, statement: Node<'a>, declarator: Node<'a>) {
+    pub(super) fn describe(
+        &self,
+        draft: &mut Draft<'a>,
+        statement: Node<'a>,
+        declarator: Node<'a>,
+    ) {
         if statement.kind == "variable_declaration" {
             draft.ty = statement.nth(0);
             draft.name = declared_name(declarator).unwrap_or(declarator).range();
@@ -239,10 +244,12 @@ impl<'a> Lowerer<'a> {
             let mut words = names_in(line.text.as_str()).map(|word| &line.text.as_str()[word]);
             match lowercase(words.nth(1).unwrap_or_default()).as_str() {
                 "ignore_tkr" if line.sentinel == Sentinel::Compiler => self.ignore_types(line),
-                "declare" | "mirror" | "reflected" | "routine" if line.sentinel == Sentinel::Acc => {
+                "declare" | "mirror" | "reflected" | "routine"
+                    if line.sentinel == Sentinel::Acc =>
+                {
                     let parsed = parse_directive(line, &mut Unresolved, &mut Vec::new());
                     if let Parsed::Directive(directive) = parsed {
-                        self.gather_directive(directive);
+                        self.gather_directive(directive, line);
                     }
                 }
                 _ => {}
@@ -250,21 +257,27 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn gather_directive(&mut self, directive: Directive) {
+    fn gather_directive(&mut self, directive: Directive, line: &DirectiveLine) {
         if directive.kind == DirectiveKind::Routine {
             self.frame.table.routines.push(directive);
             return;
         }
         for (clause, item) in directive.items() {
-            let Some(variable) = item.variable().as_var() else { continue };
-            let name = lowercase(&variable.name);
+            let declare = |draft: &mut Draft| draft.declared = Some((clause.kind, clause.span));
             let variables = &mut self.frame.drafts.variables;
-            if let Some(draft) = variables.get_mut(&name) {
-                draft.declared = Some((clause.kind, clause.span));
+            if let Some(variable) = item.variable().as_var() {
+                variables.get_mut(&lowercase(&variable.name)).map(declare);
                 continue;
             }
-            let members = variables.values_mut().filter(|it| it.common.as_ref() == Some(&name));
-            members.for_each(|draft| draft.declared = Some((clause.kind, clause.span)));
+            // `/name/` stands for the members of a common block.
+            let text = line.text.as_str();
+            let block =
+                names_in(text).find(|word| item.span.contains(line.text.span(word.clone())));
+            let Some(block) = block.map(|word| lowercase(&text[word])) else { continue };
+            variables
+                .values_mut()
+                .filter(|it| it.common.as_ref() == Some(&block))
+                .for_each(declare);
         }
     }
 
@@ -299,7 +312,9 @@ fn qualifiers(statement: Node) -> impl Iterator<Item = Node> {
 }
 
 pub fn declarators(statement: Node) -> impl Iterator<Item = Node> {
-    statement.children().filter(|node| node.kind == "identifier" || node.kind.ends_with("declarator"))
+    statement
+        .children()
+        .filter(|node| node.kind == "identifier" || node.kind.ends_with("declarator"))
 }
 
 /// The declarator and those inside it, down to the name.

@@ -41,7 +41,8 @@ impl<'a> Lowerer<'a> {
             dummy.external = true;
             return Some(name);
         }
-        let is_separate = statement.all("procedure_qualifier").any(|it| self.keyword(it) == "module");
+        let is_separate =
+            statement.all("procedure_qualifier").any(|it| self.keyword(it) == "module");
         let index = self.units.index();
         let definition = is_separate
             .then(|| index.child(self.unit, &name).or(index.separate_procedure(self.unit, &name)));
@@ -94,9 +95,9 @@ impl<'a> Lowerer<'a> {
     /// A `module procedure` body takes its dummy arguments from the interface in its module.
     pub(super) fn inherit_interface(&mut self, header: &mut Header) {
         let name = self.slice(header.name.clone());
-        let mut interfaces = self.outer_scopes().flat_map(|scope| &scope.interfaces);
-        let Some(interface) = interfaces.find(|it| it.name.eq_ignore_ascii_case(name)).cloned()
-        else {
+        let interfaces = self.outer_scopes().flat_map(|scope| &scope.interfaces);
+        let found = { interfaces }.find(|it| it.name.eq_ignore_ascii_case(name)).cloned();
+        let Some(interface) = found else {
             self.frame.table.incomplete = true;
             return;
         };

@@ -90,7 +90,8 @@ impl<'a> Lowerer<'a> {
             self.frame.table.entities.insert(name.clone(), defined(name, child));
         }
         let node = tree.procedure();
-        let mut header = node.and_then(|it| it.nth(0)).map(|it| self.header(it)).unwrap_or_default();
+        let mut header =
+            node.and_then(|it| it.nth(0)).map(|it| self.header(it)).unwrap_or_default();
         if header.name.is_empty() {
             header.name = self.name_in_first_statement(&about.name);
         }
@@ -128,7 +129,9 @@ impl<'a> Lowerer<'a> {
         let shift = |word: Range<usize>| line.start + word.start..line.start + word.end;
         let mut words = names_in(self.slice(line.clone())).map(shift);
         let start = self.parts.extent.start;
-        words.find(|word| self.slice(word.clone()).eq_ignore_ascii_case(name)).unwrap_or(start..start)
+        words
+            .find(|word| self.slice(word.clone()).eq_ignore_ascii_case(name))
+            .unwrap_or(start..start)
     }
 
     fn implicit_words(&self) -> FxHashSet<Name> {
@@ -193,7 +196,8 @@ impl<'a> Lowerer<'a> {
             header.parameters.push(self.name(parameter));
         }
         if statement.kind == "function_statement" {
-            let result = statement.child("function_result").and_then(|it| it.nth(0)).unwrap_or(name);
+            let result =
+                statement.child("function_result").and_then(|it| it.nth(0)).unwrap_or(name);
             let ty = statement.child("intrinsic_type").or(statement.child("derived_type"));
             self.draft(result.range()).ty = ty;
             header.result = Some(self.name(result));

@@ -96,7 +96,9 @@ impl<'a> Lowerer<'a> {
                 _ => {}
             }
         }
-        for binding in statement.children().filter(|it| matches!(it.kind, "binding" | "method_name")) {
+        for binding in
+            statement.children().filter(|it| matches!(it.kind, "binding" | "method_name"))
+        {
             let local = binding.child("binding_name").unwrap_or(binding);
             let name = self.name(binding.child("method_name").unwrap_or(binding));
             let callee = match (!deferred).then(|| self.lookup(&name)).flatten() {

@@ -114,7 +114,8 @@ impl<'a> Lowerer<'a> {
         args: &[Argument],
         is_function: bool,
     ) -> Callee {
-        let untyped = |name: &Name, target| Callee { name: name.clone(), target, result: Type::Unknown };
+        let untyped =
+            |name: &Name, target| Callee { name: name.clone(), target, result: Type::Unknown };
         match entity {
             Some(Entity::Procedure(callee)) => callee,
             Some(Entity::Generic(_)) => match self.choose(&self.specifics(name), args) {
@@ -122,15 +123,21 @@ impl<'a> Lowerer<'a> {
                 Err(0) if is_intrinsic(name) => untyped(name, Target::Intrinsic),
                 Err(_) => untyped(name, Target::Unknown),
             },
-            Some(Entity::Variable(it)) if it.storage == Storage::Parameter || it.attributes.pointer => {
+            Some(Entity::Variable(it))
+                if it.storage == Storage::Parameter || it.attributes.pointer =>
+            {
                 let result = if it.ty.is_number() { it.ty.clone() } else { Type::Unknown };
                 Callee { result, ..untyped(name, Target::Unknown) }
             }
-            Some(Entity::Foreign(remote)) if is_intrinsic(&remote) => untyped(&remote, Target::Intrinsic),
+            Some(Entity::Foreign(remote)) if is_intrinsic(&remote) => {
+                untyped(&remote, Target::Intrinsic)
+            }
             // It may as well be an array, and its interface is out of sight.
             Some(Entity::Foreign(remote)) => untyped(&remote, Target::Unknown),
             _ if is_intrinsic(name) => untyped(name, Target::Intrinsic),
-            Some(Entity::Variable(it)) => Callee { result: it.ty.clone(), ..untyped(name, self.external()) },
+            Some(Entity::Variable(it)) => {
+                Callee { result: it.ty.clone(), ..untyped(name, self.external()) }
+            }
             _ if is_function && self.may_be_foreign(name) => untyped(name, Target::Unknown),
             _ => {
                 let result = self.implicit_type(name).unwrap_or_default();
@@ -204,11 +211,13 @@ fn structure(record: Arc<Record>, args: Vec<Argument>, is_generic: bool, span: S
     }
     let mut values: Vec<_> = record.fields.iter().map(|field| field.value.clone()).collect();
     for (position, Argument { keyword, value }) in args.into_iter().enumerate() {
-        let named = |name: Name| record.fields.iter().position(|it| it.name.eq_ignore_ascii_case(&name));
+        let named =
+            |name: Name| record.fields.iter().position(|it| it.name.eq_ignore_ascii_case(&name));
         values[keyword.and_then(named).unwrap_or(position)] = Some(value);
     }
-    let fields = values.into_iter().zip(&record.fields).map(|(value, field)| {
-        value.unwrap_or_else(|| opaque(Vec::new(), field.ty.clone(), span))
-    });
+    let fields = values
+        .into_iter()
+        .zip(&record.fields)
+        .map(|(value, field)| value.unwrap_or_else(|| opaque(Vec::new(), field.ty.clone(), span)));
     Expr::new(ExprKind::Aggregate(fields.collect()), Type::Record(record), span)
 }

@@ -39,7 +39,9 @@ impl<'a> Lowerer<'a> {
         let mut total = 0;
         for (position, arg) in args.iter().enumerate() {
             let at = match &arg.keyword {
-                Some(keyword) => dummies.iter().position(|it| it.name.eq_ignore_ascii_case(keyword))?,
+                Some(keyword) => {
+                    dummies.iter().position(|it| it.name.eq_ignore_ascii_case(keyword))?
+                }
                 None => position,
             };
             *given.get_mut(at)? = true;
@@ -83,7 +85,8 @@ impl<'a> Lowerer<'a> {
 
     /// Where the data that `expr` names is, as generic resolution sees it.
     pub fn space_of(&self, expr: &Expr) -> Space {
-        let on_device = |id| self.flow.as_ref().is_some_and(|flow| flow.device_addresses.contains(id));
+        let on_device =
+            |id| self.flow.as_ref().is_some_and(|flow| flow.device_addresses.contains(id));
         match &expr.kind {
             ExprKind::Var(it) | ExprKind::Member(_, it) if on_device(&it.id) => Space::Device,
             ExprKind::Var(symbol) => symbol.space,
@@ -102,7 +105,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn methods(&self, object: &Expr, name: &str) -> Vec<Method> {
-        let Some(derived) = object.ty.scalar().as_record().and_then(|it| self.definition(it)) else {
+        let Some(derived) = object.ty.scalar().as_record().and_then(|it| self.definition(it))
+        else {
             return Vec::new();
         };
         let name = lowercase(name);
@@ -111,7 +115,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `object%name(args)`, with its result type.
-    pub(super) fn method_call(&self, object: Expr, name: Node, args: Vec<Argument>) -> (Call, Type) {
+    pub(super) fn method_call(
+        &self,
+        object: Expr,
+        name: Node,
+        args: Vec<Argument>,
+    ) -> (Call, Type) {
         let methods = self.methods(&object, self.spelling(name));
         let fit = |method| {
             let args = self.with_object(method, &object, args.clone());
@@ -123,14 +132,20 @@ impl<'a> Lowerer<'a> {
                 .ok()
                 .and_then(|callee| methods.iter().find(|it| it.callee.name == callee.name)),
         };
-        let callee = Callee { name: self.name(name), target: Target::Unknown, result: Type::Unknown };
+        let callee =
+            Callee { name: self.name(name), target: Target::Unknown, result: Type::Unknown };
         let method = chosen.cloned().unwrap_or(Method { callee, pass: Pass::First });
         let args = self.with_object(&method, &object, args);
         let ty = self.result_type(&method.callee, &args);
         (call(method.callee, args, self.span(name)), ty)
     }
 
-    fn with_object(&self, method: &Method, object: &Expr, mut args: Vec<Argument>) -> Vec<Argument> {
+    fn with_object(
+        &self,
+        method: &Method,
+        object: &Expr,
+        mut args: Vec<Argument>,
+    ) -> Vec<Argument> {
         let positional = args.iter().take_while(|arg| arg.keyword.is_none()).count();
         let (position, keyword) = match &method.pass {
             Pass::Nothing => return args,

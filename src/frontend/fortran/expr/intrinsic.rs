@@ -52,7 +52,9 @@ fn yields(name: &str) -> Option<Yields> {
         | "cdexp" | "cdsqrt" | "zexp" | "derf" | "derfc" | "sind" | "cosd" | "tand" | "rsqrt"
         | "sinpi" | "cospi" | "logical" => Same,
         "max" | "min" | "max0" | "min0" | "amax1" | "amin1" | "dmax1" | "dmin1" => Widest,
-        "abs" | "iabs" | "dabs" | "cabs" | "cdabs" | "zabs" | "aimag" | "dimag" | "imag" => Magnitude,
+        "abs" | "iabs" | "dabs" | "cabs" | "cdabs" | "zabs" | "aimag" | "dimag" | "imag" => {
+            Magnitude
+        }
         "int" | "ifix" | "idint" | "nint" | "idnint" | "floor" | "ceiling" | "ichar" | "iachar"
         | "len_trim" => Converted(Base::Integer, 1, 4),
         "exponent" | "popcnt" | "poppar" | "leadz" | "trailz" | "index" | "scan" | "verify" => {
@@ -72,20 +74,59 @@ fn yields(name: &str) -> Option<Yields> {
         | "iparity" | "parity" => Reduced,
         "count" => Counted,
         "lbound" | "ubound" | "shape" | "maxloc" | "minloc" | "findloc" => PerDimension,
-        "size" | "len" | "kind" | "rank" | "digits" | "precision" | "radix" | "range" | "loc"
-        | "maxexponent" | "minexponent" | "selected_int_kind" | "selected_real_kind" | "sizeof"
-        | "storage_size" | "command_argument_count" | "iargc" | "this_image" | "num_images"
-        | "syncthreads_and" | "syncthreads_or" | "syncthreads_count" | "ballot" | "ballot_sync"
-        | "activemask" | "all_sync" | "any_sync" | "match_any_sync" | "match_all_sync"
-        | "__popc" | "__clz" | "__ffs" | "__mul24" | "clock64" => Integer,
+        "size"
+        | "len"
+        | "kind"
+        | "rank"
+        | "digits"
+        | "precision"
+        | "radix"
+        | "range"
+        | "loc"
+        | "maxexponent"
+        | "minexponent"
+        | "selected_int_kind"
+        | "selected_real_kind"
+        | "sizeof"
+        | "storage_size"
+        | "command_argument_count"
+        | "iargc"
+        | "this_image"
+        | "num_images"
+        | "syncthreads_and"
+        | "syncthreads_or"
+        | "syncthreads_count"
+        | "ballot"
+        | "ballot_sync"
+        | "activemask"
+        | "all_sync"
+        | "any_sync"
+        | "match_any_sync"
+        | "match_all_sync"
+        | "__popc"
+        | "__clz"
+        | "__ffs"
+        | "__mul24"
+        | "clock64" => Integer,
         "allocated" | "associated" | "present" | "is_contiguous" | "same_type_as"
         | "extends_type_of" | "allthreads" | "anythread" => Logical,
         "trim" | "repeat" | "char" | "achar" | "new_line" => Text,
         "pack" => Ranked(1),
         "matmul" | "reshape" | "spread" | "transfer" | "unpack" => Special,
-        "random_number" | "random_seed" | "cpu_time" | "system_clock" | "date_and_time"
-        | "get_command" | "get_command_argument" | "get_environment_variable" | "move_alloc"
-        | "mvbits" | "syncthreads" | "syncwarp" | "threadfence" | "threadfence_block"
+        "random_number"
+        | "random_seed"
+        | "cpu_time"
+        | "system_clock"
+        | "date_and_time"
+        | "get_command"
+        | "get_command_argument"
+        | "get_environment_variable"
+        | "move_alloc"
+        | "mvbits"
+        | "syncthreads"
+        | "syncwarp"
+        | "threadfence"
+        | "threadfence_block"
         | "threadfence_system" => Nothing,
         _ => return None,
     })
@@ -133,7 +174,9 @@ fn result_type(call: &Call) -> Option<Type> {
         Yields::Reduced => reduced(element),
         Yields::Counted => reduced(Type::INT),
         Yields::PerDimension if call.name.ends_with("loc") && along_one => reduced(Type::INT),
-        Yields::PerDimension => shaped(Type::INT, usize::from(!along_one || call.name == "findloc")),
+        Yields::PerDimension => {
+            shaped(Type::INT, usize::from(!along_one || call.name == "findloc"))
+        }
         Yields::Integer => Type::INT,
         Yields::Logical => LOGICAL,
         Yields::Text => Type::Text,

@@ -13,7 +13,9 @@ impl<'a> Lowerer<'a> {
         let text = self.spelling(node);
         let (kind, ty) = match node.kind {
             "number_literal" | "statement_label_reference" => self.number(node)?,
-            "boolean_literal" => (ExprKind::Bool(text.get(1..2)?.eq_ignore_ascii_case("t")), LOGICAL),
+            "boolean_literal" => {
+                (ExprKind::Bool(text.get(1..2)?.eq_ignore_ascii_case("t")), LOGICAL)
+            }
             "string_literal" => {
                 let quoted = text.get(text.find(['\'', '"'])? + 1..text.len() - 1)?;
                 (ExprKind::Text(quoted.into()), Type::Text)

@@ -12,11 +12,9 @@ pub use intrinsic::is_intrinsic;
 
 use super::builtin::LOGICAL;
 use super::lower::{Lowerer, lowercase};
-use super::syntax::{ERROR, Node, names_in};
 use super::scope::Entity;
-use crate::ir::{
-    ArrayType, BinaryOp, Dim, Expr, ExprKind, Shape, SymbolRef, Type, UnaryOp,
-};
+use super::syntax::{ERROR, Node, names_in};
+use crate::ir::{ArrayType, BinaryOp, Dim, Expr, ExprKind, Shape, SymbolRef, Type, UnaryOp};
 use crate::source::Span;
 
 const MAX_DEPTH: usize = 256;
@@ -46,10 +44,14 @@ impl<'a> Lowerer<'a> {
                 let inner = self.expression(node.nth(0)?);
                 if inner.is_place() { inner } else { Expr { span, ..inner } }
             }
-            "math_expression" | "relational_expression" | "logical_expression"
-            | "concatenation_expression" | "unary_expression" => self.operation(node, span)?,
+            "math_expression"
+            | "relational_expression"
+            | "logical_expression"
+            | "concatenation_expression"
+            | "unary_expression" => self.operation(node, span)?,
             "conditional_expression" => {
-                let parts = [node.nth(0)?, node.nth(1)?, node.nth(2)?].map(|it| self.expression(it));
+                let parts =
+                    [node.nth(0)?, node.nth(1)?, node.nth(2)?].map(|it| self.expression(it));
                 let ty = parts[1].ty.clone();
                 Expr::new(ExprKind::Select(Box::new(parts)), ty, span)
             }
@@ -178,9 +180,10 @@ fn promoted(left: &Type, right: &Type) -> Type {
         (Int { .. }, wide @ (Real { .. } | Complex { .. }))
         | (wide @ (Real { .. } | Complex { .. }), Int { .. }) => wide.clone(),
         (&Real { bytes: a }, &Real { bytes: b }) => Real { bytes: a.max(b) },
-        (&(Real { bytes: a } | Complex { bytes: a }), &(Real { bytes: b } | Complex { bytes: b })) => {
-            Complex { bytes: a.max(b) }
-        }
+        (
+            &(Real { bytes: a } | Complex { bytes: a }),
+            &(Real { bytes: b } | Complex { bytes: b }),
+        ) => Complex { bytes: a.max(b) },
         _ => Type::Unknown,
     }
 }

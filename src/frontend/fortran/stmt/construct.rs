@@ -8,9 +8,7 @@ use crate::frontend::fortran::expr::{binary, opaque, shaped};
 use crate::frontend::fortran::lower::Lowerer;
 use crate::frontend::fortran::scope::Entity;
 use crate::frontend::fortran::syntax::{ERROR, Node};
-use crate::ir::{
-    Attributes, BinaryOp, Expr, Label, Space, Stmt, StmtKind, Storage, Symbol, Type,
-};
+use crate::ir::{Attributes, BinaryOp, Expr, Label, Space, Stmt, StmtKind, Storage, Symbol, Type};
 use crate::source::Span;
 
 /// A longer chain of branches is laid out flat, so that it adds nothing to the nesting.
@@ -77,7 +75,8 @@ impl<'a> Lowerer<'a> {
         for (at, &arm) in arms.iter().enumerate() {
             let mut statements = parts(arm).filter(|part| !is_clause(part)).peekable();
             let condition = statements.next_if(|first| {
-                first.kind == "parenthesized_expression" || (first.kind == ERROR && arm.kind != "else_clause")
+                first.kind == "parenthesized_expression"
+                    || (first.kind == ERROR && arm.kind != "else_clause")
             });
             let condition = condition.map(|condition| self.expression(condition));
             let end = arms.get(at + 1).map_or(end_of(node), |next| next.start());
@@ -88,7 +87,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The statements of the branch at `position` of a chain.
-    fn branch(&mut self, nodes: impl Iterator<Item = Node<'a>>, end: usize, position: usize) -> Vec<Stmt> {
+    fn branch(
+        &mut self,
+        nodes: impl Iterator<Item = Node<'a>>,
+        end: usize,
+        position: usize,
+    ) -> Vec<Stmt> {
         let deeper = position.min(MAX_CHAIN);
         self.flow().nesting += deeper;
         let body = self.sequence(nodes, end);
@@ -107,7 +111,8 @@ impl<'a> Lowerer<'a> {
             };
             Stmt { kind, span }
         };
-        let Some(span) = branches.get(MAX_CHAIN).and(branches.first()).map(|first| first.span) else {
+        let Some(span) = branches.get(MAX_CHAIN).and(branches.first()).map(|first| first.span)
+        else {
             return branches.into_iter().rfold(last, |rest, branch| vec![choice(branch, rest)]);
         };
         let label = self.new_label();
@@ -127,7 +132,8 @@ impl<'a> Lowerer<'a> {
             (name, value) = (value.nth(0), value.nth(1)?);
         }
         let value = self.expression(value);
-        let arms: Vec<_> = parts(node).skip(1).filter(|arm| !arm.kind.starts_with("end_")).collect();
+        let arms: Vec<_> =
+            parts(node).skip(1).filter(|arm| !arm.kind.starts_with("end_")).collect();
         let mut branches = Vec::new();
         for (at, &arm) in arms.iter().enumerate() {
             let (guard, mut body) = (parts(arm).next(), Vec::new());
@@ -135,7 +141,9 @@ impl<'a> Lowerer<'a> {
             let span = self.text.code.span(start..node.end());
             let condition = match guard {
                 Some(guard) if guard.kind == "default" => None,
-                Some(guard) if node.kind == "select_case_statement" => Some(self.case(&value, guard)),
+                Some(guard) if node.kind == "select_case_statement" => {
+                    Some(self.case(&value, guard))
+                }
                 _ => Some(opaque(Vec::new(), LOGICAL, span)),
             };
             self.enter(arm);
@@ -171,7 +179,10 @@ impl<'a> Lowerer<'a> {
             let compare = |op, bound| binary(op, value.clone(), bound, span);
             tests.extend(if item.kind == "extent_specifier" {
                 let [lower, upper, _] = self.triplet(item);
-                let bounds = [lower.map(|it| compare(BinaryOp::Ge, it)), upper.map(|it| compare(BinaryOp::Le, it))];
+                let bounds = [
+                    lower.map(|it| compare(BinaryOp::Ge, it)),
+                    upper.map(|it| compare(BinaryOp::Le, it)),
+                ];
                 bounds.into_iter().flatten().reduce(|a, b| binary(BinaryOp::And, a, b, span))
             } else {
                 Some(compare(BinaryOp::Eq, self.expression(item)))
@@ -228,7 +239,8 @@ impl<'a> Lowerer<'a> {
     fn block(&mut self, node: Node<'a>) -> Vec<Stmt> {
         self.enter(node);
         let variables = self.specification(parts(node).filter(is_specification), node.range());
-        let declare = |symbol: Arc<Symbol>| Stmt { span: symbol.span, kind: StmtKind::Declare(symbol) };
+        let declare =
+            |symbol: Arc<Symbol>| Stmt { span: symbol.span, kind: StmtKind::Declare(symbol) };
         let mut body: Vec<_> =
             variables.into_iter().filter(|it| it.storage == Storage::Local).map(declare).collect();
         body.extend(self.sequence(parts(node).filter(|it| !is_specification(it)), end_of(node)));

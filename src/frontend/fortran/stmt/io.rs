@@ -50,7 +50,9 @@ impl<'a> Lowerer<'a> {
                 "unit_identifier" => ("unit".into(), part.nth(0)),
                 _ => ("fmt".into(), part.nth(0)),
             };
-            let Some(value) = value.filter(|it| !it.kind.ends_with("_literal") || is_jump(&keyword)) else {
+            let Some(value) =
+                value.filter(|it| !it.kind.ends_with("_literal") || is_jump(&keyword))
+            else {
                 continue;
             };
             let value = self.expression(value);
@@ -78,14 +80,16 @@ impl<'a> Lowerer<'a> {
         transfer: &mut Transfer,
     ) {
         for item in items {
-            let implied = item.child("loop_control_expression").filter(|_| self.flow().nesting < MAX_NESTING);
+            let implied =
+                item.child("loop_control_expression").filter(|_| self.flow().nesting < MAX_NESTING);
             let Some(control) = implied.and_then(|control| self.counted(control, false)) else {
                 let value = if filled { self.place(item) } else { self.expression(item) };
                 transfer.add(value, filled);
                 continue;
             };
             let (mut inner, mut body) = (Transfer::default(), Vec::new());
-            let items: Vec<_> = item.children().filter(|it| it.kind != "loop_control_expression").collect();
+            let items: Vec<_> =
+                item.children().filter(|it| it.kind != "loop_control_expression").collect();
             self.flow().nesting += 1;
             self.items(items.into_iter(), filled, span, &mut inner);
             self.flow().nesting -= 1;

@@ -20,10 +20,14 @@ impl<'a> Lowerer<'a> {
             "exit" | "cycle" => {
                 let name = node.nth(0).map(|name| self.name(name));
                 let mut constructs = self.flow().constructs.iter_mut().rev();
-                let construct =
-                    constructs.find(|it| if name.is_some() { it.name == name } else { it.is_loop })?;
+                let construct = constructs
+                    .find(|it| if name.is_some() { it.name == name } else { it.is_loop })?;
                 construct.is_left = true;
-                if keyword == "exit" { StmtKind::Leave(construct.label) } else { StmtKind::Next(construct.label) }
+                if keyword == "exit" {
+                    StmtKind::Leave(construct.label)
+                } else {
+                    StmtKind::Next(construct.label)
+                }
             }
             _ => return self.go_to(node, out),
         };
@@ -37,7 +41,10 @@ impl<'a> Lowerer<'a> {
         let selector = node.children().find(|it| it.kind != "statement_label_reference");
         let selector = selector.map(|selector| self.expression(selector));
         for (position, target) in node.all("statement_label_reference").enumerate() {
-            let jump = Stmt { kind: StmtKind::Goto(Label(self.spelling(target).trim().parse().ok()?)), span };
+            let jump = Stmt {
+                kind: StmtKind::Goto(Label(self.spelling(target).trim().parse().ok()?)),
+                span,
+            };
             let (op, bound) = match (node.kind, position) {
                 ("keyword_statement", _) => (BinaryOp::Eq, position as i64 + 1),
                 (_, 0) => (BinaryOp::Lt, 0),
@@ -80,7 +87,9 @@ impl Jumps {
             let label = if let StmtKind::Loop(nest) = &stmt.kind { Some(nest.label) } else { None };
             bodies(stmt).into_iter().flatten().for_each(|inner| self.structure(inner, label));
         }
-        body.retain(|it| !matches!(it.kind, StmtKind::Mark(label) if !self.counts.contains_key(&label)));
+        body.retain(
+            |it| !matches!(it.kind, StmtKind::Mark(label) if !self.counts.contains_key(&label)),
+        );
         if !body.iter().any(is_mark) {
             return;
         }
@@ -91,7 +100,9 @@ impl Jumps {
                 continue;
             };
             match (self.first_jump(body, label), of_loop.filter(|_| rest.len() == 0)) {
-                (Some(first), Some(nest)) => replace(&mut body[first..], label, &StmtKind::Next(nest)),
+                (Some(first), Some(nest)) => {
+                    replace(&mut body[first..], label, &StmtKind::Next(nest))
+                }
                 (Some(first), None) if self.blocks < MAX_BLOCKS => {
                     self.blocks += 1;
                     let mut inside = body.split_off(first);

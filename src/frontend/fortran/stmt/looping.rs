@@ -29,7 +29,8 @@ impl<'a> Lowerer<'a> {
                 LoopControl::While { condition, step: Vec::new() }
             }
         };
-        let (body, label, _) = self.within(node, |this| this.sequence(parts(node).skip(1), end_of(node)));
+        let (body, label, _) =
+            self.within(node, |this| this.sequence(parts(node).skip(1), end_of(node)));
         Some(nest(label, control, body))
     }
 
@@ -74,7 +75,8 @@ impl<'a> Lowerer<'a> {
     /// A variable of the current construct that hides any other of its name.
     fn redeclare(&mut self, name: Node<'a>, ty: Type) -> SymbolRef {
         let (key, span) = (self.name(name), self.span(name));
-        let (id, name, storage) = (self.symbol_id(&key), self.spelling(name).into(), Storage::Local);
+        let (id, name, storage) =
+            (self.symbol_id(&key), self.spelling(name).into(), Storage::Local);
         let symbol = Arc::new(Symbol { id, name, ty, storage, span, ..Symbol::default() });
         self.frame.table.entities.insert(key, Entity::Variable(symbol.clone()));
         symbol

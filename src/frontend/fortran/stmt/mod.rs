@@ -75,7 +75,8 @@ impl<'a> Lowerer<'a> {
         procedure.skipped.extend(self.skipped.iter().chain(&self.text.skipped).cloned());
         if !procedure.skipped.is_empty() || self.parts.incomplete {
             // What was lost may be the loop or the end that a directive seems to lack.
-            self.remarks.retain(|it| !matches!(it.kind, RemarkKind::Misplaced | RemarkKind::Unmatched));
+            self.remarks
+                .retain(|it| !matches!(it.kind, RemarkKind::Misplaced | RemarkKind::Unmatched));
         }
         procedure.remarks = self.remarks;
         procedure.remarks.extend(self.text.near_misses.iter().map(remark));
@@ -96,7 +97,11 @@ impl<'a> Lowerer<'a> {
             self.flow().nesting += 1;
             let lowered = self.modelled_statement(node, out);
             self.flow().nesting -= 1;
-            lowered.ok_or(if node.kind == ERROR { SYNTAX_ERROR } else { "this statement is not modelled" })
+            lowered.ok_or(if node.kind == ERROR {
+                SYNTAX_ERROR
+            } else {
+                "this statement is not modelled"
+            })
         };
         if let Err(reason) = lowered {
             let kind = StmtKind::Opaque { mentions: self.mentions(node), reason: reason.into() };
@@ -128,11 +133,21 @@ impl<'a> Lowerer<'a> {
             "keyword_statement" | "arithmetic_if_statement" => return self.jump(node, out),
             "do_loop" => self.do_loop(node)?,
             "forall_statement" => self.forall(node)?,
-            "if_statement" | "where_statement" | "select_case_statement" | "associate_statement"
-            | "select_type_statement" | "select_rank_statement" | "block_construct"
+            "if_statement"
+            | "where_statement"
+            | "select_case_statement"
+            | "associate_statement"
+            | "select_type_statement"
+            | "select_rank_statement"
+            | "block_construct"
             | "coarray_critical_statement" => return self.construct(node, out),
-            "print_statement" | "write_statement" | "read_statement" | "open_statement"
-            | "close_statement" | "inquire_statement" | "file_position_statement" => {
+            "print_statement"
+            | "write_statement"
+            | "read_statement"
+            | "open_statement"
+            | "close_statement"
+            | "inquire_statement"
+            | "file_position_statement" => {
                 self.io(node, out);
                 return Some(());
             }
@@ -172,8 +187,7 @@ impl<'a> Lowerer<'a> {
         for (position, value) in chevrons.children().enumerate().take(4) {
             let is_stream = self.slice(from..value.start()).contains('=');
             from = value.end();
-            let text = self.spelling(value);
-            let is_free = text.starts_with('*') || text.contains(['*']) && text.starts_with('(') && value.kind == "complex_literal";
+            let is_free = self.spelling(value) == "*" || value.kind == "complex_literal";
             values[if is_stream { 3 } else { position }] = Some(match is_free {
                 true => opaque(Vec::new(), Type::Unknown, self.span(value)),
                 false => self.expression(value),
@@ -186,7 +200,8 @@ impl<'a> Lowerer<'a> {
 
     fn allocation(&mut self, node: Node<'a>, out: &mut Vec<Stmt>) {
         let span = self.span(node);
-        let options: Vec<_> = node.all("keyword_argument").filter_map(|it| self.option(it)).collect();
+        let options: Vec<_> =
+            node.all("keyword_argument").filter_map(|it| self.option(it)).collect();
         let named = |name: &str| options.iter().find(|it| it.keyword.as_deref() == Some(name));
         for object in node.children() {
             let is_type = self.slice(object.end()..node.end()).trim_start().starts_with("::");
@@ -210,7 +225,11 @@ impl<'a> Lowerer<'a> {
                 }
                 _ => StmtKind::Allocate(Box::new(Allocate {
                     target,
-                    dims: bounds.into_iter().flat_map(Node::children).map(|it| self.dim(it)).collect(),
+                    dims: bounds
+                        .into_iter()
+                        .flat_map(Node::children)
+                        .map(|it| self.dim(it))
+                        .collect(),
                     source: named("source").or(named("mold")).map(|it| it.value.clone()),
                     initialised: named("source").is_some(),
                 })),

@@ -47,7 +47,11 @@ struct Open {
 
 impl<'a> Lowerer<'a> {
     /// Lowers the statements among `nodes`, with the directives and labels up to the offset `end`.
-    pub(super) fn sequence(&mut self, nodes: impl Iterator<Item = Node<'a>>, end: usize) -> Vec<Stmt> {
+    pub(super) fn sequence(
+        &mut self,
+        nodes: impl Iterator<Item = Node<'a>>,
+        end: usize,
+    ) -> Vec<Stmt> {
         let mut sequence = Sequence::default();
         for node in nodes.filter(|node| !node.kind.starts_with("end_")) {
             self.between(&mut sequence, node.start());
@@ -94,7 +98,9 @@ impl<'a> Lowerer<'a> {
             }
         }
         let labels = &self.parts.labels;
-        while let Some(&(at, label)) = labels.get(self.flow().marks_done).filter(|it| it.0 <= offset) {
+        while let Some(&(at, label)) =
+            labels.get(self.flow().marks_done).filter(|it| it.0 <= offset)
+        {
             self.flow().marks_done += 1;
             let span = self.text.code.span(at..at + 1);
             sequence.out.push(Stmt { kind: StmtKind::Mark(Label(label)), span });

@@ -106,7 +106,8 @@ impl Splitter {
             return;
         }
         let range = whole.start + scanner.at..whole.start + bytes.len();
-        let first = if self.parts.extent.is_empty() { range.start } else { self.parts.extent.start };
+        let first =
+            if self.parts.extent.is_empty() { range.start } else { self.parts.extent.start };
         self.parts.extent = first..range.end;
         self.parts.labels.extend(label.map(|label| (range.start, label)));
         let line = Line { range: range.clone(), substitute: oversized.then_some("?") };

@@ -1,5 +1,10 @@
 //! Fortran units across files: each scope and each procedure is lowered once, when first needed.
 
+#[cfg(test)]
+mod outline;
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use super::Memo;
