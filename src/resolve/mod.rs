@@ -24,7 +24,13 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn new(sources: &'a Sources, settings: &'a Settings, index: &'a Index<'a>) -> Self {
-        Self { sources, settings, index, c: c::CUnits::default(), fortran: fortran::Fortran::default() }
+        Self {
+            sources,
+            settings,
+            index,
+            c: c::CUnits::default(),
+            fortran: fortran::Fortran::default(),
+        }
     }
 
     /// What a unit defines: one procedure for Fortran, all functions of a C translation unit.
@@ -39,8 +45,8 @@ impl<'a> Program<'a> {
         if self.index.is_c(UnitId(id.unit)) {
             return self.c.procedure(self.index, id);
         }
- self.fortran.procedure(self.index, id)
-}
+        self.fortran.procedure(self.index, id)
+    }
 
     /// What the caller sees of the callee: its definition, interface block or prototype.
     pub fn interface(&self, call: &Call) -> Option<Arc<Procedure>> {

@@ -22,7 +22,8 @@ pub fn ty(of: &Type) -> String {
         Type::Bool { bytes } => format!("logical{bytes}"),
         Type::Record(record) => record.name.to_string(),
         Type::Array(array) => {
-            let dims = list(&array.dims, |dim| format!("{}:{}", bound(&dim.lower), bound(&dim.upper)));
+            let dims =
+                list(&array.dims, |dim| format!("{}:{}", bound(&dim.lower), bound(&dim.upper)));
             format!("{}({dims})", ty(&array.element))
         }
         other => format!("{other:?}"),
@@ -45,7 +46,8 @@ pub fn target(call: &Call) -> String {
 }
 
 fn directive(of: &Directive) -> String {
-    let clauses = of.clauses.iter().map(|it| format!(" {}({})", it.kind.spell(), list(&it.args, spell)));
+    let clauses =
+        of.clauses.iter().map(|it| format!(" {}({})", it.kind.spell(), list(&it.args, spell)));
     format!("{}{}", of.kind.spelling(false), clauses.collect::<String>())
 }
 
@@ -79,14 +81,17 @@ fn statement(of: &Stmt) -> String {
         StmtKind::Mark(label) => format!("mark {}", label.0),
         StmtKind::Return(value) => format!("return({})", list(value, spell)),
         StmtKind::Stop => "stop".into(),
-        StmtKind::Io { reads, writes } => format!("io({} > {})", list(reads, spell), list(writes, spell)),
+        StmtKind::Io { reads, writes } => {
+            format!("io({} > {})", list(reads, spell), list(writes, spell))
+        }
         StmtKind::Allocate(it) => {
             let dims = list(&it.dims, |dim| list(dim.lower.iter().chain(&dim.upper), spell));
             format!("allocate {} [{dims}]", spell(&it.target))
         }
         StmtKind::Deallocate(expr) => format!("deallocate {}", spell(expr)),
         StmtKind::Launch(it) => {
-            let (sizes, stream) = ([&it.grid, &it.block].into_iter().chain(&it.shared_bytes), &it.stream);
+            let (sizes, stream) =
+                ([&it.grid, &it.block].into_iter().chain(&it.shared_bytes), &it.stream);
             format!("<<<{} | {}>>> {}", list(sizes, spell), list(stream, spell), target(&it.call))
         }
         StmtKind::Region(it) => format!("{} {{ {} }}", directive(&it.directive), body(&it.body)),
@@ -94,11 +99,17 @@ fn statement(of: &Stmt) -> String {
             format!("{} {{ {} }}", directive(it), body(inner))
         }
         StmtKind::Directive(it) => directive(it),
-        StmtKind::Opaque { mentions, .. } => format!("opaque({})", list(mentions, |it| it.name.to_string())),
+        StmtKind::Opaque { mentions, .. } => {
+            format!("opaque({})", list(mentions, |it| it.name.to_string()))
+        }
     }
 }
 
 fn branches(word: &str, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> String {
-    let rest = if otherwise.is_empty() { String::new() } else { format!(" else {{ {} }}", body(otherwise)) };
+    let rest = if otherwise.is_empty() {
+        String::new()
+    } else {
+        format!(" else {{ {} }}", body(otherwise))
+    };
     format!("{word} {} {{ {} }}{rest}", spell(condition), body(then))
 }

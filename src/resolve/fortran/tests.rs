@@ -84,7 +84,12 @@ fn cuda_attributes() {
     assert!(s.parameters.iter().map(|it| it.attributes.by_reference).eq([true, false, false]));
     let locals = s.locals.iter().take(4).map(|it| (it.space, it.attributes.dynamic_shared));
     let shared = Space::Shared;
-    assert!(locals.eq([(shared, false), (shared, true), (Space::Managed, false), (Space::Device, false)]));
+    assert!(locals.eq([
+        (shared, false),
+        (shared, true),
+        (Space::Managed, false),
+        (Space::Device, false)
+    ]));
     assert_body(&s, "i = (blockIdx%x - 1) * blockDim%x + (threadIdx%y) + warpsize");
 }
 
@@ -118,7 +123,8 @@ fn expressions_have_types_and_ranks() {
 
 #[test]
 fn operators_group_as_the_standard_says() {
-    let s = subroutine("x = a**b**c\nx = -a**2\nx = a - b - c\nl = .not. i.eq.1.or.j>2\nk = mod(i, 2)");
+    let s =
+        subroutine("x = a**b**c\nx = -a**2\nx = a - b - c\nl = .not. i.eq.1.or.j>2\nk = mod(i, 2)");
     assert_body(
         &s,
         "x = a ** (b ** c); x = -(a ** 2); x = a - b - c; l = .not. (i == 1) .or. j > 2; k = mod(i, 2)",
@@ -127,7 +133,9 @@ fn operators_group_as_the_standard_says() {
 
 #[test]
 fn keywords_may_be_names() {
-    let s = subroutine("real :: case, use(2), data, end\ncase = 1\nuse(1) = 2\nif (l) data = 3\nend = 4");
+    let s = subroutine(
+        "real :: case, use(2), data, end\ncase = 1\nuse(1) = 2\nif (l) data = 3\nend = 4",
+    );
     assert_body(&s, "case = 1; use(1) = 2; if l { data = 3 }; end = 4");
 }
 
@@ -191,7 +199,10 @@ fn type_bound_procedures_receive_their_object() {
         subroutine s\nuse m, only: c\ncall c%run\ncall c%go()\nx = c%get(1)\nx = c%next%next%v(1)
         x = c%base%v\nend\n",
     );
-    assert_body(&s, "defined run(c); defined run(c); x = fetch(1, c); x = c%next%next%v(1); x = c%v");
+    assert_body(
+        &s,
+        "defined run(c); defined run(c); x = fetch(1, c); x = c%next%next%v(1); x = c%v",
+    );
     assert_eq!(types(&s), "real8; real4; real4(1:2)");
 }
 
@@ -308,10 +319,16 @@ fn a_syntax_error_costs_one_statement() {
         "real :: a(3), x\nreal :: = oops\nx = 1\nx = a(1 +\n!$acc loop\ndo i = 1 2\nif (x >) then\nx = 2
         end if\nend do",
     );
-    assert_eq!(outline::body(&s.body), "x = 1; opaque(a, x); [loop] while ... { if ... { x = 2 } }");
+    assert_eq!(
+        outline::body(&s.body),
+        "x = 1; opaque(a, x); [loop] while ... { if ... { x = 2 } }"
+    );
     assert_eq!((s.skipped.len(), s.remarks.len()), (4, 0));
     let unbalanced = subroutine("real :: x\ndo i = 1, 2\nif (l) then\nx = 1\nend do");
-    assert_eq!((outline::body(&unbalanced.body).as_str(), unbalanced.skipped.len()), ("opaque(x)", 1));
+    assert_eq!(
+        (outline::body(&unbalanced.body).as_str(), unbalanced.skipped.len()),
+        ("opaque(x)", 1)
+    );
 }
 
 #[test]
@@ -325,7 +342,8 @@ fn depth_is_bounded() {
     ] {
         assert!(!subroutine(&inside).skipped.is_empty());
     }
-    let cases = format!("select case (k)\n{}end select", chain(&|n| format!("case ({n})\nx = {n}\n")));
+    let cases =
+        format!("select case (k)\n{}end select", chain(&|n| format!("case ({n})\nx = {n}\n")));
     let [flat] = &subroutine(&cases).body[..] else { panic!("one block is expected") };
     assert_eq!(flat.bodies()[0].len(), 1999);
     let doubling = chain(&|n| format!("real, parameter :: a{n} = a{0} * a{0}\n", n - 1));
