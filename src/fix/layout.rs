@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Rewrite;
 use crate::ir::Language;
+use crate::preprocess::is_fixed_form;
 use crate::source::{FileId, FileKind, SourceFile, Span};
 
 const FIXED_LIMIT: usize = 72;
@@ -23,8 +24,7 @@ impl<'a> Layout<'a> {
             FileKind::Fortran | FileKind::FortranInclude => Language::Fortran,
             FileKind::C | FileKind::Cpp | FileKind::Header => Language::C,
         });
-        let fixed =
-            language == Language::Fortran && file.form == Some(crate::source::SourceForm::Fixed);
+        let fixed = language == Language::Fortran && is_fixed_form(file);
         Self { id, file, language, fixed }
     }
 

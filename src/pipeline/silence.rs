@@ -96,7 +96,7 @@ fn last_lines(program: &Program, id: FileId) -> BTreeMap<usize, usize> {
         }
     };
     let start = |span: Span| Span { end: span.start, ..span };
-    for procedure in Vec::<crate::ir::Procedure>::new() {
+    for procedure in program.procedures_in(id) {
         record(start(procedure.span).to(procedure.name_span), procedure.span);
         walk_stmts(&procedure.body, &mut |stmt| {
             record(start(stmt.span), stmt.span);
