@@ -18,7 +18,8 @@ impl<'a> Index<'a> {
         let mut scanned = self.scan_fortran(of_kind(FileKind::Fortran).collect());
         let mut included: FxHashSet<FileId> = FxHashSet::default();
         for (file, preprocessed, _) in &scanned {
-            if preprocessed.text.skipped.is_empty() {
+            // Files that include each other are abandoned, and each is named for it.
+            if !preprocessed.text.code.as_str().is_empty() {
                 included.extend(preprocessed.files.iter().filter(|other| *other != file));
             }
         }

@@ -132,7 +132,7 @@ impl<'a> Scanner<'a> {
                 unit.ancestor =
                     parents.and_then(|p| p.rsplit(['(', ':']).next()).map(|p| lower(p.trim()));
             }
-        } else if self.open.is_empty() && after(statement, "include").is_none() {
+        } else if self.open.is_empty() && !matches!(&*lower(word(statement).0), "" | "include") {
             self.begin(UnitKind::Program, "", line.clone());
             self.in_unit(statement, line);
         }
@@ -194,7 +194,7 @@ impl<'a> Scanner<'a> {
             self.interface_member(generic, statement);
         } else if is("procedure") || is("generic") {
             self.bindings(rest.split_once("::").map_or(rest, |(_, list)| list));
-        } else if (is("subroutine") || is("function")) && header(statement).is_some() {
+        } else if (is("subroutine") || is("function") || is("module") || is("program")) && header(statement).is_some() {
             // The unit before has lost its `end`.
             self.end(self.previous..self.previous);
             self.between_units(statement, line);

@@ -12,5 +12,5 @@ pub const MACRO_TOKENS: usize = 200_000;
 pub const UNIT_MACRO_TOKENS: usize = 5_000_000;
 /// Macro calls inside macro arguments, brackets in an `#if` or a fypp expression, and fypp blocks.
 pub const NESTING: usize = 100;
-/// Lines, loop trips and bytes of computed values in one fypp template.
+/// Directives, loop trips, words of text and bytes of computed values in one fypp template.
 pub const TEMPLATE_STEPS: usize = 5_000_000;

@@ -5,6 +5,7 @@ mod condition;
 mod expand;
 mod form;
 mod fortran;
+mod fypp;
 mod includes;
 mod limits;
 mod macros;
@@ -76,9 +77,8 @@ struct FileFacts {
 #[derive(Default)]
 struct Outline {
     /// What a fypp template yields.
-    rendered: Option<Mapped>,
+    rendered: Option<fypp::Rendered>,
     controls: Vec<Control>,
-    skipped: Vec<Skipped>,
     /// Why the file is not read at all.
     refused: Option<Skipped>,
 }
@@ -180,19 +180,24 @@ impl<'a> Preprocessor<'a> {
     fn outline(&self, file: FileId, dialect: Dialect) -> &Outline {
         self.files[file.0 as usize].outlines[dialect as usize].get_or_init(|| {
             let text = &self.sources.get(file).text;
-            if let Some(refused) = overlong_line(file, text) {
-                return Outline { refused: Some(refused), ..Outline::default() };
+            let is_template = dialect == Dialect::Fortran && fypp::is_template(text);
+            let rendered = match overlong_line(file, text) {
+                Some(refused) => Err(refused),
+                None => is_template.then(|| fypp::render(self, file)).transpose(),
+            };
+            match rendered {
+                Ok(rendered) => {
+                    let input = rendered.as_ref().map_or(Input::File(file, text), |it| Input::Made(&it.text));
+                    Outline { controls: outline::controls(input, dialect), rendered, refused: None }
+                }
+                Err(refused) => Outline { refused: Some(refused), ..Outline::default() },
             }
-            let mut outline = Outline::default();
-            let input = outline.rendered.as_ref().map_or(Input::File(file, text), Input::Made);
-            outline.controls = outline::controls(input, dialect);
-            outline
         })
     }
 
     fn input(&self, file: FileId, dialect: Dialect) -> Input<'_> {
         let rendered = self.outline(file, dialect).rendered.as_ref();
-        rendered.map_or(Input::File(file, &self.sources.get(file).text), Input::Made)
+        rendered.map_or(Input::File(file, &self.sources.get(file).text), |it| Input::Made(&it.text))
     }
 
     /// `None` for a file that takes the form of whatever includes it.

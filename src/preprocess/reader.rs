@@ -98,13 +98,16 @@ impl<'a> Reader<'a> {
     fn enter(&mut self, file: FileId, at: Span) {
         let outline = self.project.outline(file, self.dialect);
         let input = self.project.input(file, self.dialect);
-        if self.frames.len() == limits::INCLUDE_DEPTH || self.entered.len() == limits::INCLUDES {
+        if self.frames.len() == limits::INCLUDE_DEPTH || self.entered.len() >= limits::INCLUDES {
             return self.abandon(at, "includes are too deep or too many, or form a cycle".into());
         }
         if let Some(skipped) = &outline.refused {
             return self.abandon(skipped.span, skipped.reason.clone());
         }
-        self.skipped.extend(outline.skipped.iter().cloned());
+        if let Some(rendered) = &outline.rendered {
+            self.skipped.extend(rendered.skipped.iter().cloned());
+            self.entered.extend(&rendered.files);
+        }
         self.entered.push(file);
         self.frames.push(Frame {
             file,
