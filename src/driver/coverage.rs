@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::entry::{Answers, site_key};
 use super::{AnalyzedRegion, Report};
 use crate::ir::{
-    ExprKind, Procedure, ProcedureKind, Side, Stmt, StmtKind, Storage, walk_exprs, walk_stmts,
+    ExprKind, Procedure, ProcedureKind, RemarkKind, Side, Stmt, StmtKind, Storage, walk_exprs,
+    walk_stmts,
 };
 use crate::resolve::Program;
 use crate::source::{FileId, Skipped, Span};
@@ -44,6 +45,13 @@ pub fn regions_of(procedure: &Arc<Procedure>) -> Vec<LoweredRegion> {
 /// The first thing in a region that was not lowered or not resolved.
 fn gap(procedure: &Procedure, whole: Span, body: &[Stmt]) -> Option<Skipped> {
     let mut gap = procedure.skipped.iter().find(|skipped| whole.contains(skipped.span)).cloned();
+    let mut remarks = procedure.remarks.iter().filter(|remark| whole.contains(remark.span));
+    if let Some(remark) = remarks.find(|remark| remark.kind == RemarkKind::Malformed) {
+        gap.get_or_insert(Skipped {
+            span: remark.span,
+            reason: "a directive could not be read".into(),
+        });
+    }
     walk_stmts(body, &mut |stmt| {
         if let StmtKind::Opaque { reason, .. } = &stmt.kind {
             gap.get_or_insert_with(|| Skipped { span: stmt.span, reason: reason.clone() });

@@ -194,7 +194,9 @@ impl<'a> Scanner<'a> {
             self.interface_member(generic, statement);
         } else if is("procedure") || is("generic") {
             self.bindings(rest.split_once("::").map_or(rest, |(_, list)| list));
-        } else if (is("subroutine") || is("function") || is("module") || is("program")) && header(statement).is_some() {
+        } else if (is("subroutine") || is("function") || is("module") || is("program"))
+            && header(statement).is_some()
+        {
             // The unit before has lost its `end`.
             self.end(self.previous..self.previous);
             self.between_units(statement, line);

@@ -62,7 +62,7 @@ pub struct Preprocessor<'a> {
     settings: &'a Settings,
     includes: Includes<'a>,
     files: Vec<FileFacts>,
-    switches: Vec<String>,
+    switches: switches::Switches,
     fortran_macros: Macros,
 }
 
@@ -97,7 +97,7 @@ impl<'a> Preprocessor<'a> {
             settings,
             includes: Includes::new(sources, settings),
             files: sources.iter().map(|_| FileFacts::default()).collect(),
-            switches: Vec::new(),
+            switches: Default::default(),
             fortran_macros: Macros::default(),
         };
         project.switches = switches::infer(&project);
@@ -107,7 +107,7 @@ impl<'a> Preprocessor<'a> {
 
     /// The macros that were inferred for the GPU build. Each has the value 1.
     pub fn switches(&self) -> &[String] {
-        &self.switches
+        &self.switches.on
     }
 
     pub fn folders(&self) -> &Folders {
@@ -163,18 +163,22 @@ impl<'a> Preprocessor<'a> {
         ];
         let built_in =
             groups.into_iter().filter(|group| group.0).flat_map(|group| group.1).copied();
-        let inferred = self.switches.iter().map(|name| (name.as_str(), "1"));
+        let inferred = self.switches.on.iter().map(|name| (name.as_str(), "1"));
         let given = self.settings.defines.iter().map(|(name, value)| (&**name, &**value));
         let mut macros = Macros::default();
         for (name, value) in built_in.chain(inferred).chain(given) {
             Macro::given(name, value, dialect).into_iter().for_each(|m| macros.define(Arc::new(m)));
         }
         self.settings.undefines.iter().for_each(|name| macros.undefine(name));
+        if self.is_undefined("_OPENACC") {
+            macros.undefine("_OPENACC");
+        }
         macros
     }
 
     fn is_undefined(&self, name: &str) -> bool {
         self.settings.undefines.iter().any(|undefined| undefined == name)
+            || name == "_OPENACC" && self.switches.without_openacc
     }
 
     fn outline(&self, file: FileId, dialect: Dialect) -> &Outline {
@@ -187,7 +191,9 @@ impl<'a> Preprocessor<'a> {
             };
             match rendered {
                 Ok(rendered) => {
-                    let input = rendered.as_ref().map_or(Input::File(file, text), |it| Input::Made(&it.text));
+                    let input = rendered
+                        .as_ref()
+                        .map_or(Input::File(file, text), |it| Input::Made(&it.text));
                     Outline { controls: outline::controls(input, dialect), rendered, refused: None }
                 }
                 Err(refused) => Outline { refused: Some(refused), ..Outline::default() },

@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::Preprocessor;
 use super::condition::{Binding, evaluate, integer};
+use super::macros::{Macro, Macros};
 use super::outline::{Control, ControlKind, Test};
 use super::reader::name_in;
 use super::token::{Dialect, Input, is_word_byte, spell, tokens};
@@ -153,6 +154,23 @@ struct Survey<'a> {
     defined: Vec<&'a str>,
     /// The switches with a name such as `USE_GPU` that it tests.
     plain_switches: Vec<String>,
+    /// The switches under which it defines a macro as the sentinel `$cuf`.
+    cuf_switches: Vec<String>,
+    defines_acc_sentinel: bool,
+}
+
+impl<'a> Survey<'a> {
+    fn define(&mut self, definition: &'a Macro, under: Option<&Branch>) {
+        self.defined.push(&definition.name);
+        let makes = |word: &str| {
+            let mut pairs = definition.body.windows(2);
+            pairs.any(|pair| pair[0].text == "$" && pair[1].text.eq_ignore_ascii_case(word))
+        };
+        self.defines_acc_sentinel |= makes("acc");
+        if let Some(branch) = under.filter(|_| makes("cuf")) {
+            self.cuf_switches.extend(names(&branch.condition).map(Into::into));
+        }
+    }
 }
 
 fn survey<'a>(project: &'a Preprocessor, file: FileId) -> Survey<'a> {
@@ -167,7 +185,9 @@ fn survey<'a>(project: &'a Preprocessor, file: FileId) -> Survey<'a> {
         }
         start = control.line.end;
         match &control.kind {
-            ControlKind::Define(definition) => survey.defined.push(&definition.name),
+            ControlKind::Define(definition) => {
+                survey.define(definition, open.last().and_then(|conditional| conditional.0.last()));
+            }
             ControlKind::If(_) if open.len() == super::limits::NESTING => break,
             ControlKind::If(test) | ControlKind::Elif(test) => {
                 let condition = condition_of(*test, input, control);
@@ -221,66 +241,104 @@ fn is_about_gpus(name: &str) -> bool {
         || ["CUDA", "OPENACC", "PGI", "NVCOMPILER"].iter().any(|word| name.contains(word))
 }
 
-/// The switches to define, sorted. A name that says nothing of GPUs must bring whole regions.
-pub fn infer(project: &Preprocessor) -> Vec<String> {
+#[derive(Default)]
+pub struct Switches {
+    /// Sorted.
+    pub on: Vec<String>,
+    /// The user has chosen CUDA Fortran in a code that is built with that or with OpenACC.
+    pub without_openacc: bool,
+}
+
+pub fn infer(project: &Preprocessor) -> Switches {
     let files: Vec<FileId> = project.sources.iter().map(|(file, _)| file).collect();
     let surveys: Vec<Survey> = files.par_iter().map(|&file| survey(project, file)).collect();
-    let defined: FxHashSet<&str> = surveys.iter().flat_map(|s| s.defined.iter().copied()).collect();
-    let given = project.given_macros(Dialect::C, true, true);
+    let mut choice = Choice {
+        given: project.given_macros(Dialect::C, true, true),
+        defined: surveys.iter().flat_map(|survey| survey.defined.iter().copied()).collect(),
+        ..Choice::default()
+    };
+    // Macros for both sentinels mark each loop twice, for two builds. OpenACC's is taken.
+    let both = surveys.iter().filter(|survey| survey.defines_acc_sentinel);
+    let rivals: Vec<&str> = both.flat_map(|it| &it.cuf_switches).map(|name| &**name).collect();
+    let without_openacc =
+        project.settings.defines.iter().any(|(name, _)| rivals.contains(&&**name));
     let is_free = |name: &str| {
-        !defined.contains(name)
-            && given.get(name).is_none()
+        !choice.defined.contains(name)
+            && choice.given.get(name).is_none()
             && !project.is_undefined(name)
             && !NEVER_INFERRED.contains(&name)
+            && (!rivals.contains(&name) || project.is_undefined("_OPENACC"))
     };
-
-    let conditionals: Vec<&Conditional> = surveys.iter().flat_map(|s| &s.conditionals).collect();
     let mut moves = BTreeSet::new();
-    let mut users: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (at, conditional) in conditionals.iter().enumerate() {
+    for conditional in surveys.iter().flat_map(|survey| &survey.conditionals) {
         let mut own = BTreeSet::new();
         conditional.moves(&[], &is_free, &mut own);
         for names in own.iter().filter(|names| names.len() == 1) {
-            users.entry(names[0]).or_default().push(at);
+            choice.users.entry(names[0]).or_default().push(conditional);
         }
-        moves.append(&mut own);
+        moves.extend(own);
     }
+    let plain = surveys.iter().flat_map(|survey| &survey.plain_switches).map(|name| &**name);
+    let plain: BTreeSet<&str> = plain.filter(|name| is_free(name)).collect();
+    for name in plain {
+        if choice.gain(&[name]) >= Weight::default() {
+            choice.on.insert(name);
+        }
+    }
+    choice.improve(moves);
+    Switches { on: choice.on.into_iter().map(Into::into).collect(), without_openacc }
+}
 
-    let gain = |on: &BTreeSet<&str>, added: &[&str]| {
-        let lookup = |name: &str, added: &[&str]| match given.get(name) {
+/// The switches chosen so far, and what they are judged by.
+#[derive(Default)]
+struct Choice<'a> {
+    given: Macros,
+    /// The macros that the sources define somewhere.
+    defined: FxHashSet<&'a str>,
+    /// The outermost conditionals that depend on each switch.
+    users: BTreeMap<&'a str, Vec<&'a Conditional>>,
+    on: BTreeSet<&'a str>,
+}
+
+impl<'a> Choice<'a> {
+    fn binding(&self, name: &str, added: &[&str]) -> Binding {
+        match self.given.get(name) {
             Some(given) => integer(&spell(&given.body)).map_or(Binding::Unknown, Binding::Value),
-            None if on.contains(name) || added.contains(&name) => Binding::Value(1),
-            None if defined.contains(name) => Binding::Unknown,
+            None if self.on.contains(name) || added.contains(&name) => Binding::Value(1),
+            None if self.defined.contains(name) => Binding::Unknown,
             None => Binding::Undefined,
-        };
-        let affected: BTreeSet<_> =
-            added.iter().filter_map(|name| users.get(name)).flatten().collect();
-        affected.into_iter().map(|&at| conditionals[at]).fold(Weight::default(), |sum, affected| {
-            sum + affected.weight(&|name| lookup(name, added))
-                - affected.weight(&|name| lookup(name, &[]))
-        })
-    };
+        }
+    }
 
-    let mut on = BTreeSet::new();
-    let plain: BTreeSet<&str> =
-        surveys.iter().flat_map(|s| &s.plain_switches).map(|n| &**n).collect();
-    for name in plain.into_iter().filter(|name| is_free(name)) {
-        if gain(&on, &[name]) >= Weight::default() {
-            on.insert(name);
-        }
+    fn gain(&self, added: &[&str]) -> Weight {
+        let mut seen = FxHashSet::default();
+        let users = added.iter().filter_map(|name| self.users.get(name)).flatten();
+        users.filter(|user| seen.insert(std::ptr::from_ref(**user))).fold(
+            Weight::default(),
+            |sum, user| {
+                sum + user.weight(&|name| self.binding(name, added))
+                    - user.weight(&|name| self.binding(name, &[]))
+            },
+        )
     }
-    let is_worth = |names: &[&str], gain: Weight| {
+
+    /// A name that says nothing of GPUs must bring whole regions.
+    fn is_worth(&self, names: &[&str]) -> bool {
+        let gain = self.gain(names);
         gain.regions > 0 || gain > Weight::default() && names.iter().all(|name| is_about_gpus(name))
-    };
-    // Fewer switches first, so that none is turned on only as the companion of another.
-    let mut ranked: Vec<_> = moves.into_iter().map(|names| (gain(&on, &names), names)).collect();
-    ranked.retain(|(gain, names)| is_worth(names, *gain) || names.len() > 1);
-    ranked.sort_by_key(|(gain, names)| (names.len(), std::cmp::Reverse(*gain)));
-    for (_, mut names) in ranked.into_iter().take(MOST_MOVES) {
-        names.retain(|name| !on.contains(name));
-        if is_worth(&names, gain(&on, &names)) {
-            on.extend(names);
+    }
+
+    fn improve(&mut self, moves: BTreeSet<Vec<&'a str>>) {
+        // Fewer switches first, so that none is turned on only as the companion of another.
+        let mut moves = Vec::from_iter(moves);
+        moves.sort_by_key(Vec::len);
+        moves.truncate(MOST_MOVES);
+        moves.sort_by_cached_key(|names| (names.len(), std::cmp::Reverse(self.gain(names))));
+        for mut names in moves {
+            names.retain(|name| !self.on.contains(name));
+            if self.is_worth(&names) {
+                self.on.extend(names);
+            }
         }
     }
-    on.into_iter().map(Into::into).collect()
 }

@@ -24,7 +24,8 @@ impl Renderer<'_> {
             Expr::Name(name) => self.variable(name).cloned().flatten(),
             Expr::List(items) => self.all(items).map(|items| Value::List(items.into())),
             Expr::Dict(pairs) => {
-                let pairs = pairs.iter().map(|(key, it)| Some((self.evaluate(key)?, self.evaluate(it)?)));
+                let pairs =
+                    pairs.iter().map(|(key, it)| Some((self.evaluate(key)?, self.evaluate(it)?)));
                 pairs.collect::<Option<_>>().map(Value::Dict)
             }
             Expr::Format(parts) => {
@@ -82,9 +83,9 @@ impl Renderer<'_> {
         }
         let values: Vec<_> = self.arguments(arguments)?.into_iter().map(|it| it.1).collect();
         match (name, &values[..]) {
-            ("defined", [Value::Text(name)]) => {
-                Some(Value::Bool(self.variable(name).is_some() || self.macros.contains_key(&**name)))
-            }
+            ("defined", [Value::Text(name)]) => Some(Value::Bool(
+                self.variable(name).is_some() || self.macros.contains_key(&**name),
+            )),
             ("getvar", [Value::Text(name), default @ ..]) => {
                 self.variable(name).cloned().unwrap_or(default.first().cloned())
             }
@@ -92,7 +93,10 @@ impl Renderer<'_> {
         }
     }
 
-    pub(super) fn arguments(&mut self, arguments: &[(Option<String>, Expr)]) -> Option<super::Arguments> {
+    pub(super) fn arguments(
+        &mut self,
+        arguments: &[(Option<String>, Expr)],
+    ) -> Option<super::Arguments> {
         arguments.iter().map(|(keyword, it)| Some((keyword.clone(), self.evaluate(it)?))).collect()
     }
 }

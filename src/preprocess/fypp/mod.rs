@@ -98,7 +98,9 @@ impl Renderer<'_> {
             scope.insert(name.clone(), value);
         } else {
             let items = value.and_then(|value| value.items()).unwrap_or_default();
-            scope.extend(names.iter().enumerate().map(|(at, name)| (name.clone(), items.get(at).cloned())));
+            scope.extend(
+                names.iter().enumerate().map(|(at, name)| (name.clone(), items.get(at).cloned())),
+            );
         }
     }
 
@@ -135,10 +137,18 @@ impl Renderer<'_> {
         };
         // A macro that makes whole procedures is where their faults are best shown.
         let text = made.as_str().trim_end_matches(['\r', '\n']);
-        let has_procedure = || text.lines().any(|line| ["end subroutine", "end function"].iter().any(|end| super::starts_with(line.trim_start(), end)));
+        let has_procedure = || {
+            text.lines().any(|line| {
+                ["end subroutine", "end function"]
+                    .iter()
+                    .any(|end| super::starts_with(line.trim_start(), end))
+            })
+        };
         match done {
             None => out.push(self.source(node.span), node.span),
-            Some(()) if matches!(node.kind, NodeKind::Block(_)) => out.push_from(&made, 0..made.as_str().len()),
+            Some(()) if matches!(node.kind, NodeKind::Block(_)) => {
+                out.push_from(&made, 0..made.as_str().len())
+            }
             Some(()) if has_procedure() => out.push_from(&made, 0..text.len()),
             Some(()) => out.push(text, Span { expanded: true, ..node.span }),
         }
@@ -163,10 +173,14 @@ impl Renderer<'_> {
         let parameters = &self.macros.get(name)?.clone().parameters;
         let mut arguments = Vec::new();
         for argument in written {
-            let is_parameter = |word: &str| parameters.iter().any(|it| split_word(it).0 == word.trim());
-            let keyed = argument.split_once('=').filter(|(word, rest)| is_parameter(word) && !rest.starts_with('='));
+            let is_parameter =
+                |word: &str| parameters.iter().any(|it| split_word(it).0 == word.trim());
+            let keyed = argument
+                .split_once('=')
+                .filter(|(word, rest)| is_parameter(word) && !rest.starts_with('='));
             let text = keyed.map_or(argument, |keyed| keyed.1.trim());
-            let text = text.strip_prefix('{').and_then(|text| text.strip_suffix('}')).unwrap_or(text);
+            let text =
+                text.strip_prefix('{').and_then(|text| text.strip_suffix('}')).unwrap_or(text);
             arguments.push((keyed.map(|keyed| keyed.0.trim().into()), self.substitute(text)?));
         }
         self.call_macro(name, arguments, out)
@@ -216,15 +230,20 @@ impl Renderer<'_> {
 
     fn call_macro(&mut self, name: &str, arguments: Arguments, out: &mut Mapped) -> Option<()> {
         let definition = self.macros.get(name)?.clone();
-        let (keyed, positional): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.0.is_some());
+        let (keyed, positional): (Vec<_>, Vec<_>) =
+            arguments.into_iter().partition(|it| it.0.is_some());
         let mut positional = positional.into_iter().map(|it| it.1);
-        let mut scope: FxHashMap<_, _> = keyed.into_iter().filter_map(|it| Some((it.0?, Some(it.1)))).collect();
+        let mut scope: FxHashMap<_, _> =
+            keyed.into_iter().filter_map(|it| Some((it.0?, Some(it.1)))).collect();
         for parameter in &definition.parameters {
             let (name, default) = parameter.split_once('=').unwrap_or((parameter, ""));
             if let Some(name) = name.strip_prefix('*') {
                 scope.insert(name.into(), Some(Value::List(positional.by_ref().collect())));
             } else if !scope.contains_key(name.trim()) {
-                scope.insert(name.trim().into(), positional.next().or_else(|| self.evaluate_text(default)));
+                scope.insert(
+                    name.trim().into(),
+                    positional.next().or_else(|| self.evaluate_text(default)),
+                );
             }
         }
         self.scopes.push(scope);
@@ -240,7 +259,12 @@ impl Renderer<'_> {
                 let value = self.evaluate_text(value);
                 self.assign(&target_names(names), value);
             }
-            "include" => self.project.includes.find(rest, span.file).into_iter().for_each(|file| self.file(file, out)),
+            "include" => self
+                .project
+                .includes
+                .find(rest, span.file)
+                .into_iter()
+                .for_each(|file| self.file(file, out)),
             _ => {}
         }
         Some(())
@@ -251,7 +275,8 @@ impl Renderer<'_> {
         match keyword.as_str() {
             "if" => {
                 let mut holds = |it: &&Section| {
-                    it.keyword == "else" || self.evaluate_text(&it.header).is_some_and(|it| it.is_true())
+                    it.keyword == "else"
+                        || self.evaluate_text(&it.header).is_some_and(|it| it.is_true())
                 };
                 let taken = sections.iter().find(&mut holds);
                 taken.into_iter().for_each(|section| self.nodes(&section.body, out));
@@ -271,7 +296,8 @@ impl Renderer<'_> {
             "def" => {
                 let (name, parameters) = split_call(header);
                 let parameters = parameters.into_iter().map(Into::into).collect();
-                self.macros.insert(name.into(), Rc::new(Definition { parameters, body: body.clone() }));
+                self.macros
+                    .insert(name.into(), Rc::new(Definition { parameters, body: body.clone() }));
             }
             _ => self.nodes(body, &mut Mapped::default()),
         }

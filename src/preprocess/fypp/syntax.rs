@@ -19,7 +19,13 @@ pub enum Expr {
     /// The condition, then both values.
     Choice(Box<[Expr; 3]>),
     /// Items that are lists themselves are spliced in when `splice` is set, for a second `for`.
-    Each { item: Box<Expr>, names: Vec<String>, of: Box<Expr>, filter: Box<Expr>, splice: bool },
+    Each {
+        item: Box<Expr>,
+        names: Vec<String>,
+        of: Box<Expr>,
+        filter: Box<Expr>,
+        splice: bool,
+    },
 }
 
 /// From the loosest to the tightest. `not` stands between the second and the third.
@@ -106,7 +112,11 @@ impl Parser<'_> {
         let (names, rest) = self.rest.split_once(" in ")?;
         self.rest = rest;
         let of = Box::new(self.binary(0)?);
-        let filter = Box::new(if self.eat("if") { self.binary(0)? } else { Expr::Literal(Value::Bool(true)) });
+        let filter = Box::new(if self.eat("if") {
+            self.binary(0)?
+        } else {
+            Expr::Literal(Value::Bool(true))
+        });
         let splice = self.eat("for");
         let item = Box::new(if splice { self.comprehension(item)? } else { item });
         Some(Expr::Each { item, names: target_names(names), of, filter, splice })
@@ -168,13 +178,18 @@ impl Parser<'_> {
         self.expect("]").map(|()| expr)
     }
 
-    fn arguments(&mut self, name: String, mut arguments: Vec<(Option<String>, Expr)>) -> Option<Expr> {
+    fn arguments(
+        &mut self,
+        name: String,
+        mut arguments: Vec<(Option<String>, Expr)>,
+    ) -> Option<Expr> {
         while !self.eat(")") {
             let before = self.rest;
             let keyword = self.word().filter(|_| !self.is_at("==") && self.eat("="));
             self.rest = if keyword.is_some() { self.rest } else { before };
             let value = self.expression()?;
-            arguments.push((keyword, if self.eat("for") { self.comprehension(value)? } else { value }));
+            arguments
+                .push((keyword, if self.eat("for") { self.comprehension(value)? } else { value }));
             self.eat(",");
         }
         Some(Expr::Call(name, arguments))
@@ -189,7 +204,10 @@ impl Parser<'_> {
             return self.dictionary();
         } else if self.eat("-") {
             self.deeper()?;
-            return Some(Expr::Binary("-", Box::new([Expr::Literal(Value::Int(0)), self.postfix()?])));
+            return Some(Expr::Binary(
+                "-",
+                Box::new([Expr::Literal(Value::Int(0)), self.postfix()?]),
+            ));
         } else if let Some(text) = self.string() {
             return Some(Expr::Literal(Value::text(text)));
         }
@@ -197,8 +215,12 @@ impl Parser<'_> {
         Some(match word.as_str() {
             "None" => Expr::Literal(Value::None),
             "True" | "False" => Expr::Literal(Value::Bool(word == "True")),
-            "f" if self.rest.starts_with(['"', '\'']) => format_string(&self.string()?, self.depth)?,
-            _ if word.starts_with(|c: char| c.is_ascii_digit()) => Expr::Literal(Value::Int(word.parse().ok()?)),
+            "f" if self.rest.starts_with(['"', '\'']) => {
+                format_string(&self.string()?, self.depth)?
+            }
+            _ if word.starts_with(|c: char| c.is_ascii_digit()) => {
+                Expr::Literal(Value::Int(word.parse().ok()?))
+            }
             _ if self.eat("(") => self.arguments(word, Vec::new())?,
             _ => Expr::Name(word),
         })

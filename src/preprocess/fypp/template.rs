@@ -34,7 +34,11 @@ pub struct Section {
 pub fn is_template(text: &str) -> bool {
     memchr::memchr2_iter(b'#', b'@', text.as_bytes()).any(|at| {
         text[at + 1..].starts_with(':')
-            && text[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|b| b == b'\n')
+            && text[..at]
+                .trim_end_matches([' ', '\t'])
+                .bytes()
+                .next_back()
+                .is_none_or(|b| b == b'\n')
     })
 }
 
@@ -51,7 +55,9 @@ pub fn parse(file: FileId, text: &str) -> Rc<[Node]> {
         };
         line.start = line.end - text[line.clone()].trim_start().len();
         let mut joined = rest.to_owned();
-        while joined.ends_with('&') && let Some(next) = lines.next() {
+        while joined.ends_with('&')
+            && let Some(next) = lines.next()
+        {
             joined.pop();
             line.end = next.end;
             joined.push_str(text[next].trim().trim_start_matches('&'));
@@ -79,7 +85,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn push(&mut self, kind: NodeKind, range: Range<usize>) {
-        self.nodes.push(Node { kind, span: Span::new(self.file, range.start as u32, range.end as u32) });
+        self.nodes
+            .push(Node { kind, span: Span::new(self.file, range.start as u32, range.end as u32) });
     }
 
     fn directive(&mut self, mark: &str, content: &str, range: Range<usize>) {
@@ -112,7 +119,10 @@ fn first_inline(text: &str) -> Option<(usize, usize)> {
 }
 
 /// The nodes up to the directive that ends their section, and that directive.
-fn nest(flat: &mut dyn Iterator<Item = Node>, depth: usize) -> (Rc<[Node]>, Option<(String, String)>) {
+fn nest(
+    flat: &mut dyn Iterator<Item = Node>,
+    depth: usize,
+) -> (Rc<[Node]>, Option<(String, String)>) {
     let mut nodes = Vec::new();
     while let Some(Node { kind, span }) = flat.next() {
         let NodeKind::Simple(keyword, header) = kind else {
@@ -123,7 +133,9 @@ fn nest(flat: &mut dyn Iterator<Item = Node>, depth: usize) -> (Rc<[Node]>, Opti
         if depth > 0 && (keyword.starts_with("end") || continues(&keyword)) {
             return (nodes.into(), Some((keyword, header)));
         }
-        if depth == NESTING || !matches!(&*keyword, "if" | "for" | "def" | "call" | "block" | "mute") {
+        if depth == NESTING
+            || !matches!(&*keyword, "if" | "for" | "def" | "call" | "block" | "mute")
+        {
             nodes.push(Node { kind: NodeKind::Simple(keyword, header), span });
             continue;
         }
@@ -142,7 +154,8 @@ fn nest(flat: &mut dyn Iterator<Item = Node>, depth: usize) -> (Rc<[Node]>, Opti
 /// The name and the arguments of `name(a, f(b, c))`, split at the outermost commas.
 pub fn split_call(text: &str) -> (&str, Vec<&str>) {
     let (name, rest) = split_word(text.trim());
-    let list = rest.trim().strip_prefix('(').and_then(|list| list.strip_suffix(')')).unwrap_or_default();
+    let list =
+        rest.trim().strip_prefix('(').and_then(|list| list.strip_suffix(')')).unwrap_or_default();
     let (mut depth, mut quote) = (0, None);
     let splits = |character| {
         match (quote, character) {

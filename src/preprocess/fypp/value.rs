@@ -51,7 +51,9 @@ impl Value {
         match self {
             Value::Text(text) => 1 + text.len(),
             Value::List(items) => 1 + 2 * items.iter().map(Value::size).sum::<usize>(),
-            Value::Dict(pairs) => 1 + 2 * pairs.iter().map(|p| p.0.size() + p.1.size()).sum::<usize>(),
+            Value::Dict(pairs) => {
+                1 + 2 * pairs.iter().map(|p| p.0.size() + p.1.size()).sum::<usize>()
+            }
             _ => 1,
         }
     }
@@ -152,8 +154,12 @@ pub fn function(name: &str, arguments: &[Value]) -> Option<Value> {
         ("max", [Int(a), Int(b)]) => Int(*a.max(b)),
         ("range", [Int(to)]) => range(0, *to),
         ("range", [Int(from), Int(to)]) => range(*from, *to),
-        ("enumerate", [value]) => Value::list((0..).zip(&*value.items()?).map(|(at, it)| pair(Int(at), it))),
-        ("zip", [a, b]) => Value::list(a.items()?.iter().zip(&*b.items()?).map(|(a, b)| pair(a.clone(), b))),
+        ("enumerate", [value]) => {
+            Value::list((0..).zip(&*value.items()?).map(|(at, it)| pair(Int(at), it)))
+        }
+        ("zip", [a, b]) => {
+            Value::list(a.items()?.iter().zip(&*b.items()?).map(|(a, b)| pair(a.clone(), b)))
+        }
         (".items", [Dict(pairs)]) => Value::list(pairs.iter().map(|it| pair(it.0.clone(), &it.1))),
         (".values", [Dict(pairs)]) => Value::list(pairs.iter().map(|it| it.1.clone())),
         (".get", [table, key, default @ ..]) => {
@@ -186,7 +192,8 @@ fn text_method(name: &str, text: &str, arguments: &[Value]) -> Option<Value> {
         }
         (".format", values) => {
             let mut values = values.iter().map(Value::to_string);
-            let parts = text.split("{}").map(|part| part.to_owned() + &values.next().unwrap_or_default());
+            let parts =
+                text.split("{}").map(|part| part.to_owned() + &values.next().unwrap_or_default());
             Value::text(join(parts, ""))
         }
         _ => return None,
