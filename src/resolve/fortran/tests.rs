@@ -349,3 +349,17 @@ fn depth_is_bounded() {
     let doubling = chain(&|n| format!("real, parameter :: a{n} = a{0} * a{0}\n", n - 1));
     assert_eq!(types(&subroutine(&format!("{doubling}x = a30"))), "real4");
 }
+
+#[test]
+fn a_loop_under_two_models_is_two_alternatives() {
+    let s = subroutine("!$acc parallel loop\n!$cuf kernel do\ndo i = 1, n\nend do");
+    let StmtKind::If { then, otherwise, .. } = &s.body[0].kind else { panic!("a choice is expected") };
+    assert_eq!(outline::body(then), "parallel { [loop] do i = 1, n, 1 {  } }");
+    assert!(outline::body(otherwise).starts_with("kernel do") && s.remarks.is_empty());
+}
+
+#[test]
+fn forms_that_compilers_tolerate() {
+    let s = subroutine("real(8), x\nmain loop: do\nif (x > 0) cycle main loop\nend do main loop");
+    assert_body(&s, "while .true. { if x > 0 { next } }");
+}

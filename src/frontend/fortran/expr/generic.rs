@@ -80,7 +80,10 @@ impl<'a> Lowerer<'a> {
             (Space::Host, Space::Managed) => 2,
             _ => 10,
         };
-        Some(of_type + of_space + u32::from(callee.elemental && actual.ty.is_array()))
+        let (wanted, given) = (dummy.attributes, last_symbol(actual).map(|it| it.attributes));
+        let lacks = (wanted.allocatable && !given.is_some_and(|it| it.allocatable))
+            || (wanted.pointer && !given.is_some_and(|it| it.pointer));
+        Some(of_type + of_space + 100 * u32::from(known && lacks) + u32::from(callee.elemental && actual.ty.is_array()))
     }
 
     /// Where the data that `expr` names is, as generic resolution sees it.
@@ -161,6 +164,13 @@ impl<'a> Lowerer<'a> {
         };
         args.insert(position, Argument { keyword, value: object.clone() });
         args
+    }
+}
+
+fn last_symbol(expr: &Expr) -> Option<&Symbol> {
+    match &expr.kind {
+        ExprKind::Var(symbol) | ExprKind::Member(_, symbol) => Some(symbol),
+        _ => None,
     }
 }
 

@@ -8,7 +8,7 @@ use crate::frontend::fortran::expr::{binary, opaque, shaped};
 use crate::frontend::fortran::lower::Lowerer;
 use crate::frontend::fortran::scope::Entity;
 use crate::frontend::fortran::syntax::{ERROR, Node};
-use crate::ir::{Attributes, BinaryOp, Expr, Label, Space, Stmt, StmtKind, Storage, Symbol, Type};
+use crate::ir::{Attributes, BinaryOp, Expr, Label, Name, Space, Stmt, StmtKind, Storage, Symbol, Type};
 use crate::source::Span;
 
 /// A longer chain of branches is laid out flat, so that it adds nothing to the nesting.
@@ -38,6 +38,10 @@ impl<'a> Lowerer<'a> {
         Label(FIRST_FREE_LABEL + self.flow().labels)
     }
 
+    pub(super) fn construct_name(&self, node: Node) -> Name {
+        self.name(node).chars().filter(|&c| c != ':' && !c.is_whitespace()).collect()
+    }
+
     /// Runs `lower` where `exit` can name `node`. Gives its label, and whether it was left.
     pub(super) fn within<T>(
         &mut self,
@@ -45,7 +49,7 @@ impl<'a> Lowerer<'a> {
         lower: impl FnOnce(&mut Self) -> T,
     ) -> (T, Label, bool) {
         let start = node.nth(0).filter(|first| first.kind == "block_label_start_expression");
-        let name = start.map(|start| self.name(start).trim_end_matches(':').trim_end().into());
+        let name = start.map(|start| self.construct_name(start));
         let (label, is_loop) = (self.new_label(), node.kind == "do_loop");
         self.flow().constructs.push(Construct { name, label, is_loop, is_left: false });
         let lowered = lower(self);

@@ -51,7 +51,7 @@ impl<'a> Lowerer<'a> {
                 _ => ("fmt".into(), part.nth(0)),
             };
             let Some(value) =
-                value.filter(|it| !it.kind.ends_with("_literal") || is_jump(&keyword))
+                value.filter(|it| !is_literal(it) || is_jump(&keyword))
             else {
                 continue;
             };
@@ -97,6 +97,10 @@ impl<'a> Lowerer<'a> {
             transfer.after.push(Stmt { kind: nest(self.new_label(), control, body), span });
         }
     }
+}
+
+fn is_literal(node: &Node) -> bool {
+    node.kind.ends_with("_literal") || node.kind == "statement_label_reference"
 }
 
 fn is_jump(keyword: &str) -> bool {

@@ -18,7 +18,7 @@ impl<'a> Lowerer<'a> {
             "continue" => return Some(()),
             "return" => StmtKind::Return(self.flow().result.as_ref().map(|it| Expr::var(it, span))),
             "exit" | "cycle" => {
-                let name = node.nth(0).map(|name| self.name(name));
+                let name = node.nth(0).map(|name| self.construct_name(name));
                 let mut constructs = self.flow().constructs.iter_mut().rev();
                 let construct = constructs
                     .find(|it| if name.is_some() { it.name == name } else { it.is_loop })?;

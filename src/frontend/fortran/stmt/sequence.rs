@@ -4,10 +4,12 @@ use super::MAX_NESTING;
 use crate::frontend::directive::{
     self, DirectiveText, End, Names, Parsed, Role, attach, closes, unmatched,
 };
+use crate::frontend::fortran::builtin::LOGICAL;
+use crate::frontend::fortran::expr::opaque;
 use crate::frontend::fortran::lower::Lowerer;
 use crate::frontend::fortran::syntax::Node;
 use crate::ir::{
-    ClauseKind, Directive, DirectiveKind, ExprKind, Label, Language, Remark, Stmt, StmtKind,
+    ClauseKind, Directive, DirectiveKind, ExprKind, Label, Language, Remark, Stmt, StmtKind, walk_stmts,
 };
 use crate::preprocess::{DirectiveLine, Sentinel};
 
@@ -152,8 +154,17 @@ impl<'a> Lowerer<'a> {
         let Open { directive, before, device_addresses, .. } = sequence.open.pop()?;
         self.flow().nesting -= 1;
         self.flow().device_addresses.truncate(device_addresses);
-        let (kind, body) = (directive.kind, std::mem::replace(&mut sequence.out, before));
-        sequence.out.extend(attach(directive, body, &mut self.remarks));
+        let (kind, mut body) = (directive.kind, std::mem::replace(&mut sequence.out, before));
+        match rival_loop(&directive, &body) {
+            Some(plain) => {
+                let (span, plain) = (plain.span, vec![plain]);
+                let then = attach(directive, plain, &mut self.remarks);
+                let condition = opaque(Vec::new(), LOGICAL, span);
+                let kind = StmtKind::If { condition, then, otherwise: body };
+                sequence.out.push(Stmt { kind, span });
+            }
+            None => sequence.out.extend(attach(directive, body, &mut self.remarks)),
+        }
         Some(kind)
     }
 
@@ -185,4 +196,19 @@ impl<'a> Lowerer<'a> {
             None => self.remarks.push(unmatched(end.kind, true, end.span)),
         }
     }
+}
+
+/// One loop may carry both an OpenACC and a `!$cuf` directive, each meant for a build of its own.
+/// If `body` is the other's region, this gives its loop bare, to be lowered as an alternative.
+fn rival_loop(directive: &Directive, body: &[Stmt]) -> Option<Stmt> {
+    let [Stmt { kind: StmtKind::Region(rival), .. }] = body else { return None };
+    let is_cuf = |directive: &Directive| directive.kind == DirectiveKind::CufKernel;
+    let are_rivals = (directive.combined && is_cuf(&rival.directive))
+        || (is_cuf(directive) && rival.directive.combined);
+    let mut has_region = false;
+    walk_stmts(&rival.body, &mut |stmt| has_region |= matches!(stmt.kind, StmtKind::Region(_)));
+    let mut plain = rival.body.last().filter(|_| are_rivals && !has_region)?.clone();
+    let StmtKind::Loop(nest) = &mut plain.kind else { return None };
+    nest.directive = None;
+    Some(plain)
 }

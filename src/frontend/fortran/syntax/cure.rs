@@ -7,29 +7,53 @@ use super::words::{Scanner, is_word_byte};
 /// Cures an executable statement. For `do 10 ...` it gives the label, which it blanks.
 pub fn executable(bytes: &mut [u8]) -> Option<u32> {
     let mut scanner = Scanner::new(bytes);
-    if !scanner.is_assignment() {
-        scanner.construct_name();
-        let named = scanner.at > 0;
-        let keyword = scanner.word();
-        let start = scanner.at;
-        let guarded = matches!(keyword, "if" | "where" | "forall") && scanner.group();
-        let terminal = if keyword == "do" { scanner.label() } else { None };
-        let assigns = guarded && scanner.peek().is_some() && scanner.is_assignment();
-        let end = scanner.at;
-        if named {
-            disguise(bytes, 0);
+    if scanner.is_assignment() {
+        disguise(bytes, 0);
+        return None;
+    }
+    scanner.construct_name();
+    let name_end = scanner.at;
+    let keyword = scanner.word();
+    let start = scanner.at;
+    let mut terminal = None;
+    match keyword {
+        "if" | "where" | "forall" if scanner.group() => {
+            scanner.peek();
+            let action = scanner.at;
+            simple(&mut bytes[action..]);
         }
-        if assigns {
-            disguise(bytes, end);
-        }
-        if terminal.is_some() {
+        "do" => {
+            terminal = scanner.label();
+            let end = scanner.at;
             bytes[start..end].fill(b' ');
         }
-        chevrons(bytes);
-        return terminal;
+        "end" | "enddo" | "endif" if keyword != "end" || matches!(scanner.word(), "do" | "if") => {
+            let end = scanner.at;
+            bytes[end..].fill(b' ');
+        }
+        _ => simple(bytes),
     }
-    disguise(bytes, 0);
-    None
+    if let Some(name) = name_end.checked_sub(1) {
+        bytes[..name].fill(b'_');
+    }
+    terminal
+}
+
+/// Cures a statement that may follow `if (...)`.
+fn simple(bytes: &mut [u8]) {
+    let mut scanner = Scanner::new(bytes);
+    if scanner.is_assignment() {
+        return disguise(bytes, 0);
+    }
+    match scanner.word() {
+        "call" => chevrons(bytes),
+        "cycle" | "exit" => {
+            scanner.peek();
+            let name = scanner.at;
+            bytes[name..].fill(b'_');
+        }
+        _ => {}
+    }
 }
 
 /// Keeps the name at `at` from being read as a keyword.
@@ -109,6 +133,14 @@ fn is_header(mut scanner: Scanner) -> bool {
 
 fn entity_declaration(bytes: &mut [u8]) {
     let colons = memmem::find(bytes, b"::").unwrap_or(0);
+    // NVHPC takes `real(8), x`.
+    let mut scanner = Scanner::new(bytes);
+    let is_type = matches!(scanner.word(), "integer" | "real" | "complex" | "logical" | "type");
+    scanner.group();
+    if colons == 0 && is_type && scanner.eat(",") {
+        let comma = scanner.at - 1;
+        bytes[comma] = b' ';
+    }
     if let Some(at) = memmem::find(&bytes[..colons], b"unified")
         && bytes[..at].trim_ascii_end().ends_with(b",")
     {

@@ -73,10 +73,11 @@ impl<'a> Scanner<'a> {
         true
     }
 
-    /// Takes the `name:` before a construct.
+    /// Takes the `name:` before a construct. In fixed form a name may have blanks in it.
     pub fn construct_name(&mut self) {
         let mut ahead = *self;
-        if !ahead.word().is_empty() && ahead.eat(":") && ahead.peek() != Some(b':') {
+        while !ahead.word().is_empty() {}
+        if ahead.eat(":") && ahead.peek() != Some(b':') {
             *self = ahead;
         }
     }
