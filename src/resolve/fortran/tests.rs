@@ -353,7 +353,9 @@ fn depth_is_bounded() {
 #[test]
 fn a_loop_under_two_models_is_two_alternatives() {
     let s = subroutine("!$acc parallel loop\n!$cuf kernel do\ndo i = 1, n\nend do");
-    let StmtKind::If { then, otherwise, .. } = &s.body[0].kind else { panic!("a choice is expected") };
+    let StmtKind::If { then, otherwise, .. } = &s.body[0].kind else {
+        panic!("a choice is expected")
+    };
     assert_eq!(outline::body(then), "parallel { [loop] do i = 1, n, 1 {  } }");
     assert!(outline::body(otherwise).starts_with("kernel do") && s.remarks.is_empty());
 }
@@ -362,4 +364,10 @@ fn a_loop_under_two_models_is_two_alternatives() {
 fn forms_that_compilers_tolerate() {
     let s = subroutine("real(8), x\nmain loop: do\nif (x > 0) cycle main loop\nend do main loop");
     assert_body(&s, "while .true. { if x > 0 { next } }");
+}
+
+#[test]
+fn a_last_declaration_is_no_function_reference() {
+    assert_eq!(meanings(&subroutine("parameter (n = 2)\nx = n")), "n Constant int4");
+    assert_eq!(meanings(&subroutine("real v; pointer (p, v)\nx = p")), "p Local int8");
 }

@@ -83,7 +83,12 @@ impl<'a> Lowerer<'a> {
         let (wanted, given) = (dummy.attributes, last_symbol(actual).map(|it| it.attributes));
         let lacks = (wanted.allocatable && !given.is_some_and(|it| it.allocatable))
             || (wanted.pointer && !given.is_some_and(|it| it.pointer));
-        Some(of_type + of_space + 100 * u32::from(known && lacks) + u32::from(callee.elemental && actual.ty.is_array()))
+        Some(
+            of_type
+                + of_space
+                + 100 * u32::from(known && lacks)
+                + u32::from(callee.elemental && actual.ty.is_array()),
+        )
     }
 
     /// Where the data that `expr` names is, as generic resolution sees it.

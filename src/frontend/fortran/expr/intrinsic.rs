@@ -50,7 +50,9 @@ fn yields(name: &str) -> Option<Yields> {
         | "datan2" | "dsinh" | "dcosh" | "dtanh" | "dsign" | "isign" | "idim" | "ddim" | "dmod"
         | "amod" | "alog" | "alog10" | "dint" | "dnint" | "dconjg" | "csqrt" | "cexp" | "clog"
         | "cdexp" | "cdsqrt" | "zexp" | "derf" | "derfc" | "sind" | "cosd" | "tand" | "rsqrt"
-        | "sinpi" | "cospi" | "logical" | "__dadd_rn" | "__dmul_rn" | "__fadd_rn" | "__fmul_rn" => Same,
+        | "sinpi" | "cospi" | "logical" | "__dadd_rn" | "__dmul_rn" | "__fadd_rn" | "__fmul_rn" => {
+            Same
+        }
         "max" | "min" | "max0" | "min0" | "amax1" | "amin1" | "dmax1" | "dmin1" => Widest,
         "abs" | "iabs" | "dabs" | "cabs" | "cdabs" | "zabs" | "aimag" | "dimag" | "imag" => {
             Magnitude

@@ -8,7 +8,9 @@ use crate::frontend::fortran::expr::{binary, opaque, shaped};
 use crate::frontend::fortran::lower::Lowerer;
 use crate::frontend::fortran::scope::Entity;
 use crate::frontend::fortran::syntax::{ERROR, Node};
-use crate::ir::{Attributes, BinaryOp, Expr, Label, Name, Space, Stmt, StmtKind, Storage, Symbol, Type};
+use crate::ir::{
+    Attributes, BinaryOp, Expr, Label, Name, Space, Stmt, StmtKind, Storage, Symbol, Type,
+};
 use crate::source::Span;
 
 /// A longer chain of branches is laid out flat, so that it adds nothing to the nesting.

@@ -50,9 +50,7 @@ impl<'a> Lowerer<'a> {
                 "unit_identifier" => ("unit".into(), part.nth(0)),
                 _ => ("fmt".into(), part.nth(0)),
             };
-            let Some(value) =
-                value.filter(|it| !is_literal(it) || is_jump(&keyword))
-            else {
+            let Some(value) = value.filter(|it| !is_literal(it) || is_jump(&keyword)) else {
                 continue;
             };
             let value = self.expression(value);

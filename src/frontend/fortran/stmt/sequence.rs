@@ -9,7 +9,8 @@ use crate::frontend::fortran::expr::opaque;
 use crate::frontend::fortran::lower::Lowerer;
 use crate::frontend::fortran::syntax::Node;
 use crate::ir::{
-    ClauseKind, Directive, DirectiveKind, ExprKind, Label, Language, Remark, Stmt, StmtKind, walk_stmts,
+    ClauseKind, Directive, DirectiveKind, ExprKind, Label, Language, Remark, Stmt, StmtKind,
+    walk_stmts,
 };
 use crate::preprocess::{DirectiveLine, Sentinel};
 

@@ -33,7 +33,7 @@ pub fn executable(bytes: &mut [u8]) -> Option<u32> {
         }
         _ => simple(bytes),
     }
-    if let Some(name) = name_end.checked_sub(1) {
+    if let Some(name) = memchr::memchr(b':', &bytes[..name_end]) {
         bytes[..name].fill(b'_');
     }
     terminal

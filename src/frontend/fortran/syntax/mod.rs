@@ -21,7 +21,10 @@ impl Parts {
     /// The declarations, under a procedure's own first statement or else as a `subroutine`.
     pub fn parse_specification(&self, is_procedure: bool) -> Tree {
         let header = self.header.clone().filter(|_| is_procedure);
-        self.parse(header, &self.specification)
+        // Without a last declaration, `parameter (n = 1)` could be read as a function reference.
+        let end = self.extent.end;
+        let last = Line { range: end..end, substitute: Some("import") };
+        self.parse(header, &[&self.specification[..], &[last]].concat())
     }
 
     /// The executable statements, as a `subroutine`.
@@ -34,14 +37,11 @@ impl Parts {
         let (start, end) = (self.extent.start, self.extent.end);
         // Only inside a module does the grammar take `module procedure`.
         let mut lines = vec![added("module _\ncontains", start)];
-        lines.push(header.unwrap_or(added("subroutine _", start)));
+        let header = header.unwrap_or(added("subroutine _", start));
+        let ending = ending_for(self.text_of(&header));
+        lines.push(header);
         lines.extend_from_slice(statements);
-        lines.push(added("end subroutine\nend module", end));
-        if let Some(first) = lines.get(1).filter(|first| !first.range.is_empty()) {
-            let ending = ending_for(self.text_of(first));
-            lines.pop();
-            lines.push(added(ending, end));
-        }
+        lines.push(added(ending, end));
         self.parse_lines(&lines, Vec::new()).unwrap_or_else(|| {
             let broken = self.replace_broken(&mut lines);
             self.parse_lines(&lines, broken).unwrap_or_else(|| self.salvage(lines))
