@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::place::element;
 use super::{is_intrinsic, opaque, shaped};
-use crate::frontend::fortran::builtin::record_type;
+use crate::frontend::fortran::builtin::{Builtin, record_type};
 use crate::frontend::fortran::lower::{Lowerer, lowercase};
 use crate::frontend::fortran::scope::{Callee, Entity};
 use crate::frontend::fortran::syntax::Node;
@@ -131,6 +131,9 @@ impl<'a> Lowerer<'a> {
             }
             Some(Entity::Foreign(remote)) if is_intrinsic(&remote) => {
                 untyped(&remote, Target::Intrinsic)
+            }
+            Some(Entity::Foreign(remote)) if Builtin::any_may_have(&remote) => {
+                untyped(&remote, self.external())
             }
             // It may as well be an array, and its interface is out of sight.
             Some(Entity::Foreign(remote)) => untyped(&remote, Target::Unknown),
