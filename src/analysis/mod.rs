@@ -3,3 +3,4 @@
 pub mod library;
 pub mod site;
 pub mod symbolic;
+pub mod threads;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Request;
 use super::coverage::{LoweredRegion, regions_of};
 use crate::analysis::site::Site;
-use crate::finding::{Finding, Outcome};
+use crate::finding::{Finding, Outcome, Sight};
 use crate::index::{UnitId, is_gpu_library};
 use crate::ir::{
     ExprKind, Procedure, ProcedureKind, Side, Space, StmtKind, Target, walk_exprs, walk_stmts,
@@ -25,6 +25,7 @@ pub struct Answers {
     pub unit: UnitId,
     pub findings: Vec<Finding>,
     pub checks: Vec<(&'static str, Span, Outcome)>,
+    pub settled: Vec<(&'static str, Span, Sight)>,
     pub regions: Vec<LoweredRegion>,
     pub sites: Vec<Arc<Site>>,
     pub skipped: Vec<Skipped>,
@@ -36,6 +37,7 @@ impl Entry {
             unit: self.unit,
             findings: Vec::new(),
             checks: Vec::new(),
+            settled: Vec::new(),
             regions: Vec::new(),
             sites: Vec::new(),
             skipped: Vec::new(),
@@ -76,6 +78,8 @@ impl Entry {
                 finding.related.retain(|related| covers(related.span));
                 answers.findings.push(finding);
             }
+            let settled = sink.settled.into_iter().filter(|settled| covers(settled.0));
+            answers.settled.extend(settled.map(|(span, sight)| (rule.name, span, sight)));
             let checks = sink.checks.into_iter().filter(|check| covers(check.0));
             answers.checks.extend(checks.map(|(span, outcome)| (rule.name, span, outcome)));
         }

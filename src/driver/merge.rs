@@ -15,6 +15,23 @@ fn place(span: Span) -> (FileId, u32, u32) {
     (span.file, span.start, span.end)
 }
 
+/// Drops the provisional findings whose place an entry that sees more has settled.
+pub fn withdraw(answers: &mut [Answers]) {
+    let mut best = FxHashMap::default();
+    for &(rule, span, sight) in answers.iter().flat_map(|it| &it.settled) {
+        let known = best.entry((rule, place(span))).or_insert(sight);
+        *known = sight.max(*known);
+    }
+    for Answers { findings, checks, .. } in answers {
+        findings.retain(|finding| {
+            let settled = best.get(&(finding.rule, place(finding.span))).copied();
+            finding.provisional.is_none() || finding.provisional >= settled
+        });
+        let upheld = findings.iter().filter(|finding| finding.provisional.is_some());
+        checks.extend(upheld.map(|finding| (finding.rule, finding.span, Outcome::Flagged)));
+    }
+}
+
 /// One finding for each rule, place and symbol, sorted by place.
 pub fn findings(sources: &Sources, answers: Vec<Answers>) -> Vec<Finding> {
     let rank = |finding: &Finding| RULES.iter().position(|rule| rule.name == finding.rule);

@@ -73,6 +73,7 @@ fn check(program: &Program, request: &Request) -> Report {
     let homes = shown.map(|finding| finding.span.file).collect();
     answers.extend(evaluate(&homes));
     answers.sort_by_key(|answers| answers.unit);
+    merge::withdraw(&mut answers);
 
     let mut report = coverage::account(program, &reported, &answers, request.keep_regions);
     report.summary.checks = merge::checks(request.rules, &reported, &answers);

@@ -28,6 +28,17 @@ pub struct Finding {
     /// `None` for a finding about host code alone.
     pub witness: Option<Witness>,
     pub confirmation: Option<Confirmation>,
+    /// Made with this much in sight, and withdrawn if an entry that sees more settles its place.
+    pub provisional: Option<Sight>,
+}
+
+/// How much of the program an entry sees around some device code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    Kernel,
+    /// A launch or region whose sizes an unseen caller passes.
+    Launch,
+    Whole,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,6 +75,7 @@ impl Finding {
             repair: None,
             witness: None,
             confirmation: None,
+            provisional: None,
         }
     }
 

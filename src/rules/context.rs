@@ -1,9 +1,11 @@
 //! What a rule is given, and where it puts its answers.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use crate::analysis::site::Site;
-use crate::finding::{Finding, Outcome};
+use crate::analysis::threads::Run;
+use crate::finding::{Finding, Outcome, Sight};
 use crate::ir::Procedure;
 use crate::resolve::Program;
 use crate::source::Span;
@@ -12,11 +14,17 @@ use crate::source::Span;
 pub struct Context<'a> {
     pub program: &'a Program<'a>,
     pub procedure: &'a Arc<Procedure>,
+    threads: OnceCell<Vec<Run>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(program: &'a Program<'a>, procedure: &'a Arc<Procedure>) -> Self {
-        Self { program, procedure }
+        Self { program, procedure, threads: OnceCell::new() }
+    }
+
+    /// What the threads do at each site, and in the procedure itself if it is a kernel.
+    pub fn threads(&self) -> &[Run] {
+        self.threads.get_or_init(|| Run::all(self.program, self.procedure, self.sites()))
     }
 
     /// The launches and regions that the procedure reaches, its callees' included.
@@ -30,6 +38,8 @@ impl<'a> Context<'a> {
 pub struct Sink {
     pub findings: Vec<Finding>,
     pub checks: Vec<(Span, Outcome)>,
+    /// The places where provisional findings that were made with less in sight do not stand.
+    pub settled: Vec<(Span, Sight)>,
 }
 
 impl Sink {

@@ -1,3 +1,70 @@
-use super::{Context, Sink};
+//! Only some threads of a block reach a barrier.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::thread_story::{self as story, settle, sizes, thread, with_launch};
+use super::{Context, Sink};
+use crate::analysis::threads::divergence::{Divergence, Split, divergence};
+use crate::analysis::threads::example::Miss;
+use crate::analysis::threads::trace::{Barrier, Scope, Trace, peer_id, thread_id};
+use crate::finding::{Fault, Finding, Outcome};
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    for run in context.threads().iter().filter(|run| !run.trace.is_region()) {
+        let trace = &run.trace;
+        let mut causes = Vec::new();
+        for barrier in
+            trace.barriers.iter().filter(|b| b.scope == Scope::Block || b.member.is_some())
+        {
+            match divergence(trace, barrier) {
+                Ok(split) => {
+                    let cause = split.guard.as_ref().map_or(barrier.expr, |guard| guard.span);
+                    if !causes.contains(&cause) {
+                        causes.push(cause);
+                        story::report(sink, trace, finding(trace, barrier, &split));
+                    }
+                }
+                Err(Miss::Never) => {
+                    sink.count(barrier.span, Outcome::Proved);
+                    settle(sink, trace, barrier.span);
+                }
+                Err(miss) => sink.count(barrier.span, Outcome::Undecided(miss.cause())),
+            }
+        }
+    }
+}
+
+fn finding(trace: &Trace, barrier: &Barrier, split: &Divergence) -> Finding {
+    let (name, values) = (&barrier.name, &split.example.values);
+    let chosen = sizes(&split.example.chosen, values);
+    let (skipper, arriver) = (thread(trace, values, thread_id), thread(trace, values, peer_id));
+    let hoist =
+        "move the barrier out of the condition, so that every thread of the block reaches it";
+    let (message, help) = match split.kind {
+        Split::ByIndex => (
+            format!(
+                "only some threads of a block reach `{name}`: {chosen}thread {arriver} waits there and thread {skipper} passes it by"
+            ),
+            hoist,
+        ),
+        Split::ByData => {
+            (format!("each thread decides from its own data whether it reaches `{name}`"), hoist)
+        }
+        Split::OutsideMask => (
+            format!("{chosen}thread {skipper} calls `{name}` with a mask that leaves it out"),
+            "make the mask and the condition name the same threads",
+        ),
+    };
+    let finding =
+        Finding::new(story::severity(split.example.certain), barrier.span, name.as_str(), message)
+            .help(help)
+            .related(barrier.expr, "the barrier is here")
+            .related(
+                split.guard.as_ref().map(|guard| guard.span),
+                "the threads of a block differ on this",
+            )
+            .witness(story::witness(
+                trace,
+                values,
+                Fault::DivergentBarrier { barrier: barrier.expr },
+            ));
+    with_launch(finding, trace, values)
+}

@@ -1,3 +1,115 @@
-use super::{Context, Sink};
+//! Threads exchange shared memory with no barrier between.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::thread_story::{self as story, barrier_call, coordinates, settle, with_launch};
+use super::{Context, Sink};
+use crate::analysis::threads::collisions::collision;
+use crate::analysis::threads::divergence::divergence;
+use crate::analysis::threads::races::Race;
+use crate::analysis::threads::trace::{Access, Action, Trace};
+use crate::finding::{Fault, Finding, Outcome, Repair, Safety, Severity};
+use crate::ir::{Language, Stmt, StmtKind};
+use crate::source::Span;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    for run in context.threads().iter().filter(|run| !run.trace.is_region()) {
+        let trace = &run.trace;
+        let is_shared = |access: &&Access| trace.object(access).kind.is_shared();
+        if !trace.accesses.iter().any(|access| is_shared(&access)) {
+            continue;
+        }
+        let races = run.races();
+        for access in trace.accesses.iter().filter(is_shared) {
+            sink.count(access.span, races.doubt.map_or(Outcome::Proved, Outcome::Undecided));
+            if trace.block.iter().all(|count| count.as_constant().is_some()) {
+                settle(sink, trace, access.span);
+            }
+        }
+        for race in races.found.iter().filter(|race| is_shared(&&trace.accesses[race.second.0])) {
+            if !has_other_cause(trace, race) {
+                story::report(sink, trace, finding(trace, race));
+            }
+        }
+    }
+}
+
+/// A barrier that only some threads reach, or an update that needs an atomic, explains the race.
+pub(super) fn has_other_cause(trace: &Trace, race: &Race) -> bool {
+    let object = trace.accesses[race.second.0].object;
+    let mut accesses = (0..trace.accesses.len()).filter(|at| trace.accesses[*at].object == object);
+    trace.barriers.iter().any(|barrier| divergence(trace, barrier).is_ok())
+        || accesses.any(|at| collision(trace, at).is_ok())
+}
+
+pub(super) fn finding(trace: &Trace, race: &Race) -> Finding {
+    let (first, second) = (&trace.accesses[race.first.0], &trace.accesses[race.second.0]);
+    let object = trace.object(second);
+    let language = trace.procedure.language;
+    let block = trace.geometry(&race.values).map_or([1; 3], |(_, block)| block);
+    let [earlier, later] = [race.first.1, race.second.1].map(|thread| {
+        let ([x, y, _], thread) = (block, thread as i64);
+        coordinates(trace, [thread % x, thread / x % y, thread / (x * y)], block)
+    });
+    let base = i64::from(language == Language::Fortran);
+    let element = match race.element {
+        _ if object.symbol.ty.element().is_none() => String::new(),
+        Some(element) => format!("element {} of ", element.saturating_add(base)),
+        None => "an element of ".into(),
+    };
+    let when = if race.across_trips { " in an earlier trip of the loop" } else { "" };
+    let (does, did) = (verbs(second).0, verbs(first).1);
+    let mut message = format!(
+        "thread {later} {does} {element}`{}`, which thread {earlier} {did}{when}, with no barrier between",
+        object.name
+    );
+    let mut help = format!(
+        "put {} between the two accesses, where every thread reaches it",
+        barrier_call(language)
+    );
+    let mut severity = story::severity(race.certain && object.kind.is_shared());
+    if race.is_within_warp() {
+        message += ": the threads of a warp need not run in step";
+        help =
+            "put `syncwarp` between the two accesses, or exchange the values with a shuffle".into();
+        // `volatile` shows that the code knowingly relies on older devices.
+        severity =
+            if first.volatile || second.volatile { Severity::Note } else { Severity::Warning };
+    }
+    let fault = Fault::Race { symbol: object.symbol.clone(), access: second.expr };
+    let mut finding = Finding::new(severity, second.span, object.name.as_str(), message)
+        .help(help)
+        .related(second.expr, format!("{} here", second.action.verb()))
+        .related(first.span, format!("{} here by thread {earlier}", first.action.verb()))
+        .witness(story::witness(trace, &race.values, fault));
+    if let Some(before) =
+        barrier_place(&trace.procedure.body, first.span, second.span, race.across_trips)
+    {
+        finding = finding.repair(Repair::AddBarrier { before, language }, Safety::Unsafe);
+    }
+    with_launch(finding, trace, &race.values)
+}
+
+fn verbs(access: &Access) -> (&'static str, &'static str) {
+    match access.action {
+        Action::Read => ("reads", "read"),
+        Action::Write(_) => ("writes", "wrote"),
+        Action::Atomic => ("updates", "updated"),
+    }
+}
+
+/// The outermost statement that holds the second access and can be parted from the first.
+fn barrier_place(body: &[Stmt], first: Span, second: Span, across_trips: bool) -> Option<Span> {
+    let stmt = body.iter().find(|stmt| stmt.span.contains(second))?;
+    if !stmt.span.contains(first) {
+        return Some(stmt.span);
+    }
+    let inner =
+        |across| stmt.bodies().into_iter().find_map(|b| barrier_place(b, first, second, across));
+    match &stmt.kind {
+        StmtKind::Loop(nest) if across_trips => {
+            let holder = nest.body.iter().find(|inner| inner.span.contains(second))?;
+            let nests = matches!(holder.kind, StmtKind::Loop(_)) && holder.span.contains(first);
+            if nests { inner(true) } else { Some(holder.span) }
+        }
+        _ => inner(across_trips),
+    }
+}

@@ -1,3 +1,8 @@
+//! Shared memory is smaller than the kernel's use of it.
+
+use super::overruns::{self, Blame};
 use super::{Context, Sink};
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+pub fn check(context: &Context, sink: &mut Sink) {
+    overruns::check(context, sink, Blame::SharedSize);
+}

@@ -1,3 +1,5 @@
 use super::{Context, Sink};
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+pub fn check(context: &Context, sink: &mut Sink) {
+    super::shared_write_kernels::check(context, sink);
+}

@@ -1,3 +1,40 @@
-use super::{Context, Sink};
+//! A thread's index reaches memory with no guard, or with a wrong one.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::overruns::{self, Blame};
+use super::{Context, Sink, thread_story as story};
+use crate::analysis::symbolic::Valuation;
+use crate::analysis::threads::Run;
+use crate::analysis::threads::bounds::Bounds;
+use crate::analysis::threads::implied::zero_based_formula;
+use crate::finding::{Fault, Finding, Severity};
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    overruns::check(context, sink, Blame::ThreadIndex);
+    for run in context.threads() {
+        if let Some(finding) = skipped_block(run) {
+            // No launch can excuse the formula, but one that overruns tells the fuller story.
+            sink.report(finding);
+        }
+    }
+}
+
+/// C's formula in Fortran, where a guard keeps it from overrunning.
+fn skipped_block(run: &Run) -> Option<Finding> {
+    let trace = &run.trace;
+    let (position, access) = zero_based_formula(trace)?;
+    if run.bounds().iter().any(|b| matches!(b, Bounds::Outside(_) | Bounds::PastImplied(_))) {
+        return None;
+    }
+    let object = trace.object(access);
+    let message = format!(
+        "`{}` is indexed by `{}`, which starts at `{}` because `blockIdx` counts from 1: the first block's elements get no thread",
+        object.name, position.symbol.name, position.first
+    );
+    let fault = Fault::Geometry { symbol: Some(object.symbol.clone()) };
+    let mut finding = Finding::new(Severity::Warning, access.span, object.name.as_str(), message)
+        .help("write `(blockIdx%x - 1) * blockDim%x + threadIdx%x`")
+        .related(position.span, "this formula is for indices that count from 0")
+        .witness(story::witness(trace, &Valuation::new(), fault));
+    finding.repair = super::guard_repair::one_based(trace, position);
+    Some(finding.related(trace.site.as_ref().map(|site| site.span), "launched here"))
+}

@@ -1,3 +1,18 @@
-use super::{Context, Sink};
+//! No error check follows a launch.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::{Context, Sink};
+use crate::finding::{Finding, Outcome, Severity};
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    for site in context.sites() {
+        let Some(launch) = &site.launch else { continue };
+        if launch.checked {
+            sink.count(site.span, Outcome::Proved);
+            continue;
+        }
+        let name = &launch.kernel.name;
+        let message = format!("nothing asks whether the launch of `{name}` failed");
+        let help = "test the result of `cudaGetLastError()` after the launch";
+        sink.report(Finding::new(Severity::Warning, site.span, name.as_str(), message).help(help));
+    }
+}

@@ -1,0 +1,253 @@
+//! The range analysis: can an access leave its array?
+
+use rustc_hash::FxHashMap;
+
+use super::example::{Example, Miss, Question, follows_axis};
+use super::implied::{self, Implied, is_limited};
+use super::prove::never_negative;
+use super::sizes::add_inputs;
+use super::trace::{AXES, Access, ObjectKind, Trace, is_grid_index, uses};
+use crate::analysis::symbolic::Sym;
+
+#[derive(Clone, Debug)]
+pub enum Bounds {
+    /// It stays inside an extent that the source gives.
+    Inside,
+    /// It stays inside the extent that the grid or the kernel's guard implies.
+    InsideImplied,
+    Outside(Box<Overrun>),
+    /// It passes an extent that is only implied.
+    PastImplied(Box<Implied>),
+    /// The address is a literal number.
+    Wild,
+    Undecided(&'static str),
+}
+
+/// Subscripts are counted as the source counts them.
+#[derive(Clone, Debug)]
+pub struct Overrun {
+    pub example: Example,
+    pub index: i64,
+    pub lowest: i64,
+    /// `None` where only the lower bound is known.
+    pub extent: Option<i64>,
+    /// Counted from 1, for an array with several.
+    pub dimension: Option<usize>,
+    /// The numbers count bytes, as the access is not a whole element of the array.
+    pub in_bytes: bool,
+    /// A thread's index takes it there, not a loop that every thread runs alike.
+    pub by_thread: bool,
+}
+
+impl Overrun {
+    pub fn is_below(&self) -> bool {
+        self.index < self.lowest
+    }
+}
+
+/// One range that an access must stay in: `lower <= index` and `index + width <= lower + extent`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Limit {
+    index: Sym,
+    width: Sym,
+    lower: Option<Sym>,
+    extent: Option<Sym>,
+}
+
+enum Side {
+    Safe,
+    Broken(Example),
+    /// The extent is not known, or not in terms that the access is.
+    Unrelated(&'static str),
+    Open(&'static str),
+}
+
+/// The verdict on each access of the trace.
+pub fn bounds(trace: &Trace) -> Vec<Bounds> {
+    let mut seen = FxHashMap::default();
+    let verdict = |access: &Access| {
+        let guards: Vec<_> = access.guards.iter().map(std::rc::Rc::as_ptr).collect();
+        let key = (limits(trace, access), guards, access.object);
+        seen.entry(key).or_insert_with(|| check(trace, access)).clone()
+    };
+    trace.accesses.iter().map(verdict).collect()
+}
+
+/// The limits of the subscripts, and last that of the whole object.
+fn limits(trace: &Trace, access: &Access) -> Vec<Limit> {
+    let object = trace.object(access);
+    let subscripts = access.subscripts.iter().map(|subscript| Limit {
+        index: subscript.index.clone(),
+        width: 1.into(),
+        lower: Some(subscript.lower.clone()),
+        extent: subscript.extent.clone(),
+    });
+    // Counting elements instead of bytes makes proofs and messages simpler.
+    let size = object.end.as_ref().zip(object.start.as_ref()).map(|(end, start)| end - start);
+    let parts = [Some(&access.offset), object.start.as_ref(), size.as_ref()];
+    let scaled = parts.map(|part| part.map(|part| part.divide_exactly(&access.bytes)));
+    let whole = match scaled {
+        [Some(Some(index)), lower, extent]
+            if !matches!(lower, Some(None)) && !matches!(extent, Some(None)) =>
+        {
+            Limit { index, width: 1.into(), lower: lower.flatten(), extent: extent.flatten() }
+        }
+        _ => Limit {
+            index: access.offset.clone(),
+            width: access.bytes.clone(),
+            lower: object.start.clone(),
+            extent: size,
+        },
+    };
+    subscripts.chain([whole]).collect()
+}
+
+pub fn check(trace: &Trace, access: &Access) -> Bounds {
+    let kind = trace.object(access).kind;
+    if kind == ObjectKind::Address {
+        return Bounds::Wild;
+    }
+    let mut limits = limits(trace, access);
+    let whole = limits.pop().into_iter();
+    // Where subscripts have their own bounds, the object's matter only if the caller sets them.
+    let closed = !limits.is_empty()
+        && access.subscripts.iter().all(|s| !s.open && s.extent.is_some())
+        && kind != ObjectKind::DynamicShared
+        && (trace.procedure.language == crate::ir::Language::Fortran || kind != ObjectKind::Global);
+    let whole = whole.filter(|_| !closed).map(|limit| (sides(trace, access, &limit), limit)).next();
+    let fits_whole =
+        whole.as_ref().is_some_and(|(sides, _)| sides.iter().all(|s| matches!(s, Side::Safe)));
+    let mut verdicts = Vec::new();
+    for (at, limit) in limits.iter().enumerate() {
+        if !(fits_whole && access.subscripts[at].open) {
+            let dimension = (limits.len() > 1).then_some(at + 1);
+            verdicts.extend(sides(trace, access, limit).map(|side| (side, limit, dimension)));
+        }
+    }
+    let declared = !limits.is_empty() && access.subscripts.iter().all(|s| s.extent.is_some());
+    let (whole_sides, whole) = whole.unzip();
+    if let (Some(sides), Some(limit)) = (whole_sides, &whole) {
+        let matters = |side: &Side| !declared || !matches!(side, Side::Unrelated(_));
+        verdicts.extend(sides.into_iter().filter(matters).map(|side| (side, limit, None)));
+    }
+    conclude(trace, access, verdicts)
+}
+
+fn conclude(
+    trace: &Trace,
+    access: &Access,
+    verdicts: Vec<(Side, &Limit, Option<usize>)>,
+) -> Bounds {
+    let (mut unrelated, mut open) = (None, None);
+    for (side, limit, dimension) in verdicts {
+        match side {
+            Side::Safe => {}
+            Side::Broken(example) if example.needs_remainder && !example.certain => {
+                unrelated = Some("needs a size that is not a whole multiple");
+            }
+            Side::Broken(example) => match overrun(trace, access, limit, dimension, example) {
+                Some(overrun) => return Bounds::Outside(Box::new(overrun)),
+                None => open = Some("too complex"),
+            },
+            Side::Unrelated(cause) => unrelated = unrelated.or(Some(cause)),
+            Side::Open(cause) => open = Some(cause),
+        }
+    }
+    match (unrelated, open) {
+        (None, None) => Bounds::Inside,
+        (Some(cause), _)
+            if trace.object(access).kind == ObjectKind::Global && !trace.is_region() =>
+        {
+            implied::check(trace, access).unwrap_or(Bounds::Undecided(open.unwrap_or(cause)))
+        }
+        (_, Some(cause)) | (Some(cause), None) => Bounds::Undecided(cause),
+    }
+}
+
+/// The upper side, then the lower.
+fn sides(trace: &Trace, access: &Access, limit: &Limit) -> [Side; 2] {
+    let unseen = || Side::Unrelated("allocation not seen");
+    let Some(lower) = &limit.lower else { return [unseen(), unseen()] };
+    let position = &limit.index - lower;
+    let upper = limit.extent.as_ref().map_or_else(unseen, |extent| {
+        side(trace, access, &(&(extent - &position) - &limit.width), extent)
+    });
+    [upper, side(trace, access, &position, lower)]
+}
+
+/// Whether `room`, which `bound` is part of, can be negative.
+fn side(trace: &Trace, access: &Access, room: &Sym, bound: &Sym) -> Side {
+    let guards = || access.guards.iter().map(|guard| &guard.condition);
+    let mut inputs = Vec::new();
+    add_inputs(&mut inputs, bound);
+    let mentioned = |id: u64| uses(room, |other| other == id);
+    let alone = |id: u64| {
+        let elsewhere = guards().chain(trace.facts()).chain(&trace.grid).chain(&trace.block);
+        let mut elsewhere = elsewhere.chain(access.subscripts.iter().map(|s| &s.index));
+        !elsewhere.any(|value| uses(value, |other| other == id))
+    };
+    let unrelated = inputs.iter().any(|input| mentioned(input.id) && alone(input.id));
+    if never_negative(trace, room, guards()) {
+        return Side::Safe;
+    }
+    if unrelated {
+        return Side::Unrelated("extent not tied to the subscript");
+    }
+    let mut question = Question::new(trace, &access.guards, room.at_least(&0.into()).not());
+    question.wide = AXES.map(|axis| follows_axis(room, axis) && is_limited(trace, access, axis));
+    match question.example() {
+        Ok(example) => Side::Broken(example),
+        Err(Miss::Never) => Side::Safe,
+        Err(miss) => Side::Open(miss.cause()),
+    }
+}
+
+fn overrun(
+    trace: &Trace,
+    access: &Access,
+    limit: &Limit,
+    dimension: Option<usize>,
+    mut example: Example,
+) -> Option<Overrun> {
+    let is_whole = !access.subscripts.iter().any(|subscript| {
+        subscript.index == limit.index && Some(&subscript.lower) == limit.lower.as_ref()
+    });
+    let value = |part: &Sym| part.evaluate(&example.values);
+    let (mut index, mut lowest) = (value(&limit.index)?, value(limit.lower.as_ref()?)?);
+    let mut extent = limit.extent.as_ref().and_then(value);
+    let width = value(&limit.width)?;
+    let whole_elements = [index, lowest].iter().all(|bytes| bytes.checked_rem(width) == Some(0));
+    if whole_elements {
+        (index, lowest, extent) =
+            (index / width, lowest / width, extent.map(|bytes| bytes / width));
+    } else if index >= lowest {
+        index = index.checked_add(width - 1)?;
+    }
+    if is_whole
+        && whole_elements
+        && let [only] = access.subscripts.as_slice()
+    {
+        let base = value(&only.index)?.checked_sub(index)?;
+        (index, lowest) = (index.checked_add(base)?, lowest.checked_add(base)?);
+    }
+    let object = trace.object(access);
+    // A dummy's last bound is a promise, which a longer actual argument may make harmless.
+    let only_declared =
+        !is_whole && access.subscripts.iter().any(|s| s.open && s.index == limit.index);
+    example.certain &= !only_declared || object.end.is_some();
+    let by_loop = |(trip, trips): (&u64, &super::trace::Trips)| {
+        !trips.strided
+            && uses(&limit.index, |id| id == *trip)
+            && example.values.get(trip) > Some(&0)
+    };
+    let by_thread = uses(&limit.index, is_grid_index) && !trace.loops.iter().any(by_loop);
+    Some(Overrun {
+        example,
+        index,
+        lowest,
+        extent,
+        dimension,
+        in_bytes: !whole_elements,
+        by_thread,
+    })
+}

@@ -1,0 +1,163 @@
+//! Finds a statement through which several threads write one element.
+
+use super::example::{Example, Miss, Question};
+use super::trace::{
+    AXES, Access, Action, ObjectKind, Scope, Step, Taint, Trace, block_id, index_input,
+    is_grid_index, thread_id, uses,
+};
+use crate::analysis::symbolic::{Atom, Op, Sym};
+
+pub struct Collision {
+    /// The new value is computed from the old, or stored after a test of it.
+    pub updates: bool,
+    /// Data choose the element.
+    pub scattered: bool,
+    /// The two threads are neighbours along this index; the example names the later one.
+    pub index: u64,
+    pub example: Example,
+}
+
+/// `Err(Miss::Never)` when no two neighbours write one element.
+pub fn collision(trace: &Trace, at: usize) -> Result<Collision, Miss> {
+    let access = &trace.accesses[at];
+    let Action::Write(value) = &access.action else { return Err(Miss::Never) };
+    let object = trace.object(access);
+    if object.kind != ObjectKind::Global && !object.kind.is_shared() {
+        return Err(Miss::Never);
+    }
+    let read_before = trace.accesses[..at].iter().rev().take(64).any(|earlier| {
+        earlier.object == access.object
+            && earlier.offset == access.offset
+            && matches!(earlier.action, Action::Read)
+    });
+    let accumulates = read_before && value.objects & Taint::object_bit(access.object) != 0;
+    let scattered = trace.has_data(&access.offset);
+    if scattered && !(accumulates && repeats_elements(trace, access, value)) {
+        return Err(Miss::Data);
+    }
+    let blocks = AXES.map(block_id).into_iter().filter(|_| !object.kind.is_shared());
+    let mut miss = Miss::Never;
+    for index in AXES.map(thread_id).into_iter().chain(blocks) {
+        let pair = Pair { trace, access, value, index, accumulates, read_before };
+        match pair.example() {
+            Ok(_) if may_be_locked(trace, &trace.steps, at) == Some(true) => {
+                return Err(Miss::Data);
+            }
+            Ok(mut example) => {
+                example.certain &= !scattered && accumulates;
+                return Ok(Collision { updates: read_before, scattered, index, example });
+            }
+            Err(Miss::Never) => {}
+            Err(other) => miss = other,
+        }
+    }
+    Err(miss)
+}
+
+/// Two threads that differ by one in one index.
+struct Pair<'a> {
+    trace: &'a Trace,
+    access: &'a Access,
+    value: &'a Taint,
+    index: u64,
+    accumulates: bool,
+    read_before: bool,
+}
+
+impl Pair<'_> {
+    fn earlier(&self, value: &Sym) -> Sym {
+        value.substitute(&|input| (input.id == self.index).then(|| &index_input(self.index) + -1))
+    }
+
+    fn varies(&self, taint: &Taint) -> bool {
+        taint.sources.iter().any(|source| uses(source, |id| id == self.index))
+    }
+
+    fn example(&self) -> Result<Example, Miss> {
+        let Pair { trace, access, index, .. } = *self;
+        let same = (&access.offset - &self.earlier(&access.offset)).not();
+        let count = AXES.into_iter().find_map(|axis| match index {
+            _ if index == thread_id(axis) => Some(&trace.block[axis]),
+            _ => (index == block_id(axis)).then_some(&trace.grid[axis]),
+        });
+        if same.as_constant() == Some(0) || count.and_then(Sym::as_constant) == Some(1) {
+            return Err(Miss::Never);
+        }
+        let mut conditions = vec![index_input(index).at_least(&1.into()), same];
+        if !self.accumulates {
+            // Threads that store the same value do no harm.
+            let differs = self
+                .value
+                .sources
+                .iter()
+                .map(|source| (source - &self.earlier(source)).not().not());
+            let differs = differs.reduce(|a, b| Sym::apply(Op::Or, vec![a, b])).unwrap_or_default();
+            if differs.as_constant() == Some(0) {
+                return Err(Miss::Never);
+            }
+            if self.value.murky {
+                return Err(Miss::Data);
+            }
+            conditions.push(differs);
+        }
+        let mut certain = true;
+        let mut guards = Vec::new();
+        for guard in &access.guards {
+            let taint = trace.taint(&guard.condition);
+            if !trace.has_data(&guard.condition) {
+                guards.extend([guard.condition.clone(), self.earlier(&guard.condition)]);
+            } else if self.read_before
+                && !taint.computed
+                && self.varies(&taint)
+                && !singles_out(&guard.condition)
+            {
+                certain = false;
+            } else {
+                return Err(Miss::Data);
+            }
+        }
+        // An unseen launch is taken to have several threads only along the axes that the code reads.
+        let is_read = trace.accesses.iter().any(|other| uses(&other.offset, |id| id == index));
+        if count.and_then(Sym::as_constant).is_none() && !is_read {
+            return Err(Miss::NotForTheseSizes);
+        }
+        guards.push(conditions.remove(0));
+        let fault = conditions.into_iter().fold(1.into(), |a, b| Sym::apply(Op::And, vec![a, b]));
+        let wide = AXES.map(|axis| index == block_id(axis));
+        let mut example = Question { trace, guards, fault, wide, any_sizes: false }.example()?;
+        example.certain &= certain;
+        Ok(example)
+    }
+}
+
+/// A test that compares data with the thread's own index may pick a single thread.
+fn singles_out(condition: &Sym) -> bool {
+    uses(condition, is_grid_index)
+}
+
+/// Whether an index that comes from data is bound to repeat, unlike a permutation.
+fn repeats_elements(trace: &Trace, access: &Access, value: &Taint) -> bool {
+    let taint = trace.taint(&access.offset);
+    let folds = access.offset.terms().iter().flat_map(|term| &term.0).any(|atom| {
+        matches!(atom, Atom::Apply(apply) if matches!(apply.0, Op::Rem | Op::Div | Op::Shr | Op::BitAnd | Op::Min | Op::Max))
+    });
+    // Adding a constant is counting, which is pointless if no element is hit twice.
+    let counts = value.objects == Taint::object_bit(access.object)
+        && value.sources.len() <= taint.sources.len();
+    let threads =
+        trace.grid.iter().chain(&trace.block).fold(access.bytes.clone(), |all, count| &all * count);
+    let bytes = trace.object(access).end.as_ref().and_then(Sym::as_constant);
+    let crowded =
+        bytes.zip(threads.as_constant()).is_some_and(|(bytes, needed)| bytes < needed / 4);
+    let is_private = uses(&access.offset, is_grid_index);
+    !taint.murky && !is_private && (folds || counts || crowded || taint.rounded)
+}
+
+/// Whether something that may take a lock comes before the access; `None` if neither is in `steps`.
+fn may_be_locked(trace: &Trace, steps: &[Step], access: usize) -> Option<bool> {
+    steps.iter().find_map(|step| match step {
+        Step::Access(at) => (*at == access).then_some(false),
+        Step::Barrier(at) => (trace.barriers[*at].scope == Scope::Possible).then_some(true),
+        Step::Loop(_, body) => may_be_locked(trace, body, access),
+    })
+}

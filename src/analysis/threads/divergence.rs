@@ -1,0 +1,99 @@
+//! The uniformity analysis: do all threads of a block reach a barrier together?
+
+use std::rc::Rc;
+
+use super::example::{Example, Miss, Question};
+use super::trace::{
+    AXES, Barrier, Guard, GuardKind, Scope, Trace, index_input, is_thread, peer_id, thread_id, uses,
+};
+use crate::analysis::symbolic::{Op, Sym};
+
+pub struct Divergence {
+    pub kind: Split,
+    /// The condition on which the threads differ.
+    pub guard: Option<Rc<Guard>>,
+    /// The peer indices name a thread that arrives, the others one that does not.
+    pub example: Example,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Split {
+    /// Some threads skip the barrier.
+    ByIndex,
+    /// Each thread decides from its own data.
+    ByData,
+    /// A thread calls a warp-level function with a mask that leaves it out.
+    OutsideMask,
+}
+
+/// `Err(Miss::Never)` when the barrier is known to be reached uniformly.
+pub fn divergence(trace: &Trace, barrier: &Barrier) -> Result<Divergence, Miss> {
+    if let Some(member) = &barrier.member {
+        let example = Question::new(trace, &barrier.guards, member.not()).example()?;
+        return Ok(Divergence { kind: Split::OutsideMask, guard: None, example });
+    }
+    let mut miss = Miss::Never;
+    // Threads that have returned are not waited for.
+    let splits = |guard: &Guard| barrier.scope == Scope::Block && guard.kind != GuardKind::Exit;
+    for (at, guard) in barrier.guards.iter().enumerate().filter(|(_, guard)| splits(guard)) {
+        match split_by(trace, barrier, at) {
+            Ok((kind, example)) => {
+                return Ok(Divergence { kind, guard: Some(guard.clone()), example });
+            }
+            Err(Miss::Never) => {}
+            Err(other) => miss = other,
+        }
+    }
+    Err(miss)
+}
+
+/// Looks for two threads of one block that pass the guards before `at`, and part there.
+fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Example), Miss> {
+    let condition = &barrier.guards[at].condition;
+    let taint = trace.taint(condition);
+    let differing: Vec<_> = taint.sources.iter().filter(|source| uses(source, is_thread)).collect();
+    if taint.murky {
+        return Err(Miss::Data);
+    }
+    if differing.is_empty() {
+        return Err(Miss::Never);
+    }
+    let (kind, fault) = if !trace.has_data(condition) {
+        (Split::ByIndex, Sym::apply(Op::And, vec![for_peer(condition), condition.not()]))
+    } else {
+        // Only what was loaded from the thread's own element is sure to differ.
+        let is_own = |source: &&&Sym| {
+            AXES.iter()
+                .any(|axis| source.linear_in(thread_id(*axis)).is_some_and(|l| l.0 != 0.into()))
+        };
+        let source = differing.iter().find(is_own).filter(|_| !uses(condition, is_thread));
+        let source = *source.ok_or(Miss::Data)?;
+        (Split::ByData, (source - &for_peer(source)).not().not())
+    };
+    let mut guards = Vec::new();
+    for (other, guard) in barrier.guards.iter().enumerate().filter(|(other, _)| *other != at) {
+        let is_shared_data =
+            || !trace.taint(&guard.condition).sources.iter().any(|s| uses(s, is_thread));
+        if trace.has_data(&guard.condition) && (kind == Split::ByData || is_shared_data()) {
+            continue;
+        }
+        guards.push(for_peer(&guard.condition));
+        if other < at || guard.kind == GuardKind::Exit {
+            guards.push(guard.condition.clone());
+        }
+    }
+    let mut example =
+        Question { trace, guards, fault, wide: [true; 3], any_sizes: false }.example()?;
+    example.certain &=
+        kind == Split::ByIndex && !barrier.guards.iter().any(|g| trace.has_data(&g.condition));
+    Ok((kind, example))
+}
+
+/// The same formula for a second thread of the block.
+fn for_peer(value: &Sym) -> Sym {
+    value.substitute(&|input| {
+        AXES.into_iter()
+            .find(|axis| input.id == thread_id(*axis))
+            .map(|axis| index_input(peer_id(axis)))
+    })
+}

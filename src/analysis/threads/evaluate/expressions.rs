@@ -1,0 +1,240 @@
+//! Evaluates expressions.
+
+use std::sync::Arc;
+
+use super::Machine;
+use super::value::{Place, Value, View};
+use crate::analysis::symbolic::{Op, Sym, constant, truncated};
+use crate::analysis::threads::trace::{
+    GuardKind, ObjectKind, Taint, block_id, index_input, thread_id, uses,
+};
+use crate::ir::{BinaryOp, Expr, ExprKind, Symbol, SymbolId, ThreadVar, Type, UnaryOp};
+
+impl Machine<'_> {
+    pub(super) fn int(&mut self, expr: &Expr) -> Sym {
+        let value = self.eval(expr);
+        self.as_int(&value)
+    }
+
+    pub(super) fn condition(&mut self, expr: &Expr) -> Sym {
+        self.int(expr).not().not()
+    }
+
+    pub(super) fn eval(&mut self, expr: &Expr) -> Value {
+        if let Some((span, new)) = self.edit
+            && span == expr.span
+        {
+            self.edit = None;
+            let value = self.eval(new);
+            self.edit = Some((span, new));
+            return value;
+        }
+        match &expr.kind {
+            ExprKind::Int(value) => Value::Int((*value).into()),
+            ExprKind::Bool(value) => Value::Int(i64::from(*value).into()),
+            ExprKind::Real(_) | ExprKind::Text(_) | ExprKind::Null => {
+                self.unknown(Taint::default())
+            }
+            ExprKind::Var(symbol) if symbol.value.is_some() && constant(expr).is_some() => {
+                Value::Int(constant(expr).unwrap_or_default().into())
+            }
+            ExprKind::Var(_) | ExprKind::Index(..) | ExprKind::Member(..) | ExprKind::Deref(_) => {
+                let place = self.place(expr);
+                self.read(place, expr)
+            }
+            ExprKind::Thread(variable, axis) => self.thread(*variable, usize::from(*axis).min(2)),
+            ExprKind::AddressOf(inner) => self.address(inner),
+            ExprKind::Unary(op, inner) => self.unary(*op, inner),
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
+                self.logical(*op, left, right)
+            }
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right, &expr.ty),
+            ExprKind::Select(parts) => self.select(parts, &expr.ty),
+            ExprKind::Cast(inner) => self.cast(inner, expr),
+            ExprKind::Call(call) => self.call(call, expr),
+            ExprKind::SizeOf(ty) => Value::Int(self.stride_of(ty)),
+            ExprKind::Aggregate(parts) => self.aggregate(parts, &expr.ty),
+            ExprKind::New(_) | ExprKind::Opaque(_) => {
+                expr.for_each_operand(|operand| drop(self.eval(operand)));
+                self.unknown(Taint::murky())
+            }
+        }
+    }
+
+    pub(super) fn thread(&mut self, variable: ThreadVar, axis: usize) -> Value {
+        let index = |count: &Sym, id| match count.as_constant() {
+            Some(1) => 0.into(),
+            _ => index_input(id),
+        };
+        self.trace.thread_axes[axis] |= variable == ThreadVar::ThreadIdx;
+        Value::Int(match variable {
+            ThreadVar::ThreadIdx => index(&self.trace.block[axis], thread_id(axis)),
+            ThreadVar::BlockIdx => index_input(block_id(axis)),
+            ThreadVar::BlockDim => self.trace.block[axis].clone(),
+            ThreadVar::GridDim => self.trace.grid[axis].clone(),
+        })
+    }
+
+    pub(super) fn address(&mut self, inner: &Expr) -> Value {
+        match self.place(inner) {
+            Place::Memory(view) => Value::view(view.decayed()),
+            place if inner.ty.is_array() => self.read(place, inner),
+            Place::Slot(slot) => Value::Address(slot),
+            Place::Elsewhere(value) => {
+                let slot = self.temporary(value);
+                Value::Address(slot)
+            }
+        }
+    }
+
+    fn unary(&mut self, op: UnaryOp, inner: &Expr) -> Value {
+        match (op, self.eval(inner)) {
+            (UnaryOp::Not, value) => Value::Int(self.as_int(&value).not()),
+            (UnaryOp::Negate, Value::Int(value)) => Value::Int(-&value),
+            (UnaryOp::BitNot, Value::Int(value)) => Value::Int(&-&value + -1),
+            (_, value) => self.derived(&[value]),
+        }
+    }
+
+    /// Fortran need not skip the second operand, but a stray read there changes no result.
+    fn logical(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Value {
+        let first = self.condition(left);
+        let needed = if op == BinaryOp::And { first.clone() } else { first.not() };
+        let second = self.eval_if(&needed, left, right);
+        Value::Int(Sym::binary(op, &first, &self.as_int(&second).not().not()))
+    }
+
+    /// Evaluates `expr` in those threads for which `condition`, written as `test`, holds.
+    fn eval_if(&mut self, condition: &Sym, test: &Expr, expr: &Expr) -> Value {
+        let (guards, alive) = (self.guards.len(), self.alive);
+        self.assume(condition, test.span, GuardKind::Branch);
+        let value = if self.alive { self.eval(expr) } else { Value::Int(0.into()) };
+        self.guards.truncate(guards);
+        self.alive = alive;
+        value
+    }
+
+    pub(super) fn select(&mut self, [test, then, otherwise]: &[Expr; 3], ty: &Type) -> Value {
+        let condition = self.condition(test);
+        let then = self.eval_if(&condition, test, then);
+        let otherwise = self.eval_if(&condition.not(), test, otherwise);
+        let value = match condition.as_constant() {
+            Some(0) => otherwise,
+            Some(_) => then,
+            None => self.choose(&condition, &then, &otherwise),
+        };
+        self.coerce(value, ty)
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr, ty: &Type) -> Value {
+        let (a, b) = (self.eval(left), self.eval(right));
+        let moves = matches!(op, BinaryOp::Add | BinaryOp::Sub) && ty.is_pointer();
+        match (&a, &b) {
+            (Value::Int(a), Value::Int(b)) => {
+                let unsigned = [left, right].iter().any(|side| is_unsigned(&side.ty));
+                Value::Int(self.arithmetic(op, a, b, unsigned))
+            }
+            (Value::View(view), by) | (by, Value::View(view)) if moves => {
+                let element = ty.element().cloned().unwrap_or_default();
+                let distance = &self.as_int(by) * &self.stride_of(&element);
+                let offset = Sym::binary(op, &view.offset, &distance);
+                Value::view(View { offset, ..view.decayed() })
+            }
+            (Value::Int(_), Value::Lazy(_)) | (Value::Lazy(_), Value::Int(_))
+                if [left, right].iter().all(|side| is_countable(&side.ty)) =>
+            {
+                Value::Int(Sym::binary(op, &self.as_int(&a), &self.as_int(&b)))
+            }
+            _ => {
+                let mut taint = Taint { rounded: true, ..self.taint_of_all([&a, &b]) };
+                // Pointers that are compared or subtracted bound each other in ways not followed.
+                taint.murky |= [&a, &b].iter().all(|side| matches!(side, Value::View(_)));
+                taint.murky |= matches!(op, BinaryOp::Eq) && !taint.is_size();
+                let value = self.unknown(taint);
+                self.coerce(value, ty)
+            }
+        }
+    }
+
+    /// An unsigned comparison sees a negative index as a huge one.
+    fn arithmetic(&self, op: BinaryOp, a: &Sym, b: &Sym, unsigned: bool) -> Sym {
+        let result = Sym::binary(op, a, b);
+        let may_wrap = |side: &Sym| {
+            let subtracts = side.constant_term() < 0 || side.terms().iter().any(|term| term.1 < 0);
+            unsigned && subtracts && uses(side, |id| self.trace.is_index(id))
+        };
+        let (smaller, larger) = match op {
+            BinaryOp::Lt | BinaryOp::Le => (a, b),
+            BinaryOp::Gt | BinaryOp::Ge => (b, a),
+            _ => return result,
+        };
+        let zero = Sym::default();
+        if may_wrap(smaller) {
+            Sym::apply(Op::And, vec![result, smaller.at_least(&zero)])
+        } else if may_wrap(larger) {
+            Sym::apply(Op::Or, vec![result, larger.at_least(&zero).not()])
+        } else {
+            result
+        }
+    }
+
+    fn cast(&mut self, inner: &Expr, expr: &Expr) -> Value {
+        if expr.ty.is_integral() && matches!(inner.ty, Type::Real { .. }) {
+            return self.rounded(inner);
+        }
+        match (self.eval(inner), &expr.ty) {
+            (Value::Int(address), Type::Pointer(_)) => match address.as_constant() {
+                Some(1..) => self.literal_address(expr),
+                _ => self.unknown(Taint::murky()),
+            },
+            (Value::Int(value), Type::Int { bytes: bytes @ (1 | 2), signed: false }) => {
+                let mask = Sym::from((1i64 << (8 * bytes)) - 1);
+                Value::Int(Sym::binary(BinaryOp::BitAnd, &value, &mask))
+            }
+            // The variable is about to be read or written as something else.
+            (Value::Address(slot), Type::Pointer(_)) => {
+                self.escape(&Value::Address(slot));
+                self.unknown(Taint::murky())
+            }
+            (value, ty) => self.coerce(value, ty),
+        }
+    }
+
+    /// The whole number that a real expression becomes.
+    pub(super) fn rounded(&mut self, real: &Expr) -> Value {
+        let was_dry = std::mem::replace(&mut self.dry, true);
+        let exact = truncated(real, &mut |leaf| leaf.ty.is_integral().then(|| self.int(leaf)));
+        self.dry = was_dry;
+        let value = self.eval(real);
+        Value::Int(exact.unwrap_or_else(|| {
+            let value = self.derived(&[value]);
+            self.as_int(&value)
+        }))
+    }
+
+    fn literal_address(&mut self, expr: &Expr) -> Value {
+        let name = expr.without_casts().spell(self.language).into();
+        let symbol =
+            Symbol { id: SymbolId::of(expr.span), name, span: expr.span, ..Symbol::default() };
+        Value::view(self.add_object(&Arc::new(symbol), ObjectKind::Address, None))
+    }
+
+    fn aggregate(&mut self, parts: &[Expr], ty: &Type) -> Value {
+        let values: Vec<_> = parts.iter().map(|part| self.eval(part)).collect();
+        let Some(record) = ty.as_record().filter(|record| !record.overlaid) else {
+            return self.derived(&values);
+        };
+        let fields = record.fields.iter().zip(values);
+        let fields =
+            fields.map(|(field, value)| (field.name.clone(), self.coerce(value, &field.ty)));
+        Value::Record(fields.collect(), self.lazy(Taint::computed()))
+    }
+}
+
+fn is_unsigned(ty: &Type) -> bool {
+    matches!(ty, Type::Int { signed: false, bytes: 4.. })
+}
+
+fn is_countable(ty: &Type) -> bool {
+    ty.is_integral() || matches!(ty, Type::Unknown)
+}

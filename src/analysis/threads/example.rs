@@ -1,0 +1,192 @@
+//! Finds concrete sizes and a concrete thread for which a fault happens.
+
+use std::rc::Rc;
+
+use super::interval::{Interval, Ranges};
+use super::search::{Answer, search};
+use super::sizes::{Sizes, add_inputs, with_values};
+use super::trace::{AXES, Guard, Trace, block_id, peer_id, thread_id, uses};
+use crate::analysis::symbolic::{Input, Origin, Sym, Valuation};
+
+const MOST_SIZES: usize = 12;
+
+#[derive(Clone, Debug)]
+pub struct Example {
+    /// Sizes and indices.
+    pub values: Valuation,
+    /// The sizes that were chosen.
+    pub chosen: Vec<Input>,
+    /// Nothing unseen can prevent it.
+    pub certain: bool,
+    /// It goes away when every size is a multiple of the block.
+    pub needs_remainder: bool,
+}
+
+/// Why there is no example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// Every thread was ruled out, and no size was chosen.
+    Never,
+    NotForTheseSizes,
+    Data,
+    TooHard,
+}
+
+impl Miss {
+    pub fn cause(self) -> &'static str {
+        match self {
+            Miss::Never | Miss::NotForTheseSizes => "depends on how unseen sizes relate",
+            Miss::Data => "depends on data",
+            Miss::TooHard => "too complex",
+        }
+    }
+}
+
+/// Can `fault` be non-zero where all the guards hold?
+pub struct Question<'a> {
+    pub trace: &'a Trace,
+    pub guards: Vec<Sym>,
+    pub fault: Sym,
+    /// The axes on which the code's own guard, not the grid, sets the last thread.
+    pub wide: [bool; 3],
+    /// One choice of sizes is evidence enough.
+    pub any_sizes: bool,
+}
+
+impl<'a> Question<'a> {
+    pub fn new(trace: &'a Trace, guards: &[Rc<Guard>], fault: Sym) -> Self {
+        let guards = guards.iter().map(|guard| guard.condition.clone()).collect();
+        Self { trace, guards, fault, wide: [false; 3], any_sizes: false }
+    }
+
+    pub fn example(&self) -> Result<Example, Miss> {
+        let trace = self.trace;
+        if trace.has_data(&self.fault) {
+            return Err(Miss::Data);
+        }
+        let is_uniform = |guard: &&Sym| !guard.mentions(&|input| !trace.is_size(input));
+        let (uniform, varying): (Vec<&Sym>, Vec<&Sym>) = self.guards.iter().partition(is_uniform);
+        let formulas = std::iter::once(&self.fault).chain(varying.iter().copied());
+        let sizes = Sizes::new(trace, formulas, uniform.iter().copied(), self.wide);
+        if sizes.free.len() > MOST_SIZES {
+            return Err(Miss::TooHard);
+        }
+        let attempt = Attempt { question: self, sizes: &sizes, varying };
+        let usual = sizes.shapes()[0];
+        let choices = || std::iter::once(sizes.usual()).chain(sizes.extremes());
+        let is_exact = sizes.inputs().next().is_none() && !sizes.has_open_grid();
+        let values = match attempt.near(&sizes.usual(), usual) {
+            Ok(values) => values,
+            Err(_) if self.any_sizes => choices()
+                .find_map(|c| attempt.near(&c, usual).ok())
+                .ok_or(Miss::NotForTheseSizes)?,
+            Err(Some(Miss::NotForTheseSizes)) | Err(None) if is_exact => return Err(Miss::Never),
+            Err(miss) => return Err(miss.unwrap_or(Miss::NotForTheseSizes)),
+        };
+        if !self.any_sizes && !is_exact {
+            let others = sizes.extremes().into_iter().map(|choice| (choice, usual));
+            let shapes = sizes.shapes().iter().skip(1).map(|shape| (sizes.usual(), *shape));
+            let mut all = others.chain(shapes);
+            if let Some(miss) =
+                all.find_map(|(choice, shape)| attempt.near(&choice, shape).err()?)
+            {
+                return Err(miss);
+            }
+        }
+        let from_user = |input: &Input| input.origin == Origin::User;
+        let certain = sizes.inputs().all(from_user)
+            && !sizes.has_open_grid()
+            && uniform.iter().all(|guard| !guard.mentions(&|input| !from_user(input)));
+        let needs_remainder =
+            !is_exact && matches!(attempt.at(&sizes.round(), usual), Err(Some(_)));
+        Ok(Example { values, chosen: sizes.inputs().cloned().collect(), certain, needs_remainder })
+    }
+}
+
+struct Attempt<'a> {
+    question: &'a Question<'a>,
+    sizes: &'a Sizes<'a>,
+    varying: Vec<&'a Sym>,
+}
+
+/// `Err(None)` when the code does not run at all under the chosen sizes.
+type Outcome = Result<Valuation, Option<Miss>>;
+
+impl Attempt<'_> {
+    /// A choice that happens to fit the block exactly gets a second try.
+    fn near(&self, choice: &[i64], shape: [i64; 3]) -> Outcome {
+        self.at(choice, shape).or_else(|miss| {
+            let next: Vec<_> = choice.iter().map(|size| size + i64::from(*size > 1)).collect();
+            if next == choice { Err(miss) } else { self.at(&next, shape).map_err(|_| miss) }
+        })
+    }
+
+    fn at(&self, choice: &[i64], shape: [i64; 3]) -> Outcome {
+        let trace = self.question.trace;
+        let mut values = self.sizes.valuation(choice, shape).ok_or(None)?;
+        let open_facts =
+            self.sizes.conditions.iter().filter(|c| c.mentions(&|i| !trace.is_size(i)));
+        let (mut exact, mut inexact): (Vec<_>, Vec<_>) = (self.varying.iter().chain(open_facts))
+            .map(|condition| with_values(condition, &values))
+            .partition(|condition| !trace.has_data(condition));
+        // What holds whatever the data are, as in a loop's first trip, can still be searched.
+        let first_trips = trace.loops.keys().map(|trip| (*trip, 0)).collect();
+        inexact.retain(|guard| {
+            let holds_at_first =
+                with_values(guard, &first_trips).as_constant().is_some_and(|v| v != 0);
+            !holds_at_first
+        });
+        let relaxed = self.varying.iter().any(|guard| trace.has_data(guard));
+        exact.push(with_values(&self.question.fault, &values));
+        let ranges = ranges(trace, &exact, &values).ok_or(None)?;
+        match search(&exact, ranges.clone()) {
+            Answer::Found(point) => {
+                values.extend(first_trips.into_iter().chain(point).collect::<Valuation>());
+                values.extend(zero_indices(&values));
+                let holds = |guard: &&Sym| guard.evaluate(&values).is_some_and(|value| value != 0);
+                let all_hold = !relaxed || inexact.is_empty() && self.varying.iter().all(holds);
+                if all_hold { Ok(values) } else { Err(Some(Miss::Data)) }
+            }
+            Answer::TooHard => Err(Some(Miss::TooHard)),
+            Answer::Never => {
+                exact.pop();
+                let runs = search(&exact, ranges) != Answer::Never;
+                Err(runs.then_some(Miss::NotForTheseSizes))
+            }
+        }
+    }
+}
+
+/// The thread indices that nothing constrained.
+fn zero_indices(values: &Valuation) -> Vec<(u64, i64)> {
+    let all = AXES.into_iter().flat_map(|axis| [thread_id(axis), block_id(axis), peer_id(axis)]);
+    all.filter(|id| !values.contains_key(id)).map(|id| (id, 0)).collect()
+}
+
+/// The range of each index that the conditions mention.
+pub fn ranges(trace: &Trace, conditions: &[Sym], values: &Valuation) -> Option<Ranges> {
+    let (grid, block) = trace.geometry(values)?;
+    let mut inputs = Vec::new();
+    conditions.iter().for_each(|condition| add_inputs(&mut inputs, condition));
+    let range = |id: u64| {
+        let counts = AXES.into_iter().flat_map(|axis| {
+            [
+                (thread_id(axis), block[axis]),
+                (peer_id(axis), block[axis]),
+                (block_id(axis), grid[axis]),
+            ]
+        });
+        match (counts.into_iter().find(|count| count.0 == id), trace.loops.get(&id)) {
+            (Some((_, count)), _) => Interval(0, count - 1),
+            (_, Some(trips)) => Interval(0, if trips.geometric { 31 } else { (1 << 31) - 1 }),
+            // The index of a host loop, which the facts bound.
+            _ => Interval::ANY,
+        }
+    };
+    Some(inputs.iter().map(|input| (input.id, range(input.id))).collect())
+}
+
+/// Whether a formula's value depends on one axis of `blockIdx`.
+pub fn follows_axis(value: &Sym, axis: usize) -> bool {
+    uses(value, |id| id == block_id(axis))
+}

@@ -1,0 +1,335 @@
+//! Extents that only the code implies: the `n` of a rounded-up grid, or of the kernel's own guard.
+
+use std::rc::Rc;
+
+use super::bounds::Bounds;
+use super::example::{Example, Question, follows_axis};
+use super::sizes::{Sizes, with_values};
+use super::trace::{
+    AXES, Access, Guard, Position, Trace, block_id, index_input, is_grid_index, thread_id, uses,
+};
+use crate::analysis::symbolic::{Atom, Op, Sym, Valuation};
+use crate::ir::Language;
+
+/// More blocks than any guard that matters lets through.
+const FAR: i64 = 3 << 24;
+
+#[derive(Clone, Debug)]
+pub struct Implied {
+    pub flaw: Flaw,
+    pub example: Example,
+    pub position: Position,
+    /// How many values of the position have data.
+    pub extent: Sym,
+}
+
+#[derive(Clone, Debug)]
+pub enum Flaw {
+    /// The grid is rounded up, and nothing stops the surplus threads.
+    Unguarded,
+    /// This guard lets `n + 1` values through.
+    OffByOne(Rc<Guard>),
+    /// This guard uses the extent of another axis.
+    WrongExtent(Rc<Guard>),
+}
+
+impl Implied {
+    /// How many elements the array must have for the positions that have data.
+    pub fn elements(&self, access: &Access) -> Option<i64> {
+        let values = &self.example.values;
+        let moved = (&self.position.value - &self.position.first).evaluate(values)?;
+        let element =
+            access.offset.evaluate(values)?.checked_div(access.bytes.evaluate(values)?)?;
+        if moved == element { self.extent.evaluate(values) } else { Some(element) }
+    }
+}
+
+/// A guard of the form `position < first + count`.
+pub struct Stop<'a> {
+    pub guard: &'a Rc<Guard>,
+    pub position: &'a Position,
+    pub count: Sym,
+}
+
+/// `None` where the code implies nothing about this access.
+pub fn check(trace: &Trace, access: &Access) -> Option<Bounds> {
+    if trace.has_data(&access.offset) {
+        return None;
+    }
+    let sample = sample(trace, access)?;
+    let mut axes = AXES.into_iter().filter(|axis| grows(&access.offset, *axis, &sample)).peekable();
+    axes.peek()?;
+    let verdicts: Vec<_> = axes.map(|axis| check_axis(trace, access, axis, &sample)).collect();
+    let past = verdicts.iter().flatten().find(|bounds| matches!(bounds, Bounds::PastImplied(_)));
+    let all_decided = verdicts.iter().all(Option::is_some);
+    let firm = verdicts.iter().all(|bounds| matches!(bounds, Some(Bounds::Inside)));
+    past.cloned().or_else(|| {
+        all_decided.then_some(if firm { Bounds::Inside } else { Bounds::InsideImplied })
+    })
+}
+
+fn check_axis(trace: &Trace, access: &Access, axis: usize, sample: &Valuation) -> Option<Bounds> {
+    let past = |implied| Bounds::PastImplied(Box::new(implied));
+    let stops: Vec<_> = stops(trace, &access.guards, axis).collect();
+    let rounded = rounded_grid(trace, axis);
+    if stops.iter().any(|stop| rounded.as_ref().is_some_and(|(count, _)| *count == stop.count)) {
+        return Some(Bounds::Inside);
+    }
+    if let [stop] = stops.as_slice() {
+        let flawed = off_by_one(trace, access, stop).or_else(|| wrong_extent(trace, access, stop));
+        return Some(flawed.map_or(Bounds::InsideImplied, past));
+    }
+    if is_limited(trace, access, axis) {
+        return Some(Bounds::InsideImplied);
+    }
+    let Some((count, per_block)) = rounded else {
+        // One block for each row needs no guard.
+        return (!uses(&access.offset, |id| id == thread_id(axis)))
+            .then_some(Bounds::InsideImplied);
+    };
+    let position = followed_position(trace, access, axis, &per_block, sample)?;
+    if is_scratch(trace, access, axis) {
+        return None;
+    }
+    let moved = &position.value - &position.first;
+    let surplus = (&moved * &per_block).at_least(&(&count * &position.slope));
+    let Ok(example) = Question::new(trace, &access.guards, surplus).example() else {
+        let fits = trace.grid[axis].as_constant().is_some() && trace.is_from_main();
+        return Some(if fits { Bounds::Inside } else { Bounds::InsideImplied });
+    };
+    let extent = Sym::apply(Op::CeilDiv, vec![&count * &position.slope, per_block]);
+    Some(past(Implied { flaw: Flaw::Unguarded, example, position, extent }))
+}
+
+/// Usual sizes, and the first trip of the first thread.
+fn sample(trace: &Trace, access: &Access) -> Option<Valuation> {
+    let conditions = access.guards.iter().map(|guard| &guard.condition);
+    let sizes = Sizes::new(trace, conditions.chain([&access.offset]), [], [false; 3]);
+    let mut values = sizes.valuation(&sizes.usual(), sizes.shapes()[0])?;
+    values.extend(trace.loops.keys().map(|trip| (*trip, 0)));
+    values.extend(AXES.into_iter().flat_map(|axis| [(thread_id(axis), 0), (block_id(axis), 0)]));
+    Some(values)
+}
+
+fn at(value: &Sym, values: &Valuation, changes: &[(u64, i64)]) -> Option<i64> {
+    value.evaluate(&values.iter().map(|(id, v)| (*id, *v)).chain(changes.iter().copied()).collect())
+}
+
+/// Whether more blocks reach ever further, with no clamp or wrap.
+fn grows(offset: &Sym, axis: usize, sample: &Valuation) -> bool {
+    let reach = [0, FAR, 2 * FAR].map(|block| at(offset, sample, &[(block_id(axis), block)]));
+    follows_axis(offset, axis) && reach[0].is_some() && reach[0] < reach[1] && reach[1] < reach[2]
+}
+
+/// Whether some guard may stop the blocks far along an axis.
+pub fn is_limited(trace: &Trace, access: &Access, axis: usize) -> bool {
+    let mut guards = access.guards.iter().filter(|g| follows_axis(&g.condition, axis)).peekable();
+    guards.peek().is_some()
+        && sample(trace, access).is_none_or(|sample| {
+            guards.any(|guard| {
+                // A guard that wants a later thread, as `i > 0` does, is asked about one.
+                let far = [(block_id(axis), FAR)];
+                let others = AXES.into_iter().flat_map(|a| [(thread_id(a), 1), (block_id(a), 1)]);
+                let later: Vec<_> = others.chain(far).collect();
+                [&far[..], &later].iter().all(|at_far| {
+                    at(&guard.condition, &sample, at_far).is_none_or(|holds| holds == 0)
+                })
+            })
+        })
+}
+
+/// The guards that stop a position on this axis at a count that no thread index enters.
+pub fn stops<'a>(
+    trace: &'a Trace,
+    guards: &'a [Rc<Guard>],
+    axis: usize,
+) -> impl Iterator<Item = Stop<'a>> {
+    guards.iter().filter_map(move |guard| {
+        let Some((Op::NotNegative, [room])) = guard.condition.as_apply() else { return None };
+        trace.positions.iter().filter(|position| position.axis == axis).find_map(|position| {
+            let count = &(&(room + &position.value) - &position.first) + 1;
+            (!uses(&count, |id| trace.is_index(id))).then_some(Stop { guard, position, count })
+        })
+    })
+}
+
+fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> {
+    let extent = &stop.count + -1;
+    let [(factors, 1)] = extent.terms() else { return None };
+    // `n / 2 + 1` is a count of its own, and a last index is meant to be included.
+    let is_count = |atom: &Atom| match atom {
+        Atom::Input(input) => !names_a_last_index(&input.name),
+        Atom::Apply(apply) => apply.0 == Op::Select,
+        Atom::Opaque(_) => false,
+    };
+    let starts = stop.position.first.as_constant();
+    if extent.constant_term() != 0 || !factors.iter().all(is_count) || starts != Some(0) {
+        return None;
+    }
+    // A loaded count is as good as a parameter here, so it gets a value too.
+    let mut loaded = Valuation::new();
+    extent.for_each_input(&mut |input| {
+        loaded.extend(trace.is_data(input.id).then_some((input.id, 100)));
+    });
+    let ask = |value: &Sym| {
+        let fault = with_values(&(&stop.position.value - value).not(), &loaded);
+        let guards = access.guards.iter().map(|guard| with_values(&guard.condition, &loaded));
+        let guards = guards.collect();
+        Question { trace, guards, fault, wide: [true; 3], any_sizes: true }.example().ok()
+    };
+    ask(&0.into())?;
+    let mut example = ask(&extent)?;
+    example.values.extend(loaded);
+    let (flaw, position) = (Flaw::OffByOne(stop.guard.clone()), stop.position.clone());
+    Some(Implied { flaw, example, position, extent })
+}
+
+fn names_a_last_index(name: &str) -> bool {
+    let name = name.rsplit(['.', '>', '%']).next().unwrap_or(name).to_ascii_lowercase();
+    ["last", "end", "max", "hi", "upper", "stop", "top", "right", "bound", "limit", "order", "deg"]
+        .iter()
+        .any(|word| name.contains(word))
+}
+
+fn wrong_extent(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> {
+    let axis = stop.position.axis;
+    let (extent, per_block) = rounded_grid(trace, axis)?;
+    let borrowed = AXES.into_iter().filter(|other| *other != axis).any(|other| {
+        rounded_grid(trace, other).is_some_and(|(count, _)| count == stop.count)
+            && stops(trace, &access.guards, other).any(|theirs| theirs.count == stop.count)
+    });
+    if !borrowed || per_block != stop.position.slope {
+        return None;
+    }
+    let surplus = (&stop.position.value - &stop.position.first).at_least(&extent);
+    let question = Question { any_sizes: true, ..Question::new(trace, &access.guards, surplus) };
+    let (flaw, position) = (Flaw::WrongExtent(stop.guard.clone()), stop.position.clone());
+    Some(Implied { flaw, example: question.example().ok()?, position, extent })
+}
+
+/// `(n, k)` when an axis of the grid is `n / k` rounded up.
+pub fn rounded_grid(trace: &Trace, axis: usize) -> Option<(Sym, Sym)> {
+    let Some(blocks) = trace.grid[axis].as_constant() else { return rounded_up(&trace.grid[axis]) };
+    // Constants have lost their form, but the kernel may be told the count.
+    let per_block = trace.block[axis].as_constant().filter(|threads| *threads > 1)?;
+    let fills =
+        |count: i64| Op::CeilDiv.evaluate(&|at| Some([count, per_block][at])) == Some(blocks);
+    let counts = trace.parameters.iter().filter_map(|(_, value)| value.as_constant());
+    let count = counts.filter(|count| blocks > 1 && fills(*count)).max()?;
+    Some((count.into(), per_block.into()))
+}
+
+pub fn rounded_up(blocks: &Sym) -> Option<(Sym, Sym)> {
+    let quotient = |value: &Sym| match value.as_apply()? {
+        (Op::Div, [a, b]) => Some((a.clone(), b.clone())),
+        (Op::Shr, [a, b]) => {
+            Some((a.clone(), 2i64.checked_pow(b.as_constant()?.try_into().ok()?)?.into()))
+        }
+        _ => None,
+    };
+    let is_count = |count: &Sym| count.terms().iter().any(|term| term.1 > 0);
+    match blocks.as_apply() {
+        Some((Op::CeilDiv, [count, by])) => return Some((count.clone(), by.clone())),
+        Some((Op::Max | Op::Min, [a, b])) => return rounded_up(a).or_else(|| rounded_up(b)),
+        Some((Op::Select, [_, a, b])) if quotient(a).is_some() || quotient(b).is_some() => {
+            return ((a - b).as_constant()?.abs() == 1)
+                .then(|| quotient(a).or_else(|| quotient(b)))?;
+        }
+        _ => {}
+    }
+    if let Some((padded, by)) = quotient(blocks) {
+        // `(n + k - 1) / k`, as against a plain `n / k`.
+        let count = &(&padded - &by) + 1;
+        let was_padded = match by.as_constant() {
+            Some(by) => {
+                (-8..=8).contains(&count.constant_term()) && padded.constant_term() > by / 2
+            }
+            None => count.terms().iter().all(|term| term.1 > 0),
+        };
+        return (was_padded && is_count(&count)).then_some((count, by));
+    }
+    // `n / k + 1`, `(n - 1) / k + 1` and `n / k + (n % k != 0)`.
+    let (count, by) =
+        blocks.terms().iter().find_map(|(factors, coefficient)| match factors.as_slice() {
+            [atom] if *coefficient == 1 => {
+                let rest = blocks - &atom.clone().into();
+                let adds_one = rest.as_constant() == Some(1)
+                    || matches!(
+                        rest.as_apply(),
+                        Some((Op::IsZero | Op::NotNegative | Op::Select, _))
+                    );
+                quotient(&atom.clone().into()).filter(|_| adds_one)
+            }
+            _ => None,
+        })?;
+    Some((if count.constant_term() == -1 { &count + 1 } else { count }, by))
+}
+
+/// The position that the address is a function of: one block moves it as far as a block's threads.
+fn followed_position(
+    trace: &Trace,
+    access: &Access,
+    axis: usize,
+    per_block: &Sym,
+    sample: &Valuation,
+) -> Option<Position> {
+    let plain =
+        &(&index_input(block_id(axis)) * &trace.block[axis]) + &index_input(thread_id(axis));
+    let unnamed = Position {
+        symbol: trace.object(access).symbol.clone(),
+        value: plain,
+        span: access.span,
+        axis,
+        slope: trace.block[axis].clone(),
+        first: 0.into(),
+    };
+    let (_, block) = trace.geometry(sample)?;
+    let follows = |position: &&Position| {
+        AXES.into_iter().filter(|t| uses(&position.value, |id| id == thread_id(*t))).any(|t| {
+            [&position.value, &access.offset].iter().all(|value| {
+                let by_threads =
+                    at(value, sample, &[(block_id(axis), 6), (thread_id(t), block[t])]);
+                by_threads.is_some() && by_threads == at(value, sample, &[(block_id(axis), 7)])
+            })
+        })
+    };
+    let all =
+        || trace.positions.iter().filter(|p| p.axis == axis).chain([&unnamed]).filter(follows);
+    all().find(|position| position.slope == *per_block).or_else(|| all().next()).cloned()
+}
+
+/// An array with an element for every thread, in a kernel that bounds its other accesses.
+fn is_scratch(trace: &Trace, access: &Access, axis: usize) -> bool {
+    let strides = trace.loops.values().any(|trips| trips.strided)
+        && trace.accesses.iter().flat_map(|other| &other.guards).any(|guard| {
+            follows_axis(&guard.condition, axis)
+                && uses(&guard.condition, |id| trace.loops.contains_key(&id))
+        });
+    let guarded = || trace.accesses.iter().filter(|other| is_limited(trace, other, axis));
+    let comes_later = guarded().next().is_some_and(|first| first.span.start < access.span.start);
+    (strides || comes_later) && !guarded().any(|other| other.object == access.object)
+}
+
+/// The first access through a Fortran index that was computed as if `blockIdx` started at 0.
+pub fn zero_based_formula(trace: &Trace) -> Option<(&Position, &Access)> {
+    let is_zero_based = |position: &&Position| {
+        let skipped = (&position.first - &position.slope).as_constant();
+        position.slope == trace.block[position.axis]
+            && uses(&position.value, |id| id == thread_id(position.axis))
+            && position.slope.as_constant().is_none_or(|threads| threads >= 8)
+            && matches!(skipped, Some(0 | 1))
+    };
+    let positions =
+        trace.positions.iter().filter(|_| trace.procedure.language == Language::Fortran);
+    positions.filter(is_zero_based).find_map(|position| {
+        let uses_it = |access: &&Access| {
+            access.subscripts.iter().any(|subscript| {
+                let start = subscript
+                    .index
+                    .substitute(&|i| trace.loops.contains_key(&i.id).then(Sym::default));
+                start == position.value && uses(&start, is_grid_index)
+            })
+        };
+        Some((position, trace.accesses.iter().find(uses_it)?))
+    })
+}

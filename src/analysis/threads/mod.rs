@@ -1,0 +1,67 @@
+//! The range and uniformity analyses: where the threads of a kernel reach, and how they meet.
+//!
+//! Device code is evaluated once into a [`Trace`] of formulas. An access is proved safe by
+//! algebra, or shown faulty by concrete sizes and a concrete thread; anything else is undecided.
+
+pub mod bounds;
+pub mod collisions;
+pub mod coverage;
+pub mod divergence;
+mod evaluate;
+pub mod example;
+pub mod implied;
+mod interval;
+mod prove;
+pub mod races;
+mod search;
+mod sizes;
+pub mod trace;
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use self::bounds::Bounds;
+use self::evaluate::{Edit, trace_kernel, trace_site};
+use self::races::Races;
+use self::trace::Trace;
+use super::site::Site;
+use crate::ir::{Procedure, ProcedureKind, Side};
+use crate::resolve::Program;
+
+/// One launch, region or bare kernel, with the answers that several rules share.
+pub struct Run {
+    pub trace: Trace,
+    bounds: OnceCell<Vec<Bounds>>,
+    races: OnceCell<Races>,
+}
+
+impl Run {
+    fn new(trace: Trace) -> Self {
+        Self { trace, bounds: OnceCell::new(), races: OnceCell::new() }
+    }
+
+    /// The runs that an entry procedure gives: its sites, and itself if it is a kernel.
+    pub fn all(program: &Program, entry: &Arc<Procedure>, sites: &[Arc<Site>]) -> Vec<Run> {
+        let is_kernel = entry.side == Side::Kernel && entry.kind == ProcedureKind::Routine;
+        let own = is_kernel.then(|| trace_kernel(program, entry, None));
+        let reached = sites.iter().filter_map(|site| trace_site(program, site, None));
+        own.into_iter().chain(reached).map(Run::new).collect()
+    }
+
+    /// The same run with one expression replaced, to try out a repair.
+    pub fn edited(&self, program: &Program, edit: Edit) -> Option<Run> {
+        Some(Run::new(match &self.trace.site {
+            Some(site) => trace_site(program, site, edit)?,
+            None => trace_kernel(program, &self.trace.procedure, edit),
+        }))
+    }
+
+    /// The verdict on each of the trace's accesses.
+    pub fn bounds(&self) -> &[Bounds] {
+        self.bounds.get_or_init(|| bounds::bounds(&self.trace))
+    }
+
+    pub fn races(&self) -> &Races {
+        self.races.get_or_init(|| races::races(&self.trace))
+    }
+}

@@ -1,0 +1,127 @@
+//! Looks for indices that meet a set of conditions, by narrowing and halving their ranges.
+
+use super::interval::{Interval, Ranges};
+use super::trace::{is_grid_index, uses};
+use crate::analysis::symbolic::{Atom, Op, Sym, Valuation};
+
+const MOST_BOXES: usize = 160;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// Late threads and early trips are preferred.
+    Found(Valuation),
+    Never,
+    TooHard,
+}
+
+/// Values within `ranges` for which every condition is non-zero.
+pub fn search(conditions: &[Sym], ranges: Ranges) -> Answer {
+    let mut boxes = vec![ranges];
+    let mut exhaustive = true;
+    for _ in 0..MOST_BOXES {
+        let Some(mut ranges) = boxes.pop() else {
+            return if exhaustive { Answer::Never } else { Answer::TooHard };
+        };
+        if !(0..2).all(|_| conditions.iter().all(|condition| narrow(condition, &mut ranges))) {
+            continue;
+        }
+        let corner = |(id, range): (&u64, &Interval)| {
+            (*id, if is_grid_index(*id) { range.1 } else { range.0 })
+        };
+        let point = ranges.iter().map(corner).collect();
+        let finite = ranges.values().all(|range| range.is_finite());
+        if finite && conditions.iter().all(|c| c.evaluate(&point).is_some_and(|value| value != 0)) {
+            return Answer::Found(point);
+        }
+        let Some((id, range)) = widest(conditions, &ranges).filter(|_| finite) else {
+            exhaustive = false;
+            continue;
+        };
+        let middle = range.0.midpoint(range.1).min(range.1 - 1);
+        let (low, high) = (Interval(range.0, middle), Interval(middle + 1, range.1));
+        for half in if is_grid_index(id) { [low, high] } else { [high, low] } {
+            let mut part = ranges.clone();
+            part.insert(id, half);
+            boxes.push(part);
+        }
+    }
+    Answer::TooHard
+}
+
+/// The input whose range leaves most room in the conditions that are still open.
+fn widest(conditions: &[Sym], ranges: &Ranges) -> Option<(u64, Interval)> {
+    let open: Vec<_> =
+        conditions.iter().filter(|c| !Interval::of(c, ranges).is_non_zero()).collect();
+    let room = |(id, range): &(u64, Interval)| {
+        let weight = open.iter().map(|condition| weight(condition, *id)).max().unwrap_or(0);
+        weight.saturating_mul(range.1.abs_diff(range.0))
+    };
+    let ranges = ranges.iter().map(|(id, range)| (*id, *range));
+    ranges
+        .map(|input| (room(&input), input))
+        .filter(|(room, _)| *room > 0)
+        .max_by_key(|r| r.0)
+        .map(|r| r.1)
+}
+
+/// Roughly how far one step of an input moves a value.
+fn weight(value: &Sym, id: u64) -> u64 {
+    let of_atom = |atom: &Atom| match atom {
+        Atom::Input(input) => u64::from(input.id == id),
+        Atom::Apply(apply)
+            if matches!(apply.0, Op::Shl | Op::Shr)
+                && apply.1.last().is_some_and(|by| uses(by, |i| i == id)) =>
+        {
+            1 << 20
+        }
+        Atom::Apply(apply) => apply.1.iter().map(|v| weight(v, id)).max().unwrap_or(0),
+        Atom::Opaque(_) => 0,
+    };
+    let of_term = |(factors, coefficient): &(Vec<Atom>, i64)| {
+        factors.iter().map(of_atom).max().unwrap_or(0).saturating_mul(coefficient.unsigned_abs())
+    };
+    value.terms().iter().map(of_term).max().unwrap_or(0)
+}
+
+/// Removes values that cannot meet the condition, and says whether any are left.
+fn narrow(condition: &Sym, ranges: &mut Ranges) -> bool {
+    match condition.as_apply() {
+        Some((Op::NotNegative, [value])) => at_least_zero(value, ranges),
+        Some((Op::IsZero, [value])) if value.as_apply().is_none() => {
+            at_least_zero(value, ranges) && at_least_zero(&-value, ranges)
+        }
+        Some((Op::And, parts)) => parts.iter().all(|part| narrow(part, ranges)),
+        Some((Op::Or, [a, b])) if Interval::of(a, ranges).is_zero() => narrow(b, ranges),
+        Some((Op::Or, [a, b])) if Interval::of(b, ranges).is_zero() => narrow(a, ranges),
+        _ => !Interval::of(condition, ranges).is_zero(),
+    }
+}
+
+fn at_least_zero(value: &Sym, ranges: &mut Ranges) -> bool {
+    let terms: Vec<_> = value.terms().iter().map(|term| Interval::of_term(term, ranges)).collect();
+    let constant = Interval(value.constant_term(), value.constant_term());
+    let sum_without = |skip: usize| {
+        let others = terms.iter().enumerate().filter(|(at, _)| *at != skip);
+        others.fold(constant, |sum, (_, term)| sum.plus(*term))
+    };
+    if sum_without(usize::MAX).1 < 0 {
+        return false;
+    }
+    for (at, (factors, coefficient)) in value.terms().iter().enumerate() {
+        let [Atom::Input(input)] = factors.as_slice() else { continue };
+        let (Some(range), rest) = (ranges.get_mut(&input.id), sum_without(at).1) else { continue };
+        if rest == i64::MAX {
+            continue;
+        }
+        let slack = rest.div_euclid(coefficient.saturating_abs());
+        if *coefficient > 0 {
+            range.0 = range.0.max(slack.saturating_neg());
+        } else {
+            range.1 = range.1.min(slack);
+        }
+        if range.0 > range.1 {
+            return false;
+        }
+    }
+    true
+}

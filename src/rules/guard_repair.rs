@@ -1,0 +1,290 @@
+//! Finds a change to a guard, or a new guard, after which the range analysis sees no overrun.
+
+use std::rc::Rc;
+
+use crate::analysis::symbolic::Sym;
+use crate::analysis::threads::Run;
+use crate::analysis::threads::bounds::{self, Bounds};
+use crate::analysis::threads::trace::{
+    Access, Guard, GuardKind, Position, Scope, Trace, block_id, is_grid_index, uses,
+};
+use crate::finding::{Repair, Safety};
+use crate::ir::{
+    Argument, BinaryOp, Call, Expr, ExprKind, Language, Stmt, StmtKind, Target, ThreadVar, Type,
+    walk_exprs,
+};
+use crate::resolve::Program;
+use crate::source::Span;
+
+const MOST_TRIALS: usize = 16;
+
+pub struct Mend {
+    pub repair: Repair,
+    pub safety: Safety,
+    pub help: String,
+    /// The expression that was wrong, if the guard was not simply missing.
+    pub replaces: Option<Span>,
+}
+
+fn is_fault(bounds: &Bounds) -> bool {
+    matches!(bounds, Bounds::Outside(_) | Bounds::PastImplied(_))
+}
+
+pub fn find(program: &Program, run: &Run, faulty: &[(&Access, &Bounds)]) -> Option<Mend> {
+    let trace = &run.trace;
+    let &(access, bounds) = faulty.first()?;
+    let language = trace.procedure.language;
+    let faults = |run: &Run| run.bounds().iter().filter(|bounds| is_fault(bounds)).count();
+    // An edit that silences the fault by cutting off accesses, or by hiding them, is no repair.
+    let decided =
+        |run: &Run| run.bounds().iter().filter(|b| !matches!(b, Bounds::Undecided(_))).count();
+    let mends = |(old, new): &(&Expr, Expr)| {
+        run.edited(program, Some((old.span, new))).is_some_and(|edited| {
+            faults(&edited) + faulty.len() <= faults(run) && decided(&edited) >= decided(run)
+        })
+    };
+    let certain = matches!(bounds, Bounds::Outside(overrun) if overrun.example.certain);
+    if let Some((old, new)) = edits(trace, access).into_iter().take(MOST_TRIALS).find(mends) {
+        let help = format!("write `{}` for `{}`", new.spell(language), old.spell(language));
+        let safety = if certain && is_flip(old, &new) { Safety::Safe } else { Safety::Unsafe };
+        let repair = Repair::Replace { old: old.span, new, language };
+        return Some(Mend { repair, safety, help, replaces: Some(old.span) });
+    }
+    new_guard(trace, faulty, certain)
+}
+
+fn is_flip(old: &Expr, new: &Expr) -> bool {
+    matches!((&old.kind, &new.kind), (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) if a != b)
+}
+
+/// The usual slips in the tests that lead to an access, each with its correction.
+fn edits<'a>(trace: &'a Trace, access: &Access) -> Vec<(&'a Expr, Expr)> {
+    let on_indices = |guard: &&Rc<Guard>| uses(&guard.condition, |id| trace.is_index(id));
+    let guards: Vec<_> = access.guards.iter().filter(on_indices).collect();
+    let (mut flips, mut others) = (Vec::new(), Vec::new());
+    for procedure in std::iter::once(&trace.procedure).chain(&trace.callees) {
+        walk_exprs(&procedure.body, &mut |expr| {
+            let in_position = trace.positions.iter().any(|p| p.span.contains(expr.span));
+            if in_position && procedure.language == Language::Fortran && is_block_index(expr) {
+                others.push((expr, offset(expr, -1)));
+            }
+            let in_callee = procedure.id != trace.procedure.id;
+            if !in_callee && !guards.iter().any(|guard| guard.span.contains(expr.span)) {
+                return;
+            }
+            if guards.iter().any(|guard| guard.kind == GuardKind::Loop && guard.span == expr.span)
+                && expr.ty.is_integral()
+                && procedure.language == Language::Fortran
+            {
+                others.push((expr, offset(expr, -1)));
+            }
+            let ExprKind::Binary(op, left, right) = &expr.kind else { return };
+            let with = |op, right: &Expr| Expr {
+                kind: ExprKind::Binary(op, left.clone(), Box::new(right.clone())),
+                ..expr.clone()
+            };
+            match flipped(*op) {
+                Some(op @ (BinaryOp::And | BinaryOp::Or)) => flips.push((expr, chained(expr, op))),
+                Some(other) => {
+                    flips.push((expr, with(other, right)));
+                    let bounds =
+                        trace.parameters.iter().filter(|_| !in_callee && right.as_var().is_some());
+                    let bounds = bounds.filter(|(_, value)| is_extent(trace, value));
+                    others.extend(bounds.map(|(bound, _)| {
+                        (expr, with(*op, &Expr::var(bound, nowhere(expr.span))))
+                    }));
+                }
+                None => {}
+            }
+        });
+    }
+    flips.extend(others);
+    flips
+}
+
+fn flipped(op: BinaryOp) -> Option<BinaryOp> {
+    use BinaryOp::{And, Ge, Gt, Le, Lt, Or};
+    let pairs = [(Le, Lt), (Gt, Ge), (And, Or)];
+    pairs.iter().find_map(|&(a, b)| (op == a).then_some(b).or((op == b).then_some(a)))
+}
+
+/// A chain of `&&` or of `||` with `op` throughout.
+fn chained(expr: &Expr, op: BinaryOp) -> Expr {
+    match &expr.kind {
+        ExprKind::Binary(old, left, right) if flipped(*old) == Some(op) => {
+            let (left, right) = (Box::new(chained(left, op)), Box::new(chained(right, op)));
+            Expr { kind: ExprKind::Binary(op, left, right), ..expr.clone() }
+        }
+        _ => expr.clone(),
+    }
+}
+
+fn is_block_index(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Binary(BinaryOp::Add, left, _)
+        if matches!(left.kind, ExprKind::Thread(ThreadVar::BlockIdx, _)) && left.span == expr.span)
+}
+
+/// The span of an expression that the source does not hold.
+fn nowhere(near: Span) -> Span {
+    Span::new(near.file, 0, 0)
+}
+
+fn offset(expr: &Expr, by: i64) -> Expr {
+    let op = if by < 0 { BinaryOp::Sub } else { BinaryOp::Add };
+    let amount = Expr::int(by.abs(), nowhere(expr.span));
+    if by == 0 { expr.clone() } else { binary(op, expr.clone(), amount, expr.ty.clone()) }
+}
+
+fn binary(op: BinaryOp, left: Expr, right: Expr, ty: Type) -> Expr {
+    let span = nowhere(left.span);
+    Expr { span, ..Expr::binary(op, left, right, ty) }
+}
+
+fn is_extent(trace: &Trace, value: &Sym) -> bool {
+    trace.site.is_none() || trace.positions.iter().any(|position| fills(trace, position, value))
+}
+
+/// Whether the grid is just large enough for `count` values of the position.
+fn fills(trace: &Trace, position: &Position, count: &Sym) -> bool {
+    let blocks = &trace.grid[position.axis];
+    match [count, blocks, &position.slope].map(Sym::as_constant) {
+        [Some(count), Some(blocks), Some(slope @ 1..)] => {
+            count > 1 && (count / slope..=count / slope + 1).contains(&blocks)
+        }
+        _ => {
+            crate::analysis::threads::implied::rounded_up(blocks).is_some_and(|(n, _)| n == *count)
+        }
+    }
+}
+
+/// An expression of the kernel for how many values of the position have data.
+fn count_of(
+    trace: &Trace,
+    position: &Position,
+    faulty: &[(&Access, &Bounds)],
+) -> Option<(Expr, Sym)> {
+    let span = nowhere(position.span);
+    let parameters =
+        trace.parameters.iter().map(|(symbol, value)| (Expr::var(symbol, span), value.clone()));
+    let extents = faulty.iter().flat_map(|(access, _)| {
+        let array = &trace.object(access).symbol;
+        let whole =
+            trace.object(access).end.as_ref().and_then(|end| end.divide_exactly(&access.bytes));
+        let dims = access.subscripts.iter().enumerate().filter_map(move |(at, subscript)| {
+            let extent = subscript.extent.clone().filter(|_| array.ty.is_array())?;
+            let is_fortran = trace.procedure.language == Language::Fortran;
+            is_fortran
+                .then(|| (size_call(Expr::var(array, span), at, access.subscripts.len()), extent))
+        });
+        dims.chain(whole.and_then(|n| Some((Expr::int(n.as_constant()?, span), n))))
+    });
+    parameters.chain(extents).find(|(_, count)| fills(trace, position, count))
+}
+
+fn size_call(array: Expr, dimension: usize, rank: usize) -> Expr {
+    let span = array.span;
+    let dimension = (rank > 1).then(|| Expr::int(dimension as i64 + 1, span));
+    let args = [array].into_iter().chain(dimension).map(|value| Argument { keyword: None, value });
+    let (target, language) = (Target::Intrinsic, Language::Fortran);
+    let call =
+        Call { name: "size".into(), qualifier: None, target, args: args.collect(), language, span };
+    Expr::new(ExprKind::Call(Box::new(call)), Type::INT, span)
+}
+
+/// Tries `i < n` on each position that the accesses use, then the same with a margin at either end.
+fn new_guard(trace: &Trace, faulty: &[(&Access, &Bounds)], certain: bool) -> Option<Mend> {
+    let (statements, to_the_end) = guarded_statements(trace, faulty)?;
+    let mut positions: Vec<(&Position, Expr, Sym)> = Vec::new();
+    for position in trace.positions.iter().filter(|position| position.span.end <= statements.start)
+    {
+        let is_used =
+            faulty.iter().any(|(a, _)| uses(&a.offset, |id| id == block_id(position.axis)));
+        let is_new = positions.iter().all(|(seen, ..)| seen.axis != position.axis);
+        let is_thread_level =
+            uses(&position.value, |id| is_grid_index(id) && id != block_id(position.axis));
+        if is_used && is_new && is_thread_level {
+            positions.extend(
+                count_of(trace, position, faulty).map(|(expr, count)| (position, expr, count)),
+            );
+        }
+    }
+    let language = trace.procedure.language;
+    [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().find_map(|(below, above)| {
+        let tests = positions
+            .iter()
+            .map(|(position, expr, count)| test(position, (expr, count), below, above));
+        let tests: Vec<(Expr, Sym)> =
+            tests.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+        let guard = |(_, condition): &(Expr, Sym)| {
+            Rc::new(Guard {
+                condition: condition.clone(),
+                span: statements,
+                kind: GuardKind::Branch,
+            })
+        };
+        let is_mended = faulty.iter().all(|(access, _)| {
+            let guards = access.guards.iter().cloned().chain(tests.iter().map(guard)).collect();
+            !is_fault(&bounds::check(trace, &Access { guards, ..Access::clone(access) }))
+        });
+        let tests = tests.into_iter().filter(|_| is_mended).map(|(expr, _)| expr);
+        let condition = tests.reduce(|a, b| binary(BinaryOp::And, a, b, Type::BOOL))?;
+        let help = format!("run the access only if `{}`", condition.spell(language));
+        let is_plain = certain && to_the_end && below + above == 0;
+        let safety = if is_plain { Safety::Safe } else { Safety::Unsafe };
+        Some(Mend {
+            repair: Repair::AddGuard { statements, condition, language },
+            safety,
+            help,
+            replaces: None,
+        })
+    })
+}
+
+/// The tests that keep a position inside `count` values, less the margins.
+fn test(
+    position: &Position,
+    count: (&Expr, &Sym),
+    below: i64,
+    above: i64,
+) -> Option<Vec<(Expr, Sym)>> {
+    let first = position.first.as_constant().filter(|first| (0..=1).contains(first))?;
+    let index = Expr::var(&position.symbol, nowhere(position.span));
+    let (op, less) =
+        if first == 1 && above == 0 { (BinaryOp::Le, 0) } else { (BinaryOp::Lt, above - first) };
+    let upper = binary(op, index.clone(), offset(count.0, -less), Type::BOOL);
+    let upper = (upper, Sym::binary(op, &position.value, &(count.1 + -less)));
+    let lower = binary(BinaryOp::Gt, index, Expr::int(first, nowhere(position.span)), Type::BOOL);
+    let lower = (lower, position.value.at_least(&(first + 1).into()));
+    Some((below > 0).then_some(lower).into_iter().chain([upper]).collect())
+}
+
+/// The kernel's statements from the first faulty one on, or if a barrier is among those, only as
+/// far as the last faulty one.
+fn guarded_statements(trace: &Trace, faulty: &[(&Access, &Bounds)]) -> Option<(Span, bool)> {
+    let body = &trace.procedure.body;
+    let holds_fault =
+        |stmt: &Stmt| faulty.iter().any(|(access, _)| stmt.span.contains(access.span));
+    let first = body.iter().find(|stmt| holds_fault(stmt)).filter(|_| !trace.is_region())?;
+    let end = body.iter().rfind(|stmt| !matches!(stmt.kind, StmtKind::Return(_)))?;
+    let last = body.iter().rfind(|stmt| holds_fault(stmt))?;
+    let meets = |span: &Span| {
+        trace.barriers.iter().any(|b| b.scope != Scope::Possible && span.contains(b.span))
+    };
+    let declares = |span: &Span| {
+        body.iter().any(|s| matches!(s.kind, StmtKind::Declare(_)) && span.contains(s.span))
+    };
+    let whole = Some(first.span.to(end.span)).filter(|span| !meets(span));
+    let part = Some(first.span.to(last.span)).filter(|span| !meets(span) && !declares(span));
+    whole.map(|span| (span, true)).or(part.map(|span| (span, false)))
+}
+
+/// Takes one from the `blockIdx` in a position's formula.
+pub fn one_based(trace: &Trace, position: &Position) -> Option<(Repair, Safety)> {
+    let mut found = None;
+    walk_exprs(&trace.procedure.body, &mut |expr| {
+        found =
+            found.or((position.span.contains(expr.span) && is_block_index(expr)).then_some(expr));
+    });
+    let (old, language) = (found?, Language::Fortran);
+    Some((Repair::Replace { old: old.span, new: offset(old, -1), language }, Safety::Unsafe))
+}

@@ -1,0 +1,189 @@
+//! Words the accesses that leave their arrays, for the three rules that share them out.
+
+use std::collections::BTreeMap;
+
+use super::guard_repair::{self, Mend};
+use super::thread_story::{self as story, geometry, settle, sizes, thread_in_grid, with_launch};
+use super::{Context, Sink};
+use crate::analysis::threads::Run;
+use crate::analysis::threads::bounds::{Bounds, Overrun};
+use crate::analysis::threads::implied::{Flaw, Implied};
+use crate::analysis::threads::trace::{Access, GuardKind, ObjectKind, Trace, is_grid_index, uses};
+use crate::finding::{Fault, Finding, Outcome, Severity};
+use crate::source::Span;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blame {
+    ThreadIndex,
+    SharedSize,
+    Subscript,
+}
+
+fn blame(trace: &Trace, access: &Access, bounds: &Bounds) -> Blame {
+    let kind = trace.object(access).kind;
+    let by_thread = match bounds {
+        Bounds::Outside(overrun) => overrun.by_thread,
+        _ => uses(&access.offset, is_grid_index),
+    };
+    let below = matches!(bounds, Bounds::Outside(overrun) if overrun.is_below());
+    match kind {
+        ObjectKind::DynamicShared if !below => Blame::SharedSize,
+        ObjectKind::Shared if by_thread && !below => Blame::SharedSize,
+        _ if by_thread => Blame::ThreadIndex,
+        _ => Blame::Subscript,
+    }
+}
+
+/// Counts and reports the accesses that fall to one rule. A run's faulty accesses share a finding.
+pub fn check(context: &Context, sink: &mut Sink, rule: Blame) {
+    for run in context.threads() {
+        let trace = &run.trace;
+        let mut faulty = Vec::new();
+        let mut decided: BTreeMap<Span, bool> = BTreeMap::new();
+        for (access, bounds) in trace.accesses.iter().zip(run.bounds()) {
+            let is_firm = matches!(bounds, Bounds::Inside | Bounds::Outside(_));
+            *decided.entry(access.span).or_insert(true) &= is_firm;
+            let is_subscripted = !access.subscripts.is_empty() || access.offset != 0.into();
+            match bounds {
+                _ if blame(trace, access, bounds) != rule => {}
+                Bounds::Outside(_) | Bounds::PastImplied(_) | Bounds::Wild => {
+                    faulty.push((access, bounds));
+                }
+                _ if !is_subscripted => {}
+                Bounds::Inside | Bounds::InsideImplied => sink.count(access.span, Outcome::Proved),
+                Bounds::Undecided(cause) => sink.count(access.span, Outcome::Undecided(cause)),
+            }
+        }
+        decided.into_iter().filter(|it| it.1).for_each(|(span, _)| settle(sink, trace, span));
+        if let Some(finding) = finding(context, run, &faulty, rule) {
+            faulty.iter().for_each(|(access, _)| settle(sink, trace, access.span));
+            story::report(sink, trace, finding);
+        }
+    }
+}
+
+fn finding(
+    context: &Context,
+    run: &Run,
+    faulty: &[(&Access, &Bounds)],
+    rule: Blame,
+) -> Option<Finding> {
+    let trace = &run.trace;
+    let &(access, bounds) =
+        faulty.iter().find(|it| !matches!(it.1, Bounds::PastImplied(_))).or(faulty.first())?;
+    let object = trace.object(access);
+    let mend = guard_repair::find(context.program, run, faulty);
+    let (mut finding, values, elements) = match bounds {
+        Bounds::Outside(overrun) => {
+            (outside(trace, access, overrun, rule), &overrun.example.values, None)
+        }
+        Bounds::PastImplied(implied) => {
+            // A guard spelt `i < n + 1` means what it says.
+            let is_slip = mend.as_ref().is_some_and(|mend| mend.replaces.is_some());
+            if matches!(implied.flaw, Flaw::OffByOne(_)) && !is_slip {
+                return None;
+            }
+            let elements = implied.elements(access);
+            (past_implied(trace, access, implied)?, &implied.example.values, elements)
+        }
+        _ => return Some(wild(trace, access)),
+    };
+    finding = finding.related(access.expr, format!("{} here", access.action.verb()));
+    let on_indices =
+        access.guards.iter().filter(|guard| uses(&guard.condition, |id| trace.is_index(id)));
+    for guard in
+        on_indices.filter(|guard| guard.kind != GuardKind::Loop || rule == Blame::Subscript).take(3)
+    {
+        finding = finding.related(guard.span, "this test lets it through");
+    }
+    finding = with_launch(finding, trace, values);
+    if let Some((name, span)) = &object.origin {
+        finding = finding.related(*span, format!("`{name}` gets its size here"));
+    }
+    for (other, _) in faulty.iter().filter(|(other, _)| other.object != access.object).take(3) {
+        finding =
+            finding.related(other.span, format!("`{}` is overrun too", trace.object(other).name));
+    }
+    if let Some(Mend { repair, safety, help, .. }) = mend {
+        finding = finding.repair(repair, safety).help(help);
+    }
+    let fault = Fault::OutOfBounds { symbol: object.symbol.clone(), access: access.expr, elements };
+    Some(finding.witness(story::witness(trace, values, fault)))
+}
+
+fn outside(trace: &Trace, access: &Access, overrun: &Overrun, rule: Blame) -> Finding {
+    let Overrun { example, index, lowest, .. } = overrun;
+    let object = trace.object(access);
+    let unit = if overrun.in_bytes { "byte" } else { "element" };
+    let reached = match overrun.dimension {
+        Some(dimension) => format!("subscript {index} in dimension {dimension}"),
+        None => format!("{unit} {index}"),
+    };
+    let range = match overrun.extent {
+        Some(extent @ 1..) => format!("{lowest} to {}", lowest.saturating_add(extent - 1)),
+        Some(_) => "none".into(),
+        None => format!("from {lowest} on"),
+    };
+    let who = match geometry(trace, &example.values) {
+        _ if !uses(&access.offset, is_grid_index) => "the code reaches".into(),
+        Some(launch) if !overrun.is_below() && rule != Blame::Subscript => {
+            format!("{launch} reach{}", if launch.starts_with("1 block ") { "es" } else { "" })
+        }
+        _ => format!("{} reaches", thread_in_grid(trace, &example.values)),
+    };
+    let chosen = sizes(&example.chosen, &example.values);
+    let verb = access.action.verb();
+    let mut message = format!(
+        "`{}` is {verb} out of bounds: {chosen}{who} {reached} (valid: {range})",
+        object.name
+    );
+    let help = match (rule, object.kind) {
+        (Blame::SharedSize, ObjectKind::DynamicShared) => {
+            let bytes = object.end.as_ref().and_then(|end| end.evaluate(&example.values));
+            message += &format!("; the launch gives {} bytes of shared memory", bytes.unwrap_or(0));
+            "pass the bytes that the kernel uses as the launch's third argument: elements times their size"
+        }
+        (Blame::SharedSize, _) => "enlarge the array, or launch fewer threads in each block",
+        (Blame::ThreadIndex, _) => "test the index against the array's extent before the access",
+        (Blame::Subscript, _) => "correct the subscript or the bounds of its loop",
+    };
+    Finding::new(story::severity(example.certain), access.span, object.name.as_str(), message)
+        .help(help)
+}
+
+fn past_implied(trace: &Trace, access: &Access, implied: &Implied) -> Option<Finding> {
+    let Implied { flaw, example, position, extent } = implied;
+    let values = &example.values;
+    let (name, verb) = (&trace.object(access).name, access.action.verb());
+    let (reached, first) = (position.value.evaluate(values)?, position.first.evaluate(values)?);
+    let last = first.checked_add(extent.evaluate(values)?)?.checked_sub(1)?;
+    let chosen = sizes(&example.chosen, values);
+    let launch = geometry(trace, values).unwrap_or_default();
+    let index = &position.symbol.name;
+    let message = match flaw {
+        Flaw::Unguarded => format!(
+            "`{name}` is {verb} with no guard under a rounded-up grid: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
+        ),
+        Flaw::OffByOne(_) => format!(
+            "`{name}` is {verb} one past its data: the guard lets `{index}` run from 0 to `{extent}` inclusive"
+        ),
+        Flaw::WrongExtent(_) => format!(
+            "`{name}` is {verb} under a guard that compares `{index}` with the other axis's extent: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
+        ),
+    };
+    let finding = Finding::new(Severity::Warning, access.span, name.as_str(), message);
+    let finding = finding.help(format!("let only the first `{extent}` indices through"));
+    Some(finding.related(position.span, format!("`{index}` is the thread's place in the grid")))
+}
+
+fn wild(trace: &Trace, access: &Access) -> Finding {
+    let object = trace.object(access);
+    let message = format!(
+        "the literal address {} is {}, and no allocation is known to hold it",
+        object.name,
+        access.action.verb()
+    );
+    Finding::new(Severity::Warning, access.span, object.name.as_str(), message)
+        .help("use a pointer that an allocation returned")
+        .related(access.expr, format!("{} here", access.action.verb()))
+}

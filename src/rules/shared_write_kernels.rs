@@ -1,0 +1,72 @@
+//! The half of `shared-write` for CUDA kernels: several threads write one element.
+
+use super::thread_story::{self as story, settle, sizes, thread_in_grid, with_launch};
+use super::{Context, Sink, missing_barrier};
+use crate::analysis::threads::collisions::{Collision, collision};
+use crate::analysis::threads::example::Miss;
+use crate::analysis::threads::trace::{Access, Action, ObjectKind, Trace};
+use crate::finding::{Fault, Finding, Outcome, Repair, Safety};
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    for run in context.threads().iter().filter(|run| !run.trace.is_region()) {
+        let trace = &run.trace;
+        let mut reported = Vec::new();
+        for (at, access) in trace.accesses.iter().enumerate() {
+            let is_store = matches!(access.action, Action::Write(_));
+            if !is_store || trace.object(access).kind == ObjectKind::Private {
+                continue;
+            }
+            match collision(trace, at) {
+                Ok(_) if reported.contains(&access.object) => {}
+                Ok(found) => {
+                    reported.push(access.object);
+                    story::report(sink, trace, finding(trace, access, &found));
+                }
+                Err(Miss::Never) => {
+                    sink.count(access.span, Outcome::Proved);
+                    settle(sink, trace, access.span);
+                }
+                Err(miss) => sink.count(access.span, Outcome::Undecided(miss.cause())),
+            }
+        }
+        // An array that is updated in place from its neighbours.
+        for race in run.races().found.iter().filter(|race| race.certain && !race.is_within_warp()) {
+            let is_global = trace.object(&trace.accesses[race.second.0]).kind == ObjectKind::Global;
+            if is_global && !missing_barrier::has_other_cause(trace, race) {
+                let help = "write the results to a second array; a barrier orders only one block";
+                let finding = Finding { repair: None, ..missing_barrier::finding(trace, race) };
+                story::report(sink, trace, finding.help(help));
+            }
+        }
+    }
+}
+
+fn finding(trace: &Trace, access: &Access, collision: &Collision) -> Finding {
+    let (object, example) = (trace.object(access), &collision.example);
+    let mut before = example.values.clone();
+    before.entry(collision.index).and_modify(|index| *index -= 1);
+    let (one, other) = (thread_in_grid(trace, &before), thread_in_grid(trace, &example.values));
+    let (name, chosen) = (&object.name, sizes(&example.chosen, &example.values));
+    let what = if object.symbol.ty.element().is_some() { "one element of " } else { "" };
+    let message = match (collision.scattered, collision.updates) {
+        (true, _) => {
+            format!("threads update elements of `{name}` that their data choose, with no atomic")
+        }
+        (_, true) => {
+            format!("{chosen}{one} and {other} both update {what}`{name}`, with no atomic")
+        }
+        (_, false) => format!("{chosen}{one} and {other} write different values to {what}`{name}`"),
+    };
+    let fault = Fault::Race { symbol: object.symbol.clone(), access: access.expr };
+    let finding =
+        Finding::new(story::severity(example.certain), access.span, name.as_str(), message)
+            .related(access.expr, "written here")
+            .witness(story::witness(trace, &example.values, fault));
+    let finding = with_launch(finding, trace, &example.values);
+    if !collision.updates {
+        return finding.help("give each thread its own element, or let only one thread write");
+    }
+    let repair =
+        Repair::AddAtomic { statement: access.statement, language: trace.procedure.language };
+    finding.help("use an atomic such as `atomicAdd`").repair(repair, Safety::Unsafe)
+}
