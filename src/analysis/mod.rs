@@ -1,6 +1,8 @@
 //! Facts that several rules share. Analyses state facts; rules word them.
 
+pub mod device_calls;
 pub mod library;
+pub mod sharing;
 pub mod site;
 pub mod symbolic;
 pub mod threads;

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use crate::analysis::sharing::{self, RegionSharing};
 use crate::analysis::site::Site;
 use crate::analysis::threads::Run;
 use crate::finding::{Finding, Outcome, Sight};
@@ -15,16 +16,22 @@ pub struct Context<'a> {
     pub program: &'a Program<'a>,
     pub procedure: &'a Arc<Procedure>,
     threads: OnceCell<Vec<Run>>,
+    sharing: OnceCell<Vec<RegionSharing>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(program: &'a Program<'a>, procedure: &'a Arc<Procedure>) -> Self {
-        Self { program, procedure, threads: OnceCell::new() }
+        Self { program, procedure, threads: OnceCell::new(), sharing: OnceCell::new() }
     }
 
     /// What the threads do at each site, and in the procedure itself if it is a kernel.
     pub fn threads(&self) -> &[Run] {
         self.threads.get_or_init(|| Run::all(self.program, self.procedure, self.sites()))
+    }
+
+    /// How the iterations of each region in the procedure's own body share their variables.
+    pub fn sharing(&self) -> &[RegionSharing] {
+        self.sharing.get_or_init(|| sharing::analyse(self.program, self.procedure))
     }
 
     /// The launches and regions that the procedure reaches, its callees' included.

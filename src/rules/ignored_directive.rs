@@ -1,3 +1,105 @@
-use super::{Context, Sink};
+//! A directive is misspelt, badly continued, misplaced or unmatched.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::{Context, Sink};
+use crate::finding::{Finding, Outcome, Repair, Safety, Severity};
+use crate::ir::{Remark, RemarkKind, StmtKind, walk_stmts};
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    let remarks = &context.procedure.remarks;
+    remarks.iter().filter_map(word).for_each(|finding| sink.report(finding));
+    walk_stmts(&context.procedure.body, &mut |stmt| {
+        let directive = match &stmt.kind {
+            StmtKind::Region(region) => Some(&region.directive),
+            StmtKind::Loop(nest) => nest.directive.as_ref(),
+            StmtKind::Construct { directive, .. } | StmtKind::Directive(directive) => {
+                Some(&**directive)
+            }
+            _ => None,
+        };
+        let is_faulty = |span: crate::source::Span| {
+            remarks.iter().any(|one| one.kind != RemarkKind::Legacy && span.contains(one.span))
+        };
+        if let Some(directive) = directive.filter(|directive| !is_faulty(directive.span)) {
+            sink.count(directive.span, Outcome::Proved);
+        }
+    });
+}
+
+fn word(remark: &Remark) -> Option<Finding> {
+    use Severity::{Error, Warning};
+    let word = remark.word.trim();
+    let (severity, message, help) = match remark.kind {
+        RemarkKind::Legacy => return None,
+        RemarkKind::Sentinel if remark.replacement.is_none() => (
+            Warning,
+            format!("`{word}` is not where a sentinel must start, so this is a comment"),
+            "start it in column 1 in fixed form, and on a line of its own in free form",
+        ),
+        RemarkKind::Sentinel => (
+            Warning,
+            format!("`{word}` does not start a directive, so the compiler ignores this line"),
+            "",
+        ),
+        RemarkKind::UnknownDirective => {
+            (Error, format!("`{word}` is not a directive"), "correct the directive's name")
+        }
+        RemarkKind::UnknownClause => {
+            (Error, format!("`{word}` is not a clause"), "correct or remove the clause")
+        }
+        RemarkKind::WrongClause => (
+            Warning,
+            format!("this directive does not take the clause `{word}`"),
+            "move the clause to a directive that takes it",
+        ),
+        RemarkKind::Malformed if word == "(" => (
+            Error,
+            "this parenthesis is never closed".into(),
+            "close it, or continue the directive on the next line",
+        ),
+        RemarkKind::Malformed => (
+            Error,
+            format!("the directive cannot be read at `{word}`"),
+            "write each clause as a word with its arguments in parentheses",
+        ),
+        RemarkKind::Continuation if word == "&" => (
+            Error,
+            "no directive line follows this `&`".into(),
+            "remove the `&`, or start the next line with the sentinel",
+        ),
+        RemarkKind::Continuation => (
+            Error,
+            format!(
+                "`{word}` continues nothing, so these clauses are cut off from their directive"
+            ),
+            "end the directive's previous line with `&`",
+        ),
+        RemarkKind::Misplaced => (
+            Error,
+            format!("`{word}` is not followed by a statement that it can govern"),
+            "put it directly before its loop or statement",
+        ),
+        RemarkKind::Unmatched if word.starts_with("end") => (
+            Error,
+            format!("`{word}` closes no open construct"),
+            "remove it, or make it match the construct that is open",
+        ),
+        RemarkKind::Unmatched => (
+            Error,
+            format!("this `{word}` construct is never closed"),
+            "add its `end` directive in the same block",
+        ),
+        RemarkKind::Truncated => (
+            Warning,
+            format!("`{word}` lies past the last column of fixed form, and is dropped"),
+            "continue the directive on another line",
+        ),
+    };
+    let finding = Finding::new(severity, remark.span, word, message);
+    // The directive starts to act, which changes what the program does.
+    Some(match &remark.replacement {
+        Some(new) => finding
+            .help(format!("write `{new}`"))
+            .repair(Repair::Respell { old: remark.span, new: new.clone() }, Safety::Unsafe),
+        None => finding.help(help),
+    })
+}

@@ -1,3 +1,20 @@
-use super::{Context, Sink};
+//! A PGI Accelerator directive that current compilers no longer take.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::{Context, Sink};
+use crate::finding::{Finding, Repair, Safety, Severity};
+use crate::ir::RemarkKind;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    for remark in
+        context.procedure.remarks.iter().filter(|remark| remark.kind == RemarkKind::Legacy)
+    {
+        let message = format!("`{}` is a PGI Accelerator form, not OpenACC", remark.word);
+        let finding = Finding::new(Severity::Note, remark.span, remark.word.as_str(), message);
+        sink.report(match &remark.replacement {
+            Some(modern) => finding
+                .help(format!("write `{modern}`"))
+                .repair(Repair::Respell { old: remark.span, new: modern.clone() }, Safety::Safe),
+            None => finding.help("OpenACC has no such clause: drop `unroll` and `kernel`, and move `updatein` and `updateout` to `update` directives"),
+        });
+    }
+}

@@ -1,3 +1,71 @@
-use super::{Context, Sink};
+//! Parallel iterations share a scratch variable.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::race::{self, Race};
+use super::{Context, Sink};
+use crate::analysis::sharing::{Kind, Shared};
+use crate::finding::{Finding, Safety};
+use crate::ir::{ClauseKind, DirectiveKind};
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    race::check(context, sink, |verdict| verdict.is_reused, word);
+}
+
+fn word(race: &Race) -> Option<Finding> {
+    let hazard = race.hazard;
+    let Kind::Scratch { why, disposable } = hazard.kind else { return None };
+    let (name, iterations) = (&hazard.name, race.iterations());
+    let cause = match (why, hazard.outer_copy) {
+        (Shared::Aggregate, Some(_)) => ", which is private only further out",
+        (Shared::Aggregate, None) => "",
+        (Shared::InClause(..), _) => ", since it is in a data clause",
+        (Shared::GlobalInCallee, _) => ", which has one copy on the device",
+        (Shared::Global, _) => " under NVHPC, which does not privatise a global",
+        (Shared::PassedByReference, _) => " under NVHPC, since a routine gets it by reference",
+        (Shared::ReadLater(_), _) => " under NVHPC, since its value outlives the loop",
+    };
+    let message = format!("{iterations} share the scratch variable `{name}`{cause}");
+    let mut finding = race.finding(message).help(help(race));
+    if let Some((kind, span)) = hazard.outer_copy {
+        finding = finding
+            .related(span, format!("`{}` here gives the loop one copy in all", kind.spell()));
+    }
+    finding = match why {
+        Shared::InClause(kind, span) => {
+            finding.related(span, format!("`{}` makes it shared", kind.spell()))
+        }
+        Shared::ReadLater(span) => finding.related(span, "read after the loop"),
+        _ => finding,
+    };
+    if !takes_private(race) {
+        return Some(finding);
+    }
+    let safety = if disposable { Safety::Safe } else { Safety::Unsafe };
+    Some(finding.repair(race.add_clause(ClauseKind::Private), safety))
+}
+
+/// A clause can name only a whole variable, and `private` of a pointer is not of its target.
+fn takes_private(race: &Race) -> bool {
+    let hazard = race.hazard;
+    let is_target = hazard.symbol.ty.is_pointer()
+        && matches!(hazard.kind, Kind::Scratch { why: Shared::Aggregate, .. });
+    hazard.takes_clause && hazard.name == hazard.symbol.name && !is_target
+}
+
+fn help(race: &Race) -> String {
+    let name = &race.hazard.name;
+    match race.region.kind() {
+        _ if takes_private(race) => format!("add `private({name})` to this loop's directive"),
+        DirectiveKind::CufKernel => {
+            format!("use scalars, or give `{name}` a dimension for the loop's index")
+        }
+        _ if !race.hazard.takes_clause => {
+            format!("make `{name}` a local of the routine, and pass it on as an argument")
+        }
+        _ if *name == race.hazard.symbol.name => {
+            format!("add `private({name}[0:length])` to this loop's directive")
+        }
+        _ => format!(
+            "keep these values in a local variable that is `private`, instead of in `{name}`"
+        ),
+    }
+}

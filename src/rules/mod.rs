@@ -22,6 +22,7 @@ mod missing_routine;
 mod missing_wait;
 mod non_contiguous_array;
 mod overruns;
+mod race;
 mod shallow_copy;
 mod shared_memory_size;
 mod shared_write;

@@ -66,6 +66,11 @@ enum Arithmetic {
     Round,
 }
 
+/// The operation that a call such as `min` or `iand` applies to its arguments in turn.
+pub fn integer_function(call: &Call) -> Option<Op> {
+    if let Arithmetic::Chain(op) = arithmetic(call)? { Some(op) } else { None }
+}
+
 fn arithmetic(call: &Call) -> Option<Arithmetic> {
     if matches!(call.target, Target::Defined(_)) {
         return None;

@@ -9,7 +9,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 
-pub use constant::{constant, fold, size_of, truncated};
+pub use constant::{constant, fold, integer_function, size_of, truncated};
 pub use operation::Op;
 
 use crate::ir::Name;

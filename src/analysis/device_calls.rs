@@ -1,0 +1,163 @@
+//! What device code needs from the rest of the program: a device version of each procedure that it
+//! calls, and a device copy of each global that those procedures use.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::library;
+use crate::ir::{
+    Call, ClauseKind, DirectiveKind, ExprKind, Language, Procedure, ProcedureId, Side, Space, Stmt,
+    StmtKind, Storage, SymbolId, SymbolRef, Target, walk_exprs, walk_stmts,
+};
+use crate::resolve::Program;
+use crate::source::Span;
+
+pub struct Need {
+    /// The call, or the first use of the global.
+    pub span: Span,
+    /// The region's directive, or the name of the device procedure.
+    pub from: Span,
+    pub status: Status,
+}
+
+pub enum Status {
+    Met,
+    NoDefinition,
+    /// The definition is compiled for the host only. `cuda` if the caller is CUDA Fortran.
+    HostOnly {
+        callee: Arc<Procedure>,
+        cuda: bool,
+    },
+    /// The definition has a `routine` directive that the caller cannot see.
+    Unannounced {
+        callee: Arc<Procedure>,
+    },
+    Undeclared {
+        global: SymbolRef,
+        routine: Arc<Procedure>,
+    },
+}
+
+/// The needs of the procedure's regions, or of the procedure if it runs on the device.
+pub fn needs(program: &Program, procedure: &Arc<Procedure>) -> Vec<Need> {
+    let mut finder =
+        Finder { program, needs: Vec::new(), implicit: Vec::new(), seen: FxHashSet::default() };
+    if procedure.routine.is_some() {
+        finder.routine(procedure, procedure.name_span);
+    } else if procedure.side != Side::Host && procedure.language == Language::Fortran {
+        finder.calls(procedure, &procedure.body, procedure.name_span, true);
+    }
+    walk_stmts(&procedure.body, &mut |stmt| {
+        if let StmtKind::Region(region) = &stmt.kind {
+            let cuda = region.directive.kind == DirectiveKind::CufKernel;
+            finder.calls(procedure, &region.body, region.directive.span, cuda);
+        }
+    });
+    while let Some((callee, from)) = finder.implicit.pop() {
+        finder.routine(&callee, from);
+    }
+    finder.needs
+}
+
+struct Finder<'a> {
+    program: &'a Program<'a>,
+    needs: Vec<Need>,
+    /// Procedures that get a device version unasked, since they are compiled with their caller.
+    implicit: Vec<(Arc<Procedure>, Span)>,
+    seen: FxHashSet<ProcedureId>,
+}
+
+impl Finder<'_> {
+    fn routine(&mut self, routine: &Arc<Procedure>, from: Span) {
+        // With `bind`, the device runs another procedure in its place.
+        if routine.routine.as_ref().is_some_and(|directive| directive.has(ClauseKind::Bind)) {
+            return;
+        }
+        self.calls(routine, &routine.body, from, false);
+        let mut seen = FxHashSet::<SymbolId>::default();
+        walk_exprs(&routine.body, &mut |expr| {
+            let Some(global) =
+                expr.as_var().filter(|symbol| needs_copy(symbol) && seen.insert(symbol.id))
+            else {
+                return;
+            };
+            let status = match global.declared {
+                Some(_) => Status::Met,
+                None => Status::Undeclared { global: global.clone(), routine: routine.clone() },
+            };
+            self.needs.push(Need { span: expr.span, from, status });
+        });
+    }
+
+    fn calls(&mut self, caller: &Arc<Procedure>, body: &[Stmt], from: Span, cuda: bool) {
+        let mut called = FxHashSet::default();
+        walk_exprs(body, &mut |expr| {
+            let is_own = |call: &&Call| {
+                library::effect(call).is_none() && !matches!(call.target, Target::Intrinsic)
+            };
+            if let Some(call) =
+                expr.as_call().filter(is_own).filter(|call| called.insert(&call.name))
+            {
+                let status = self.status(caller, call, from, cuda);
+                self.needs.push(Need { span: call.span, from, status });
+            }
+        });
+    }
+
+    fn status(&mut self, caller: &Arc<Procedure>, call: &Call, from: Span, cuda: bool) -> Status {
+        let interface = self.program.interface(call);
+        let promised = interface.as_ref().and_then(|interface| interface.routine.as_ref());
+        let is_device = |procedure: &Procedure| procedure.side != Side::Host;
+        if interface.as_deref().is_some_and(is_device)
+            || promised.is_some_and(|routine| routine.has(ClauseKind::Bind))
+        {
+            return Status::Met;
+        }
+        let Some(callee) = self.program.callee(call) else {
+            return if promised.is_some() { Status::Met } else { Status::NoDefinition };
+        };
+        let compiled_together = match caller.language {
+            Language::C => matches!(call.target, Target::Defined(_)),
+            Language::Fortran => !cuda && callee.span.file == caller.span.file,
+        };
+        let mut scopes = [Some(caller.clone()), interface.clone()].into_iter().flatten();
+        let is_named = scopes.any(|scope| self.names_routine(scope, &call.name));
+        match callee.routine {
+            _ if is_device(&callee) => Status::Met,
+            Some(_) if promised.is_some() || is_named || compiled_together => Status::Met,
+            Some(_) => Status::Unannounced { callee },
+            None if compiled_together => {
+                if self.seen.insert(callee.id) {
+                    self.implicit.push((callee, from));
+                }
+                Status::Met
+            }
+            None => Status::HostOnly { callee, cuda },
+        }
+    }
+
+    /// Whether `scope`, or a unit around it, says `routine(name)`.
+    fn names_routine(&self, scope: Arc<Procedure>, name: &str) -> bool {
+        const DEEPEST: usize = 4;
+        let scopes =
+            std::iter::successors(Some(scope), |scope| self.program.procedure(scope.parent?));
+        scopes.take(DEEPEST).any(|scope| {
+            scope.body.iter().any(|stmt| {
+                let StmtKind::Directive(directive) = &stmt.kind else { return false };
+                let mut named = directive
+                    .clause(ClauseKind::Routine)
+                    .into_iter()
+                    .flat_map(|clause| &clause.args);
+                named.any(|arg| matches!(&arg.kind, ExprKind::Text(text) if text == name))
+            })
+        })
+    }
+}
+
+fn needs_copy(symbol: &SymbolRef) -> bool {
+    // Compilers fold `const` data, and a common block may be declared under other names.
+    let is_exempt = symbol.attributes.read_only || symbol.attributes.overlaid;
+    let is_data = !matches!(symbol.ty, crate::ir::Type::Procedure | crate::ir::Type::Unknown);
+    symbol.storage == Storage::Global && symbol.space == Space::Host && is_data && !is_exempt
+}

@@ -1,0 +1,112 @@
+//! Sorts the conditions of two accesses by what they depend on.
+
+use super::{Condition, Question};
+use crate::analysis::sharing::values::{Source, inputs};
+use crate::analysis::symbolic::{Op, Sym, Valuation};
+
+pub struct Guards {
+    /// Conditions on loop indices, which must be non-zero.
+    pub on_indices: Vec<Sym>,
+    /// Those of them that are equalities, as expressions that must be zero.
+    pub equations: Vec<Sym>,
+    /// The values that conditions such as `mode == 2` give to fixed inputs.
+    pub pinned: Valuation,
+    /// The fixed inputs that must be true.
+    pub flags: Valuation,
+    pub condition: Condition,
+    /// No condition was assumed to hold.
+    pub complete: bool,
+}
+
+/// The conditions that all hold when `guard` does.
+pub fn conjuncts(guard: &Sym) -> Vec<Sym> {
+    match guard.as_apply() {
+        Some((Op::And, parts)) => {
+            parts.iter().flat_map(|part| conjuncts(&part.not().not())).collect()
+        }
+        _ => vec![guard.clone()],
+    }
+}
+
+impl Guards {
+    /// `None` if the two accesses cannot both happen.
+    pub fn of(question: &Question) -> Option<Self> {
+        let left = question.left.guards.iter().flat_map(conjuncts);
+        let right =
+            question.right.guards.iter().flat_map(|guard| conjuncts(&question.primed(guard)));
+        let mut all: Vec<_> = left.chain(right).collect();
+        all.sort();
+        all.dedup();
+        let pinned: Valuation = all.iter().filter_map(|guard| pin(question, guard)).collect();
+        let fails = |guard: &Sym| {
+            guard.evaluate(&pinned) == Some(0) || all.binary_search(&guard.not()).is_ok()
+        };
+        if all.iter().any(fails) {
+            return None;
+        }
+        let mut guards = Self {
+            on_indices: Vec::new(),
+            equations: Vec::new(),
+            pinned: pinned.clone(),
+            flags: Valuation::new(),
+            condition: Condition::None,
+            complete: true,
+        };
+        for guard in all.iter().filter(|guard| guard.as_constant().is_none()) {
+            guards.sort(question, guard);
+        }
+        Some(guards)
+    }
+
+    fn sort(&mut self, question: &Question, guard: &Sym) {
+        let ids = inputs(guard);
+        let has = |test: &dyn Fn(&Source) -> bool| {
+            ids.iter().any(|id| question.differs(*id) && test(question.source(*id)))
+        };
+        let is_hidden = |source: &Source| source.is_data() || matches!(source, Source::Count);
+        let has_index = has(&|source| matches!(source, Source::Index(_)));
+        let equality = equality(guard);
+        if let [id] = ids[..]
+            && *guard == question.input(id).not().not()
+        {
+            self.flags.insert(id, 1);
+        }
+        if has(&is_hidden) {
+            let is_measured = !has(&|source| matches!(source, Source::Table(_) | Source::Unknown));
+            self.condition = self.condition.max(match equality {
+                Some(zero) if has_index && !matches!(zero.as_apply(), Some((Op::Rem, _))) => {
+                    Condition::Owned
+                }
+                Some(zero) if !is_measured && inputs(zero).len() > 1 => Condition::Match,
+                _ if is_measured => Condition::Measured,
+                _ => Condition::Table,
+            });
+        }
+        let sources = || ids.iter().map(|id| question.source(*id));
+        if sources().any(is_hidden) || !sources().any(|source| matches!(source, Source::Index(_))) {
+            self.complete = false;
+            // An equality with data that both iterations see still picks one of them.
+            self.equations.extend(equality.filter(|_| has_index && !has(&is_hidden)).cloned());
+            if has_index && !has(&is_hidden) && equality.is_none() {
+                self.condition = self.condition.max(Condition::Table);
+            }
+        } else {
+            self.on_indices.push(guard.clone());
+            self.equations.extend(equality.cloned());
+        }
+    }
+}
+
+/// What `guard` says is zero, unless that is a condition itself.
+fn equality(guard: &Sym) -> Option<&Sym> {
+    let (Op::IsZero, [zero]) = guard.as_apply()? else { return None };
+    (!matches!(zero.as_apply(), Some((Op::IsZero, _)))).then_some(zero)
+}
+
+fn pin(question: &Question, guard: &Sym) -> Option<(u64, i64)> {
+    let zero = equality(guard)?;
+    let [id] = inputs(zero)[..] else { return None };
+    let (slope, rest) = zero.linear_in(id).filter(|_| !question.differs(id))?;
+    let is_index = matches!(question.source(id), Source::Index(_));
+    Some((id, (-&rest).divide_exactly(&slope).filter(|_| !is_index)?.as_constant()?))
+}

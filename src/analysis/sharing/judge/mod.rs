@@ -1,0 +1,283 @@
+//! Judges each variable that the parallel loops of a region write.
+
+mod aggregate;
+mod gangs;
+mod scalar;
+mod scatter;
+
+use std::collections::BTreeMap;
+
+use super::dependence::{Answer, Meeting, Question};
+use super::hazard::{Hazard, Kind, Verdict};
+use super::liveness::{Later, Liveness};
+use super::schedule::Schedule;
+use super::trace::{Access, Home, Mode, Nest, Setting, Trace, Variable};
+use super::values::Id;
+use crate::ir::{ClauseKind, Language, Name, Storage};
+use crate::source::Compiler;
+
+/// More distinct accesses to one variable in one loop than this are not compared.
+const MOST_ACCESSES: usize = 96;
+
+pub struct Judge<'a> {
+    pub trace: &'a Trace,
+    pub setting: &'a Setting,
+    pub liveness: &'a Liveness,
+    pub language: Language,
+    pub compiler: Compiler,
+}
+
+/// A variable and the members that lead to one part of it.
+type Part = (usize, Vec<Name>);
+
+/// What one parallel nest does to one part.
+struct Usage<'a> {
+    judge: &'a Judge<'a>,
+    nest: &'a Nest,
+    schedule: Schedule,
+    variable: &'a Variable,
+    part: &'a Part,
+    /// In the order of the source; at least one writes.
+    accesses: Vec<&'a Access>,
+}
+
+enum Ruling {
+    Safe,
+    Doubt(&'static str),
+    Hazard(Box<Hazard>),
+}
+
+impl<'a> Judge<'a> {
+    pub fn verdicts(&'a self) -> Vec<Verdict> {
+        // For each part, its verdict and the nests in which it was found at fault.
+        let mut verdicts: BTreeMap<Part, (Verdict, Vec<usize>)> = BTreeMap::new();
+        // Inner nests come first, since a clause there repairs the outer ones too.
+        for (at, nest) in self.trace.nests.iter().enumerate().rev() {
+            let schedule = Schedule::of(self.trace, self.setting, at);
+            if nest.in_callee || !schedule.is_parallel() {
+                continue;
+            }
+            for (part, accesses) in self.written_parts(self.trace.accesses_in(at)) {
+                let variable = &self.trace.variables[part.0];
+                if !self.shares(variable, nest, schedule) {
+                    continue;
+                }
+                let usage = Usage { judge: self, nest, schedule, variable, part: &part, accesses };
+                let (verdict, faulty) = verdicts
+                    .entry(part.clone())
+                    .or_insert_with(|| (summary(&usage.accesses), Vec::new()));
+                if faulty.iter().any(|inner| self.trace.ancestors(*inner).any(|outer| outer == at))
+                {
+                    continue;
+                }
+                match usage.ruling() {
+                    Ruling::Safe => {}
+                    Ruling::Doubt(cause) => verdict.doubt = Some(cause),
+                    Ruling::Hazard(hazard) => {
+                        verdict.hazards.insert(0, *hazard);
+                        faulty.push(at);
+                    }
+                }
+            }
+        }
+        for (part, accesses) in self.written_parts(&self.trace.accesses) {
+            let is_flagged = verdicts.get(&part).is_some_and(|(_, faulty)| !faulty.is_empty());
+            if let Some(hazard) =
+                (!is_flagged).then(|| self.between_gangs(&part, &accesses)).flatten()
+            {
+                verdicts
+                    .entry(part)
+                    .or_insert_with(|| (summary(&accesses), Vec::new()))
+                    .0
+                    .hazards
+                    .push(hazard);
+            }
+        }
+        verdicts.into_values().map(|(verdict, _)| verdict).collect()
+    }
+
+    /// The parts that `accesses` write, each with all the accesses that may touch it.
+    fn written_parts(&self, accesses: &'a [Access]) -> Vec<(Part, Vec<&'a Access>)> {
+        let mut by_variable: BTreeMap<usize, Vec<&Access>> = BTreeMap::new();
+        for access in accesses {
+            by_variable.entry(access.variable).or_default().push(access);
+        }
+        let mut parts: Vec<(Part, Vec<&Access>)> = Vec::new();
+        for (variable, accesses) in by_variable {
+            let written = accesses.iter().filter(|access| access.writes());
+            let mut paths: Vec<Vec<Name>> =
+                written.map(|access| access.fields().cloned().collect()).collect();
+            paths.sort();
+            paths.dedup_by(|longer, shorter| longer.starts_with(shorter));
+            for path in paths {
+                let touches = |access: &&Access| access.fields().zip(&path).all(|(a, b)| a == b);
+                let touching = accesses.iter().copied().filter(touches).collect();
+                parts.push(((variable, path), touching));
+            }
+        }
+        parts
+    }
+
+    fn shares(&self, variable: &Variable, nest: &Nest, schedule: Schedule) -> bool {
+        let is_per_gang = variable.home != Home::Outside && variable.owner.is_none();
+        let is_in_routine = self.setting.kind == crate::ir::DirectiveKind::Routine
+            && variable.symbol.storage == Storage::Local;
+        let is_combined = matches!(
+            variable.home,
+            Home::Clause { kind: ClauseKind::Reduction(_), on_construct: true, .. }
+        );
+        variable.depth <= nest.depth
+            && !is_combined
+            && (schedule.lanes || !is_per_gang && !is_in_routine)
+    }
+
+    fn hazard(
+        &self,
+        kind: Kind,
+        part: &Part,
+        directive: crate::source::Span,
+        write: &Access,
+    ) -> Hazard {
+        let variable = &self.trace.variables[part.0];
+        let separator = if self.language == Language::Fortran {
+            "%"
+        } else if variable.symbol.ty.is_pointer() {
+            "->"
+        } else {
+            "."
+        };
+        let names = [&variable.symbol.name].into_iter().chain(&part.1).map(Name::as_str);
+        let is_global = matches!(variable.symbol.storage, Storage::Global | Storage::Static);
+        Hazard {
+            kind,
+            symbol: variable.symbol.clone(),
+            name: names.collect::<Vec<_>>().join(separator),
+            directive,
+            write: write.into(),
+            other: None,
+            meeting: None,
+            certain: false,
+            outer_copy: match variable.home {
+                Home::Clause { kind, span, .. } => Some((kind, span)),
+                _ => None,
+            },
+            takes_clause: self.setting.kind != crate::ir::DirectiveKind::CufKernel
+                && !(is_global && write.call.is_some() && !write.by_reference),
+        }
+    }
+}
+
+fn summary(accesses: &[&Access]) -> Verdict {
+    let first_write = accesses.iter().position(|access| access.mode == Mode::Write);
+    let after_write = accesses.iter().skip(first_write.map_or(usize::MAX, |at| at + 1));
+    let span = accesses
+        .iter()
+        .find(|access| access.writes())
+        .map(|write| super::hazard::Touch::from(*write).in_region());
+    Verdict {
+        span: span.unwrap_or_default(),
+        is_read: accesses.iter().any(|access| access.mode == Mode::Read),
+        is_updated: accesses.iter().any(|access| matches!(access.mode, Mode::Update(_))),
+        is_reused: after_write.into_iter().any(|access| access.mode != Mode::Write),
+        hazards: Vec::new(),
+        doubt: None,
+    }
+}
+
+/// The accesses that differ in what they touch or do, and in when.
+fn distinct<'a>(accesses: &[&'a Access]) -> Option<Vec<&'a Access>> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let is_new = |access: &&'a Access| {
+        seen.insert((&access.steps, access.mode, access.atomic, &access.loops, &access.guards))
+    };
+    let distinct: Vec<_> = accesses.iter().copied().filter(is_new).collect();
+    (distinct.len() <= MOST_ACCESSES).then_some(distinct)
+}
+
+impl<'a> Usage<'a> {
+    fn ruling(&self) -> Ruling {
+        let symbol = &self.variable.symbol;
+        let is_descriptor = symbol.attributes.allocatable || symbol.attributes.pointer;
+        let is_scalar = (symbol.ty.is_number() || symbol.ty.is_pointer()) && !is_descriptor;
+        let is_whole = self.writes().all(|write| write.steps.is_empty());
+        match () {
+            () if self.nest.unclear => Ruling::Doubt("loop or clause not understood"),
+            () if self.judge.trace.truncated => Ruling::Doubt("region too large"),
+            () if is_whole && matches!(symbol.ty, crate::ir::Type::Unknown) => {
+                Ruling::Doubt("declaration not found")
+            }
+            () if is_whole && is_scalar => self.scalar(),
+            () => self.aggregate(),
+        }
+    }
+
+    fn writes(&self) -> impl Iterator<Item = &'a Access> {
+        self.accesses.iter().copied().filter(|access| access.writes())
+    }
+
+    fn ask(&self, left: &Access, right: &Access) -> Answer {
+        let parallel: Vec<(Id, Id)> = self.nest.indices.iter().map(|id| (*id, *id)).collect();
+        // Between collapsed loops there may be statements that only the outer ones enclose.
+        let parallel: Vec<_> = parallel
+            .into_iter()
+            .filter(|(id, _)| left.loops.contains(id) && right.loops.contains(id))
+            .collect();
+        let common = left.loops.get(..self.nest.depth).unwrap_or_default();
+        Question { values: &self.judge.trace.values, left, right, common, parallel: &parallel }
+            .answer()
+    }
+
+    fn varies(&self, value: &crate::analysis::symbolic::Sym) -> bool {
+        self.judge.trace.values.varies_with(value, &self.nest.indices)
+    }
+
+    fn stores_varying(&self, write: &Access) -> bool {
+        write.mode != Mode::Write || write.value.as_ref().is_none_or(|value| self.varies(value))
+    }
+
+    /// What happens to the value that the nest leaves behind.
+    fn later(&self) -> Later {
+        let rest = self.judge.trace.accesses.iter().skip(self.nest.accesses.end);
+        let mut uses = rest.filter(|access| {
+            access.variable == self.part.0 && access.fields().zip(&self.part.1).all(|(a, b)| a == b)
+        });
+        match uses.next() {
+            Some(access) if access.mode == Mode::Write => Later::Dead,
+            Some(access) if access.mode == Mode::Unknown => Later::Perhaps,
+            Some(access) => Later::Read(access.span),
+            None if self.variable.home == Home::Outside => {
+                self.judge.liveness.after(self.judge.setting.span, &self.variable.symbol)
+            }
+            None if matches!(
+                self.variable.home,
+                Home::Clause { kind: ClauseKind::Reduction(_), .. }
+            ) =>
+            {
+                Later::Perhaps
+            }
+            None => Later::Dead,
+        }
+    }
+
+    /// `certain` says that nothing but the schedule and the guards leaves a doubt.
+    fn flag(
+        &self,
+        kind: Kind,
+        write: &Access,
+        other: Option<&Access>,
+        meeting: Option<Meeting>,
+        certain: bool,
+    ) -> Ruling {
+        let is_unconditional = meeting
+            .as_ref()
+            .is_some_and(|meeting| meeting.condition == super::dependence::Condition::None);
+        // Only the compiler says whether a loop with no level also runs over a gang's lanes.
+        let is_spread = self.variable.home == Home::Outside || self.nest.worker || self.nest.vector;
+        Ruling::Hazard(Box::new(Hazard {
+            other: other.filter(|other| !std::ptr::eq(*other, write)).map(Into::into),
+            certain: certain && is_unconditional && self.schedule.certain && is_spread,
+            meeting,
+            ..self.judge.hazard(kind, self.part, self.nest.directive, write)
+        }))
+    }
+}

@@ -1,0 +1,181 @@
+//! Judges a scalar, which compilers privatise unless something keeps them from it.
+
+use super::{Ruling, Usage};
+use crate::analysis::sharing::dependence::{Answer, Condition, Meeting};
+use crate::analysis::sharing::hazard::{Kind, Shared};
+use crate::analysis::sharing::liveness::Later;
+use crate::analysis::sharing::trace::{Access, Home, Mode};
+use crate::ir::{ClauseKind, DirectiveKind, Storage};
+use crate::source::Compiler;
+
+impl Usage<'_> {
+    pub(super) fn scalar(&self) -> Ruling {
+        let own: Vec<_> =
+            self.accesses.iter().copied().filter(|access| access.steps.is_empty()).collect();
+        let (Some(first), Some(write)) = (own.first(), self.writes().find(|write| !write.atomic))
+        else {
+            return Ruling::Safe;
+        };
+        let read = own.iter().copied().find(|access| access.mode == Mode::Read);
+        let meeting = match self
+            .writes()
+            .map(|one| self.ask(one, one))
+            .find(|answer| !matches!(answer, Answer::Apart))
+        {
+            Some(Answer::Meet(meeting)) => meeting,
+            Some(_) => return Ruling::Doubt("condition on the iteration"),
+            None => return Ruling::Safe,
+        };
+        match (first.mode, read) {
+            (Mode::Unknown, _) => Ruling::Doubt("passed to a routine that was not followed"),
+            (Mode::Write, Some(read)) if self.keeps_last(write, read) => {
+                self.flag(Kind::Dependence, write, Some(read), Some(meeting), false)
+            }
+            (Mode::Write, _) if own.iter().any(|access| access.mode != Mode::Write) => {
+                self.scratch(write, read, meeting)
+            }
+            (Mode::Write, _) => self.result(write, meeting),
+            (Mode::Update(_), None) => self.accumulator(write, meeting),
+            (Mode::Update(_), Some(read)) => self.running(write, read, meeting),
+            (Mode::Read, _) => self.carried(write, first, meeting),
+        }
+    }
+
+    /// Only some iterations set it, and all read it.
+    fn keeps_last(&self, write: &Access, read: &Access) -> bool {
+        let sometimes =
+            write.guards.iter().any(|guard| self.varies(guard) && !read.guards.contains(guard));
+        let always = read.guards.iter().all(|guard| write.guards.contains(guard));
+        self.writes().count() == 1
+            && sometimes
+            && always
+            && write.call.is_none()
+            && write.loops == read.loops
+            && self.accesses.iter().all(|access| access.mode != Mode::Unknown)
+    }
+
+    fn scratch(&self, write: &Access, read: Option<&Access>, meeting: Meeting) -> Ruling {
+        let later = self.later();
+        let why =
+            self.why_shared(later).filter(|_| self.writes().any(|one| self.stores_varying(one)));
+        let Some(why) = why else { return Ruling::Safe };
+        let disposable = !matches!(later, Later::Read(_) | Later::Escapes);
+        self.flag(
+            Kind::Scratch { why, disposable },
+            write,
+            read,
+            Some(meeting),
+            why == Shared::GlobalInCallee,
+        )
+    }
+
+    fn why_shared(&self, later: Later) -> Option<Shared> {
+        let (symbol, setting) = (&self.variable.symbol, self.judge.setting);
+        let is_global = symbol.storage == Storage::Global && self.variable.home == Home::Outside;
+        if is_global && self.writes().any(|write| write.call.is_some() && !write.by_reference) {
+            return Some(Shared::GlobalInCallee);
+        }
+        if setting.kind == DirectiveKind::CufKernel {
+            return None;
+        }
+        // `deviceptr` and `present` of a pointer speak of what it points at.
+        let clause = setting
+            .clause_for(symbol)
+            .filter(|_| self.variable.home == Home::Outside && !symbol.ty.is_pointer());
+        if let Some((kind, span)) = clause {
+            return Some(Shared::InClause(kind, span));
+        }
+        if self.judge.compiler == Compiler::Gcc && setting.kind != DirectiveKind::Kernels {
+            return None;
+        }
+        let is_listed = matches!(self.variable.home, Home::Clause { .. } | Home::Declared);
+        match later {
+            _ if is_listed => None,
+            _ if is_global => Some(Shared::Global),
+            _ if self.writes().any(|write| write.by_reference) => Some(Shared::PassedByReference),
+            Later::Read(span) => Some(Shared::ReadLater(Some(span))),
+            Later::Escapes => Some(Shared::ReadLater(None)),
+            Later::Perhaps | Later::Dead => None,
+        }
+    }
+
+    /// It is set and never read within the loop.
+    fn result(&self, write: &Access, meeting: Meeting) -> Ruling {
+        let read = match self.later() {
+            Later::Read(span) => span,
+            Later::Escapes => self.variable.symbol.span,
+            Later::Perhaps | Later::Dead => return Ruling::Safe,
+        };
+        if self.writes().any(|one| self.stores_varying(one)) {
+            return match meeting.condition {
+                Condition::None | Condition::Measured => {
+                    self.flag(Kind::Overwrite, write, None, Some(meeting), false)
+                }
+                _ => Ruling::Doubt("condition on data"),
+            };
+        }
+        let setting = self.judge.setting;
+        let is_lost = setting.kind == DirectiveKind::Parallel
+            && self.variable.home == Home::Outside
+            && setting.clause_for(&self.variable.symbol).is_none()
+            && self.variable.symbol.space == crate::ir::Space::Host
+            && write.guards.iter().any(|guard| self.varies(guard))
+            && (write.call.is_none() || write.by_reference);
+        if is_lost {
+            self.flag(Kind::Flag { read }, write, None, Some(meeting), false)
+        } else {
+            Ruling::Safe
+        }
+    }
+
+    fn accumulator(&self, write: &Access, meeting: Meeting) -> Ruling {
+        let Mode::Update(op) = write.mode else { return Ruling::Safe };
+        let inferable = self.writes().all(|one| one.call.is_none());
+        let is_listed = matches!(
+            self.variable.home,
+            Home::Clause { kind: ClauseKind::FirstPrivate | ClauseKind::Private, .. }
+        );
+        let is_unused = self.later() == Later::Dead
+            && (is_listed || self.judge.setting.clause_for(&self.variable.symbol).is_none());
+        if is_unused || inferable && self.judge.setting.kind == DirectiveKind::CufKernel {
+            return Ruling::Safe;
+        }
+        if meeting.condition == Condition::Owned {
+            return Ruling::Doubt("condition on data");
+        }
+        let certain = !inferable || self.judge.compiler == Compiler::Gcc;
+        self.flag(Kind::Accumulation { op, inferable }, write, None, Some(meeting), certain)
+    }
+
+    /// It is updated, and its running value is used.
+    fn running(&self, write: &Access, read: &Access, meeting: Meeting) -> Ruling {
+        let counts = write.value.as_ref().is_some_and(|value| value.as_constant().is_some());
+        let is_counter =
+            counts && self.variable.symbol.ty.is_integral() && meeting.condition != Condition::None;
+        let kind = if is_counter { Kind::Counter } else { Kind::Dependence };
+        // Compilers replace a counter that every iteration steps by a formula.
+        self.flag(kind, write, Some(read), Some(meeting), !counts)
+    }
+
+    /// It is read before the iteration has set it.
+    fn carried(&self, write: &Access, read: &Access, meeting: Meeting) -> Ruling {
+        let inner = self.nest.depth + self.nest.indices.len();
+        let in_inner_loop = read.loops.get(inner).is_some_and(|id| write.loops.contains(id));
+        if in_inner_loop && !read.guards.is_empty() {
+            return Ruling::Doubt("condition on the iteration");
+        }
+        if !self.writes().any(|one| self.stores_varying(one)) {
+            return Ruling::Safe;
+        }
+        match write.mode {
+            Mode::Update(_) => self.running(write, read, meeting),
+            _ => self.flag(
+                Kind::Dependence,
+                write,
+                Some(read),
+                Some(meeting),
+                read.guards.is_empty(),
+            ),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Decides at which levels the iterations of each loop nest run at once.
+
+use super::trace::{Setting, Trace};
+use crate::ir::DirectiveKind;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Schedule {
+    pub gangs: bool,
+    /// Over the workers or vector lanes of a gang.
+    pub lanes: bool,
+    /// Every compiler must spread it out, not only one that has a level to spare.
+    pub certain: bool,
+}
+
+impl Schedule {
+    pub fn of(trace: &Trace, setting: &Setting, at: usize) -> Self {
+        let nest = &trace.nests[at];
+        if !nest.independent {
+            return Self::default();
+        }
+        let spread = |at: usize| Some(&trace.nests[at]).filter(|n| n.independent || n.automatic);
+        let outer: Vec<_> = trace.ancestors(at).filter_map(spread).collect();
+        let inner: Vec<_> = trace.descendants(at).filter_map(spread).collect();
+        let outermost = outer.is_empty() && setting.kind != DirectiveKind::Routine;
+        let (gangs, lanes) = if nest.names_level() {
+            (nest.gang, nest.worker || nest.vector)
+        } else if outer.iter().any(|n| n.vector) || inner.iter().any(|n| n.gang) {
+            (false, false)
+        } else {
+            let above_workers = inner.iter().any(|n| n.worker);
+            (outermost, !above_workers && (!outermost || inner.is_empty()))
+        };
+        Self {
+            gangs: gangs && setting.gangs != Some(Some(1)),
+            lanes: lanes && !setting.one_lane,
+            certain: nest.names_level() || outermost,
+        }
+    }
+
+    pub fn is_parallel(self) -> bool {
+        self.gangs || self.lanes
+    }
+}
