@@ -55,7 +55,8 @@ impl<'a> Lowerer<'a> {
             }
             "subscript_expression" => self.subscript(node)?,
             "cast_expression" => self.cast(node.field("type")?, node.field("value")?, span),
-            "sizeof_expression" => self.size_of(node)?,
+            "sizeof_expression" if node.text().starts_with("typeid") => return None,
+"sizeof_expression" => self.size_of(node)?,
             "alignof_expression" | "offsetof_expression" => {
                 build::opaque(Vec::new(), Type::SIZE, span)
             }

@@ -6,7 +6,7 @@ use super::frame::Frame;
 use super::function::{Function, FunctionId};
 use super::scope::Entity;
 use super::syntax::Node;
-use super::{Lowerer, Unit, build, library};
+use super::{Lowerer, Unit, build};
 use crate::ir::{Expr, Language, Procedure, ProcedureId, ProcedureKind, Side, Type};
 use crate::source::Span;
 
@@ -166,10 +166,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn parsed_body(&self, block: Node<'a>) -> Option<Node<'a>> {
-        self.syntax.body(block, &|name| match self.scopes.lookup(self.scope, name) {
-            Some(entity) => matches!(entity, Entity::Type(_)),
-            None => name.ends_with("_t") || library::named_type(name).is_some(),
-        })
+        self.syntax.body(block, &|name| self.is_type(name))
     }
 
     /// A procedure with what the frame gathered. As it stands, it is the file's top level.

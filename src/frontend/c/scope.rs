@@ -231,6 +231,13 @@ impl<'a> Lowerer<'a> {
         Some(self.classes[class.0].scope)
     }
 
+    pub(super) fn is_type(&self, name: &str) -> bool {
+        match self.scopes.lookup(self.scope, name) {
+            Some(entity) => matches!(entity, Entity::Type(_)),
+            None => name.ends_with("_t") || super::library::named_type(name).is_some(),
+        }
+    }
+
     /// Whether a node that the grammar took for a type starts with the name of a value.
     pub(super) fn names_value(&mut self, node: Node<'a>) -> bool {
         let Some(specifier) = node.field("type") else { return false };

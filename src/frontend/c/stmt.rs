@@ -40,12 +40,26 @@ impl<'a> Lowerer<'a> {
 
     /// Without the directives before it.
     pub(super) fn bare_statement(&mut self, node: Node<'a>) {
-        if node.is_broken() && !node.is("compound_statement") {
+        if let Some(declaration) = self.misread_declaration(node) {
+            self.declaration(declaration);
+        } else if !node.is("compound_statement") && node.is_broken() {
             self.unreadable(node, "syntax error");
         } else if self.nested(node, |this| this.any_statement(node)).is_none() {
             self.unreadable(node, "this statement is not understood");
         }
         self.pass_directives(node.end());
+    }
+
+    /// `T (*p)[n];` passes for a call, and `a<b<c<d>>> x;` for the end of a launch.
+    fn misread_declaration(&self, node: Node<'a>) -> Option<Node<'a>> {
+        if !matches!(node.kind(), "expression_statement" | "declaration") {
+            return None;
+        }
+        let names_type = |(name, rest): (&str, &str)| {
+            rest.trim_start().starts_with('*') && node.is("expression_statement") && self.is_type(name.trim())
+        };
+        let has_closers = || node.text().matches('>').count() >= 3 && node.is_broken();
+        (node.text().split_once('(').is_some_and(names_type) || has_closers()).then(|| self.syntax.declaration(node.range()))?
     }
 
     fn any_statement(&mut self, node: Node<'a>) -> Option<()> {

@@ -35,7 +35,8 @@ pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> T
             "complex" if !cpp && is_complex_keyword(tokens, at) => Some(at),
             // A lambda's execution space.
             "__device__" | "__host__" if before == "]" => Some(at),
-            "*" if cpp && is_new_pointer(tokens, at) => Some(at),
+            "const" if cpp && before == "new" => Some(at),
+"*" if cpp && is_new_pointer(tokens, at) => Some(at),
             _ if is_unknown_attribute(tokens, at, before) => Some(at),
             _ => None,
         };
@@ -43,9 +44,12 @@ pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> T
             Some(last) => blank(code, token.start..tokens.0[last].range().end),
             None => kept.push(token),
         }
-        if let ("__typeof__", true, Some(word)) = (token.text, cpp, code.get_mut(token.range())) {
-            word.copy_from_slice(b"decltype  ");
-        }
+        let stand_in: &[u8] = match token.text {
+            "__typeof__" if cpp => b"decltype  ",
+            "typeid" if TYPE_WORDS.contains(&tokens.text(at + 2)) => b"sizeof",
+            _ => b"",
+        };
+        std::iter::zip(code.iter_mut().skip(token.start), stand_in).for_each(|(old, new)| *old = *new);
         at = last.unwrap_or(at) + 1;
     }
     Tokens(kept)
@@ -66,10 +70,12 @@ fn is_new_pointer(tokens: &Tokens, at: usize) -> bool {
 /// A macro from a system header, as in `API void f()` or `void CALLBACK f()`.
 fn is_unknown_attribute(tokens: &Tokens, at: usize, before: &str) -> bool {
     let (word, after) = (tokens.text(at), tokens.text(at + 1));
+    let is_capitals = |word: &str| word.bytes().all(|byte| !byte.is_ascii_lowercase());
+    let follows_type = TYPE_WORDS.contains(&before) || (before.len() > 2 && is_capitals(before) && tokens.is_word(at.wrapping_sub(1)));
     tokens.is_word(at)
-        && !word.bytes().any(|byte| byte.is_ascii_lowercase())
+        && is_capitals(word)
         && (TYPE_WORDS.contains(&after)
-            || (TYPE_WORDS.contains(&before)
+            || (follows_type
                 && tokens.is_word(at + 1)
                 && tokens.text(at + 2) == "("))
 }
@@ -92,6 +98,12 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> 
                     blank(code, tokens.0[at + 2].range());
                 }
             }
+            "(" if binds_reference(tokens, at) => {
+                let close = partners[at].map(|close| tokens.0[close].start);
+                if let Some(close) = close.filter(|&close| close < code.len()) {
+                    (code[token.start], code[close]) = (b'{', b'}');
+                }
+            }
             "(" => {
                 let close = partners[at].filter(|&close| lacks_semicolon(tokens, at, close));
                 let gap = close.and_then(|close| code.get_mut(tokens.0[close].range().end));
@@ -104,6 +116,13 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> 
             _ => {}
         }
     }
+}
+
+/// The parenthesis of `const T &x(value);`, which the grammar takes for a parameter list.
+fn binds_reference(tokens: &Tokens, open: usize) -> bool {
+    let earlier = (1..SIGHT).map(|back| tokens.text(open.wrapping_sub(back)));
+    let first = || earlier.take_while(|text| !matches!(*text, ";" | "{" | "}" | "=" | "(" | "")).last();
+    tokens.is_word(open.wrapping_sub(1)) && tokens.before(open.wrapping_sub(1)) == "&" && first() == Some("const")
 }
 
 /// A statement macro from a system header, followed by the next statement.

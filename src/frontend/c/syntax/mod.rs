@@ -46,6 +46,11 @@ impl<'a> Syntax<'a> {
             if let Some(last) = text.get_mut(body.end - 1) {
                 *last = b'}';
             }
+            // The grammar reads `void f() {};` as a variable with an empty initialiser.
+            let mut after = text.iter_mut().skip(body.end).skip_while(|byte| byte.is_ascii_whitespace());
+            if let Some(semicolon @ b';') = after.next() {
+                *semicolon = b' ';
+            }
         }
         self.parse(&text, 0)
     }
@@ -78,6 +83,18 @@ impl<'a> Syntax<'a> {
             let root = self.parse(&text, range.start.checked_sub(OPENING.len())?)?;
             let call = root.first()?.first()?.first()?.field("right")?;
             call.field("arguments").filter(|list| !list.is_broken())
+        };
+        *self.parsed.borrow_mut().entry(range.clone()).or_insert_with(parse)
+    }
+
+    /// A statement that the grammar took for an expression, read again as a declaration.
+    pub fn declaration(&self, range: Range<usize>) -> Option<Node<'a>> {
+        const OPENING: &[u8] = b"{const ";
+        let parse = || {
+            let text = [OPENING, self.cured.get(range.clone())?, b"}"].concat();
+            let root = self.parse(&text, range.start.checked_sub(OPENING.len())?)?;
+            let is_whole = |node: &Node| node.is("declaration") && node.end() == range.end;
+            root.first()?.first().filter(|node| is_whole(node) && !node.is_broken())
         };
         *self.parsed.borrow_mut().entry(range.clone()).or_insert_with(parse)
     }
