@@ -111,7 +111,7 @@ impl<'a> Lowerer<'a> {
         span: Span,
     ) -> Option<Expr> {
         let ty = match (path.name.as_str(), args) {
-            ("this_thread_block", []) => library::named_type("thread_block")?,
+            ("this_thread_block", _) => library::named_type("thread_block")?,
             ("this_grid", []) => library::named_type("grid_group")?,
             ("tiled_partition", [parent]) if matches!(group_of(&parent.ty)?, Group::Block) => {
                 match self.template_arguments(path.arguments)[..] {

@@ -71,7 +71,7 @@ pub struct Linkage {
 /// `file` is the one that a compiler is given, and `cpp` chooses the CUDA C++ grammar.
 pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool) -> Unit {
     let code = text.code.as_str();
-    let cpp = cpp || code.contains("__global__");
+    let cpp = cpp || ["__global__", "template<", "template <"].iter().any(|word| code.contains(word));
     let trees = typed_arena::Arena::new();
     let lowerer = Lowerer {
         text,

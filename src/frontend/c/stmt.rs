@@ -50,16 +50,21 @@ impl<'a> Lowerer<'a> {
         self.pass_directives(node.end());
     }
 
-    /// `T (*p)[n];` passes for a call, and `a<b<c<d>>> x;` for the end of a launch.
+    /// `T (*p)[n];` passes for a call, `a<32> x = y;` for comparisons, and `a<b<c<d>>> x;` for the
+    /// end of a launch.
     fn misread_declaration(&self, node: Node<'a>) -> Option<Node<'a>> {
-        if !matches!(node.kind(), "expression_statement" | "declaration") {
-            return None;
-        }
-        let names_type = |(name, rest): (&str, &str)| {
-            rest.trim_start().starts_with('*') && node.is("expression_statement") && self.is_type(name.trim())
+        let is_expression = node.is("expression_statement");
+        let is_part = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | ':');
+        let rest = node.text().trim_start_matches(is_part);
+        let (name, rest) = (node.text().strip_suffix(rest)?, rest.trim_start());
+        let is_suspect = match rest.as_bytes() {
+            _ if !is_expression && !node.is("declaration") => false,
+            [b'<', b'<', ..] => false,
+            [b'<', ..] => node.is_broken() || (is_expression && !node.first()?.is("call_expression")),
+            [b'(' | b'*' | b'&', ..] => is_expression && self.is_type(name) && rest.trim_start_matches(['(', ' ']).starts_with(['*', '&']),
+            _ => false,
         };
-        let has_closers = || node.text().matches('>').count() >= 3 && node.is_broken();
-        (node.text().split_once('(').is_some_and(names_type) || has_closers()).then(|| self.syntax.declaration(node.range()))?
+        is_suspect.then(|| self.syntax.declaration(node.range()))?
     }
 
     fn any_statement(&mut self, node: Node<'a>) -> Option<()> {

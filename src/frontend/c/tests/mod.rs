@@ -165,7 +165,7 @@ fn a_lambda_carries_what_it_copies() {
 fn cooperative_groups_are_barriers_and_arithmetic() {
     check_body(
         "",
-        "auto block = cg::this_thread_block(); auto tile = cg::tiled_partition<8>(block);
+        "auto block = cg::this_thread_block(); cg::thread_block_tile<8> tile = cg::tiled_partition<8>(block);
          cg::sync(block); tile.sync(); i = tile.size() + block.group_index().y;",
         "__syncthreads(); __syncwarp(); i = 8 + blockIdx.y;",
     );
