@@ -3,12 +3,13 @@
 use super::overload::Choice;
 use super::scope::{Entity, Owner, Path};
 use super::syntax::Node;
-use super::{FunctionId, Lowerer, build, group, library};
-use crate::ir::{BinaryOp, Call, Expr, ExprKind, Launch, Name, Shape, StmtKind, Target, Type};
+use super::{FunctionId, Lowerer, build, group, library, value};
+use crate::ir::{BinaryOp, Call, Expr, ExprKind, Name, Shape, Target, Type};
 use crate::source::Span;
 
 /// The most nodes that the arguments of an inlined accessor may have.
 const MAX_INLINED_NODES: usize = 96;
+const MAX_INLININGS: usize = 50_000;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn arguments(&mut self, list: Node<'a>) -> Vec<Expr> {
@@ -37,21 +38,10 @@ impl<'a> Lowerer<'a> {
     pub(super) fn call(&mut self, node: Node<'a>) -> Option<Expr> {
         let (span, callee, list) =
             (self.span(node), *node.fields("function").last()?, node.field("arguments")?);
-        let Some(chevrons) = node.child("kernel_call_syntax") else {
-            return self.apply(callee, list, span);
-        };
-        let mut geometry = self.arguments(chevrons).into_iter();
-        let (grid, block) =
-            (geometry.next()?, geometry.next().unwrap_or_else(|| build::unknown(span)));
-        let launched = self.apply(callee, list, span)?;
-        let call = match launched.kind {
-            ExprKind::Call(call) => *call,
-            _ => build::call(callee.text(), None, Target::Unknown, Vec::new(), self.span(callee)),
-        };
-        let launch =
-            Launch { call, grid, block, shared_bytes: geometry.next(), stream: geometry.next() };
-        self.emit(StmtKind::Launch(Box::new(launch)), span);
-        Some(build::nothing(span))
+        match node.child("kernel_call_syntax") {
+            Some(chevrons) => self.launch(callee, chevrons, list, span),
+            None => self.apply(callee, list, span),
+        }
     }
 
     /// `callee(list)`, whatever `callee` turns out to be.
@@ -143,6 +133,14 @@ impl<'a> Lowerer<'a> {
             self.group_function(path, &args, span).or_else(|| self.limit(path, span))
         {
             return value;
+        }
+        if let ("begin" | "end" | "size" | "data", [array]) = (path.name.as_str(), &args[..])
+            && let Some(value) = self.container_method(array, &path.name, &[], span)
+        {
+            return value;
+        }
+        if self.runtime_launch(&path.name, &args, span).is_some() {
+            return build::opaque(Vec::new(), Type::INT, span);
         }
         let made = path.name.strip_prefix("make_").and_then(library::named_type);
         match (path.name.as_str(), &args[..]) {
@@ -365,7 +363,8 @@ impl<'a> Lowerer<'a> {
         result
     }
 
-    /// The place that a function such as `T &operator[](int i) { return p[i]; }` returns.
+    /// The place that a function such as `T &operator[](int i) { return p[i]; }` returns, or the
+    /// integer that a one-line `constexpr` function gives.
     fn inlined_accessor(
         &mut self,
         id: FunctionId,
@@ -374,18 +373,21 @@ impl<'a> Lowerer<'a> {
         span: Span,
     ) -> Option<Expr> {
         let (signature, function) = (self.signature(id), &self.functions[id.0]);
-        let (scope, block) = (
-            signature.scope,
-            function.body().filter(|_| signature.result.reference && function.parent.is_none())?,
-        );
+        let is_constant = function.is_constexpr
+            && this.is_none()
+            && args.iter().all(|arg| value::integer(arg).is_some());
+        let is_inlined = (signature.result.reference || is_constant) && function.parent.is_none();
+        let (scope, block) = (signature.scope, function.body().filter(|_| is_inlined)?);
         let mut nodes = 0;
         this.into_iter().chain(args).for_each(|arg| arg.walk(&mut |_| nodes += 1));
         if nodes > MAX_INLINED_NODES
             || self.depth > super::MAX_DEPTH / 2
+            || self.inlinings >= MAX_INLININGS
             || block.text().matches(';').count() != 1
         {
             return None;
         }
+        self.inlinings += 1;
         let (effects, place) = self.inlined(scope, span, |lowerer| {
             let returned = lowerer
                 .parsed_body(block)?
@@ -397,10 +399,23 @@ impl<'a> Lowerer<'a> {
                 .zip(this)
                 .chain(signature.parameters.iter().map(|own| &own.symbol).zip(args))
             {
-                lowerer.define(&symbol.name, Entity::Place(arg.clone()));
+                lowerer.define(
+                    &symbol.name,
+                    Entity::Place(if is_constant { value::fold(arg.clone()) } else { arg.clone() }),
+                );
             }
             Some(lowerer.collect(|lowerer| returned.first().map(|value| lowerer.expr(value))))
         })?;
-        place.filter(|place| effects.is_empty() && place.is_place())
+        let returned = place.filter(|_| effects.is_empty())?;
+        if signature.result.reference {
+            return Some(returned).filter(Expr::is_place);
+        }
+        let ty = if signature.result.deduced {
+            returned.ty.clone()
+        } else {
+            signature.result.ty.clone()
+        };
+        Some(value::fold(build::cast(returned, ty, span)))
+            .filter(|value| matches!(value.kind, ExprKind::Int(_)))
     }
 }

@@ -34,6 +34,16 @@ pub fn size(array: &Expr, span: Span) -> Expr {
     )
 }
 
+/// `end - first`, where that is written as `first + n`.
+fn distance(first: Expr, end: Expr) -> Expr {
+    let spell = |pointer: &Expr| pointer.spell(crate::ir::Language::C);
+    let span = end.span;
+    match end.kind {
+        ExprKind::Binary(BinaryOp::Add, start, length) if spell(&start) == spell(&first) => *length,
+        _ => build::opaque(Vec::new(), Type::SIZE, span),
+    }
+}
+
 impl<'a> Lowerer<'a> {
     /// Where the elements live, if the type is a library's container and not a built-in array.
     pub(super) fn container_space(&self, ty: &Type) -> Option<Space> {
@@ -120,11 +130,10 @@ impl<'a> Lowerer<'a> {
             .filter(|_| matches!(path.name.as_str(), "make_unique" | "make_shared"))?
             .first()?;
         Some(match self.specifier(descriptor).ty {
-            Type::Array(array) => Expr::new(
-                ExprKind::New(Some(Box::new(self.expr(list.first()?)))),
-                array.element.clone().pointer_to(),
-                span,
-            ),
+            Type::Array(array) => {
+                let length = self.expr(list.first()?);
+                self.new_memory(array.element.clone(), Some(length), span)
+            }
             ty => self.new_object(ty, Some(list), span),
         })
     }
@@ -151,7 +160,7 @@ impl<'a> Lowerer<'a> {
                 self.allocate(target, Some(length), fill)
             }
             (Some(first), Some(end)) if first.ty.element().is_some() => {
-                self.allocate(target, Some(build::opaque(vec![first, end], Type::SIZE, span)), None)
+                self.allocate(target, Some(distance(first, end)), None)
             }
             (first, second) => self.allocate(
                 target,
@@ -188,7 +197,23 @@ impl<'a> Lowerer<'a> {
             (Type::Array(_), "empty", []) => {
                 build::binary(BinaryOp::Eq, size(object, span), Expr::int(0, span))
             }
-            (Type::Array(_), "data", []) => build::address(element(Expr::int(0, span))),
+            (Type::Array(_), "data" | "begin" | "cbegin", []) => {
+                build::address(element(Expr::int(0, span)))
+            }
+            (Type::Array(_), "end" | "cend", []) => build::binary(
+                BinaryOp::Add,
+                build::address(element(Expr::int(0, span))),
+                size(object, span),
+            ),
+            // The new length is not followed, but the memory stays where it is known to be.
+            (Type::Array(_), "push_back" | "emplace_back" | "reserve" | "clear", _) => {
+                self.allocate(
+                    object.clone(),
+                    Some(build::opaque(args.to_vec(), Type::SIZE, span)),
+                    None,
+                );
+                build::nothing(span)
+            }
             (Type::Array(_), "front", []) => element(Expr::int(0, span)),
             (Type::Array(_), "back", []) => element(build::offset(size(object, span), -1)),
             (Type::Array(_), "at", [at]) => element(at.clone()),

@@ -56,7 +56,7 @@ impl<'a> Lowerer<'a> {
             "subscript_expression" => self.subscript(node)?,
             "cast_expression" => self.cast(node.field("type")?, node.field("value")?, span),
             "sizeof_expression" if node.text().starts_with("typeid") => return None,
-"sizeof_expression" => self.size_of(node)?,
+            "sizeof_expression" => self.size_of(node)?,
             "alignof_expression" | "offsetof_expression" => {
                 build::opaque(Vec::new(), Type::SIZE, span)
             }
@@ -188,22 +188,6 @@ impl<'a> Lowerer<'a> {
         let path = matches!(name.kind(), "identifier" | "qualified_identifier")
             .then(|| self.path(name))?;
         if let Entity::Functions(functions) = self.entity(&path)? { Some(functions) } else { None }
-    }
-
-    /// A function's address. Whatever gets it may call the function.
-    fn function_value(
-        &mut self,
-        functions: &[FunctionId],
-        arguments: Option<Node<'a>>,
-        name: &str,
-        span: Span,
-    ) -> Expr {
-        if let [function] = *functions {
-            let explicit = self.template_arguments(arguments);
-            let function = self.instantiate(function, &explicit, &[]).unwrap_or(function);
-            self.request(function);
-        }
-        Expr::var(&build::constant(name, None, Type::Procedure), span)
     }
 
     /// What stands before `.`, or the target of what stands before `->`.

@@ -30,6 +30,8 @@ pub struct Frame {
     pub objects: Vec<SymbolRef>,
     /// Objects that were moved from or copied, so that their destructor's effect is not known.
     pub moved: FxHashSet<SymbolId>,
+    /// The elements of arrays such as `void *args[] = {&a, &n}`, until one is assigned.
+    pub argument_lists: FxHashMap<SymbolId, Vec<Expr>>,
     pub has_nested: bool,
     /// The first of the text's directives that no statement has taken yet.
     pub next_directive: usize,

@@ -22,6 +22,8 @@ pub struct Function<'a> {
     /// The definition if there is one, else the prototype; or a lambda.
     pub node: Node<'a>,
     pub name_node: Node<'a>,
+    /// Where its text starts, with any template header.
+    pub header_start: usize,
     pub declarator: Option<Node<'a>>,
     /// What holds the parameter list.
     pub head: Option<Node<'a>>,
@@ -32,6 +34,7 @@ pub struct Function<'a> {
     pub receiver: Option<ClassId>,
     pub is_constructor: bool,
     pub is_virtual: bool,
+    pub is_constexpr: bool,
     /// Out of other units' reach.
     pub is_private: bool,
     /// Each unit that uses it has its own copy.
@@ -74,6 +77,7 @@ impl<'a> Function<'a> {
             name,
             node,
             name_node,
+            header_start: node.start(),
             declarator: None,
             head: None,
             prototype_head: None,
@@ -81,6 +85,7 @@ impl<'a> Function<'a> {
             receiver: None,
             is_constructor: false,
             is_virtual: false,
+            is_constexpr: false,
             is_private: false,
             is_inline: false,
             side: Side::Host,
@@ -180,6 +185,8 @@ impl<'a> Lowerer<'a> {
             leading.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word)
         };
         let class = self.scopes[owner].class;
+        let is_allocator =
+            path.name.starts_with("operatornew") || path.name.starts_with("operatordelete");
         let side = match side_of(leading) {
             Side::Host if has("constexpr") => Side::Both,
             side => side,
@@ -187,13 +194,15 @@ impl<'a> Lowerer<'a> {
         Some(Function {
             declarator: Some(declarator),
             head: Some(declarator.function_declarator()?),
-            receiver: class.filter(|_| !has("static")),
+            receiver: class.filter(|_| !has("static") && !is_allocator),
             is_constructor: class.is_some_and(|class| self.classes[class.0].name == path.name),
+            is_constexpr: has("constexpr"),
             is_virtual: has("virtual") || declarator.text().ends_with("override"),
             is_private: self.scopes[owner].private || (has("static") && class.is_none()),
             is_inline: has("inline") || has("constexpr") || self.scopes[self.scope].class.is_some(),
             side,
             template,
+            header_start: template.unwrap_or(node).start(),
             ..Function::new(path.name.clone(), node, path.node, owner)
         })
     }

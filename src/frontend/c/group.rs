@@ -128,8 +128,45 @@ impl<'a> Lowerer<'a> {
                     span,
                 );
             }
+            ("reduce", [group, value, operation]) => {
+                return self.tile_reduction(group, value, operation, span);
+            }
             _ => return None,
         };
         Some(Expr::new(ExprKind::Aggregate(Vec::new()), ty, span))
+    }
+
+    /// `reduce(tile, value, plus<T>())`, as the exchanges that it makes.
+    fn tile_reduction(
+        &mut self,
+        group: &Expr,
+        value: &Expr,
+        operation: &Expr,
+        span: Span,
+    ) -> Option<Expr> {
+        let size = tile_size(&group.ty).filter(|size| (1..=32).contains(size))?;
+        let extreme = match operation.ty.as_record()?.name.as_str() {
+            "plus" => None,
+            "greater" => Some("max"),
+            "less" => Some("min"),
+            _ => return None,
+        };
+        let result = self.save(value.clone());
+        for distance in (0..size.ilog2()).map(|bit| Expr::int(1 << bit, span)) {
+            let other = method(self, group, "shfl_xor", &[result.clone(), distance], span)?;
+            let combined = match extreme {
+                Some(name) => {
+                    let target = Target::External { from: self.file, interface: None };
+                    build::call_value(
+                        build::call(name, None, target, vec![result.clone(), other], span),
+                        result.ty.clone(),
+                        span,
+                    )
+                }
+                None => build::binary(BinaryOp::Add, result.clone(), other),
+            };
+            self.assign(result.clone(), combined);
+        }
+        Some(result)
     }
 }

@@ -167,7 +167,7 @@ impl<'a> Lowerer<'a> {
                 parts.resize(3, Expr::int(1, span));
                 aggregate(parts)
             }
-            (Type::Record(record), _)
+            (Type::Record(record), [_, ..])
                 if record.fields.is_empty() && self.class_of(ty).is_none() =>
             {
                 let call = build::call(&record.name, None, Target::Unknown, parts, span);
@@ -308,18 +308,42 @@ impl<'a> Lowerer<'a> {
             return Some(build::opaque(self.arguments(place), ty.pointer_to(), span));
         }
         Some(match lengths.first() {
-            Some(outer) => Expr::new(
-                ExprKind::New(Some(Box::new(self.expr(outer.field("length")?)))),
-                ty.pointer_to(),
-                span,
-            ),
+            Some(outer) => {
+                let length = self.expr(outer.field("length")?);
+                self.new_memory(ty, Some(length), span)
+            }
             None => self.new_object(ty, node.field("arguments"), span),
         })
     }
 
+    /// The project's own `operator new` or `operator delete`, which often use managed memory.
+    fn allocator(&mut self, ty: &Type, name: &str, arg: &Expr) -> Option<Expr> {
+        let own = Some(self.methods(ty, name)).filter(|own| !own.is_empty());
+        let candidates = own.unwrap_or_else(|| self.scopes.overloads(super::ScopeId::FILE, name));
+        let function = self.choose(&candidates, None, std::slice::from_ref(arg)).one()?;
+        Some(self.invoke(function, None, vec![arg.clone()], arg.span, arg.span))
+    }
+
+    pub(super) fn new_memory(&mut self, ty: Type, length: Option<Expr>, span: Span) -> Expr {
+        let size = Expr::new(ExprKind::SizeOf(ty.clone()), Type::SIZE, span);
+        let custom = match &length {
+            Some(length) => self.allocator(
+                &ty,
+                "operatornew[]",
+                &build::binary(crate::ir::BinaryOp::Mul, length.clone(), size),
+            ),
+            None => self.allocator(&ty, "operatornew", &size),
+        };
+        let kind = custom.map_or_else(
+            || ExprKind::New(length.map(Box::new)),
+            |memory| ExprKind::Cast(Box::new(memory)),
+        );
+        Expr::new(kind, ty.pointer_to(), span)
+    }
+
     pub(super) fn new_object(&mut self, ty: Type, arguments: Option<Node<'a>>, span: Span) -> Expr {
-        let pointer = self.temporary("new object", ty.pointer_to(), span);
-        let memory = Expr::new(ExprKind::New(None), pointer.ty.clone(), span);
+        let pointer = self.temporary("new object", ty.clone().pointer_to(), span);
+        let memory = self.new_memory(ty, None, span);
         self.assign(pointer.clone(), memory);
         self.initialise(build::deref(pointer.clone(), span), arguments);
         pointer
@@ -327,10 +351,16 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn delete_expression(&mut self, node: Node<'a>) -> Option<Expr> {
         let (span, pointer) = (self.span(node), self.expr(node.first()?));
-        if !node.has_word("[") {
-            self.destroy(&build::deref(pointer.clone(), span));
+        let (object, is_array) = (build::deref(pointer.clone(), span), node.has_word("["));
+        if !is_array {
+            self.destroy(&object);
         }
-        self.emit(StmtKind::Deallocate(pointer), span);
+        let custom = self.allocator(
+            &object.ty,
+            if is_array { "operatordelete[]" } else { "operatordelete" },
+            &pointer,
+        );
+        self.emit(custom.map_or(StmtKind::Deallocate(pointer), StmtKind::Evaluate), span);
         Some(build::nothing(span))
     }
 }

@@ -54,9 +54,15 @@ pub fn named_type(name: &str) -> Option<Type> {
         "uint" | "unsigned" | "uint32_t" | "u_int" | "char32_t" | "GLuint" => UNSIGNED,
         "long" | "longlong" | "int64_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "intmax_t"
         | "off_t" | "clock_t" | "time_t" | "__int64" => LONG,
-        "ulong" | "ulonglong" | "uint64_t" | "size_t" | "uintptr_t" | "uintmax_t" | "size_type" => {
-            Type::SIZE
-        }
+        "ulong"
+        | "ulonglong"
+        | "uint64_t"
+        | "size_t"
+        | "uintptr_t"
+        | "uintmax_t"
+        | "size_type"
+        | "cudaTextureObject_t"
+        | "cudaSurfaceObject_t" => Type::SIZE,
         "half" | "__half" | "__nv_bfloat16" | "nv_bfloat16" | "_Float16" => HALF,
         "float" | "cufftReal" | "GLfloat" => FLOAT,
         "double" | "cufftDoubleReal" => DOUBLE,

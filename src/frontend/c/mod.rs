@@ -14,6 +14,7 @@ mod function;
 mod group;
 mod initialiser;
 mod lambda;
+mod launch;
 mod library;
 mod literal;
 mod loops;
@@ -43,7 +44,7 @@ use self::function::{Function, FunctionId};
 use self::scope::{ScopeId, Scopes};
 use self::syntax::{Node, Syntax};
 use self::template::Template;
-use crate::ir::{Directive, Name, Procedure, Space, Type};
+use crate::ir::{Directive, Name, Procedure, Space, SymbolId, Type};
 use crate::preprocess::Text;
 use crate::source::{FileId, Span};
 
@@ -71,7 +72,8 @@ pub struct Linkage {
 /// `file` is the one that a compiler is given, and `cpp` chooses the CUDA C++ grammar.
 pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool) -> Unit {
     let code = text.code.as_str();
-    let cpp = cpp || ["__global__", "template<", "template <"].iter().any(|word| code.contains(word));
+    let cpp =
+        cpp || ["__global__", "template<", "template <"].iter().any(|word| code.contains(word));
     let trees = typed_arena::Arena::new();
     let lowerer = Lowerer {
         text,
@@ -89,10 +91,12 @@ pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool) -> Unit {
         procedures: vec![None],
         queue: VecDeque::new(),
         early_routines: FxHashMap::default(),
+        function_values: FxHashMap::default(),
         frame: Frame::default(),
         symbols: 0,
         depth: 0,
         steps: 0,
+        inlinings: 0,
     };
     lowerer.lower_unit()
 }
@@ -115,12 +119,15 @@ struct Lowerer<'a> {
     procedures: Vec<Option<(Procedure, Option<Linkage>)>>,
     /// Functions that have an id and still need lowering.
     queue: VecDeque<FunctionId>,
+    /// The functions whose address is taken, each with the class that stands for it in templates.
+    function_values: FxHashMap<SymbolId, (FunctionId, Option<ClassId>)>,
     /// Each `routine(f)` that came before any declaration of `f`.
     early_routines: FxHashMap<Name, Directive>,
     frame: Frame,
     symbols: u64,
     depth: usize,
     steps: usize,
+    inlinings: usize,
 }
 
 impl Lowerer<'_> {

@@ -79,6 +79,10 @@ impl<'a> Lowerer<'a> {
 
     fn short_circuit(&mut self, op: BinaryOp, left: Expr, right: Node<'a>, span: Span) -> Expr {
         let (mut then, right) = self.collect(|this| this.expr(right));
+        // The message of `assert(test && "message")`.
+        if op == BinaryOp::And && matches!(right.kind, ExprKind::Text(_)) {
+            return left;
+        }
         if then.is_empty() {
             return Expr { span, ..build::binary(op, left, right) };
         }
@@ -96,6 +100,12 @@ impl<'a> Lowerer<'a> {
         let (span, test) = (self.span(node), node.field("condition")?);
         let condition = self.expr(test);
         let arms = [node.field("consequence").unwrap_or(test), node.field("alternative")?];
+        // A recursive `constexpr` function ends only if the other arm is left alone.
+        if let Some(test) =
+            super::value::integer(&condition).filter(|_| self.frame.inlined_at.is_some())
+        {
+            return Some(self.expr(arms[usize::from(test == 0)]));
+        }
         let [(mut then, a), (mut otherwise, b)] =
             arms.map(|arm| self.collect(|this| this.expr(arm)));
         let ty = match (&a.ty, &a.kind) {
@@ -149,6 +159,9 @@ impl<'a> Lowerer<'a> {
         } else {
             self.expr(right)
         };
+        if let Some(array) = target.root() {
+            self.frame.argument_lists.remove(&array.id);
+        }
         if target.ty.as_record().is_some() {
             let operands = [target.clone(), value.clone()];
             if let Some(call) = self.overloaded(symbol, &operands, span) {

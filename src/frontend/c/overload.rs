@@ -63,7 +63,7 @@ impl<'a> Lowerer<'a> {
         }
         let given =
             if candidates.is_empty() { Vec::new() } else { self.template_arguments(explicit) };
-        let types: Vec<_> = args.iter().map(|arg| arg.ty.clone()).collect();
+        let types: Vec<_> = args.iter().map(|arg| self.deducible_type(arg)).collect();
         let mut ranked = Vec::new();
         for &candidate in candidates {
             let (node, is_template) =
@@ -96,13 +96,24 @@ impl<'a> Lowerer<'a> {
         // Methods that differ only in `const` do the same thing. Templates may differ in ways unseen.
         let twins = ranked.iter().all(|&(.., other)| {
             self.spell_parameters(other) == self.spell_parameters(first)
-                && (best.1 || self.functions[other.0].receiver.is_some())
+                && !self.is_constrained(other)
         });
         if ranked.len() == 1 || twins || (!is_blind && best.1) {
             Choice::One(first)
         } else {
             Choice::Undecided
         }
+    }
+
+    fn is_constrained(&self, id: FunctionId) -> bool {
+        let function = &self.functions[id.0];
+        let start = function.header_start.min(function.node.start());
+        let head = self
+            .text
+            .code
+            .as_str()
+            .get(start..function.body().map_or(function.node.end(), Node::start));
+        head.is_some_and(|head| head.contains("enable_if") || head.contains("requires"))
     }
 
     /// `f(T *)` is preferred to `f(T)`.
@@ -158,7 +169,8 @@ impl<'a> Lowerer<'a> {
                 CONVERTED
             }
             (Type::Pointer(a), Type::Pointer(b)) => self.fit_target(a, b)?,
-            (Type::Pointer(_), Type::Procedure) | (Type::Procedure, Type::Pointer(_)) => EXACT,
+            (Type::Pointer(_) | Type::Record(_), Type::Procedure)
+            | (Type::Procedure, Type::Pointer(_)) => EXACT,
             (Type::Array(a), Type::Array(b)) => self.fit_target(&a.element, &b.element)?,
             (Type::Record(_), Type::Record(_)) if self.is_related(&wanted, &given) => CLOSE,
             (Type::Bool { .. }, Type::Pointer(_)) => CONSTRUCTED,

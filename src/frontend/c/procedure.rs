@@ -114,7 +114,10 @@ impl<'a> Lowerer<'a> {
         );
         let scope = self.scopes.open(signature.scope);
         self.in_scope(scope, |this| this.function_body(&function));
-        let frame = std::mem::replace(&mut self.frame, outer);
+        let mut frame = std::mem::replace(&mut self.frame, outer);
+        if !frame.named_labels.is_empty() {
+            crate::frontend::jumps::structure(&mut frame.out);
+        }
         let result = frame.result.clone().unwrap_or_else(|| Type::Void.into());
         let parameters = signature.parameters.iter().map(|parameter| &parameter.symbol);
         let procedure = Procedure {

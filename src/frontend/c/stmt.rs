@@ -60,8 +60,14 @@ impl<'a> Lowerer<'a> {
         let is_suspect = match rest.as_bytes() {
             _ if !is_expression && !node.is("declaration") => false,
             [b'<', b'<', ..] => false,
-            [b'<', ..] => node.is_broken() || (is_expression && !node.first()?.is("call_expression")),
-            [b'(' | b'*' | b'&', ..] => is_expression && self.is_type(name) && rest.trim_start_matches(['(', ' ']).starts_with(['*', '&']),
+            [b'<', ..] => {
+                node.is_broken() || (is_expression && !node.first()?.is("call_expression"))
+            }
+            [b'(' | b'*' | b'&', ..] => {
+                is_expression
+                    && self.is_type(name)
+                    && rest.trim_start_matches(['(', ' ']).starts_with(['*', '&'])
+            }
             _ => false,
         };
         is_suspect.then(|| self.syntax.declaration(node.range()))?

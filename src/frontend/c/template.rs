@@ -122,7 +122,11 @@ impl<'a> Lowerer<'a> {
             _ => None,
         };
         match known {
-            Some(known) if path.arguments.is_some() => {
+            // A second definition has no arguments, so it is never chosen.
+            Some(known)
+                if path.arguments.is_some()
+                    || (known.scope == self.scope && known.node.field("body").is_some()) =>
+            {
                 known.specialisations.push((parameters, node))
             }
             Some(known) if known.scope == self.scope && node.field("body").is_none() => {}

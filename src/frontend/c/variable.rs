@@ -273,6 +273,11 @@ impl<'a> Lowerer<'a> {
             if group::is_stateless(initial) {
                 return self.define(&symbol.name, Entity::Place(initial.clone()));
             }
+            if let (ExprKind::Aggregate(parts), Some(Type::Pointer(_))) =
+                (&initial.kind, symbol.ty.element())
+            {
+                self.frame.argument_lists.insert(symbol.id, parts.clone());
+            }
             symbol.attributes.by_reference &= initial.is_place();
             if symbol.attributes.read_only && effects.is_empty() && value::is_constant(initial) {
                 symbol.value = Some(constant_of(initial.clone(), &symbol.ty));

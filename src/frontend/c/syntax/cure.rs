@@ -36,7 +36,7 @@ pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> T
             // A lambda's execution space.
             "__device__" | "__host__" if before == "]" => Some(at),
             "const" if cpp && before == "new" => Some(at),
-"*" if cpp && is_new_pointer(tokens, at) => Some(at),
+            "*" if cpp && is_new_pointer(tokens, at) => Some(at),
             _ if is_unknown_attribute(tokens, at, before) => Some(at),
             _ => None,
         };
@@ -49,7 +49,8 @@ pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> T
             "typeid" if TYPE_WORDS.contains(&tokens.text(at + 2)) => b"sizeof",
             _ => b"",
         };
-        std::iter::zip(code.iter_mut().skip(token.start), stand_in).for_each(|(old, new)| *old = *new);
+        std::iter::zip(code.iter_mut().skip(token.start), stand_in)
+            .for_each(|(old, new)| *old = *new);
         at = last.unwrap_or(at) + 1;
     }
     Tokens(kept)
@@ -71,13 +72,12 @@ fn is_new_pointer(tokens: &Tokens, at: usize) -> bool {
 fn is_unknown_attribute(tokens: &Tokens, at: usize, before: &str) -> bool {
     let (word, after) = (tokens.text(at), tokens.text(at + 1));
     let is_capitals = |word: &str| word.bytes().all(|byte| !byte.is_ascii_lowercase());
-    let follows_type = TYPE_WORDS.contains(&before) || (before.len() > 2 && is_capitals(before) && tokens.is_word(at.wrapping_sub(1)));
+    let follows_type = TYPE_WORDS.contains(&before)
+        || (before.len() > 2 && is_capitals(before) && tokens.is_word(at.wrapping_sub(1)));
     tokens.is_word(at)
         && is_capitals(word)
         && (TYPE_WORDS.contains(&after)
-            || (follows_type
-                && tokens.is_word(at + 1)
-                && tokens.text(at + 2) == "("))
+            || (follows_type && tokens.is_word(at + 1) && tokens.text(at + 2) == "("))
 }
 
 /// Settles what only a symbol table can: the grammars read `(n) * m` as a cast, and
@@ -121,8 +121,11 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> 
 /// The parenthesis of `const T &x(value);`, which the grammar takes for a parameter list.
 fn binds_reference(tokens: &Tokens, open: usize) -> bool {
     let earlier = (1..SIGHT).map(|back| tokens.text(open.wrapping_sub(back)));
-    let first = || earlier.take_while(|text| !matches!(*text, ";" | "{" | "}" | "=" | "(" | "")).last();
-    tokens.is_word(open.wrapping_sub(1)) && tokens.before(open.wrapping_sub(1)) == "&" && first() == Some("const")
+    let first =
+        || earlier.take_while(|text| !matches!(*text, ";" | "{" | "}" | "=" | "(" | "")).last();
+    tokens.is_word(open.wrapping_sub(1))
+        && tokens.before(open.wrapping_sub(1)) == "&"
+        && first() == Some("const")
 }
 
 /// A statement macro from a system header, followed by the next statement.

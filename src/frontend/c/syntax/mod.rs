@@ -47,7 +47,8 @@ impl<'a> Syntax<'a> {
                 *last = b'}';
             }
             // The grammar reads `void f() {};` as a variable with an empty initialiser.
-            let mut after = text.iter_mut().skip(body.end).skip_while(|byte| byte.is_ascii_whitespace());
+            let mut after =
+                text.iter_mut().skip(body.end).skip_while(|byte| byte.is_ascii_whitespace());
             if let Some(semicolon @ b';') = after.next() {
                 *semicolon = b' ';
             }

@@ -222,3 +222,39 @@ fn globals_and_fields_are_the_same_in_every_unit() {
         ids("void f() {} struct s { int n; } g;")
     );
 }
+
+#[test]
+fn one_line_constexpr_functions_give_constants() {
+    let declarations = "constexpr int bits(int n) { return n < 2 ? 0 : 1 + bits(n / 2); }";
+    check_body(declarations, "float t[bits(32)]; i = bits(n);", "float[5] t; i = bits(n);");
+}
+
+#[test]
+fn a_kernel_is_followed_through_wrappers_and_the_runtime() {
+    let kernel = "__global__ void k(float *a, int n) {}";
+    let wrapper = "template <class K, class... A> void run(K kernel, A &&...args) { kernel<<<1, 2>>>(std::forward<A>(args)...); }";
+    let unit =
+        render::unit(&format!("{kernel} {wrapper} void f(float *a) {{ run(k, a, 3); }}"), true);
+    let run = unit.procedures.iter().rfind(|procedure| procedure.name == "run").unwrap();
+    assert!(render::procedure(run).ends_with("{ k<<<1, 2>>>(args, args); }"));
+    check_body(
+        kernel,
+        "void *list[] = {&a, (void *)&n}; cudaLaunchKernel((void *)k, 1, n, list);",
+        "void*[2] list; list = (&a, &n); k<<<1, n>>>(a, n);",
+    );
+}
+
+#[test]
+fn a_class_may_allocate_itself() {
+    let classes = "struct Managed { void *operator new(size_t bytes); void operator delete(void *); }; struct Box : Managed { int n; };";
+    check_body(
+        classes,
+        "delete new Box;",
+        "Box* new object; new object = operatornew(sizeof(...)); operatordelete(new object);",
+    );
+}
+
+#[test]
+fn a_forward_goto_leaves_a_block() {
+    check_body("", "if (n) goto end; i = 1; end: i = 2;", "{ if n { leave; }; i = 1; }; i = 2;");
+}

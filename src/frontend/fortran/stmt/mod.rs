@@ -64,7 +64,7 @@ impl<'a> Lowerer<'a> {
         } else {
             self.sequence(statements, usize::MAX)
         };
-        jump::structure(&mut body);
+        crate::frontend::jumps::structure(&mut body);
         if let Some(result) = &scope.result {
             let end = self.parts.extent.end;
             let span = self.text.code.span(end.saturating_sub(1)..end);
