@@ -107,9 +107,6 @@ impl<'a> Lowerer<'a> {
         for range in &tree.broken {
             self.skip(self.text.code.span(range.clone()), SYNTAX_ERROR);
         }
-        if tree.is_lost {
-            self.skip(self.text.code.span(self.parts.extent.clone()), UNBALANCED);
-        }
     }
 
     pub fn id(&self, item: usize) -> ProcedureId {
@@ -249,7 +246,6 @@ impl<'a> Lowerer<'a> {
 }
 
 pub const SYNTAX_ERROR: &str = "this statement could not be parsed";
-pub const UNBALANCED: &str = "the constructs of this unit do not nest";
 
 pub fn lowercase(text: &str) -> Name {
     text.to_ascii_lowercase_smolstr()

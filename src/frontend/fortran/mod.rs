@@ -41,7 +41,10 @@ pub fn lower_procedure(units: &dyn Units, unit: UnitId) -> Option<Procedure> {
     let scope = units.scope(unit)?;
     let (text, parts) = read(units.index(), unit);
     let tree = parts.parse_body();
-    Some(Lowerer::new(units, unit, &text, &parts, Some(scope.clone())).procedure(&scope, &tree))
+    Some(
+        Lowerer::new(units, unit, &text, &parts, Some(scope.clone()))
+            .procedure(&scope, tree.as_ref()),
+    )
 }
 
 fn read(index: &Index, unit: UnitId) -> (Text, Parts) {

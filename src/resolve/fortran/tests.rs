@@ -371,3 +371,11 @@ fn a_last_declaration_is_no_function_reference() {
     assert_eq!(meanings(&subroutine("parameter (n = 2)\nx = n")), "n Constant int4");
     assert_eq!(meanings(&subroutine("real v; pointer (p, v)\nx = p")), "p Local int8");
 }
+
+#[test]
+fn a_bad_block_of_declarations_costs_only_itself() {
+    let s = subroutine(
+        "real :: a(2)\ninterface\nsubroutine f\nend interface\ninteger :: b(3)\nx = a + b",
+    );
+    assert_eq!((types(&s).as_str(), s.skipped.len()), ("real4(1:)", 1));
+}

@@ -91,12 +91,14 @@ impl<'a> Lowerer<'a> {
         }
         let entity = self.lookup(&name);
         let is_generic = matches!(entity, Some(Entity::Generic(_)));
-        let may_construct = match &entity {
-            None => !is_intrinsic(&name),
-            Some(entity) => matches!(entity, Entity::Generic(_) | Entity::Foreign(_)),
-        };
+        let is_unknown = matches!(entity, None | Some(Entity::Foreign(_)));
         let callee = self.callee(&name, entity, &args, true);
-        if may_construct && !(is_generic && !matches!(callee.target, Target::Unknown)) {
+        let may_construct = match callee.target {
+            Target::Unknown => is_unknown || is_generic,
+            Target::External { .. } => is_unknown,
+            _ => false,
+        };
+        if may_construct {
             let own = self.lookup_type(&name).map(|it| Type::Record(it.record.clone()));
             if let Type::Record(record) = own.unwrap_or_else(|| record_type(&name)) {
                 return structure(record, args, is_generic, span);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 pub use sequence::parse_directive;
 
 use super::expr::opaque;
-use super::lower::{Lowerer, SYNTAX_ERROR, UNBALANCED};
+use super::lower::{Lowerer, SYNTAX_ERROR};
 use super::scope::{Entity, Scope};
 use super::syntax::{ERROR, Node, Tree};
 use crate::ir::{
@@ -20,6 +20,7 @@ use crate::ir::{
 };
 use crate::preprocess::{NearMiss, NearMissKind};
 
+const UNBALANCED: &str = "the constructs of this procedure do not nest";
 /// How deeply constructs and directives may nest.
 const MAX_NESTING: usize = 100;
 /// Statement labels keep their numbers, which have at most five digits.
@@ -52,17 +53,21 @@ struct Construct {
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn procedure(mut self, scope: &Scope, tree: &'a Tree) -> Procedure {
+    pub fn procedure(mut self, scope: &Scope, tree: Option<&'a Tree>) -> Procedure {
         let mut procedure = Procedure::clone(&scope.signature);
         self.flow = Some(Flow { result: scope.result.clone(), ..Flow::default() });
-        self.skip_errors(tree);
-        let statements = tree.procedure().into_iter().flat_map(Node::children).skip(1);
-        let mut body = if tree.is_lost {
-            let mentions = self.mentions_in(self.text.code.as_str());
-            let kind = StmtKind::Opaque { mentions, reason: UNBALANCED.into() };
-            vec![Stmt { kind, span: procedure.span }]
-        } else {
-            self.sequence(statements, usize::MAX)
+        let mut body = match tree {
+            Some(tree) => {
+                self.skip_errors(tree);
+                let statements = tree.procedure().into_iter().flat_map(Node::children).skip(1);
+                self.sequence(statements, usize::MAX)
+            }
+            None => {
+                self.skip(procedure.span, UNBALANCED);
+                let mentions = self.mentions_in(self.text.code.as_str());
+                let kind = StmtKind::Opaque { mentions, reason: UNBALANCED.into() };
+                vec![Stmt { kind, span: procedure.span }]
+            }
         };
         crate::frontend::jumps::structure(&mut body);
         if let Some(result) = &scope.result {

@@ -155,7 +155,7 @@ impl<'a> Lowerer<'a> {
         let Open { directive, before, device_addresses, .. } = sequence.open.pop()?;
         self.flow().nesting -= 1;
         self.flow().device_addresses.truncate(device_addresses);
-        let (kind, mut body) = (directive.kind, std::mem::replace(&mut sequence.out, before));
+        let (kind, body) = (directive.kind, std::mem::replace(&mut sequence.out, before));
         match rival_loop(&directive, &body) {
             Some(plain) => {
                 let (span, plain) = (plain.span, vec![plain]);

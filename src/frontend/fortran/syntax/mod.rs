@@ -20,73 +20,85 @@ use words::Scanner;
 impl Parts {
     /// The declarations, under a procedure's own first statement or else as a `subroutine`.
     pub fn parse_specification(&self, is_procedure: bool) -> Tree {
-        let header = self.header.clone().filter(|_| is_procedure);
+        let mut lines =
+            vec![self.header.clone().filter(|_| is_procedure).unwrap_or(self.nameless())];
+        lines.extend_from_slice(&self.specification);
         // Without a last declaration, `parameter (n = 1)` could be read as a function reference.
-        let end = self.extent.end;
-        let last = Line { range: end..end, substitute: Some("import") };
-        self.parse(header, &[&self.specification[..], &[last]].concat())
+        lines.push(Line::added("import", self.extent.end));
+        self.parse(&mut lines).unwrap_or_else(|broken| self.salvage(&lines, broken))
     }
 
-    /// The executable statements, as a `subroutine`.
-    pub fn parse_body(&self) -> Tree {
-        if self.body.is_empty() { Tree::default() } else { self.parse(None, &self.body) }
+    /// The executable statements, as a `subroutine`. `None` if their constructs do not nest.
+    pub fn parse_body(&self) -> Option<Tree> {
+        if self.body.is_empty() {
+            return Some(Tree::default());
+        }
+        self.parse(&mut [&[self.nameless()], &self.body[..]].concat()).ok()
     }
 
-    fn parse(&self, header: Option<Line>, statements: &[Line]) -> Tree {
-        let added = |text, at| Line { range: at..at, substitute: Some(text) };
-        let (start, end) = (self.extent.start, self.extent.end);
-        // Only inside a module does the grammar take `module procedure`.
-        let mut lines = vec![added("module _\ncontains", start)];
-        let header = header.unwrap_or(added("subroutine _", start));
-        let ending = ending_for(self.text_of(&header));
-        lines.push(header);
-        lines.extend_from_slice(statements);
-        lines.push(added(ending, end));
-        self.parse_lines(&lines, Vec::new()).unwrap_or_else(|| {
-            let broken = self.replace_broken(&mut lines);
-            self.parse_lines(&lines, broken).unwrap_or_else(|| self.salvage(lines))
-        })
+    fn nameless(&self) -> Line {
+        Line::added("subroutine _", self.extent.start)
+    }
+
+    /// Parses a header and its statements. Failing that, gives the statements that were replaced.
+    fn parse(&self, lines: &mut [Line]) -> Result<Tree, Vec<Range<usize>>> {
+        if let Some(tree) = self.parse_procedure(lines) {
+            return Ok(tree);
+        }
+        let broken = self.replace_broken(lines);
+        match self.parse_procedure(lines) {
+            Some(tree) => Ok(tree.with_broken(broken)),
+            None => Err(broken),
+        }
     }
 
     fn text_of<'a>(&'a self, line: &Line) -> &'a [u8] {
         line.substitute.map_or_else(|| &self.cured[line.range.clone()], str::as_bytes)
     }
 
-    fn parse_lines(&self, lines: &[Line], broken: Vec<Range<usize>>) -> Option<Tree> {
+    fn parse_procedure(&self, lines: &[Line]) -> Option<Tree> {
+        // Only inside a module does the grammar take `module procedure`.
+        let before = [Line::added("module _\ncontains", self.extent.start)];
+        let after = [Line::added(ending_for(self.text_of(lines.first()?)), self.extent.end)];
+        let lines = [&before, lines, &after].concat();
         let (mut text, mut starts) = (Vec::new(), Vec::with_capacity(lines.len()));
-        for line in lines {
+        for line in &lines {
             starts.push(text.len());
             text.extend_from_slice(self.text_of(line));
             text.push(b'\n');
         }
-        Some(Tree::new(&parse_cleanly(&text)?, lines, &starts, broken))
+        Some(Tree::new(&parse_cleanly(&text)?, &lines, &starts))
     }
 
     /// Tries each statement alone, and puts a stand-in with the same nesting for each that fails.
     fn replace_broken(&self, lines: &mut [Line]) -> Vec<Range<usize>> {
         let mut broken = Vec::new();
         for (at, line) in lines.iter_mut().enumerate().filter(|(_, line)| !line.range.is_empty()) {
-            let text = self.text_of(line);
-            if !parses_alone(text) {
+            if !parses_alone(self.text_of(line)) {
                 let original = &self.cured[line.range.clone()];
-                line.substitute = Some(if at == 1 { "subroutine _" } else { stand_in(original) });
+                line.substitute = Some(if at == 0 { "subroutine _" } else { stand_in(original) });
                 broken.push(line.range.clone());
             }
-        }
-        if broken.first() == lines.get(1).map(|header| &header.range)
-            && let Some(last) = lines.last_mut()
-        {
-            last.substitute = Some("end\nend module");
         }
         broken
     }
 
-    /// The constructs do not nest, so only the first statement is kept.
-    fn salvage(&self, mut lines: Vec<Line>) -> Tree {
-        lines.drain(2..lines.len() - 1);
-        let mut tree = self.parse_lines(&lines, Vec::new()).unwrap_or_default();
-        tree.is_lost = true;
-        tree
+    /// Keeps each declaration, type and interface block that can be parsed by itself.
+    fn salvage(&self, lines: &[Line], mut broken: Vec<Range<usize>>) -> Tree {
+        let mut kept = lines[..1].to_vec();
+        for item in lines[1..].chunk_by(|_, next| next.is_inner) {
+            if self.parse_procedure(&[&[self.nameless()], item].concat()).is_some() {
+                kept.extend_from_slice(item);
+            } else {
+                broken.push(item[0].range.clone());
+            }
+        }
+        self.parse_procedure(&kept)
+            .unwrap_or_else(|| {
+                broken.push(self.extent.clone());
+                Tree::default()
+            })
+            .with_broken(broken)
     }
 }
 

@@ -15,6 +15,14 @@ pub struct Line {
     pub range: Range<usize>,
     /// What is parsed in its place, if not the cured text.
     pub substitute: Option<&'static str>,
+    /// It belongs to a type, an interface block or an enumeration that an earlier line opened.
+    pub is_inner: bool,
+}
+
+impl Line {
+    pub fn added(text: &'static str, at: usize) -> Self {
+        Self { range: at..at, substitute: Some(text), is_inner: false }
+    }
 }
 
 /// A unit's statements. The two parts are parsed apart, since most units are only asked for one.
@@ -43,7 +51,8 @@ struct Splitter {
     wants_header: bool,
     interfaces: usize,
     interface_start: usize,
-    in_type: bool,
+    /// In a type or an enumeration.
+    in_definition: bool,
     blocks: usize,
     /// The labels that end the open `do 10` loops.
     terminals: Vec<u32>,
@@ -110,7 +119,8 @@ impl Splitter {
             if self.parts.extent.is_empty() { range.start } else { self.parts.extent.start };
         self.parts.extent = first..range.end;
         self.parts.labels.extend(label.map(|label| (range.start, label)));
-        let line = Line { range: range.clone(), substitute: oversized.then_some("?") };
+        let is_inner = self.interfaces > 0 || self.in_definition;
+        let line = Line { range: range.clone(), substitute: oversized.then_some("?"), is_inner };
         let ends_loop = self.deal(line);
         if let Some(label) = label {
             self.end_loops(label, ends_loop, range.end);
@@ -121,7 +131,7 @@ impl Splitter {
     fn end_loops(&mut self, label: u32, mut has_end: bool, at: usize) {
         while self.terminals.pop_if(|terminal| *terminal == label).is_some() {
             if !std::mem::take(&mut has_end) {
-                self.parts.body.push(Line { range: at..at, substitute: Some("end do") });
+                self.parts.body.push(Line::added("end do", at));
             }
         }
     }
@@ -136,7 +146,7 @@ impl Splitter {
             return false;
         }
         let class = classify(bytes);
-        let nested = self.interfaces > 0 || self.in_type;
+        let nested = line.is_inner;
         match class {
             Class::Executable | Class::EndDo if self.interfaces > 0 => cure::header(bytes),
             Class::Executable | Class::EndDo => self.terminals.extend(cure::executable(bytes)),
@@ -153,8 +163,8 @@ impl Splitter {
                     self.parts.interfaces.push(self.interface_start..range.end);
                 }
             }
-            Class::Type => self.in_type = true,
-            Class::EndType => self.in_type = false,
+            Class::Definition => self.in_definition = true,
+            Class::EndDefinition => self.in_definition = false,
             Class::Block => self.blocks += 1,
             Class::EndBlock => self.blocks = self.blocks.saturating_sub(1),
             Class::EndUnit if nested => {}
@@ -187,8 +197,8 @@ enum Class {
     Declaration,
     Interface,
     EndInterface,
-    Type,
-    EndType,
+    Definition,
+    EndDefinition,
     Block,
     EndBlock,
     /// Also `contains`.
@@ -214,11 +224,12 @@ fn classify(bytes: &[u8]) -> Class {
             match scanner.word() {
                 "is" if scanner.peek() == Some(b'(') => Class::Executable,
                 "default" if word == "class" => Class::Executable,
-                _ if opens => Class::Type,
+                _ if opens => Class::Definition,
                 _ => Class::Declaration,
             }
         }
         "interface" | "abstract" => Class::Interface,
+        "enum" => Class::Definition,
         "block" => Class::Block,
         "contains" => Class::EndUnit,
         "data" => Class::Data,
@@ -230,7 +241,7 @@ fn classify(bytes: &[u8]) -> Class {
         | "procedure" | "generic" | "dimension" | "codimension" | "common" | "equivalence"
         | "external" | "intrinsic" | "save" | "static" | "namelist" | "allocatable" | "pointer"
         | "target" | "optional" | "intent" | "value" | "volatile" | "public" | "private"
-        | "contiguous" | "attributes" | "enum" | "enumerator" => Class::Declaration,
+        | "contiguous" | "attributes" | "enumerator" => Class::Declaration,
         _ => Class::Executable,
     }
 }
@@ -239,9 +250,9 @@ fn classify_end(what: &str) -> Class {
     match what {
         "do" => Class::EndDo,
         "interface" => Class::EndInterface,
-        "type" => Class::EndType,
+        "type" | "enum" => Class::EndDefinition,
         "block" => Class::EndBlock,
-        "enum" => Class::Declaration,
+
         "" | "subroutine" | "function" | "program" | "module" | "submodule" | "procedure"
         | "blockdata" => Class::EndUnit,
         _ => Class::Executable,

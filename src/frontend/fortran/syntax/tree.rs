@@ -24,8 +24,6 @@ pub struct Tree {
     nodes: Vec<Entry>,
     /// The statements that could not be parsed.
     pub broken: Vec<Range<usize>>,
-    /// The constructs did not nest, so no statement was kept.
-    pub is_lost: bool,
 }
 
 struct Entry {
@@ -48,12 +46,7 @@ pub struct Node<'a> {
 
 impl Tree {
     /// `starts` has the offset of each of `lines` in the text that was parsed.
-    pub(super) fn new(
-        parsed: &tree_sitter::Tree,
-        lines: &[Line],
-        starts: &[usize],
-        broken: Vec<Range<usize>>,
-    ) -> Self {
+    pub(super) fn new(parsed: &tree_sitter::Tree, lines: &[Line], starts: &[usize]) -> Self {
         let mut nodes: Vec<Entry> = Vec::new();
         let mut open: Vec<Option<usize>> = Vec::new();
         let mut line = 0;
@@ -79,10 +72,14 @@ impl Tree {
                     break;
                 }
                 if !cursor.goto_parent() {
-                    return Self { nodes, broken, is_lost: false };
+                    return Self { nodes, broken: Vec::new() };
                 }
             }
         }
+    }
+
+    pub(super) fn with_broken(self, broken: Vec<Range<usize>>) -> Self {
+        Self { broken, ..self }
     }
 
     /// The procedure that holds the parsed statements.
