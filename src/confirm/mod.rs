@@ -1,9 +1,33 @@
 //! Confirms findings by running the device code that they are about. See `docs/runner.md`.
 
+mod backend;
+mod emit;
+mod experiment;
+mod inputs;
+mod job;
+mod program;
+mod survey;
+mod text;
+mod translate;
+
 use std::path::PathBuf;
 
-use crate::driver::Report;
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+
+pub use backend::serve as worker;
+pub use survey::survey;
+
+use crate::driver::{AnalyzedRegion, Report};
+use crate::finding::{Confirmation, Finding, Verdict};
 use crate::resolve::Program;
+use backend::{Machine, process};
+use emit::Emitter;
+use experiment::{Answer, Lab};
+
+/// Each experiment may take some GiB, on the GPU or off it.
+const MOST_AT_ONCE: usize = 4;
+const STACK_BYTES: usize = 128 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Backend {
@@ -26,16 +50,143 @@ pub struct Options {
 }
 
 /// Gives each finding its verdict, and returns a closing line that names the back end.
-pub fn confirm(_: &Program, _: &mut Report, _: &Options) -> Result<String, String> {
-    Err("no back end is available".into())
+pub fn confirm(
+    program: &Program,
+    report: &mut Report,
+    options: &Options,
+) -> Result<String, String> {
+    process::deferring_interrupts(|| {
+        let (machine, no_gpu) = Machine::find(options.backend)?;
+        let emitter = options
+            .emit
+            .as_deref()
+            .map(|folder| Emitter::new(folder, program.sources))
+            .transpose()?;
+        let mut regions: Vec<_> = report.regions.iter().filter(|_| options.all).collect();
+        regions.retain(|region| !report.findings.iter().any(|finding| is_about(finding, region)));
+        let session = Session::new(
+            Lab { program, machine: &machine },
+            emitter,
+            report.findings.len() + regions.len(),
+        );
+        let threads = rayon::current_num_threads().min(MOST_AT_ONCE);
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let (verdicts, swept) = pool.map_err(|error| error.to_string())?.install(|| {
+            let judge = |finding| session.judge(finding, &report.findings);
+            let verdicts: Result<Vec<_>, _> = report.findings.par_iter().map(judge).collect();
+            (
+                verdicts,
+                regions
+                    .par_iter()
+                    .map(|region| session.sweep(region))
+                    .collect::<Result<Vec<_>, _>>(),
+            )
+        });
+        session.progress.finish_and_clear();
+        for (finding, confirmation) in report.findings.iter_mut().zip(verdicts?) {
+            finding.confirmation = Some(confirmation);
+        }
+        let swept = swept?;
+        let ran = swept.iter().flatten().count();
+        let others =
+            options.all.then(|| format!("; ran {ran} of {} regions with no finding", swept.len()));
+        report.findings.extend(swept.into_iter().flatten().flatten());
+        let instead = no_gpu.map(|why| format!("; no GPU was used, since {why}"));
+        let (name, device, counts) = (machine.name(), machine.device(), tally(&report.findings));
+        Ok(format!(
+            "back end {name} ({device}): {counts}{}{}",
+            others.unwrap_or_default(),
+            instead.unwrap_or_default()
+        ))
+    })
 }
 
-/// The hidden `worker` subcommand: runs one experiment, read from standard input, on the GPU.
-pub fn worker() -> Result<(), String> {
-    Err("no back end is available".into())
+fn tally(findings: &[Finding]) -> String {
+    let count = |verdict| {
+        findings
+            .iter()
+            .filter(|f| f.confirmation.as_ref().is_some_and(|c| c.verdict == verdict))
+            .count()
+    };
+    let [confirmed, missed, unsupported] =
+        [Verdict::Confirmed, Verdict::NotReproduced, Verdict::Unsupported].map(count);
+    format!("{confirmed} confirmed, {missed} not reproduced, {unsupported} unsupported")
 }
 
-/// The hidden `translate` subcommand: a table of which regions NVRTC compiles, one in `every`.
-pub fn survey(_: &Program, _: &Report, _every: usize) -> Result<String, String> {
-    Err("no back end is available".into())
+fn is_about(finding: &Finding, region: &AnalyzedRegion) -> bool {
+    let site = finding.witness.as_ref().map(|witness| &witness.site);
+    site.is_some_and(|site| {
+        site.launch.as_ref().map_or(site.span, |launch| launch.kernel.name_span) == region.span
+    })
+}
+
+struct Session<'a> {
+    lab: Lab<'a>,
+    emitter: Option<Emitter<'a>>,
+    progress: ProgressBar,
+}
+
+impl<'a> Session<'a> {
+    /// The bar shows only on a terminal.
+    fn new(lab: Lab<'a>, emitter: Option<Emitter<'a>>, experiments: usize) -> Self {
+        let style =
+            ProgressStyle::with_template("running experiments {bar:30} {pos}/{len} {elapsed}");
+        let progress = ProgressBar::new(experiments as u64)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        progress.tick();
+        Self { lab, emitter, progress }
+    }
+
+    fn judge(&self, finding: &Finding, all: &[Finding]) -> Result<Confirmation, String> {
+        if process::is_interrupted() {
+            return Err("interrupted".into());
+        }
+        let answer = experiment::answer(self.lab, finding, all);
+        self.progress.inc(1);
+        if let Some(emitter) = &self.emitter {
+            emitter.write(
+                &format!("{}-{}", finding.rule, finding.symbol),
+                finding.span,
+                &finding.message,
+                &answer,
+            )?;
+        }
+        Ok(self.confirmation(answer))
+    }
+
+    /// `None` if the region could not be run; else the fault found in it, if any.
+    fn sweep(&self, region: &AnalyzedRegion) -> Result<Option<Option<Finding>>, String> {
+        const MOST_SITES: usize = 4;
+        if process::is_interrupted() {
+            return Err("interrupted".into());
+        }
+        let mut sites: Vec<_> = region.sites.iter().collect();
+        sites.sort_by_key(|site| !site.from_main);
+        let known = sites.iter().take_while(|site| site.from_main).count().clamp(1, MOST_SITES);
+        let runs: Vec<_> = sites
+            .into_iter()
+            .take(known)
+            .filter_map(|site| experiment::sweep::sweep(self.lab, site).ok())
+            .collect();
+        self.progress.inc(1);
+        let Some((answer, finding)) = runs.into_iter().min_by_key(|(_, finding)| finding.is_none())
+        else {
+            return Ok(None);
+        };
+        if let Some(emitter) = &self.emitter {
+            emitter.write("region", region.span, "a region with no finding", &answer)?;
+        }
+        Ok(Some(
+            finding.map(|finding| Finding {
+                confirmation: Some(self.confirmation(answer)),
+                ..finding
+            }),
+        ))
+    }
+
+    fn confirmation(&self, Answer { verdict, evidence, assumed, .. }: Answer) -> Confirmation {
+        let (backend, device) = (self.lab.machine.name(), self.lab.machine.device().into());
+        Confirmation { verdict, backend, device, evidence, assumed }
+    }
 }

@@ -1,0 +1,61 @@
+//! The CPU back end: the standalone program, built by the system's C++ compiler.
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use super::process::{self, Output};
+use crate::confirm::job::Job;
+use crate::confirm::program::standalone;
+
+/// Overflow wraps and casts may alias, as they do in practice on a GPU.
+const FLAGS: [&str; 7] =
+    ["-std=c++17", "-O1", "-w", "-pipe", "-fwrapv", "-fno-strict-aliasing", "-fno-exceptions"];
+
+pub struct Compiler {
+    command: OsString,
+    pub description: String,
+}
+
+impl Compiler {
+    pub fn find() -> Result<Compiler, String> {
+        let named = std::env::var_os("CXX").filter(|name| !name.is_empty());
+        let candidates = named.map_or_else(
+            || ["c++", "g++", "clang++"].map(OsString::from).to_vec(),
+            |name| vec![name],
+        );
+        let working = candidates.iter().find_map(|command| {
+            let output = process::run(Command::new(command).arg("--version"), &[])
+                .ok()
+                .filter(Output::succeeded)?;
+            let description = format!("CPU emulation, {}", output.stdout.lines().next()?);
+            Some(Compiler { command: command.clone(), description })
+        });
+        working.ok_or_else(|| {
+            let tried: Vec<_> =
+                candidates.iter().map(|name| format!("`{}`", name.to_string_lossy())).collect();
+            format!(
+                "the CPU back end found no C++ compiler (tried {}; `CXX` names one)",
+                tried.join(", ")
+            )
+        })
+    }
+
+    pub fn run(&self, job: &Job) -> Result<Output, String> {
+        let folder = tempfile::Builder::new().prefix("acclint-").tempdir();
+        let folder = folder.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+        let program = folder.path().join("experiment");
+        let mut build = Command::new(&self.command);
+        build
+            .args(FLAGS)
+            .args(["-x", "c++", "-", "-o"])
+            .arg(&program)
+            .env("TMPDIR", folder.path())
+            .env("LC_ALL", "C");
+        let built = process::run(&mut build, standalone(job, &[]).as_bytes())?;
+        match built.status {
+            None => Err(built.failure("compiling")),
+            Some(_) if !built.succeeded() => Err(super::compile_error(&built.stderr)),
+            Some(_) => process::run(Command::new(&program).arg("--raw"), &[]),
+        }
+    }
+}

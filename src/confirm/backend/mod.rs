@@ -1,0 +1,75 @@
+//! Runs a job on a GPU or on the CPU, always in a process of its own.
+
+mod cpu;
+mod gpu;
+pub mod nvrtc;
+pub mod process;
+mod worker;
+
+pub use worker::serve;
+
+use super::Backend;
+use super::job::{Job, Outcome};
+
+pub enum Machine {
+    Gpu(gpu::Gpu),
+    Cpu(cpu::Compiler),
+}
+
+impl Machine {
+    /// Also gives why `auto` did not take a GPU.
+    pub fn find(backend: Backend) -> Result<(Machine, Option<String>), String> {
+        let cpu = || cpu::Compiler::find().map(Machine::Cpu);
+        match (backend, (backend != Backend::Cpu).then(gpu::Gpu::find)) {
+            (_, None) => Ok((cpu()?, None)),
+            (_, Some(Ok(gpu))) => Ok((Machine::Gpu(gpu), None)),
+            (Backend::Gpu, Some(Err(why))) => {
+                Err(format!("cannot use a GPU: {why}; `--backend cpu` needs none"))
+            }
+            (_, Some(Err(why))) => {
+                Ok((cpu().map_err(|error| format!("{error}, and {why}"))?, Some(why)))
+            }
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Machine::Gpu(_) => "gpu",
+            Machine::Cpu(_) => "cpu",
+        }
+    }
+
+    pub fn device(&self) -> &str {
+        match self {
+            Machine::Gpu(gpu) => &gpu.description,
+            Machine::Cpu(compiler) => &compiler.description,
+        }
+    }
+
+    /// Whether kernels can read ordinary host memory, as with HMM or ATS.
+    pub fn reads_pageable_memory(&self) -> bool {
+        matches!(self, Machine::Gpu(gpu) if gpu.reads_pageable_memory)
+    }
+
+    /// One outcome for each trial, up to the first that the hardware stops.
+    pub fn run(&self, job: &Job) -> Result<Vec<Outcome>, String> {
+        let output = match self {
+            Machine::Gpu(gpu) => gpu.run(job)?,
+            Machine::Cpu(compiler) => compiler.run(job)?,
+        };
+        let outcomes: Vec<_> = output.stdout.lines().map_while(Outcome::read).collect();
+        if outcomes.len() == job.trials.len() || matches!(outcomes.last(), Some(Outcome::Fault(_)))
+        {
+            return Ok(outcomes);
+        }
+        Err(output.failure("the experiment"))
+    }
+}
+
+/// The gist of a compiler's first complaint.
+pub fn compile_error(log: &str) -> String {
+    let first = log
+        .lines()
+        .find_map(|line| Some(line.split_once("error")?.1.trim_start_matches([':', ' '])));
+    format!("the translation does not compile: {}", super::text::inert(first.unwrap_or(log.trim())))
+}

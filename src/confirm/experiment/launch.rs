@@ -1,0 +1,125 @@
+//! Experiments on a launch as a whole: its geometry, and barriers that some threads miss.
+
+use super::story::limits;
+use super::{Answer, Case, Design, Rig};
+use crate::confirm::job::{EventKind, Observed, Outcome, Trial};
+use crate::confirm::translate::{Code, Result, Variant};
+use crate::source::Span;
+
+const WRITTEN: &str = "as written";
+const CONTROL: &str = "control";
+/// Grids with more threads than this are not run in full.
+const MOST_THREADS: u64 = 1 << 26;
+
+fn spell([x, y, z]: [u32; 3]) -> String {
+    format!("({x}, {y}, {z})")
+}
+
+fn count(sizes: [u32; 3]) -> u64 {
+    sizes.iter().fold(1, |all, size| all.saturating_mul(u64::from(*size)))
+}
+
+/// The nearest block that CUDA accepts.
+fn legal_block([x, y, z]: [u32; 3]) -> [u32; 3] {
+    let mut block = [x.clamp(1, 1024), y.clamp(1, 1024), z.clamp(1, 64)];
+    while count(block) > 1024 {
+        block.iter_mut().max().into_iter().for_each(|largest| *largest /= 2);
+    }
+    block
+}
+
+impl Case<'_> {
+    pub(super) fn geometry(&self) -> Result<Answer> {
+        let mut rig = Rig::new(self.lab.program, self.design())?;
+        if !matches!(rig.code, Code::Kernel(_)) {
+            return Err("the launch shape of a compute region is the compiler's choice".into());
+        }
+        let (grid, block) = (rig.geometry.grid, rig.geometry.block);
+        let legal =
+            [0, 1, 2].map(|axis| grid[axis].clamp(1, if axis == 0 { u32::MAX / 2 } else { 65535 }));
+        let is_legal = legal == grid && legal_block(block) == block;
+        let (mut larger, mut wider) = (legal.map(|size| size.min(2)), legal_block(block));
+        if is_legal {
+            let axes = rig.translator.uses.block_axes;
+            larger = [0, 1, 2].map(|axis| {
+                if axes[axis] { (grid[axis] * 2).min(65535).max(grid[axis]) } else { grid[axis] }
+            });
+            wider = if larger == grid {
+                legal_block([block[0] * 2, block[1], block[2]])
+            } else {
+                block
+            };
+        }
+        if is_legal && count(larger).saturating_mul(count(wider)) > MOST_THREADS {
+            return Err("a grid too large to run in full".into());
+        }
+        let in_full = |name| Trial { sampled: false, ..rig.trial(name) };
+        let trials = vec![
+            Trial { grid: larger, block: wider, ..in_full(CONTROL) },
+            Trial { compare: true, ..in_full(WRITTEN) },
+        ];
+        rig.run(self.lab.machine, trials)?;
+
+        rig.observed(CONTROL)?;
+        let [given, control] = [(grid, block), (larger, wider)]
+            .map(|(grid, block)| format!("grid {} and block {}", spell(grid), spell(block)));
+        let (is_confirmed, evidence) = match rig.outcome(WRITTEN) {
+            Some(Outcome::Refused(why)) => (
+                true,
+                format!("the launch with {given} is refused ({why}); with {control} it runs"),
+            ),
+            _ => {
+                let Observed { differing, compared, .. } = rig.observed(WRITTEN)?;
+                (
+                    *differing > 0,
+                    format!(
+                        "with {given}, {differing} of the {compared} results that {control} give are missing or different"
+                    ),
+                )
+            }
+        };
+        Ok(rig.answer(is_confirmed, evidence, None))
+    }
+
+    pub(super) fn divergent_barrier(&self, barrier: Span) -> Result<Answer> {
+        let hoisted = Variant { hoisted_barrier: Some(barrier), ..Variant::default() };
+        let mut rig =
+            Rig::new(self.lab.program, Design { controls: vec![hoisted], ..self.design() })?;
+        if !rig.has_repair() {
+            return Err("the barrier cannot be moved for a control".into());
+        }
+        let trials = vec![Trial { repaired: true, ..rig.trial(CONTROL) }, rig.trial(WRITTEN)];
+        rig.run(self.lab.machine, trials)?;
+
+        let divergence = |observed: &Observed| {
+            observed
+                .events
+                .iter()
+                .find(|event| event.kind == EventKind::Diverged && rig.is_at(event, barrier))
+                .copied()
+        };
+        let written = rig.observed(WRITTEN)?;
+        let (is_confirmed, evidence) =
+            match (divergence(written), divergence(rig.observed(CONTROL)?)) {
+                (None, _) => (
+                    false,
+                    format!(
+                        "on these inputs the threads of each block agree about the barrier{}",
+                        limits(written)
+                    ),
+                ),
+                (Some(event), None) => (
+                    true,
+                    format!("{}; moved out of the branch, all reach it", rig.describe(&event)),
+                ),
+                (Some(event), Some(_)) => (
+                    false,
+                    format!(
+                        "{}; but moving it out of the branch does not help",
+                        rig.describe(&event)
+                    ),
+                ),
+            };
+        Ok(rig.answer(is_confirmed, evidence, None))
+    }
+}

@@ -1,0 +1,283 @@
+//! Experiments on memory: host pointers, subscripts out of range, and arrays that are not one block.
+
+use super::story::{limits, overlap};
+use super::{Answer, Case, Design, Rig};
+use crate::analysis::site::Bounds;
+use crate::analysis::symbolic::Sym;
+use crate::confirm::inputs::{Plant, Planted};
+use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Outcome, Placement, Trial};
+use crate::confirm::translate::{Code, Result, Variant};
+use crate::ir::{Name, SymbolRef};
+use crate::source::Span;
+
+const CONTROL: &str = "control";
+const REPAIRED: &str = "repaired";
+const CHECKED: &str = "as written, checked";
+const UNCHECKED: &str = "as written, unchecked";
+const UNCHECKED_BELOW: &str = "as written, unchecked, guard page below";
+
+impl<'a> Case<'a> {
+    fn planting(
+        &self,
+        symbol: &SymbolRef,
+        members: &[Name],
+        rows: bool,
+        plant: Plant,
+    ) -> Design<'a> {
+        let planted = Planted { symbol: symbol.clone(), members: members.to_vec(), rows, plant };
+        Design { subject: Some(symbol.clone()), planted: Some(planted), ..self.design() }
+    }
+
+    /// A rig in which the planted memory is something that the code uses.
+    fn planted_rig(&self, design: Design<'a>, symbol: &SymbolRef) -> Result<Rig<'a>> {
+        let rig = Rig::new(self.lab.program, design)?;
+        match rig.layout.subject_bytes {
+            Some(_) => Ok(rig),
+            None => Err(format!(
+                "the translated code does not reach that memory through `{}`",
+                symbol.name
+            )),
+        }
+    }
+
+    pub(super) fn host_memory(
+        &self,
+        symbol: &SymbolRef,
+        members: &[Name],
+        rows: bool,
+    ) -> Result<Answer> {
+        let design = self.planting(symbol, members, rows, Plant::Whole { elements: None });
+        if let Code::Copy(_) = design.code {
+            return Err(super::why_nothing_runs("host-pointer-to-kernel").into());
+        }
+        let mut rig = self.planted_rig(design, symbol)?;
+        let on_host = |name| Trial { placement: Placement::OnHost, ..rig.trial(name) };
+        let control = Trial { planted: false, ..rig.trial(CONTROL) };
+        let trials =
+            vec![control, on_host(CHECKED), Trial { unchecked: true, ..on_host(UNCHECKED) }];
+        rig.run(self.lab.machine, trials)?;
+
+        let name = &self.finding.symbol;
+        let traced = Some(match rows {
+            true => format!("the rows of `{name}` are in host memory, as the analysis traced"),
+            false => format!("`{name}` is in host memory, as the analysis traced"),
+        });
+        let (control, checked) = (rig.observed(CONTROL)?, rig.observed(CHECKED)?);
+        let access = checked
+            .events
+            .iter()
+            .find(|event| event.kind == EventKind::HostAccess)
+            .map(|event| rig.describe(event));
+        let (is_confirmed, evidence) = match (access, rig.outcome(UNCHECKED)) {
+            (None, _) => {
+                (false, format!("no thread touched `{name}` on these inputs{}", limits(checked)))
+            }
+            (Some(access), Some(Outcome::Fault(fault))) => {
+                let passes =
+                    format!("with it in device memory the same run passes{}", limits(control));
+                (true, format!("{access}; unchecked, that stops with {fault}; {passes}"))
+            }
+            (Some(access), _) if self.lab.machine.reads_pageable_memory() => (
+                false,
+                format!(
+                    "{access}, but this device can read pageable host memory (HMM or ATS), so nothing faults here"
+                ),
+            ),
+            (Some(access), _) => (false, format!("{access}, but the hardware did not fault")),
+        };
+        Ok(rig.answer(is_confirmed, evidence, traced))
+    }
+
+    pub(super) fn out_of_bounds(
+        &self,
+        symbol: &SymbolRef,
+        access: Span,
+        elements: Option<i64>,
+    ) -> Result<Answer> {
+        let mut design = self.planting(symbol, &[], false, Plant::Whole { elements });
+        design.controls = self.repaired_variants();
+        let mut rig = Rig::new(self.lab.program, design)?;
+        // Through a member or a local pointer, the access may reach another variable's memory.
+        rig.subject = EVERY_VARIABLE;
+        let placement = if rig.layout.subject_bytes.is_some() {
+            Placement::BeforeGuard
+        } else {
+            Placement::InArena
+        };
+        let mut controls = vec![Trial { guarded: true, placement, ..rig.trial(CONTROL) }];
+        controls.extend(rig.has_repair().then(|| Trial { repaired: true, ..rig.trial(REPAIRED) }));
+        let is_probed = rig.translator.probes.iter().any(|probe| overlap(probe.span, access));
+        let tag = rig
+            .translator
+            .variables
+            .iter()
+            .position(|tagged| tagged == symbol)
+            .map(|tag| tag as i64);
+        let concerns = move |rig: &Rig, event: &Event| {
+            if is_probed { rig.is_at(event, access) } else { Some(event.variable) == tag }
+        };
+        let traced = elements.map(|count| {
+            format!("`{}` has the {count} elements that the code implies", symbol.name)
+        });
+        self.out_of_range(rig, controls, &concerns, "with those accesses guarded", traced)
+    }
+
+    pub(super) fn partly_mapped(
+        &self,
+        symbol: &SymbolRef,
+        first: &Sym,
+        count: &Sym,
+    ) -> Result<Answer> {
+        let plant = Plant::Window { first: first.clone(), count: count.clone() };
+        let traced = format!(
+            "the device holds {count} elements of `{}` from element {first} on, as the clause says",
+            symbol.name
+        );
+        self.partly_present(self.planting(symbol, &[], false, plant), symbol, traced)
+    }
+
+    pub(super) fn strided(&self, symbol: &SymbolRef, dims: &[Bounds]) -> Result<Answer> {
+        let traced = format!(
+            "the section `{}` is moved as one block from its first element",
+            self.finding.symbol
+        );
+        match self.design().code {
+            Code::Region(..) => self.partly_present(
+                self.planting(symbol, &[], false, Plant::Section(dims.to_vec())),
+                symbol,
+                traced,
+            ),
+            _ => self.block_copy(symbol, Plant::CopyOfSection(dims.to_vec()), traced),
+        }
+    }
+
+    pub(super) fn scattered_rows(&self, symbol: &SymbolRef) -> Result<Answer> {
+        let traced = format!(
+            "the rows of `{}` were allocated one by one, and are moved as one block",
+            self.finding.symbol
+        );
+        let is_table = symbol.ty.element().is_some_and(|row| row.is_pointer());
+        match self.design().code {
+            Code::Copy(_) if is_table => {
+                let row = symbol.ty.element().cloned().unwrap_or_default();
+                let flat = std::sync::Arc::new(crate::ir::Symbol { ty: row, ..(**symbol).clone() });
+                self.block_copy(&flat, Plant::CopyOfRows, traced)
+            }
+            _ if is_table => self.partly_present(
+                self.planting(symbol, &[], true, Plant::FirstRow),
+                symbol,
+                traced,
+            ),
+            _ => self.block_copy(symbol, Plant::CopyOfRows, traced),
+        }
+    }
+
+    fn partly_present(
+        &self,
+        design: Design<'a>,
+        symbol: &SymbolRef,
+        traced: String,
+    ) -> Result<Answer> {
+        if let Code::Copy(_) = design.code {
+            return Err(super::why_nothing_runs(self.finding.rule).into());
+        }
+        let rig = self.planted_rig(design, symbol)?;
+        let control = Trial { planted: false, ..rig.trial(CONTROL) };
+        let concerns =
+            |rig: &Rig, event: &Event| event.kind == EventKind::Outside && rig.is_on_subject(event);
+        self.out_of_range(
+            rig,
+            vec![control],
+            &concerns,
+            "with all of it on the device",
+            Some(traced),
+        )
+    }
+
+    /// A checked run names the access, and an unchecked one against a guard page asks the hardware.
+    fn out_of_range(
+        &self,
+        mut rig: Rig,
+        mut trials: Vec<Trial>,
+        concerns: &dyn Fn(&Rig, &Event) -> bool,
+        control: &str,
+        traced: Option<String>,
+    ) -> Result<Answer> {
+        trials.push(rig.trial(CHECKED));
+        if rig.layout.subject_bytes.is_some() {
+            let placements =
+                [(UNCHECKED, Placement::BeforeGuard), (UNCHECKED_BELOW, Placement::AfterGuard)];
+            trials.extend(placements.map(|(name, placement)| Trial {
+                unchecked: true,
+                placement,
+                ..rig.trial(name)
+            }));
+        }
+        rig.run(self.lab.machine, trials)?;
+
+        let fault_in = |observed: &Observed| {
+            observed
+                .events
+                .iter()
+                .find(|event| event.is_out_of_range() && concerns(&rig, event))
+                .copied()
+        };
+        let checked = rig.observed(CHECKED)?;
+        let Some(event) = fault_in(checked) else {
+            let evidence = format!("the access stayed in range on these inputs{}", limits(checked));
+            return Ok(rig.answer(false, evidence, traced));
+        };
+        let hardware = match rig.outcomes.last() {
+            Some(Outcome::Fault(fault)) => {
+                format!("; unchecked against a guard page, the run stops with {fault}")
+            }
+            _ if rig.layout.subject_bytes.is_some() => {
+                "; it reaches no guard page, so only the check sees it".into()
+            }
+            _ => String::new(),
+        };
+        let passes = |name| rig.observed(name).ok().filter(|observed| fault_in(observed).is_none());
+        let (is_confirmed, control) = match (passes(REPAIRED), passes(CONTROL)) {
+            (Some(observed), _) => {
+                (true, format!("with the suggested repair the same run passes{}", limits(observed)))
+            }
+            (_, Some(observed)) => {
+                (true, format!("{control} the same run passes{}", limits(observed)))
+            }
+            _ => (false, format!("but {control} it fails too, so the inputs may be at fault")),
+        };
+        let evidence = format!("{}{hardware}; {control}", rig.describe(&event));
+        Ok(rig.answer(is_confirmed, evidence, traced))
+    }
+
+    /// The source is laid out with its gaps, and copied as one block or, in the control, rightly.
+    fn block_copy(&self, symbol: &SymbolRef, plant: Plant, traced: String) -> Result<Answer> {
+        let mut rig = self.planted_rig(self.planting(symbol, &[], false, plant), symbol)?;
+        let packed = |name| Trial { planted: false, ..rig.trial(name) };
+        let trials = vec![
+            packed("reference"),
+            Trial { compare: true, ..packed(CONTROL) },
+            Trial { compare: true, ..rig.trial(CHECKED) },
+        ];
+        rig.run(self.lab.machine, trials)?;
+        let (control, written) = (rig.observed(CONTROL)?, rig.observed(CHECKED)?);
+        let what = if let Code::Copy(_) = rig.code {
+            "copied values"
+        } else {
+            "copied and computed values"
+        };
+        let evidence = format!(
+            "moved as one block, {} of {} {what} are wrong; moved element by element, {} are",
+            written.differing, written.compared, control.differing
+        );
+        Ok(rig.answer(written.differing > 0 && control.differing == 0, evidence, Some(traced)))
+    }
+
+    /// All repairs of this code together, or else the finding's own.
+    pub(super) fn repaired_variants(&self) -> Vec<Variant> {
+        let Some((own, _)) = &self.finding.repair else { return Vec::new() };
+        [self.repairs.clone(), vec![own.clone()]]
+            .map(|repairs| Variant { repairs, ..Variant::default() })
+            .into()
+    }
+}

@@ -1,0 +1,183 @@
+//! Experiments: the code as written and its control, run on the same inputs, and what they show.
+
+mod launch;
+mod memory;
+mod race;
+mod rig;
+mod story;
+pub mod sweep;
+mod trust;
+
+pub use rig::{Design, Rig};
+
+use super::backend::Machine;
+use super::job::Job;
+use super::translate::{Code, Result};
+use crate::analysis::site::Site;
+use crate::finding::{Fault, Finding, Repair, Verdict, Witness};
+use crate::ir::{Procedure, Region, StmtKind, walk_stmts};
+use crate::resolve::Program;
+use crate::source::Span;
+
+/// Where experiments run.
+#[derive(Clone, Copy)]
+pub struct Lab<'a> {
+    pub program: &'a Program<'a>,
+    pub machine: &'a Machine,
+}
+
+pub struct Answer {
+    pub verdict: Verdict,
+    pub evidence: String,
+    pub assumed: Vec<String>,
+    /// What was run, for `--emit`.
+    pub job: Option<Job>,
+    /// Some blocks or iterations were left out.
+    was_sampled: bool,
+}
+
+/// Most faults show at the edges of a launch and on tame data, which is also quickest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attempt {
+    Sampled,
+    WideData,
+    InFull,
+}
+
+/// One finding, with all that its experiment needs.
+struct Case<'a> {
+    lab: Lab<'a>,
+    finding: &'a Finding,
+    witness: &'a Witness,
+    /// The repairs of all findings about the same code, since one fault can hide another's repair.
+    repairs: Vec<Repair>,
+    attempt: Attempt,
+}
+
+pub fn region_at(host: &Procedure, span: Span) -> Option<&Region> {
+    let mut found = None;
+    walk_stmts(&host.body, &mut |stmt| match &stmt.kind {
+        StmtKind::Region(region) if region.directive.span == span => found = Some(&**region),
+        _ => {}
+    });
+    found
+}
+
+fn code_of(site: &Site) -> Code<'_> {
+    match (&site.launch, region_at(&site.host, site.span)) {
+        (Some(launch), _) => Code::Kernel(&launch.kernel),
+        (None, Some(region)) => Code::Region(&site.host, region),
+        (None, None) => Code::Copy(&site.host),
+    }
+}
+
+fn is_same_code(a: &Site, b: &Site) -> bool {
+    let span =
+        |site: &Site| site.launch.as_ref().map_or(site.span, |launch| launch.kernel.name_span);
+    span(a) == span(b)
+}
+
+/// Runs the experiment for one of `all` the findings.
+pub fn answer(lab: Lab, finding: &Finding, all: &[Finding]) -> Answer {
+    let Some(witness) = &finding.witness else {
+        return Answer::unsupported(why_nothing_runs(finding.rule).into());
+    };
+    let is_related = |other: &&Finding| {
+        other.witness.as_ref().is_some_and(|other| is_same_code(&other.site, &witness.site))
+    };
+    let repairs = all
+        .iter()
+        .filter(is_related)
+        .filter_map(|other| Some(other.repair.as_ref()?.0.clone()))
+        .collect();
+    let mut case = Case { lab, finding, witness, repairs, attempt: Attempt::Sampled };
+    let first = case.run().unwrap_or_else(Answer::unsupported);
+    // Wide data holds invalid subscripts, which would make up faults of range.
+    let takes_any_data = matches!(
+        witness.fault,
+        Fault::Race { .. }
+            | Fault::HostMemory { .. }
+            | Fault::HostRows { .. }
+            | Fault::DivergentBarrier { .. }
+    );
+    for (attempt, may_help) in
+        [(Attempt::WideData, takes_any_data), (Attempt::InFull, first.was_sampled)]
+    {
+        case.attempt = attempt;
+        if first.verdict == Verdict::NotReproduced
+            && may_help
+            && let Some(answer) =
+                case.run().ok().filter(|answer| answer.verdict == Verdict::Confirmed)
+        {
+            return answer;
+        }
+    }
+    first
+}
+
+fn why_nothing_runs(rule: &str) -> &'static str {
+    match rule {
+        "legacy-directive"
+        | "ignored-directive"
+        | "missing-routine"
+        | "kernel-without-interface" => {
+            "the fault is in what a compiler makes of the source, which no run of a translation shows"
+        }
+        "host-pointer-to-kernel" => {
+            "the access is made by a library or by code that is not in the project, so there is nothing to translate"
+        }
+        "unbounded-thread-index"
+        | "index-out-of-bounds"
+        | "missing-barrier"
+        | "divergent-barrier"
+        | "shared-write"
+        | "shared-memory-size"
+        | "missing-private"
+        | "missing-reduction"
+        | "loop-carried-dependence" => {
+            "no launch of this code was found, so its geometry and arguments are unknown"
+        }
+        _ => "the fault is in what the host code does, and only device code is ever run",
+    }
+}
+
+impl Answer {
+    fn unsupported(evidence: String) -> Answer {
+        Answer {
+            verdict: Verdict::Unsupported,
+            evidence,
+            assumed: Vec::new(),
+            job: None,
+            was_sampled: false,
+        }
+    }
+}
+
+impl<'a> Case<'a> {
+    fn run(&self) -> Result<Answer> {
+        match &self.witness.fault {
+            Fault::HostMemory { symbol, members } => self.host_memory(symbol, members, false),
+            Fault::HostRows { symbol } => self.host_memory(symbol, &[], true),
+            Fault::ScatteredRows { symbol } => self.scattered_rows(symbol),
+            Fault::Strided { symbol, dims } => self.strided(symbol, dims),
+            Fault::OutOfBounds { symbol, access, elements } => {
+                self.out_of_bounds(symbol, *access, *elements)
+            }
+            Fault::PartlyMapped { symbol, first, count } => {
+                self.partly_mapped(symbol, first, count)
+            }
+            Fault::Race { symbol, access } => self.race(symbol, *access),
+            Fault::DivergentBarrier { barrier } => self.divergent_barrier(*barrier),
+            Fault::Geometry { .. } => self.geometry(),
+        }
+    }
+
+    fn design(&self) -> Design<'a> {
+        let site = &*self.witness.site;
+        Design {
+            witness: Some(&self.witness.values),
+            attempt: self.attempt,
+            ..Design::of(code_of(site), Some(site))
+        }
+    }
+}

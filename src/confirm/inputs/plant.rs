@@ -1,0 +1,192 @@
+//! Puts the memory that a finding is about into the state that the analysis traced.
+
+use super::extent::{Axis, Extent, axes_of, elements, reach};
+use super::values::USUAL_SIZE;
+use super::{Builder, Path, Wanted};
+use crate::analysis::site::{Bounds, Memory};
+use crate::analysis::symbolic::Sym;
+use crate::confirm::translate::{Result, is_plain};
+use crate::ir::{Name, SymbolRef};
+
+/// What `malloc` keeps between two allocations, at the least.
+const GAP_BYTES: i64 = 16;
+
+pub struct Planted {
+    pub symbol: SymbolRef,
+    pub members: Vec<Name>,
+    /// It is about the rows of a table of pointers.
+    pub rows: bool,
+    pub plant: Plant,
+}
+
+#[derive(Clone)]
+pub enum Plant {
+    /// All of it goes where the trial says; `elements` is its size where only the code implies one.
+    Whole { elements: Option<i64> },
+    /// The device holds only these elements.
+    Window { first: Sym, count: Sym },
+    /// The device holds as many neighbouring elements as this section has.
+    Section(Vec<Bounds>),
+    /// The device holds the first row only.
+    FirstRow,
+    /// It is a block copy of this strided section.
+    CopyOfSection(Vec<Bounds>),
+    /// It is a block copy that starts at the first of several separate rows.
+    CopyOfRows,
+}
+
+impl Builder<'_, '_> {
+    pub(super) fn plant_at(&self, path: &Path) -> Option<Plant> {
+        let planted = self
+            .planted
+            .filter(|planted| planted.symbol == path.root && planted.members == path.members)?;
+        (path.tables == usize::from(planted.rows) && self.layout.subject_bytes.is_none())
+            .then(|| planted.plant.clone())
+    }
+
+    /// Takes from the witness what the host code does not say about an extent.
+    pub(super) fn adapt(&mut self, extent: &mut Extent, memory: Option<&Memory>, path: &Path) {
+        let packed = |axes: Vec<Axis>| {
+            let mut stride = 1;
+            let pack = |axis: Axis| {
+                let own = stride;
+                stride = axis.count.saturating_mul(own);
+                Axis { stride: own, ..axis }
+            };
+            axes.into_iter().map(pack).collect::<Vec<_>>()
+        };
+        match self.plant_at(path) {
+            Some(Plant::Whole { elements: Some(count) })
+                if memory.is_none_or(|memory| memory.bytes.is_none()) =>
+            {
+                if let ([axis], true) = (extent.axes.as_mut_slice(), extent.is_guess) {
+                    *axis = Axis {
+                        lower: axis.lower.max(i64::from(axis.lower != 0)),
+                        count,
+                        stride: 1,
+                    };
+                }
+                (extent.allocated, extent.offset, extent.is_guess) = (count.max(0), 0, false);
+            }
+            Some(Plant::Section(dims)) if extent.is_guess && dims.len() == extent.axes.len() => {
+                let axes = axes_of(&dims, self.values);
+                let (below, above) = reach(&axes);
+                *extent = Extent {
+                    allocated: below.saturating_add(above).saturating_add(1),
+                    offset: below,
+                    axes,
+                    ..Extent::default()
+                };
+            }
+            Some(Plant::CopyOfSection(dims)) => {
+                let section = axes_of(&dims, self.values);
+                (extent.allocated, extent.offset) = (elements(&section), 0);
+                extent.axes = packed(if section.len() == extent.axes.len() {
+                    section
+                } else {
+                    extent.axes.clone()
+                });
+            }
+            _ => {}
+        }
+    }
+
+    /// Fills the planted buffer, and narrows it to what the device holds.
+    pub(super) fn plant(
+        &mut self,
+        plant: &Plant,
+        buffer: &str,
+        wanted: &Wanted,
+        extent: &Extent,
+        path: &Path,
+    ) -> Result<()> {
+        let total = extent.allocated.saturating_mul(path.copies);
+        let each = self.translator.records.bytes(wanted.scalar);
+        let (first, count) = match plant {
+            Plant::Whole { .. } => (0, total),
+            Plant::FirstRow => (0, extent.allocated),
+            Plant::Window { first, count } => {
+                let numbers = self.values.of(first).zip(self.values.of(count));
+                let (first, count) = numbers.ok_or("a section whose bounds cannot be computed")?;
+                (first.saturating_add(extent.offset), count)
+            }
+            Plant::Section(dims) => {
+                let section = axes_of(dims, self.values);
+                let skipped = |(part, whole): (&Axis, &Axis)| {
+                    part.lower.saturating_sub(whole.lower).saturating_mul(whole.stride)
+                };
+                (
+                    section
+                        .iter()
+                        .zip(&extent.axes)
+                        .map(skipped)
+                        .fold(extent.offset, i64::saturating_add),
+                    elements(&section),
+                )
+            }
+            Plant::CopyOfSection(dims) => {
+                let source = axes_of(dims, self.values);
+                return self.copy_from(&source, buffer, wanted, path);
+            }
+            Plant::CopyOfRows => {
+                let length = self.row_length(wanted, total);
+                let rows = Axis {
+                    lower: 0,
+                    count: total / length,
+                    stride: length + (GAP_BYTES + each - 1) / each,
+                };
+                return self.copy_from(
+                    &[Axis { lower: 0, count: length, stride: 1 }, rows],
+                    buffer,
+                    wanted,
+                    path,
+                );
+            }
+        };
+        let start = first.clamp(0, total);
+        let count = first.saturating_add(count).clamp(start, total) - start;
+        self.layout.subject_bytes = Some(count * each);
+        self.layout.code += &format!("{buffer} = m.subject({buffer}, {start}, {count});\n");
+        self.fill(buffer, wanted, total, path)
+    }
+
+    /// The length of the host's rows; where it is not known, the shortest that divides the whole.
+    fn row_length(&mut self, wanted: &Wanted, total: i64) -> i64 {
+        let each = self.translator.records.bytes(wanted.scalar);
+        let row = super::memory_of(wanted.contents).and_then(|row| row.bytes.as_ref());
+        let given = row
+            .and_then(|bytes| self.values.of(bytes))
+            .map(|bytes| bytes / each)
+            .filter(|length| *length > 0);
+        given.unwrap_or_else(|| {
+            let length = (USUAL_SIZE..total)
+                .take(4096)
+                .find(|length| total % length == 0)
+                .unwrap_or((total / 2).max(1));
+            self.values.listed.push(format!("a row length of {length}"));
+            length
+        })
+    }
+
+    fn copy_from(
+        &mut self,
+        source: &[Axis],
+        buffer: &str,
+        wanted: &Wanted,
+        path: &Path,
+    ) -> Result<()> {
+        if !is_plain(wanted.scalar) || path.copies != 1 {
+            return Err("a copy of records that hold pointers".into());
+        }
+        let (below, above) = reach(source);
+        let total = below.saturating_add(above.max(elements(source))).saturating_add(1);
+        let (staging, _) = self.reserve(wanted.scalar, total, path)?;
+        self.layout.code += "m.is_result = false;\n";
+        self.fill(&staging, wanted, total, path)?;
+        let view =
+            self.view(&format!("{staging} + {below}"), wanted.scalar, source, path.language)?;
+        self.layout.code += &format!("m.transfer({buffer}, {view});\n");
+        self.layout.subject_bytes = Some(0);
+        Ok(())
+    }
+}

@@ -1,0 +1,202 @@
+//! What a back end is asked to run, and what it answers. The layouts mirror `runtime/memory.h`.
+
+use serde::{Deserialize, Serialize};
+
+pub const NO_VARIABLE: i64 = -1;
+pub const EVERY_VARIABLE: i64 = -2;
+/// In place of a loop's probe, these say that a worker is a CUDA thread or a gang.
+pub const THREADS: i64 = -1;
+pub const GANGS: i64 = -2;
+
+pub const HEAP_BYTES: usize = 256 << 20;
+pub const GUARD_BYTES: usize = 64 << 20;
+pub const SHADOW_BYTES: usize = 32 << 20;
+pub const REPORT_WORDS: usize = HEADER_WORDS + MOST_EVENTS * EVENT_WORDS + 1 + 4096;
+const HEADER_WORDS: usize = 7;
+const EVENT_WORDS: usize = 8;
+const MOST_EVENTS: usize = 128;
+
+/// Where the memory of the experiment's variable lies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Placement {
+    #[default]
+    InArena,
+    OnHost,
+    /// Its last byte is the last before an unmapped page.
+    BeforeGuard,
+    AfterGuard,
+}
+
+/// One run of the code, on inputs that are made afresh.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Trial {
+    pub name: String,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// Its results are compared with those of the last trial before any that compares.
+    pub compare: bool,
+    pub subject: i64,
+    pub placement: Placement,
+    /// The inputs are as the finding says.
+    pub planted: bool,
+    pub repaired: bool,
+    pub sequential: bool,
+    /// Shadow memory records who touches the subject.
+    pub races: bool,
+    /// The subject's accesses go straight to the hardware.
+    pub unchecked: bool,
+    /// The subject's accesses are made only where they are in range.
+    pub guarded: bool,
+    /// Each thread has its own copy of the subject.
+    pub privatised: bool,
+    /// Only the first and last blocks or iterations run.
+    pub sampled: bool,
+    /// The seeded data has a wide range and both signs.
+    pub wide: bool,
+}
+
+impl Trial {
+    /// The runtime's `Settings`.
+    pub fn settings(&self) -> Vec<i64> {
+        let flags = [
+            self.planted,
+            self.repaired,
+            self.sequential,
+            self.races,
+            self.unchecked,
+            self.guarded,
+            self.privatised,
+            self.sampled,
+            self.wide,
+        ];
+        let budget = if self.sampled { 1 << 18 } else { 1 << 20 };
+        [self.subject, self.placement as i64]
+            .into_iter()
+            .chain(flags.map(i64::from))
+            .chain([budget])
+            .collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    /// The runtime, the translation and the inputs: all that NVRTC compiles.
+    pub device_source: String,
+    /// The rest of the standalone program.
+    #[serde(skip)]
+    pub host_source: String,
+    pub trials: Vec<Trial>,
+    pub arena_bytes: usize,
+    pub subject_bytes: usize,
+    pub shared_bytes: u32,
+    pub phases: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventKind {
+    /// Details: the element, and how many the allocation has.
+    Outside,
+    /// Details: the subscript, and its lower and upper bounds.
+    Subscript,
+    HostAccess,
+    /// Details of the three races: the other worker, its probe, and the element.
+    WriteWrite,
+    WriteRead,
+    BetweenGangs,
+    /// Details: the threads that arrived, and those of the block.
+    Diverged,
+}
+
+/// The first time that something went wrong at one probe.
+#[derive(Clone, Copy, Debug)]
+pub struct Event {
+    pub kind: EventKind,
+    pub probe: usize,
+    pub variable: i64,
+    /// The probe of the parallel loop that `who` is an iteration of, or `THREADS` or `GANGS`.
+    pub level: i64,
+    pub who: i64,
+    pub details: [i64; 3],
+}
+
+impl Event {
+    pub fn is_race(&self) -> bool {
+        matches!(self.kind, EventKind::WriteWrite | EventKind::WriteRead | EventKind::BetweenGangs)
+    }
+
+    pub fn is_out_of_range(&self) -> bool {
+        matches!(self.kind, EventKind::Outside | EventKind::Subscript)
+    }
+
+    fn read(words: &[i64]) -> Option<Event> {
+        use EventKind::{
+            BetweenGangs, Diverged, HostAccess, Outside, Subscript, WriteRead, WriteWrite,
+        };
+        let &[kind, probe, variable, level, who, a, b, c] = words else { return None };
+        let kinds = [Outside, Subscript, HostAccess, WriteWrite, WriteRead, BetweenGangs, Diverged];
+        let (kind, probe) = (*kinds.get(usize::try_from(kind).ok()?)?, probe.try_into().ok()?);
+        Some(Event { kind, probe, variable, level, who, details: [a, b, c] })
+    }
+}
+
+/// What a trial that ran to its end saw.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    /// In source order.
+    pub events: Vec<Event>,
+    pub touched_subject: bool,
+    pub out_of_steps: bool,
+    pub out_of_heap: bool,
+    pub sampled: bool,
+    pub compared: i64,
+    pub differing: i64,
+}
+
+impl Observed {
+    pub fn is_complete(&self) -> bool {
+        !self.out_of_steps && !self.out_of_heap
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Ran(Observed),
+    /// The hardware stopped it; no later trial runs.
+    Fault(String),
+    Refused(String),
+}
+
+impl Outcome {
+    /// The line that a worker prints for a report.
+    pub fn line_for(report: &[i64]) -> String {
+        let events = report.first().map_or(0, |count| (*count as usize).min(MOST_EVENTS));
+        let words = report.iter().take(HEADER_WORDS + events * EVENT_WORDS);
+        words.fold("ran".into(), |line, word| format!("{line} {word}"))
+    }
+
+    pub fn read(line: &str) -> Option<Outcome> {
+        let numbers = match line.split_once(' ')? {
+            ("fault", what) => return Some(Outcome::Fault(what.into())),
+            ("refused", why) => return Some(Outcome::Refused(why.into())),
+            ("ran", numbers) => numbers,
+            _ => return None,
+        };
+        let words: Vec<i64> =
+            numbers.split(' ').map(|word| word.parse().ok()).collect::<Option<_>>()?;
+        let (&[_, touched, steps, heap, sampled, compared, differing], log) =
+            words.split_first_chunk()?;
+        let mut events: Vec<_> = log.chunks(EVENT_WORDS).map(Event::read).collect::<Option<_>>()?;
+        events.sort_by_key(|event| event.probe);
+        let [touched_subject, out_of_steps, out_of_heap, sampled] =
+            [touched, steps, heap, sampled].map(|word| word != 0);
+        Some(Outcome::Ran(Observed {
+            events,
+            touched_subject,
+            out_of_steps,
+            out_of_heap,
+            sampled,
+            compared,
+            differing,
+        }))
+    }
+}

@@ -1,0 +1,103 @@
+// Makes the inputs, and later compares what became of them with the reference trial's.
+
+namespace acl {
+
+enum InputStep { FILL, TRANSFER, COMPARE };
+
+struct Maker {
+    const Trial& trial;
+    Long first, stride;
+    Word compared = 0, differing = 0;
+    // Whether what follows is a result of the code.
+    bool is_result = true;
+
+    ACL_METHOD explicit Maker(const Trial& trial) : trial(trial) {
+        Position at = position();
+        first = (Long)at.blockIdx.x * at.blockDim.x + at.threadIdx.x;
+        stride = (Long)at.gridDim.x * at.blockDim.x;
+    }
+    ACL_METHOD ~Maker() {
+        if (compared) fetch_add(&trial.report->compared, compared);
+        if (differing) fetch_add(&trial.report->differing, differing);
+    }
+
+    template <class T> ACL_METHOD Ptr<T> buffer(Long offset, Long count, int variable) const {
+        char* begin = trial.arena + offset;
+        return {(T*)begin, {begin, begin + count * sizeof(T), variable, 0, false, false}};
+    }
+    // The buffer that the experiment is about; the device holds `held` elements from `start` on.
+    template <class T> ACL_METHOD Ptr<T> subject(Ptr<T> whole, Long start, Long held) const {
+        const Settings& settings = trial.settings;
+        if (!settings.planted) return whole;
+        char* begin = settings.placement == IN_ARENA ? (char*)(whole + start).at : trial.special;
+        bool raw = settings.unchecked;
+        bool on_host = settings.placement == ON_HOST;
+        Ptr<T> part = {(T*)begin, {begin, begin + held * sizeof(T), whole.extent.variable, 0, on_host, raw}};
+        return part + -start;
+    }
+    // One of the rows that share a buffer.
+    template <class T> ACL_METHOD Ptr<T> row(Ptr<T> rows, Long index, Long count) const {
+        Ptr<T> row = rows + index * count;
+        row.extent.begin = max(row.extent.begin, (char*)row.at);
+        row.extent.end = max(row.extent.begin, min(row.extent.end, (char*)(row.at + count)));
+        return row;
+    }
+
+    // Calls `make(element, index)` for this thread's share of the elements that the device holds.
+    template <class T, class F> ACL_METHOD void each(Ptr<T> buffer, F make) {
+        Long start = (T*)buffer.extent.begin - buffer.at, end = (T*)buffer.extent.end - buffer.at;
+        if (buffer.extent.on_host || trial.step == TRANSFER) return;
+        for (Long i = start + first; i < end; i += stride) make(buffer.at[i], i);
+    }
+    template <class T> ACL_METHOD void link(T& place, typename Same<T>::type value) const {
+        if (trial.step == FILL) place = value;
+    }
+    template <class T> ACL_METHOD void set(T& place, typename Same<T>::type value) {
+        if (trial.step == FILL) place = value;
+        if (trial.step != COMPARE || !is_result) return;
+        T expected = *(T*)(trial.reference + ((char*)&place - trial.arena));
+        compared += !(place == value && expected == value);
+        differing += !agree(place, expected);
+    }
+
+    template <class T> ACL_METHOD void integer(T& place, Word seed, Long index, Long lowest, Long highest) {
+        if (trial.settings.wide && highest > lowest + 1) lowest = 0, highest = 4 * highest;
+        set(place, (T)(lowest + (Long)(mix(seed, index) % (highest - lowest + 1))));
+    }
+    template <class T> ACL_METHOD T fraction(Word seed, Long index) const {
+        T unit = (T)(1 + mix(seed, index) % 255) / 256;
+        return trial.settings.wide ? 256 * unit - 96 : unit;
+    }
+    template <class T> ACL_METHOD void real(T& place, Word seed, Long index) { set(place, fraction<T>(seed, index)); }
+    template <class T> ACL_METHOD void real(Complex<T>& place, Word seed, Long index) {
+        set(place, {fraction<T>(seed, index), fraction<T>(~seed, index)});
+    }
+
+    // Copies a strided source: as one block where the fault is planted, else element by element.
+    template <class T, int R> ACL_METHOD void transfer(Ptr<T> to, View<T, R> from) {
+        for (Long i = first; i < from.size(); i += stride) {
+            T value = trial.settings.planted ? from.first.at[i] : *from.nth(i).at;
+            if (trial.step == TRANSFER) to.at[i] = value;
+            if (trial.step != COMPARE) continue;
+            compared++;
+            differing += !agree(to.at[i], *(T*)(trial.reference + ((char*)(to.at + i) - trial.arena)));
+        }
+    }
+
+    // Sums that are taken in another order differ in their last digits.
+    template <class T> ACL_METHOD static bool near(T a, T b, T tolerance) {
+        return a == b || (a != a && b != b) || abs(a - b) <= tolerance * max((T)1, max(abs(a), abs(b)));
+    }
+    ACL_METHOD static bool agree(float a, float b) { return near(a, b, 1e-3f); }
+    ACL_METHOD static bool agree(double a, double b) { return near(a, b, 1e-9); }
+    template <class T> ACL_METHOD static bool agree(Complex<T> a, Complex<T> b) {
+        return agree(a.re, b.re) && agree(a.im, b.im);
+    }
+    template <class T> ACL_METHOD static bool agree(T a, T b) {
+        for (unsigned at = 0; at < sizeof(T); at++)
+            if (((char*)&a)[at] != ((char*)&b)[at]) return false;
+        return true;
+    }
+};
+
+}  // namespace acl

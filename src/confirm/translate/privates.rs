@@ -1,0 +1,397 @@
+//! Private copies and reductions, by clause and by OpenACC's rules for scalars.
+
+use super::math::limit;
+use super::scope::{Form, Mode};
+use super::stmt::atomic_location;
+use super::{Code, Result, Translator};
+use crate::finding::Repair;
+use crate::ir::{
+    BinaryOp, ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Intent, LoopControl,
+    ReductionOp, Region, Shape, Stmt, StmtKind, Storage, Subscript, SymbolRef, Type, walk_exprs,
+    walk_stmts,
+};
+use crate::source::Span;
+
+/// What a parallel loop does with variables, apart from its `private` clauses.
+#[derive(Default)]
+pub struct Sharing {
+    pub private: Vec<SymbolRef>,
+    pub reduced: Vec<(ReductionOp, Expr)>,
+}
+
+fn mentions(body: &[Stmt], symbol: &SymbolRef) -> usize {
+    let mut count = 0;
+    walk_exprs(body, &mut |expr| count += usize::from(expr.as_var() == Some(symbol)));
+    count
+}
+
+/// The operation by which `value` accumulates into `symbol`, as in `s = s + a - b`.
+fn accumulation(symbol: &SymbolRef, value: &Expr) -> Option<ReductionOp> {
+    let leads = |part: &Expr, op| {
+        part.without_casts().as_var() == Some(symbol) || accumulation(symbol, part) == Some(op)
+    };
+    let (op, operands): (_, Vec<&Expr>) = match &value.without_casts().kind {
+        ExprKind::Binary(BinaryOp::Sub, left, _) => (ReductionOp::Add, vec![left]),
+        ExprKind::Binary(op, left, right) => {
+            let op = match op {
+                BinaryOp::Add => ReductionOp::Add,
+                BinaryOp::Mul => ReductionOp::Mul,
+                BinaryOp::And => ReductionOp::And,
+                BinaryOp::Or => ReductionOp::Or,
+                _ => return None,
+            };
+            (op, vec![left, right])
+        }
+        ExprKind::Call(call) if call.name.contains("max") => {
+            (ReductionOp::Max, call.args.iter().map(|arg| &arg.value).collect())
+        }
+        ExprKind::Call(call) if call.name.contains("min") => {
+            (ReductionOp::Min, call.args.iter().map(|arg| &arg.value).collect())
+        }
+        _ => return None,
+    };
+    operands.into_iter().any(|operand| leads(operand, op)).then_some(op)
+}
+
+fn values_assigned<'a>(body: &'a [Stmt], symbol: &SymbolRef) -> Vec<&'a Expr> {
+    let mut values = Vec::new();
+    walk_stmts(body, &mut |stmt| match &stmt.kind {
+        StmtKind::Assign { target, value } if target.as_var() == Some(symbol) => values.push(value),
+        _ => {}
+    });
+    values
+}
+
+/// Whether the first statement that names the symbol sets it, whatever the path.
+fn is_set_first(body: &[Stmt], symbol: &SymbolRef) -> bool {
+    for stmt in body {
+        let uses = mentions(std::slice::from_ref(stmt), symbol);
+        match &stmt.kind {
+            StmtKind::Assign { target, .. } if uses == 1 && target.as_var() == Some(symbol) => {
+                return true;
+            }
+            StmtKind::Loop(nest) if matches!(&nest.control, LoopControl::Counted { index, .. } if index == symbol) => {
+                return true;
+            }
+            StmtKind::Loop(nest) if uses > 0 && uses == mentions(body, symbol) => {
+                return is_set_first(&nest.body, symbol);
+            }
+            _ if uses > 0 => return false,
+            _ => {}
+        }
+    }
+    true
+}
+
+impl Translator<'_> {
+    /// The variables that statements set as a whole, or hand to a call that may.
+    pub(super) fn written_in(&self, body: &[Stmt]) -> Vec<SymbolRef> {
+        let mut written: Vec<SymbolRef> = Vec::new();
+        let mut add = |symbol: Option<&SymbolRef>| {
+            written.extend(symbol.filter(|new| !written.contains(new)).cloned())
+        };
+        walk_stmts(body, &mut |stmt| match &stmt.kind {
+            StmtKind::Assign { target, .. } => add(target.as_var()),
+            StmtKind::Loop(nest) => match &nest.control {
+                LoopControl::Counted { index, .. } if !stmt.span.contains(index.span) => {
+                    add(Some(index))
+                }
+                _ => {}
+            },
+            _ => {}
+        });
+        walk_exprs(body, &mut |expr| match &expr.kind {
+            ExprKind::AddressOf(place) => add(place.as_var()),
+            ExprKind::Call(call) => {
+                let Some(callee) = self.program.callee(call) else { return };
+                for (parameter, actual) in call.bind(&callee.parameters) {
+                    let may_set = parameter.attributes.by_reference
+                        && parameter.attributes.intent != Some(Intent::In);
+                    add(actual
+                        .and_then(Expr::as_var)
+                        .filter(|symbol| may_set && symbol.storage != Storage::Constant));
+                }
+            }
+            _ => {}
+        });
+        written
+    }
+
+    /// A directive's clause arguments, with those that a repair adds.
+    fn items(&mut self, directive: &Directive) -> Vec<(ClauseKind, Expr)> {
+        let mut items: Vec<_> =
+            directive.items().map(|(clause, item)| (clause.kind, item.clone())).collect();
+        let has_own_loop = directive.combined || directive.kind == DirectiveKind::CufKernel;
+        let is_construct = matches!(self.code, Code::Region(_, region) if std::ptr::eq(&region.directive, directive));
+        for repair in self.variant.repairs.iter().filter(|_| !(is_construct && has_own_loop)) {
+            if let Repair::AddClause { directive: span, kind, symbol, .. } = repair
+                && *span == directive.span
+            {
+                self.repairs_applied += 1;
+                items.push((*kind, Expr::var(symbol, symbol.span)));
+            }
+        }
+        items
+    }
+
+    /// The scalars that `body` sets and that no clause or atomic construct keeps shared.
+    fn loose_scalars(&self, body: &[Stmt], named: &[(ClauseKind, Expr)]) -> Vec<SymbolRef> {
+        let mut kept: Vec<&SymbolRef> = named
+            .iter()
+            .filter(|(kind, _)| is_private(*kind) || matches!(kind, ClauseKind::Reduction(_)))
+            .filter_map(|(_, item)| item.root())
+            .collect();
+        walk_stmts(body, &mut |stmt| match &stmt.kind {
+            StmtKind::Declare(symbol) => kept.push(symbol),
+            StmtKind::Construct { directive, body } if directive.kind == DirectiveKind::Atomic => {
+                kept.extend(
+                    atomic_location(directive, body, self.scope.language).and_then(Expr::as_var),
+                );
+            }
+            _ => {}
+        });
+        let is_loose = |symbol: &SymbolRef| {
+            let is_shared = self.scope.subject_is_shared && self.is_subject(symbol);
+            let is_scalar = symbol.ty.is_number() || symbol.ty.is_pointer();
+            is_scalar && !is_shared && !kept.contains(&symbol)
+        };
+        self.written_in(body).into_iter().filter(is_loose).collect()
+    }
+
+    pub(super) fn sharing(
+        &mut self,
+        directive: &Directive,
+        body: &[Stmt],
+        indices: &[&SymbolRef],
+    ) -> Sharing {
+        let items = self.items(directive);
+        let mut sharing = Sharing { reduced: reduced(&items), ..Sharing::default() };
+        for symbol in
+            self.loose_scalars(body, &items).into_iter().filter(|symbol| !indices.contains(&symbol))
+        {
+            let (values, uses) = (values_assigned(body, &symbol), mentions(body, &symbol));
+            let op = values.first().and_then(|value| accumulation(&symbol, value));
+            let accumulates = uses == 2 * values.len()
+                && values.iter().all(|value| accumulation(&symbol, value) == op);
+            match op.filter(|_| accumulates && symbol.ty.is_number()) {
+                Some(op) => sharing.reduced.push((op, Expr::var(&symbol, symbol.span))),
+                // A flag that is only ever set is a result.
+                None if uses > 0
+                    && uses == values.len()
+                    && self.lvalue(&Expr::var(&symbol, symbol.span)) == Ok(None) => {}
+                None => sharing.private.push(symbol),
+            }
+        }
+        sharing
+    }
+
+    /// What each gang gets at the start of a region, and gives back at its end.
+    pub(super) fn gang_copies(&mut self, region: &Region) -> Result<(String, String)> {
+        let items = self.items(&region.directive);
+        let (mut open, close) = self.reductions(&reduced(&items), region.directive.span)?;
+        open += &self.explicit_privates(&region.directive)?;
+        if region.directive.kind == DirectiveKind::Parallel {
+            let mut redundant = Vec::new();
+            self.outside_parallel_loops(&region.body, &mut redundant);
+            let is_mapped = |symbol: &SymbolRef| {
+                items.iter().any(|(kind, item)| kind.maps_data() && item.as_var() == Some(symbol))
+            };
+            let mut scalars = self.loose_scalars(&region.body, &items);
+            scalars.retain(|symbol| redundant.contains(symbol) && !is_mapped(symbol));
+            open += &self.implicit_privates(&scalars, &region.body)?;
+        }
+        Ok((open, close))
+    }
+
+    fn outside_parallel_loops(&self, body: &[Stmt], written: &mut Vec<SymbolRef>) {
+        for stmt in body {
+            match &stmt.kind {
+                StmtKind::Loop(nest) if self.is_parallel(nest) => {}
+                _ if self.has_parallel_loop(stmt) => stmt
+                    .bodies()
+                    .into_iter()
+                    .for_each(|inner| self.outside_parallel_loops(inner, written)),
+                _ => written.extend(self.written_in(std::slice::from_ref(stmt))),
+            }
+        }
+    }
+
+    pub(super) fn implicit_privates(
+        &mut self,
+        symbols: &[SymbolRef],
+        body: &[Stmt],
+    ) -> Result<String> {
+        let copy = |symbol| {
+            self.private_copy(&Expr::var(symbol, Span::default()), !is_set_first(body, symbol))
+        };
+        symbols.iter().map(copy).collect()
+    }
+
+    pub(super) fn explicit_privates(&mut self, directive: &Directive) -> Result<String> {
+        let mut code = String::new();
+        for (kind, item) in self.items(directive).into_iter().filter(|(kind, _)| is_private(*kind))
+        {
+            let is_used = match (self.code, item.root(), &self.scope.procedure) {
+                (Code::Region(_, region), Some(root), None) => mentions(&region.body, root) > 0,
+                _ => true,
+            };
+            if is_used {
+                code += &self.private_copy(&item, kind == ClauseKind::FirstPrivate)?;
+            }
+        }
+        Ok(code)
+    }
+
+    fn private_copy(&mut self, item: &Expr, initialised: bool) -> Result<String> {
+        let symbol = item.variable().as_var().ok_or("a private copy of a member")?;
+        let element =
+            self.spell(&symbol.ty).map_err(|what| format!("{what}: `{}`", symbol.name))?;
+        let is_section = !self.is_fortran()
+            && matches!(item.kind, ExprKind::Index(..))
+            && symbol.ty.is_pointer();
+        let shape = symbol.ty.as_array().map(|array| array.shape);
+        if symbol.attributes.pointer && !initialised && shape.is_some() {
+            return self.declare(symbol);
+        }
+        if !initialised && !is_section && shape.is_none_or(|shape| shape == Shape::Explicit) {
+            return self.new_storage(symbol, &element);
+        }
+        if shape.is_none()
+            && !is_section
+            && self.scope.mode == Mode::Thread
+            && !self.is_subject(symbol)
+        {
+            let value = format!(
+                "t.load({}, NO_SITE)",
+                self.address(&Expr::var(symbol, symbol.span), "NO_SITE")?
+            );
+            return Ok(self.scope.bind(symbol, Form::Value, &value));
+        }
+        let (mut code, original, count) = self.replace_storage(item)?;
+        if initialised {
+            let copy = format!("t.copy({}, {original}, {count});\n", self.first_of(symbol)?);
+            code += &self.by_leader(&copy);
+        }
+        Ok(code)
+    }
+
+    fn by_leader(&self, code: &str) -> String {
+        match self.scope.mode {
+            Mode::Thread => code.into(),
+            Mode::Team { .. } => format!("if (t.leads()) {code}vote(true);\n"),
+        }
+    }
+
+    fn first_of(&mut self, symbol: &SymbolRef) -> Result<String> {
+        let binding = self.binding(symbol)?;
+        Ok(if matches!(binding.form, Form::View(_)) {
+            format!("{}.first", binding.name)
+        } else {
+            binding.name
+        })
+    }
+
+    /// Binds a clause's variable to new storage of the same size. Returns the declaration, the
+    /// address of the old storage, and the number of scalars.
+    fn replace_storage(&mut self, item: &Expr) -> Result<(String, String, String)> {
+        let symbol = item.variable().as_var().ok_or("a private copy of a member")?;
+        let (whole, tag) = (Expr::var(symbol, symbol.span), self.tag(symbol));
+        let element = self.spell(&symbol.ty)?;
+        let (form, original, count, storage) = match (&item.kind, symbol.ty.element()) {
+            _ if self.is_fortran() && symbol.ty.is_array() => {
+                let view = self.view(&whole)?;
+                let storage = format!("t.scratch({view}.shape(), {tag})");
+                (
+                    Form::View(symbol.ty.rank()),
+                    format!("{view}.first"),
+                    format!("{view}.size()"),
+                    storage,
+                )
+            }
+            (ExprKind::Index(_, subscripts), Some(row))
+                if symbol.ty.is_pointer() || symbol.storage == Storage::Parameter =>
+            {
+                let [Subscript::Length { start, length: Some(length) }] = subscripts.as_slice()
+                else {
+                    return Err("a private section with no length".into());
+                };
+                let count = format!(
+                    "({} + {}) * {}",
+                    self.value_or(start.as_ref(), "0")?,
+                    self.value(length)?,
+                    self.count(row)?
+                );
+                let storage = format!("t.scratch<{}>({count}, {tag})", self.spell(row)?);
+                (Form::of(symbol, self.scope.language), self.value(&whole)?, count, storage)
+            }
+            _ => {
+                let count = self.count(&symbol.ty)?;
+                let storage = format!("t.scratch<{element}>({count}, {tag})");
+                (Form::Pointer, self.address(&whole, "NO_SITE")?, count, storage)
+            }
+        };
+        Ok((self.bind_scratch(symbol, form, &storage), original, count))
+    }
+
+    /// The code before and after a loop or region with these reductions.
+    pub(super) fn reductions(
+        &mut self,
+        reduced: &[(ReductionOp, Expr)],
+        directive: Span,
+    ) -> Result<(String, String)> {
+        let (mut open, mut close) = (String::new(), String::new());
+        for (op, item) in reduced {
+            let symbol = item.variable().as_var().ok_or("a reduction on a member")?;
+            let ty = if symbol.ty.is_pointer() {
+                symbol.ty.element().unwrap_or(&symbol.ty)
+            } else {
+                &symbol.ty
+            };
+            let (element, probe) =
+                (self.spell(ty)?, self.probe(directive, symbol.name.to_string()));
+            let (identity, combination) = operation(*op, ty.scalar());
+            let (declaration, total, count) = self.replace_storage(item)?;
+            let part = self.first_of(symbol)?;
+            open += &declaration;
+            open +=
+                &self.by_leader(&format!("filled(t, {part}, {count}, ({element}){identity});\n"));
+            let combine = format!("[]({element} a, {element} b) {{ return {combination}; }}");
+            close += &self
+                .by_leader(&format!("combine(t, {total}, {part}, {count}, {probe}, {combine});\n"));
+        }
+        Ok((open, close))
+    }
+}
+
+fn is_private(kind: ClauseKind) -> bool {
+    matches!(kind, ClauseKind::Private | ClauseKind::FirstPrivate)
+}
+
+fn reduced(items: &[(ClauseKind, Expr)]) -> Vec<(ReductionOp, Expr)> {
+    let reduction = |(kind, item): &(ClauseKind, Expr)| match kind {
+        ClauseKind::Reduction(op) => Some((*op, item.clone())),
+        _ => None,
+    };
+    items.iter().filter_map(reduction).collect()
+}
+
+/// A reduction's identity, and how it combines `a` and `b`.
+fn operation(op: ReductionOp, ty: &Type) -> (String, &'static str) {
+    let largest = limit("huge", ty).unwrap_or_else(|| "1".into());
+    let is_unsigned = matches!(ty, Type::Int { signed: false, .. } | Type::Bool { .. });
+    let (identity, combination) = match op {
+        ReductionOp::Add => ("0", "a + b"),
+        ReductionOp::Mul => ("1", "a * b"),
+        ReductionOp::Max if is_unsigned => ("0", "max(a, b)"),
+        ReductionOp::Min if is_unsigned => ("-1", "min(a, b)"),
+        ReductionOp::Max => return (format!("-{largest}"), "max(a, b)"),
+        ReductionOp::Min => return (largest, "min(a, b)"),
+        ReductionOp::BitAnd => ("-1", "a & b"),
+        ReductionOp::BitOr => ("0", "a | b"),
+        ReductionOp::BitXor | ReductionOp::Neqv => ("0", "a ^ b"),
+        ReductionOp::And => ("1", "a && b"),
+        ReductionOp::Or => ("0", "a || b"),
+        ReductionOp::Eqv => ("1", "a == b"),
+    };
+    (identity.into(), combination)
+}

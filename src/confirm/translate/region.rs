@@ -1,0 +1,220 @@
+//! Compute regions: which loops are parallel, and how gangs and lanes share them out.
+
+use super::scope::{Form, Mode};
+use super::stmt::holds;
+use super::{Code, Result, Translator};
+use crate::analysis::symbolic::constant;
+use crate::ir::{
+    ClauseKind, DirectiveKind, Expr, Loop, LoopControl, Region, Stmt, StmtKind, SymbolRef,
+};
+
+/// How many iterations a sampled run keeps of an outermost loop: over threads, and over gangs.
+const SAMPLE_OVER_THREADS: f64 = 1024.0;
+const SAMPLE_OVER_GANGS: f64 = 16.0;
+
+/// One loop of a collapsed nest.
+struct Level<'a> {
+    stmt: &'a Stmt,
+    nest: &'a Loop,
+    index: &'a SymbolRef,
+    bounds: [&'a Expr; 3],
+}
+
+fn level(stmt: &Stmt) -> Option<Level<'_>> {
+    let StmtKind::Loop(nest) = &stmt.kind else { return None };
+    let LoopControl::Counted { index, first, last, step, .. } = &nest.control else { return None };
+    Some(Level { stmt, nest, index, bounds: [first, last, step] })
+}
+
+/// The loops that one directive joins, as far as they are rectangular and perfectly nested.
+fn collapsed<'a>(stmt: &'a Stmt, nest: &Loop) -> Vec<Level<'a>> {
+    let clause = |kind| nest.directive.as_ref()?.clause(kind);
+    let by_collapse = clause(ClauseKind::Collapse)
+        .and_then(|clause| usize::try_from(constant(clause.args.first()?)?).ok());
+    let wanted =
+        by_collapse.or(clause(ClauseKind::Tile).map(|clause| clause.args.len())).unwrap_or(1);
+    let mut levels: Vec<_> = level(stmt).into_iter().collect();
+    while let Some([only]) = levels.last().map(|outer| outer.nest.body.as_slice())
+        && let Some(inner) = level(only).filter(|_| levels.len() < wanted)
+    {
+        let is_outer_index =
+            |expr: &Expr| levels.iter().any(|outer| expr.as_var() == Some(outer.index));
+        if inner.bounds.iter().any(|bound| bound.any(is_outer_index)) {
+            break;
+        }
+        levels.push(inner);
+    }
+    levels
+}
+
+impl Translator<'_> {
+    fn region_kind(&self) -> Option<DirectiveKind> {
+        if let Code::Region(_, region) = self.code { Some(region.directive.kind) } else { None }
+    }
+
+    /// Whether the source promises that the iterations are independent. Where a compiler has to
+    /// decide that, it keeps the sequential meaning.
+    pub(super) fn is_parallel(&self, nest: &Loop) -> bool {
+        let (Some(directive), LoopControl::Counted { .. }) = (&nest.directive, &nest.control)
+        else {
+            return false;
+        };
+        let routine = self.scope.procedure.as_ref().map(|procedure| procedure.routine.as_ref());
+        let promised = match (routine, self.region_kind()) {
+            (_, None | Some(DirectiveKind::Serial)) => false,
+            (Some(routine), _) => routine.is_some_and(|routine| !routine.has(ClauseKind::Seq)),
+            (None, Some(DirectiveKind::Kernels)) => directive.has(ClauseKind::Independent),
+            (None, _) => true,
+        };
+        promised && !directive.has(ClauseKind::Seq) && !directive.has(ClauseKind::Auto)
+    }
+
+    pub(super) fn has_parallel_loop(&self, stmt: &Stmt) -> bool {
+        holds(stmt, |inner| matches!(&inner.kind, StmtKind::Loop(nest) if self.is_parallel(nest)))
+    }
+
+    fn may_use_gangs(&self, stmt: &Stmt) -> bool {
+        let StmtKind::Loop(nest) = &stmt.kind else { return false };
+        let has = |kind| nest.directive.as_ref().is_some_and(|directive| directive.has(kind));
+        self.is_parallel(nest)
+            && (has(ClauseKind::Gang) || !has(ClauseKind::Worker) && !has(ClauseKind::Vector))
+    }
+
+    /// Whether all lanes must follow the statement: to share a loop, a name or a jump.
+    pub(super) fn needs_team(&self, stmt: &Stmt) -> bool {
+        let has_target = |wanted| {
+            holds(stmt, |inner| match &inner.kind {
+                StmtKind::Loop(nest) => nest.label == wanted,
+                StmtKind::Block { label, .. } | StmtKind::Mark(label) => *label == wanted,
+                _ => false,
+            })
+        };
+        let escapes = |inner: &Stmt| match inner.kind {
+            StmtKind::Leave(label) | StmtKind::Next(label) | StmtKind::Goto(label) => {
+                !has_target(label)
+            }
+            StmtKind::Return(_) | StmtKind::Stop => true,
+            _ => false,
+        };
+        matches!(stmt.kind, StmtKind::Declare(_) | StmtKind::Associate { .. } | StmtKind::Mark(_))
+            || self.has_parallel_loop(stmt)
+            || holds(stmt, escapes)
+    }
+
+    pub(super) fn region(&mut self, region: &Region) -> Result<String> {
+        let directive = &region.directive;
+        self.scope.subject_is_shared = self.shares_subject_from(directive.span);
+        let is_kernels = directive.kind == DirectiveKind::Kernels;
+        // The loop nests of `kernels` are launches of their own, unless they share a local name.
+        let splits = is_kernels
+            && region
+                .body
+                .iter()
+                .all(|stmt| !matches!(stmt.kind, StmtKind::Declare(_) | StmtKind::Mark(_)));
+        let phases: Vec<_> =
+            if splits { region.body.chunks(1).collect() } else { vec![region.body.as_slice()] };
+        self.phases = phases.len();
+        let mut code = format!("{}enter_region(t);\n", self.quote(directive.span));
+        for (phase, body) in phases.into_iter().enumerate() {
+            let gangs = match body {
+                [only] if is_kernels => self.may_use_gangs(only),
+                _ if is_kernels => false,
+                _ => body.iter().any(|stmt| holds(stmt, |inner| self.may_use_gangs(inner))),
+            };
+            let asks_for_gangs = directive
+                .clause(ClauseKind::NumGangs)
+                .is_some_and(|clause| clause.args.iter().any(|n| constant(n) != Some(1)));
+            let is_redundant = directive.kind == DirectiveKind::Parallel && asks_for_gangs;
+            let gangs =
+                gangs && (is_redundant || is_kernels || !directive.has(ClauseKind::NumGangs));
+            let body = self.nested(Mode::Team { gangs }, |this| {
+                let (open, close) = this.gang_copies(region)?;
+                Ok(format!("{open}{}{close}", this.statements(body)?))
+            })?;
+            let one_gang = if gangs || is_redundant { "" } else { " && t.gang() == 0" };
+            code += &format!("if (t.trial.step == {phase}{one_gang}) {{\n{body}}}\n");
+        }
+        Ok(code)
+    }
+
+    pub(super) fn shares_subject_from(&self, directive: crate::source::Span) -> bool {
+        self.variant.shares_subject.is_some_and(|from| from.is_none_or(|from| from == directive))
+    }
+
+    pub(super) fn parallel_loop(&mut self, stmt: &Stmt, nest: &Loop) -> Result<String> {
+        let levels = collapsed(stmt, nest);
+        let (Some(directive), Some(innermost)) = (&nest.directive, levels.last()) else {
+            return Err("a parallel loop that is not counted".into());
+        };
+        let body = innermost.nest.body.as_slice();
+        let has_inner = body.iter().any(|inner| self.has_parallel_loop(inner));
+        let (spread, mode, sample) = match self.scope.mode {
+            Mode::Thread => ("IN_TURN", Mode::Thread, SAMPLE_OVER_THREADS),
+            Mode::Team { gangs } if !gangs || !self.may_use_gangs(stmt) => {
+                ("OVER_LANES", Mode::Thread, SAMPLE_OVER_THREADS)
+            }
+            Mode::Team { .. } if has_inner => {
+                ("OVER_GANGS", Mode::Team { gangs: false }, SAMPLE_OVER_GANGS)
+            }
+            Mode::Team { .. } => ("OVER_GRID", Mode::Thread, SAMPLE_OVER_THREADS),
+        };
+        let is_outermost = self.scope.parallel_depth == 0 && self.scope.procedure.is_none();
+        let sample = match is_outermost {
+            true => (sample.powf(1.0 / levels.len() as f64).round() as i64).max(2).to_string(),
+            false => "OPEN_END".into(),
+        };
+        let mut head = self.quote(directive.span);
+        let mut ranges = String::new();
+        for level in &levels {
+            let [first, last, step] = level.bounds.map(|bound| self.bound_of(bound));
+            ranges += &format!(", range(t, {}, {}, {}, {sample})", first?, last?, step?);
+        }
+        let (name, probe) =
+            (self.scope.names.fresh("loop"), self.probe(stmt.span, "the loop".into()));
+        self.probes[probe].indices = levels.iter().map(|level| level.index.name.clone()).collect();
+        head += &format!("Parallel<{}> {name}(t, {spread}, {probe}{ranges});\n", levels.len());
+
+        let was_shared = self.scope.subject_is_shared;
+        self.scope.subject_is_shared |= self.shares_subject_from(directive.span);
+        self.scope.parallel_depth += 1;
+        let code = self.nested(mode, |this| this.iterations(&name, &levels, directive));
+        self.scope.parallel_depth -= 1;
+        self.scope.subject_is_shared = was_shared;
+        let end = if self.scope.mode == Mode::Thread { "" } else { "vote(true);\n" };
+        Ok(format!("{{\n{head}{}}}\n{end}", code?))
+    }
+
+    fn iterations(
+        &mut self,
+        name: &str,
+        levels: &[Level],
+        directive: &crate::ir::Directive,
+    ) -> Result<String> {
+        let body = levels.last().map_or(&[][..], |innermost| &innermost.nest.body);
+        let sharing = self.sharing(
+            directive,
+            body,
+            &levels.iter().map(|level| level.index).collect::<Vec<_>>(),
+        );
+        let (open, close) = self.reductions(&sharing.reduced, directive.span)?;
+        let trip = self.trip(self.scope.mode, |this| {
+            let mut code = String::new();
+            for (axis, level) in levels.iter().enumerate() {
+                let value = format!("({}){name}.index[{axis}]", this.spell(&level.index.ty)?);
+                code += &this.scope.bind(level.index, Form::Value, &value);
+            }
+            code += &this.explicit_privates(directive)?;
+            code += &this.implicit_privates(&sharing.private, body)?;
+            Ok(code + &this.statements(body)?)
+        })?;
+        let marks = |kind| {
+            levels
+                .iter()
+                .map(|level| self.mark(level.stmt, kind, level.nest.label))
+                .collect::<String>()
+        };
+        let (next, leave) = (marks("next"), marks("leave"));
+        let trip = if next.is_empty() { trip } else { format!("{{\n{trip}}}\n{next}") };
+        Ok(format!("{open}while ({name}.next()) {{\n{trip}}}\n{leave}{close}"))
+    }
+}
