@@ -130,7 +130,9 @@ impl<'a> Lowerer<'a> {
             Some(Entity::Functions(functions)) => {
                 self.function_value(&functions, path.arguments, &path.name, span)
             }
-            None if path.foreign_owner().is_some() => self.foreign_value(path, span),
+            // A comparison that the grammar took for template arguments.
+Some(_) if path.arguments.is_some() => build::unknown(span),
+None if path.foreign_owner().is_some() => self.foreign_value(path, span),
             entity => self.entity_value(entity, &path.name, span),
         }
     }

@@ -169,7 +169,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn parsed_body(&self, block: Node<'a>) -> Option<Node<'a>> {
-        self.syntax.body(block, &|name| self.is_type(name))
+        self.syntax.body(block, &|name| self.meaning(name))
     }
 
     /// A procedure with what the frame gathered. As it stands, it is the file's top level.

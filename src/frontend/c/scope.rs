@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Lowerer;
 use super::class::ClassId;
 use super::function::FunctionId;
-use super::syntax::Node;
+use super::syntax::{Meaning, Node};
 use super::template::TemplateId;
 use super::types::Qualified;
 use crate::ir::{Expr, Name, SymbolRef};
@@ -231,10 +231,12 @@ impl<'a> Lowerer<'a> {
         Some(self.classes[class.0].scope)
     }
 
-    pub(super) fn is_type(&self, name: &str) -> bool {
+    pub(super) fn meaning(&self, name: &str) -> Meaning {
         match self.scopes.lookup(self.scope, name) {
-            Some(entity) => matches!(entity, Entity::Type(_)),
-            None => name.ends_with("_t") || super::library::named_type(name).is_some(),
+            Some(Entity::Type(_)) => Meaning::Type,
+            Some(Entity::Variable(_) | Entity::Field(_) | Entity::Place(_)) => Meaning::Variable,
+            None if name.ends_with("_t") || super::library::named_type(name).is_some() => Meaning::Type,
+            _ => Meaning::Other,
         }
     }
 

@@ -1,7 +1,7 @@
 //! Statements other than loops and `switch`.
 
 use super::scope::Entity;
-use super::syntax::Node;
+use super::syntax::{Meaning, Node};
 use super::{Lowerer, build, types, value};
 use crate::ir::{Expr, ExprKind, Label, Stmt, StmtKind, SymbolRef, Type};
 use crate::source::Span;
@@ -65,7 +65,7 @@ impl<'a> Lowerer<'a> {
             }
             [b'(' | b'*' | b'&', ..] => {
                 is_expression
-                    && self.is_type(name)
+                    && self.meaning(name) == Meaning::Type
                     && rest.trim_start_matches(['(', ' ']).starts_with(['*', '&'])
             }
             _ => false,

@@ -4,6 +4,9 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
+use super::Meaning;
 use super::token::{Token, Tokens};
 
 const TYPE_WORDS: [&str; 10] =
@@ -82,7 +85,12 @@ fn is_unknown_attribute(tokens: &Tokens, at: usize, before: &str) -> bool {
 
 /// Settles what only a symbol table can: the grammars read `(n) * m` as a cast, and
 /// `i < 0 || i > (n)` as a call of a template.
-pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> bool) {
+pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> Meaning) {
+    let values = plain_values(tokens);
+    let is_value = |at: usize| {
+        let name = tokens.text(at);
+        !matches!(tokens.before(at), "::" | "template") && (values.contains(name) || meaning(name) == Meaning::Variable)
+    };
     let (mut local_types, partners) = (Vec::new(), tokens.partners());
     for (at, token) in tokens.0.iter().enumerate() {
         match token.text {
@@ -93,7 +101,7 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> 
             }
             "(" if looks_like_cast(tokens, at) => {
                 let name = tokens.text(at + 1);
-                if !TYPE_WORDS.contains(&name) && !is_type(name) && !local_types.contains(&name) {
+                if !TYPE_WORDS.contains(&name) && meaning(name) != Meaning::Type && !local_types.contains(&name) {
                     blank(code, token.range());
                     blank(code, tokens.0[at + 2].range());
                 }
@@ -110,12 +118,18 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], is_type: &dyn Fn(&str) -> 
                 gap.filter(|gap| gap.is_ascii_whitespace()).into_iter().for_each(|gap| *gap = b';');
             }
             // `>` has the precedence of `<`, and opens nothing.
-            "<" if is_comparison(tokens, at) => {
+            "<" if (is_value(at.wrapping_sub(1)) && tokens.text(at + 1) != "<") || is_comparison(tokens, at) => {
                 code.get_mut(token.range()).unwrap_or_default().fill(b'>');
             }
             _ => {}
         }
     }
+}
+
+/// The words that stand somewhere as no template can: before an operator or at an operand's end.
+fn plain_values<'a>(tokens: &Tokens<'a>) -> FxHashSet<&'a str> {
+    let is_value = |&at: &usize| tokens.is_word(at) && matches!(tokens.text(at + 1), "=" | "+" | "-" | "]" | "[" | "/" | "%");
+    (0..tokens.0.len()).filter(is_value).map(|at| tokens.text(at)).chain(["x", "y", "z"]).collect()
 }
 
 /// The parenthesis of `const T &x(value);`, which the grammar takes for a parameter list.

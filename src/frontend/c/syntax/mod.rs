@@ -17,6 +17,14 @@ use typed_arena::Arena;
 /// The most text that is parsed as one piece, not counting blanks.
 const MAX_PIECE_BYTES: usize = 3 << 20;
 
+/// What a word means outside the body that is being parsed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    Type,
+    Variable,
+    Other,
+}
+
 pub struct Syntax<'a> {
     code: &'a str,
     cured: Vec<u8>,
@@ -61,14 +69,14 @@ impl<'a> Syntax<'a> {
     }
 
     /// The statements of `block`, which is empty in the outline.
-    pub fn body(&self, block: Node<'a>, is_type: &dyn Fn(&str) -> bool) -> Option<Node<'a>> {
+    pub fn body(&self, block: Node<'a>, meaning: &dyn Fn(&str) -> Meaning) -> Option<Node<'a>> {
         let Ok(at) = self.bodies.binary_search_by_key(&block.start(), |body| body.start) else {
             return Some(block);
         };
         let range = self.bodies[at].clone();
         let parse = || {
             let mut text = self.cured.get(range.clone())?.to_vec();
-            cure::disambiguate(&Tokens::of(self.code.get(range.clone())?), &mut text, is_type);
+            cure::disambiguate(&Tokens::of(self.code.get(range.clone())?), &mut text, meaning);
             let root = self.parse(&text, range.start)?;
             let whole = |node: &Node| node.is("compound_statement") && node.end() == range.end;
             root.first().filter(whole)
