@@ -131,8 +131,8 @@ impl<'a> Lowerer<'a> {
                 self.function_value(&functions, path.arguments, &path.name, span)
             }
             // A comparison that the grammar took for template arguments.
-Some(_) if path.arguments.is_some() => build::unknown(span),
-None if path.foreign_owner().is_some() => self.foreign_value(path, span),
+            Some(_) if path.arguments.is_some() => build::unknown(span),
+            None if path.foreign_owner().is_some() => self.foreign_value(path, span),
             entity => self.entity_value(entity, &path.name, span),
         }
     }

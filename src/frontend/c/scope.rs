@@ -235,7 +235,9 @@ impl<'a> Lowerer<'a> {
         match self.scopes.lookup(self.scope, name) {
             Some(Entity::Type(_)) => Meaning::Type,
             Some(Entity::Variable(_) | Entity::Field(_) | Entity::Place(_)) => Meaning::Variable,
-            None if name.ends_with("_t") || super::library::named_type(name).is_some() => Meaning::Type,
+            None if name.ends_with("_t") || super::library::named_type(name).is_some() => {
+                Meaning::Type
+            }
             _ => Meaning::Other,
         }
     }

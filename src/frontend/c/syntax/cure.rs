@@ -89,7 +89,8 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> 
     let values = plain_values(tokens);
     let is_value = |at: usize| {
         let name = tokens.text(at);
-        !matches!(tokens.before(at), "::" | "template") && (values.contains(name) || meaning(name) == Meaning::Variable)
+        !matches!(tokens.before(at), "::" | "template")
+            && (values.contains(name) || meaning(name) == Meaning::Variable)
     };
     let (mut local_types, partners) = (Vec::new(), tokens.partners());
     for (at, token) in tokens.0.iter().enumerate() {
@@ -101,7 +102,10 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> 
             }
             "(" if looks_like_cast(tokens, at) => {
                 let name = tokens.text(at + 1);
-                if !TYPE_WORDS.contains(&name) && meaning(name) != Meaning::Type && !local_types.contains(&name) {
+                if !TYPE_WORDS.contains(&name)
+                    && meaning(name) != Meaning::Type
+                    && !local_types.contains(&name)
+                {
                     blank(code, token.range());
                     blank(code, tokens.0[at + 2].range());
                 }
@@ -118,7 +122,9 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> 
                 gap.filter(|gap| gap.is_ascii_whitespace()).into_iter().for_each(|gap| *gap = b';');
             }
             // `>` has the precedence of `<`, and opens nothing.
-            "<" if (is_value(at.wrapping_sub(1)) && tokens.text(at + 1) != "<") || is_comparison(tokens, at) => {
+            "<" if (is_value(at.wrapping_sub(1)) && tokens.text(at + 1) != "<")
+                || is_comparison(tokens, at) =>
+            {
                 code.get_mut(token.range()).unwrap_or_default().fill(b'>');
             }
             _ => {}
@@ -128,7 +134,9 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> 
 
 /// The words that stand somewhere as no template can: before an operator or at an operand's end.
 fn plain_values<'a>(tokens: &Tokens<'a>) -> FxHashSet<&'a str> {
-    let is_value = |&at: &usize| tokens.is_word(at) && matches!(tokens.text(at + 1), "=" | "+" | "-" | "]" | "[" | "/" | "%");
+    let is_value = |&at: &usize| {
+        tokens.is_word(at) && matches!(tokens.text(at + 1), "=" | "+" | "-" | "]" | "[" | "/" | "%")
+    };
     (0..tokens.0.len()).filter(is_value).map(|at| tokens.text(at)).chain(["x", "y", "z"]).collect()
 }
 

@@ -78,7 +78,7 @@ fn what_the_grammar_misreads_is_read_by_scope() {
     check_body("", "const float &r(a[1]); x::a<x::b<x::c<int> > > m;", "float r; r => a[1]; a m;");
     check_body("auto g() -> float { return 1; };", "auto x = g();", "float x; x = g();");
     check_body("", "int k = 0; i = k < n >> 1;", "int k; k = 0; i = k < n >> 1;");
-check_body("", "CHECK(g(n))\n i = 1;", "CHECK(g(n)); i = 1;");
+    check_body("", "CHECK(g(n))\n i = 1;", "CHECK(g(n)); i = 1;");
 }
 
 #[test]
