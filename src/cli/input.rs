@@ -43,8 +43,8 @@ impl Input {
     }
 
     pub fn load(&self, options: &Options) -> Result<Vec<Project>, String> {
-        let (flags, rules) = (&options.clone().anchored(&self.cwd), &pipeline::rule_names());
-        let request = Request { paths: &self.paths, overlay: &self.overlay, flags, rules };
+        let (flags, cwd, rules) = (options, &self.cwd, &pipeline::rule_names());
+        let request = Request { paths: &self.paths, overlay: &self.overlay, flags, cwd, rules };
         let here = format!("{}/", self.cwd.display());
         let projects = Project::load_all(&request).map_err(|why| why.replacen(&here, "", 1))?;
         for (path, why) in projects.iter().flat_map(|project| &project.passed_over) {

@@ -69,14 +69,11 @@ impl<'a> Layout<'a> {
     pub fn split_sequence_field(&self, offset: usize, rest: &'a str) -> (&'a str, &'a str) {
         let used = self.file.line_before(offset).chars().count();
         let at = FIXED_LIMIT.checked_sub(used).and_then(|room| rest.char_indices().nth(room));
-        match at.map(|(at, _)| rest.split_at(at)) {
-            Some((code, field))
-                if self.fixed && is_sequence_field(field) && !code.contains('!') =>
-            {
-                (code.trim_end(), field)
-            }
-            _ => (rest, ""),
-        }
+        let split = at.map(|(at, _)| rest.split_at(at)).filter(|(code, field)| {
+            let comment = code.rfind('!').is_some_and(|at| used + at > 0);
+            self.fixed && is_sequence_field(field) && !comment
+        });
+        split.map_or((rest, ""), |(code, field)| (code.trim_end(), field))
     }
 
     /// The lines that hold `line` within the limit. `offset` is where it goes in the file.

@@ -51,9 +51,10 @@ fn draw<'a>(found: &'a Diagnostic) -> (Excerpts<'a>, diagnostic::Diagnostic<usiz
         drawing.labels.push(label.with_message(escape::line(text)));
     }
     drawing.notes.extend(found.remarks().iter().map(|remark| escape::line(remark)));
-    if let Some((_, fix)) = &found.fix {
+    if let Some((place, fix)) = &found.fix {
         let flags = if fix.safety == Safety::Safe { "--fix" } else { "--fix --unsafe-fixes" };
-        drawing.notes.push(escape::line(&format!("{flags} will {}", fix.title)));
+        let file = if found.fix_is_in_reach { String::new() } else { format!(" {}", place.path) };
+        drawing.notes.push(escape::line(&format!("{flags}{file} will {}", fix.title)));
     }
     (excerpts, drawing)
 }

@@ -48,6 +48,8 @@ pub struct Diagnostic<'a> {
     pub place: Place<'a>,
     pub related: Vec<(Place<'a>, &'a str)>,
     pub fix: Option<(Place<'a>, &'a Fix)>,
+    /// Whether `--fix` would change the fix's file, which it does only if that is reported.
+    fix_is_in_reach: bool,
     identity: Identity,
     fingerprint: String,
 }
@@ -133,6 +135,7 @@ impl<'a> Diagnostic<'a> {
                 .map(|r| (Place::of(project, r.span, cwd), r.message.as_str()))
                 .collect(),
             fix: fix.map(|fix| (Place::new(project, fix.file, fix.range.clone(), cwd), fix)),
+            fix_is_in_reach: fix.is_some_and(|fix| project.reports(fix.file)),
             identity: Identity::of(finding, place.file, paths::portable(&place.file.path)),
             fingerprint: String::new(),
             place,

@@ -156,7 +156,8 @@ impl Report<'_> {
     }
 
     fn fixable(&self) -> Option<String> {
-        let fixes = || self.diagnostics.iter().filter_map(|found| found.fix.as_ref());
+        let in_reach = || self.diagnostics.iter().filter(|found| found.fix_is_in_reach);
+        let fixes = || in_reach().filter_map(|found| found.fix.as_ref());
         let safe = fixes().filter(|(_, fix)| fix.safety == Safety::Safe).count();
         match (safe, fixes().count() - safe) {
             (0, 0) => None,
@@ -174,7 +175,7 @@ impl Report<'_> {
         for found in &self.diagnostics {
             let (total, fixable) = rules.entry(found.finding.rule).or_default();
             *total += 1;
-            *fixable += usize::from(found.fix.is_some());
+            *fixable += usize::from(found.fix_is_in_reach);
         }
         let mut rows = Vec::from_iter(rules);
         rows.sort_by_key(|(_, (total, _))| std::cmp::Reverse(*total));

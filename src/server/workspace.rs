@@ -109,9 +109,14 @@ impl Workspace {
 
     fn load(&self) -> Result<Vec<(Project, Option<Baseline>)>, String> {
         let paths: Vec<_> = self.documents.keys().cloned().collect();
-        let (flags, rules) = (&Options::default(), &pipeline::rule_names());
-        let projects =
-            Project::load_all(&Request { paths: &paths, overlay: &self.overlay, flags, rules })?;
+        let (flags, cwd, rules) = (&Options::default(), Path::new(""), &pipeline::rule_names());
+        let projects = Project::load_all(&Request {
+            paths: &paths,
+            overlay: &self.overlay,
+            flags,
+            cwd,
+            rules,
+        })?;
         let with_baseline = |project| pipeline::baseline_of(&project).map(|found| (project, found));
         projects.into_iter().map(with_baseline).collect()
     }

@@ -14,7 +14,7 @@ mod span;
 pub mod spelling;
 
 pub use config::{Config, FILE_NAME, Options, Severity};
-pub use discover::{describe, find_root, read_regular, read_stream, read_text};
+pub use discover::{describe, find_root, read_regular, read_stream};
 pub use encoding::Encoding;
 pub use file::{Position, SourceFile, Sources};
 pub use kind::{FileKind, SourceForm};

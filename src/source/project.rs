@@ -16,8 +16,9 @@ pub struct Request<'a> {
     /// The files and folders to report on, from [`real_path`].
     pub paths: &'a [PathBuf],
     pub overlay: &'a Overlay,
-    /// With absolute paths.
     pub flags: &'a Options,
+    /// Where the paths in `flags` start.
+    pub cwd: &'a Path,
     pub rules: &'a RuleNames,
 }
 
@@ -79,7 +80,7 @@ impl Project {
         request: &Request,
     ) -> Result<(Self, Vec<PathBuf>), String> {
         let root = marked_root.clone().unwrap_or_else(|| enclosing_folder(&given));
-        let config = Config::load(&root, request.flags, request.rules)?;
+        let config = Config::load(&root, request.flags, request.cwd, request.rules)?;
         let unlink = |path: PathBuf| match path.canonicalize() {
             Ok(real) if discover::repeats_a_source(&path, &root, &config) => real,
             _ => path,

@@ -28,7 +28,9 @@ fn finding_no_source_files_is_said_aloud() {
 #[test]
 fn a_closed_pipe_is_not_a_panic() {
     let project = Project::with(&[("a.f90", FAULTY)]);
-    for (args, code) in [(&["check"][..], 1), (&["rules"], 0), (&["completions", "bash"], 0), (&["--help"], 0)] {
+    for (args, code) in
+        [(&["check"][..], 1), (&["rules"], 0), (&["completions", "bash"], 0), (&["--help"], 0)]
+    {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let run = Run::of(project.command(BINARY).args(args).stdout(Stdio::from(writer)));

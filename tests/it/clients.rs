@@ -17,7 +17,10 @@ fn client(project: &Project, program: &str) -> Command {
     for name in ["PRE_COMMIT_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"] {
         command.env(name, project.root().join(".state"));
     }
-    command.env("GIT_CONFIG_GLOBAL", "/dev/null").env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE");
+    command
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_INDEX_FILE");
     command
 }
 
@@ -44,7 +47,10 @@ fn pre_commit_refuses_a_faulty_commit_and_passes_the_repaired_one() {
     let url = format!("file://{}", hooks.root().display());
     let config = json!({"repos": [{"repo": url, "rev": revision.trim(), "hooks": [{"id": "acclint-system"}]}]});
 
-    let project = Project::with(&[(".pre-commit-config.yaml", &config.to_string()), (".gitignore", ".state")]);
+    let project = Project::with(&[
+        (".pre-commit-config.yaml", &config.to_string()),
+        (".gitignore", ".state"),
+    ]);
     project.write("acclint.toml", "exclude = ['vendor']");
     project.write("vendor/old.f90", FAULTY);
     git(&project, &["init"]).exits(0);
@@ -62,13 +68,18 @@ fn vim_jumps_to_findings_with_its_default_format_and_with_ours() {
         return;
     }
     let project = Project::with(&[("src/a.f90", FAULTY)]);
-    let ours = format!("set runtimepath+={} | compiler acclint", repository("editors/vim").display());
+    let ours =
+        format!("set runtimepath+={} | compiler acclint", repository("editors/vim").display());
     let list = "call writefile(map(filter(getqflist(), 'v:val.valid'), \
                 'join([bufname(v:val.bufnr), v:val.lnum, v:val.col])'), 'list')";
     for setup in [r"set makeprg=acclint\ --format\ concise", &ours] {
         project.write("list", "");
         let commands = [setup, "silent make", list, "quitall!"].map(|command| ["-c", command]);
-        Run::of(client(&project, "vim").args(["-es", "-N", "-u", "NONE", "-i", "NONE"]).args(commands.concat()));
+        Run::of(
+            client(&project, "vim")
+                .args(["-es", "-N", "-u", "NONE", "-i", "NONE"])
+                .args(commands.concat()),
+        );
         assert_eq!(project.read("list"), "src/a.f90 11 5\n", "{setup}");
     }
 }
@@ -86,7 +97,10 @@ fn neovim_shows_and_fixes_a_fault_in_unsaved_text() {
     Run::of(nvim.arg(repository("editors/neovim"))).exits(0);
     let seen: Value = serde_json::from_str(&project.read("seen.json")).unwrap();
     let column = unsaved.lines().nth(10).unwrap().find("tmp").unwrap();
-    assert_eq!(seen["diagnostics"], json!([{"code": "missing-private", "line": 10, "byte": column}]));
+    assert_eq!(
+        seen["diagnostics"],
+        json!([{"code": "missing-private", "line": 10, "byte": column}])
+    );
     assert_eq!(seen["text"], unsaved.replace("copyout(f)", "copyout(f) private(tmp)"));
 }
 
@@ -102,7 +116,8 @@ fn converse(project: &Project, messages: &[(&str, Value)]) -> Vec<Value> {
         let body = message.to_string();
         format!("Content-Length: {}\r\n\r\n{body}", body.len())
     };
-    let input: String = opening.iter().chain(messages).chain(&closing).enumerate().map(frame).collect();
+    let input: String =
+        opening.iter().chain(messages).chain(&closing).enumerate().map(frame).collect();
     let output = project.run_with_input(&["server"], &input).exits(0).stdout;
     let bodies = output.split("Content-Length: ").filter_map(|part| part.split_once("\r\n\r\n"));
     bodies.map(|(_, body)| serde_json::from_str(body).unwrap()).collect()
@@ -116,7 +131,10 @@ fn open(project: &Project, name: &str, text: &str) -> [(&'static str, Value); 2]
     let (range, context) = (json!({"start": start, "end": start}), json!({"diagnostics": []}));
     [
         ("textDocument/didOpen", json!({"textDocument": document})),
-        ("textDocument/codeAction", json!({"textDocument": {"uri": uri}, "range": range, "context": context})),
+        (
+            "textDocument/codeAction",
+            json!({"textDocument": {"uri": uri}, "range": range, "context": context}),
+        ),
     ]
 }
 
@@ -135,7 +153,8 @@ fn the_server_shows_a_finding_in_each_of_its_files() {
 fn the_server_outlives_bad_settings_and_bad_messages() {
     let project = Project::with(&[("acclint.toml", "selct = []")]);
     let odd = [("textDocument/didOpen", json!(7)), ("textDocument/hover", json!({}))];
-    let sent = Value::from(converse(&project, &[odd, open(&project, "new file.f90", FAULTY)].concat()));
+    let sent =
+        Value::from(converse(&project, &[odd, open(&project, "new file.f90", FAULTY)].concat()));
     for expected in ["was not understood", "-32601", "did you mean `select`?"] {
         assert!(sent.to_string().contains(expected), "{expected}: {sent}");
     }

@@ -3,7 +3,8 @@
 use std::fs;
 
 use crate::support::{
-    FAULTY, Project, Run, assert_none, files_under, installed, repaired, repository, selected_entries,
+    FAULTY, Project, Run, assert_none, files_under, installed, repaired, repository,
+    selected_entries,
 };
 use crate::{fixtures, pages, rules};
 
@@ -13,7 +14,9 @@ const FIX_ALL: [&str; 2] = ["--fix", "--unsafe-fixes"];
 fn samples() -> Vec<(String, String, String)> {
     let mut found = Vec::new();
     for path in selected_entries(&repository("tests/fixes")) {
-        if let Some((stem, extension)) = path.file_name().unwrap().to_str().unwrap().split_once(".fixed.") {
+        if let Some((stem, extension)) =
+            path.file_name().unwrap().to_str().unwrap().split_once(".fixed.")
+        {
             let name = format!("{stem}.{extension}");
             let before = fs::read_to_string(path.with_file_name(&name)).unwrap();
             found.push((name, before, fs::read_to_string(&path).unwrap()));
@@ -34,7 +37,12 @@ fn compiling(project: &Project) -> Vec<String> {
     };
     let files = files_under(project.root());
     let first: Vec<bool> = files.iter().map(accepts).collect();
-    files.iter().zip(first).filter(|(file, ok)| *ok || accepts(file)).map(|(f, _)| f.clone()).collect()
+    files
+        .iter()
+        .zip(first)
+        .filter(|(file, ok)| *ok || accepts(file))
+        .map(|(f, _)| f.clone())
+        .collect()
 }
 
 /// What is wrong with fixing this project: fixes must settle, and must not break its build.
@@ -53,7 +61,9 @@ fn faults_of_fixing(project: &Project, with_gcc: bool) -> Vec<String> {
     let again = project.run(&["--diff", "--unsafe-fixes"]);
     faults.extend((again.code != 0).then(|| format!("a second run would change: {again}")));
     let still = if with_gcc { compiling(project) } else { Vec::new() };
-    faults.extend(compiled.iter().filter(|f| !still.contains(f)).map(|f| format!("{f} no longer compiles")));
+    faults.extend(
+        compiled.iter().filter(|f| !still.contains(f)).map(|f| format!("{f} no longer compiles")),
+    );
     faults
 }
 
@@ -104,7 +114,8 @@ fn line_ends_and_encodings_are_kept_by_fix_and_by_diff() {
             if with_patch {
                 project.write(&name, saved(&before));
                 let script = r#""$0" --diff --unsafe-fixes | patch --binary -p1"#;
-                Run::of(project.command("sh").args(["-c", script, crate::support::BINARY])).exits(0);
+                Run::of(project.command("sh").args(["-c", script, crate::support::BINARY]))
+                    .exits(0);
                 assert!(read() == saved(&after), "{name} by patch");
             }
         }
@@ -114,7 +125,10 @@ fn line_ends_and_encodings_are_kept_by_fix_and_by_diff() {
 #[test]
 fn diff_changes_nothing_and_fix_only_the_named_files() {
     let project = Project::with(&[("a.f90", FAULTY), ("b.f90", FAULTY)]);
-    project.run(&["--diff"]).exits(1).says("+  !$acc parallel loop copyin(u) copyout(f) private(tmp)");
+    project
+        .run(&["--diff"])
+        .exits(1)
+        .says("+  !$acc parallel loop copyin(u) copyout(f) private(tmp)");
     assert_eq!(project.read("a.f90"), FAULTY);
     project.run(&["--fix", "a.f90"]).exits(0).says("Applied 1 fix to 1 file.");
     assert_eq!([project.read("a.f90"), project.read("b.f90")], [repaired(), FAULTY.into()]);
@@ -152,8 +166,15 @@ fn permissions_are_kept_and_a_read_only_file_is_refused() {
     for (name, mode) in [("a.f90", 0o750), ("b.f90", 0o444)] {
         fs::set_permissions(project.root().join(name), fs::Permissions::from_mode(mode)).unwrap();
     }
-    project.run(&["--fix"]).exits(2).says("b.f90 was not written: it is read-only").says("b.f90:11:5");
+    project
+        .run(&["--fix"])
+        .exits(2)
+        .says("b.f90 was not written: it is read-only")
+        .says("b.f90:11:5");
     assert_eq!([project.read("a.f90"), project.read("b.f90")], [repaired(), FAULTY.into()]);
-    assert_eq!(project.root().join("a.f90").metadata().unwrap().permissions().mode() & 0o777, 0o750);
+    assert_eq!(
+        project.root().join("a.f90").metadata().unwrap().permissions().mode() & 0o777,
+        0o750
+    );
     assert_eq!(files_under(project.root()), ["a.f90", "acclint.toml", "b.f90"]);
 }

@@ -36,7 +36,11 @@ fn assert_has(actual: &Value, sample: &Value, at: &str) {
 fn machine_formats_keep_what_the_stored_samples_promise() {
     let project = Project::with(&[("src/flux.f90", FAULTY)]);
     for format in ["json", "sarif", "gitlab"] {
-        assert_has(&document(&project, format), &stored(&format!("tests/samples/{format}.json")), format);
+        assert_has(
+            &document(&project, format),
+            &stored(&format!("tests/samples/{format}.json")),
+            format,
+        );
     }
 }
 

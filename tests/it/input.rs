@@ -22,7 +22,8 @@ fn the_way_a_file_is_saved_does_not_change_its_findings() {
         let project = Project::with(&[]);
         project.write(name, bytes);
         let findings = project.report(&[]).findings;
-        let seen = findings.iter().map(|f| (f.rule.as_str(), f.symbol.to_lowercase(), f.place.line));
+        let seen =
+            findings.iter().map(|f| (f.rule.as_str(), f.symbol.to_lowercase(), f.place.line));
         assert_eq!(Vec::from_iter(seen), [("missing-private", "tmp".into(), 11)], "{name}");
     }
 }
@@ -68,7 +69,9 @@ fn a_nested_root_has_its_own_settings_in_every_run() {
 
 #[test]
 fn with_no_root_a_file_still_gets_what_it_includes() {
-    let main = ACROSS_FILES[1].1.replace("__global__ void zero(float *a, int n);", "#include \"zero.cuh\"");
+    let main = ACROSS_FILES[1]
+        .1
+        .replace("__global__ void zero(float *a, int n);", "#include \"zero.cuh\"");
     let project = Project::with(&[("zero.cuh", ACROSS_FILES[0].1), ("main.cu", &main)]);
     fs::remove_file(project.root().join("acclint.toml")).unwrap();
     project.run(&["main.cu"]).exits(1).says("zero.cuh:3");

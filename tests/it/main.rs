@@ -1,7 +1,14 @@
 //! End-to-end tests, through the real binary. `docs/adding-a-rule.md` shows how to run some of them.
 
 mod annotated;
+mod cli;
+mod clients;
+mod fixes;
 mod fixtures;
+mod formats;
+mod input;
 mod pages;
 mod rules;
+mod settings;
 mod support;
+mod suppression;

@@ -11,7 +11,10 @@ fn with_settings(settings: &str, files: &[(&str, &str)]) -> Project {
 /// Faulty only where `MODE` is 7, which no inference would choose.
 fn faulty_in_mode_7() -> String {
     let directive = "  !$acc parallel loop copyin(u) copyout(f)\n";
-    let choice = format!("#if MODE * MODE == 49\n{directive}#else\n{}#endif\n", directive.replace('\n', " private(tmp)\n"));
+    let choice = format!(
+        "#if MODE * MODE == 49\n{directive}#else\n{}#endif\n",
+        directive.replace('\n', " private(tmp)\n")
+    );
     FAULTY.replace(directive, &choice)
 }
 
@@ -29,7 +32,10 @@ fn a_mistake_is_named_with_its_line_and_the_nearest_spelling() {
     let mistakes = [
         ("\nexlude = []", "acclint.toml:2:1: unknown key `exlude`; did you mean `exclude`?"),
         ("include_paths = []", "did you mean `include-paths`?"),
-        ("ignore = [\n 'missing_private',\n]", "acclint.toml:2:2: unknown rule `missing_private`; did you mean `missing-private`?"),
+        (
+            "ignore = [\n 'missing_private',\n]",
+            "acclint.toml:2:2: unknown rule `missing_private`; did you mean `missing-private`?",
+        ),
         ("compiler = 'nvhcp'", "acclint.toml:1:12: unknown value `nvhcp`; did you mean `nvhpc`?"),
         ("[severity]\nshared-writes = 'note'", "acclint.toml:2:1: unknown rule"),
         ("[severity]\nshared-write = 'warn'", "did you mean `warning`?"),
@@ -53,7 +59,10 @@ fn each_key_and_its_flag_silence_alike() {
         ("ignore = ['missing-private']", "--ignore=missing-private"),
         ("exclude = ['./src']", "--exclude=src/"),
         ("severity = { missing-private = 'note' }", "--severity=missing-private=note"),
-        ("per-file-ignores = { 'src/*.f90' = ['ALL'] }", "--per-file-ignores=a.f90=missing-private"),
+        (
+            "per-file-ignores = { 'src/*.f90' = ['ALL'] }",
+            "--per-file-ignores=a.f90=missing-private",
+        ),
     ];
     for (settings, flag) in pairs {
         with_settings(settings, &[("src/a.f90", FAULTY)]).run(&["src/a.f90"]).exits(0);
@@ -94,4 +103,13 @@ fn compile_commands_give_defines_and_include_paths() {
     project.write("build/compile_commands.json", commands.to_string());
     project.run(&[]).exits(1).says("missing-private");
     project.run(&["-DBASE=1"]).exits(0);
+}
+
+#[test]
+fn a_pattern_in_a_flag_starts_at_the_working_directory() {
+    let project = Project::with(&[("src/acclint.toml", ""), ("src/old/a.f90", FAULTY)]);
+    project.run(&["src"]).exits(1);
+    for pattern in ["src/old", "./src/old/*.f90", "old", "**/a.f90"] {
+        project.run(&["src", "--exclude", pattern]).exits(0);
+    }
 }

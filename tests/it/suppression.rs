@@ -40,9 +40,15 @@ fn comments_cover_a_line_a_region_a_range_or_a_file() {
 #[test]
 fn c_comments_work_at_any_place_of_a_finding() {
     let [kernel, (main, text)] = ACROSS_FILES;
-    for comment in ["// acclint: ignore[host-pointer-to-kernel] HMM", "/* acclint: ignore[host-pointer-to-kernel] */"] {
+    for comment in [
+        "// acclint: ignore[host-pointer-to-kernel] HMM",
+        "/* acclint: ignore[host-pointer-to-kernel] */",
+    ] {
         let launch = text.replace("(h, 100);", &format!("(h, 100); {comment}"));
-        Project::with(&[kernel, (main, &launch)]).run(&[]).exits(0).says("No findings (1 suppressed)");
+        Project::with(&[kernel, (main, &launch)])
+            .run(&[])
+            .exits(0)
+            .says("No findings (1 suppressed)");
         let whole_kernel = format!("{comment}\n{}", kernel.1);
         let project = Project::with(&[(kernel.0, &whole_kernel), (main, text)]);
         project.run(&[main]).exits(0).says("No findings (1 suppressed)");
@@ -61,7 +67,11 @@ fn a_comment_that_misses_is_noted_and_hides_nothing() {
         above("  print *, sum(f)\n", "! acclint: disable[missing-private]"),
     ];
     for text in misses {
-        assert_eq!(rules_found("a.f90", &text), ["missing-private", "unused-suppression"], "{text}");
+        assert_eq!(
+            rules_found("a.f90", &text),
+            ["missing-private", "unused-suppression"],
+            "{text}"
+        );
     }
 }
 

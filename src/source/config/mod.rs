@@ -78,10 +78,16 @@ pub struct Config {
 }
 
 impl Config {
-    /// Reads the root's `acclint.toml`, if it has one. Paths in `flags` must be absolute.
-    pub fn load(root: &Path, flags: &Options, known: &RuleNames) -> Result<Self, String> {
+    /// Reads the root's `acclint.toml`, if it has one. Paths in `flags` start at `cwd`.
+    pub fn load(
+        root: &Path,
+        flags: &Options,
+        cwd: &Path,
+        known: &RuleNames,
+    ) -> Result<Self, String> {
         flags.rule_names().try_for_each(|name| check_rule(name, known))?;
-        let options = flags.clone().over(file::read(root, known)?.anchored(root));
+        let flags = flags.clone().anchored(cwd).rooted(cwd, root);
+        let options = flags.over(file::read(root, known)?.anchored(root));
         let one = |pattern: &String| PathSet::new(std::slice::from_ref(pattern));
         let ignores = options.per_file_ignores.iter();
         let forms = options.source_form.iter();

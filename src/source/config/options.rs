@@ -68,10 +68,26 @@ impl Options {
     }
 
     /// Makes every path absolute, taking it to start at `folder`.
-    pub fn anchored(mut self, folder: &Path) -> Self {
+    pub(super) fn anchored(mut self, folder: &Path) -> Self {
         let files = self.compile_commands.iter_mut().chain(&mut self.baseline);
         for path in files.chain(&mut self.include_paths) {
             *path = paths::normalize(&folder.join(&*path));
+        }
+        self
+    }
+
+    /// Makes the patterns that start at `cwd` start at `root`, as those of the file do.
+    pub(super) fn rooted(mut self, cwd: &Path, root: &Path) -> Self {
+        let ignores = self.per_file_ignores.iter_mut().map(|(pattern, _)| pattern);
+        let forms = self.source_form.iter_mut().map(|(pattern, _)| pattern);
+        for pattern in self.exclude.iter_mut().chain(ignores).chain(forms) {
+            let has_start =
+                pattern.trim_end_matches('/').contains('/') && !pattern.starts_with(['!', '*']);
+            let whole = paths::normalize(&cwd.join(&*pattern));
+            if let Some(inside) = whole.strip_prefix(root).ok().filter(|_| has_start) {
+                let inside = paths::portable(inside);
+                *pattern = if inside.is_empty() { "*".into() } else { format!("/{inside}") };
+            }
         }
         self
     }
