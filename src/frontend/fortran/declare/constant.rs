@@ -86,9 +86,12 @@ fn intrinsic(call: &Call) -> Option<i64> {
         }),
         "size" if call.args.len() == 1 => {
             let array = call.argument(0, "array")?.ty.as_array()?;
-            let bound = |bound: &Option<Expr>| match bound.as_ref()?.kind {
-                ExprKind::Call(_) => None,
-                _ => integer(bound.as_ref()?),
+            // A bound that asks for another array's size is not followed.
+            let bound = |bound: &Option<Expr>| {
+                bound
+                    .as_ref()
+                    .filter(|it| !it.any(|part| part.as_call().is_some()))
+                    .and_then(integer)
             };
             let mut dims = array.dims.iter();
             (array.shape == Shape::Explicit).then_some(())?;

@@ -10,6 +10,7 @@ use crate::ir::{Expr, ExprKind, Name, Shape, Space, Storage, Symbol, SymbolId, T
 
 /// How long a chain of declarations may rest on one another. Later layers recurse along it.
 const MAX_HEIGHT: usize = 40;
+const MAX_VALUE_HEIGHT: usize = 10;
 
 impl<'a> Lowerer<'a> {
     pub fn finish_variable(&mut self, name: &Name) {
@@ -128,7 +129,7 @@ impl<'a> Lowerer<'a> {
             }
             None if draft.ordinal.is_some() => None,
             // A value that mentions constants twice over would double the work at each link.
-            None if self.frame.drafts.tallest > 8 && matches!(ty, Type::Int { .. }) => None,
+            None if self.frame.drafts.tallest > MAX_VALUE_HEIGHT => None,
             None => Some(value),
         }
     }

@@ -9,12 +9,13 @@ use crate::frontend::fortran::lower::{Lowerer, lowercase};
 use crate::frontend::fortran::scope::{Callee, Entity};
 use crate::frontend::fortran::syntax::Node;
 use crate::ir::{
-    Argument, Call, Expr, ExprKind, Language, Name, Record, Storage, Subscript, Target, Type,
+    Argument, Call, Expr, ExprKind, Language, Name, Record, Storage, Subscript, SymbolRef, Target,
+    Type,
 };
 use crate::source::Span;
 
-/// How many nodes the statement functions of one procedure may expand to.
-const MAX_EXPANSION: usize = 50_000;
+/// About how many bytes the statement functions of one procedure may expand to.
+const MAX_EXPANSION: usize = 200_000;
 const MAX_ARGUMENT: usize = 64;
 
 impl<'a> Lowerer<'a> {
@@ -120,7 +121,7 @@ impl<'a> Lowerer<'a> {
             |name: &Name, target| Callee { name: name.clone(), target, result: Type::Unknown };
         match entity {
             Some(Entity::Procedure(callee)) => callee,
-            Some(Entity::Generic(_)) => match self.choose(&self.specifics(name), args) {
+            Some(Entity::Generic(_)) => match self.choose(name, args) {
                 Ok(callee) => callee,
                 Err(0) if is_intrinsic(name) => untyped(name, Target::Intrinsic),
                 Err(_) => untyped(name, Target::Unknown),
@@ -185,7 +186,7 @@ impl<'a> Lowerer<'a> {
         let values: Vec<_> = args.into_iter().map(|arg| arg.value).collect();
         let mut size = 0;
         values.iter().for_each(|value| value.walk(&mut |_| size += 1));
-        let cost = definition.range().len() * size.max(1);
+        let cost = definition.range().len() * (1 + size / 16);
         let affordable = self.flow.as_mut().is_some_and(|flow| {
             flow.expanded += cost;
             flow.expanded < MAX_EXPANSION && size <= MAX_ARGUMENT
@@ -214,7 +215,9 @@ fn structure(record: Arc<Record>, args: Vec<Argument>, is_generic: bool, span: S
     if is_generic || record.fields.len() < args.len() {
         return opaque(args.into_iter().map(|arg| arg.value).collect(), Type::Record(record), span);
     }
-    let mut values: Vec<_> = record.fields.iter().map(|field| field.value.clone()).collect();
+    // Copying whole records could double the size at each level of nesting.
+    let default = |field: &SymbolRef| field.value.clone().filter(|_| field.ty.is_number());
+    let mut values: Vec<_> = record.fields.iter().map(default).collect();
     for (position, Argument { keyword, value }) in args.into_iter().enumerate() {
         let named =
             |name: Name| record.fields.iter().position(|it| it.name.eq_ignore_ascii_case(&name));

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use super::call::call;
+use super::is_intrinsic;
 use crate::frontend::fortran::lower::{Lowerer, lowercase};
 use crate::frontend::fortran::scope::{Callee, Method, Pass};
 use crate::frontend::fortran::syntax::Node;
 use crate::index::UnitId;
 use crate::ir::{
-    Argument, Call, Expr, ExprKind, Procedure, Shape, Side, Space, Symbol, Target, Type,
+    Argument, Call, Expr, ExprKind, Name, Procedure, Shape, Side, Space, Symbol, Target, Type,
 };
+
+/// The mismatch of a type that looks wrong, but that may only be misjudged.
+const WRONG_TYPE: u32 = 1000;
 
 impl<'a> Lowerer<'a> {
     /// Specification parts do without, since a callee's own may rest on them.
@@ -26,9 +30,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// The one best match, or else how many match equally.
-    pub(super) fn choose(&self, specifics: &[Callee], args: &[Argument]) -> Result<Callee, usize> {
-        best(specifics.iter().filter_map(|callee| Some((self.mismatch(callee, args)?, callee))))
+    /// The one best match for a generic name, or else how many match equally.
+    pub(super) fn choose(&self, name: &Name, args: &[Argument]) -> Result<Callee, usize> {
+        let specifics = self.specifics(name);
+        let fits =
+            specifics.iter().filter_map(|callee| Some((self.mismatch(callee, args)?, callee)));
+        // An intrinsic takes what its extensions do not.
+        best(fits.filter(|(mismatch, _)| *mismatch < WRONG_TYPE || !is_intrinsic(name)))
     }
 
     /// How badly the arguments fit, or `None` if they cannot be this procedure's.
@@ -65,10 +73,10 @@ impl<'a> Lowerer<'a> {
             | (Type::Real { bytes: a }, Type::Real { bytes: b })
             | (Type::Complex { bytes: a }, Type::Complex { bytes: b })
             // A kind may have been guessed, or changed by a compiler's flag.
-            | (Type::Bool { bytes: a }, Type::Bool { bytes: b }) => 1000 * u32::from(a != b),
+            | (Type::Bool { bytes: a }, Type::Bool { bytes: b }) => WRONG_TYPE * u32::from(a != b),
             (Type::Record(a), Type::Record(b)) => {
                 let fits = a.name.eq_ignore_ascii_case(&b.name) || self.extends(b, &a.name);
-                if fits { 0 } else if a.home.is_none() || b.home.is_none() { 1000 } else { return None }
+                if fits { 0 } else if a.home.is_none() || b.home.is_none() { WRONG_TYPE } else { return None }
             }
             _ => return None,
         };
