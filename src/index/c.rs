@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::preprocess::{Dialect, Lexer, line_end, split_word};
+use crate::preprocess::{Dialect, Lexer, line_end, split_word, starts_with};
 
 #[derive(Default)]
 pub struct Scan<'a> {
@@ -17,16 +17,19 @@ pub struct Scan<'a> {
     pub has_cpp_syntax: bool,
 }
 
+/// How the names of OpenACC's routines for data and queues go on after `acc_`.
+const OPENACC_RUNTIME: &[&str] = &["copy", "create", "delete", "update", "malloc", "free", "map", "unmap", "memcpy", "wait", "device", "hostptr", "attach", "detach", "is_present", "pcopy", "pcreate", "present", "async"];
+
 /// Whether a procedure of this name belongs to CUDA, OpenACC or one of their libraries.
 pub fn is_gpu_library(name: &str) -> bool {
-    let starts = |prefix: &&str| crate::preprocess::starts_with(name, prefix);
+    let starts = |prefix: &&str| starts_with(name, prefix);
     match name.as_bytes() {
         [b'c' | b'C', b'u' | b'U', ..] => {
             ["cuda", "cublas", "cufft", "curand", "cusolver", "cusparse", "cumem"]
                 .iter()
                 .any(starts)
         }
-        _ => starts(&"acc_"),
+        _ => starts(&"acc_") && OPENACC_RUNTIME.iter().any(|verb| starts_with(&name[4..], verb)),
     }
 }
 
@@ -46,6 +49,7 @@ pub fn scan(text: &str) -> Scan<'_> {
     let mut declaration = Declaration::default();
     let mut body_depth = 0_usize;
     let mut control_end = 0;
+    let mut has_pragma_operator = false;
     let (mut previous, mut template, mut takes_address) = ("", "", false);
     for range in Lexer::new(text, 0..text.len(), Dialect::C) {
         let token = &text[range.clone()];
@@ -64,7 +68,8 @@ pub fn scan(text: &str) -> Scan<'_> {
             "__global__" | "__device__" | "__constant__" | "__managed__" => {
                 scan.has_cuda_syntax = true
             }
-            "_Pragma" | "thrust" => scan.accelerated = true,
+            "_Pragma" => has_pragma_operator = true,
+            "thrust" => scan.accelerated = true,
             "template" | "namespace" | "class" => scan.has_cpp_syntax = true,
             _ => {}
         }
@@ -83,6 +88,7 @@ pub fn scan(text: &str) -> Scan<'_> {
         previous = token;
     }
     scan.accelerated |= scan.has_cuda_syntax || called.iter().any(|name| is_gpu_library(name));
+    scan.accelerated |= has_pragma_operator && ["\"acc ", "(acc "].iter().any(|it| text.contains(it));
     scan.called = called.into_iter().collect();
     scan.called.sort_unstable();
     scan
@@ -119,5 +125,5 @@ fn may_be_directive(line: &str) -> bool {
                 "openacc" | "parallel" | "kernels" | "update" | "enter" | "exit" | "data"
             )
     };
-    word == "acc" || keyword == "pragma" && word != "gcc" && is_near()
+    word == "acc" && !matches!(keyword, "define" | "undef") || keyword == "pragma" && word != "gcc" && is_near()
 }

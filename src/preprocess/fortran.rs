@@ -6,7 +6,7 @@ use super::form::Form;
 use super::outline::ControlKind;
 use super::reader::{Event, Reader, name_in};
 use super::sentinel::{Comment, SENTINEL_LENGTH, classify, is_directive_text};
-use super::token::{Dialect, Input, Lexer, lines, split_word, write_tokens};
+use super::token::{Dialect, Input, Lexer, is_word_byte, lines, split_word, write_tokens};
 use super::{DirectiveLine, Mapped, NearMiss, NearMissKind, Preprocessor, Sentinel, Text, limits};
 use crate::source::{FileId, Span};
 
@@ -105,6 +105,7 @@ impl Writer<'_, '_> {
             self.end_statement();
         } else if input.slice(line.clone()).starts_with('&') {
             line.start += 1;
+            self.out.code.push_filler(if self.ends_in_whole_word() { " " } else { "" });
         } else {
             self.out.code.push_filler(" ");
         }
@@ -112,6 +113,15 @@ impl Writer<'_, '_> {
         self.continued = input.slice(code.clone()).ends_with('&');
         self.statement.get_or_insert(self.out.code.as_str().len());
         input.copy(code.start..code.end - usize::from(self.continued), &mut self.out.code);
+    }
+
+    /// Compilers let a name follow a macro or a keyword on the next line with no blank between.
+    fn ends_in_whole_word(&self) -> bool {
+        let code = self.out.code.as_str();
+        let length = code.bytes().rev().take(64).take_while(|&byte| is_word_byte(byte)).count();
+        let word = &code[code.len() - length..];
+        ["subroutine", "function", "call"].iter().any(|keyword| word.eq_ignore_ascii_case(keyword))
+            || self.reader.macros.get(word).is_some()
     }
 
     fn fixed_line(&mut self, input: Input, line: Range<usize>, width: usize) {

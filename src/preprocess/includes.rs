@@ -71,7 +71,13 @@ impl<'a> Includes<'a> {
         if is_system && written.starts_with('<') {
             return None;
         }
-        let candidates = self.by_name.get(Path::new(name).file_name()?)?;
+        let found = self.search(Path::new(name), from, is_system);
+        // Builds make a Fortran `x.fh` by preprocessing `x.h`.
+        found.or_else(|| self.search(Path::new(&format!("{}.h", name.strip_suffix(".fh")?)), from, false))
+    }
+
+    fn search(&self, name: &Path, from: FileId, is_system: bool) -> Option<FileId> {
+        let candidates = self.by_name.get(name.file_name()?)?;
         let path = |file: FileId| self.sources.get(file).path.as_path();
         let folders = path(from).parent().into_iter().chain(self.search_path.iter().map(|p| &**p));
         let exact = folders.map(|folder| normalize(&folder.join(name))).find_map(|wanted| {
@@ -84,7 +90,7 @@ impl<'a> Includes<'a> {
             return exact;
         }
         let is_named = |part: &Component| matches!(part, Component::Normal(_));
-        let suffix: PathBuf = Path::new(name).components().filter(is_named).collect();
+        let suffix: PathBuf = name.components().filter(is_named).collect();
         let accept = |file| file != from && path(file).ends_with(&suffix);
         let nearest = self.folders.nearest(from, candidates, |file| file, accept);
         let text = |file: &FileId| &self.sources.get(*file).text;

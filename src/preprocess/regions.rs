@@ -130,10 +130,11 @@ fn kernel_head(text: &str, token: Range<usize>, after: &Lexer) -> Option<Range<u
 /// The regions of a preprocessed C translation unit.
 pub fn c_regions(text: &Text) -> Vec<Span> {
     let code = text.code.as_str();
-    let kernels = memchr::memmem::find_iter(code.as_bytes(), "__global__").filter_map(|start| {
-        let mut lexer = Lexer::new(code, start..code.len(), Dialect::C);
-        kernel_head(code, lexer.next()?, &lexer).map(|head| text.code.span(head))
-    });
+    let mut lexer = Lexer::new(code, 0..code.len(), Dialect::C);
     let constructs = text.directives.iter().filter(|line| line.opens_region());
-    constructs.map(|line| line.span).chain(kernels).collect()
+    let mut regions: Vec<Span> = constructs.map(|line| line.span).collect();
+    while let Some(token) = lexer.next() {
+        regions.extend(kernel_head(code, token, &lexer).map(|head| text.code.span(head)));
+    }
+    regions
 }
