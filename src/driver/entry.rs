@@ -15,6 +15,8 @@ use crate::resolve::Program;
 use crate::rules::{Context, Sink};
 use crate::source::{FileId, Skipped, Span};
 
+pub const INTERNAL_ERROR: &str = "an internal error of acclint stopped the analysis";
+
 pub struct Entry {
     pub unit: UnitId,
     /// The files, sorted, that its answers may speak of.
@@ -99,8 +101,7 @@ pub fn site_key(site: &Site) -> Span {
 /// A last resort: a bug in acclint costs one procedure, and the summary says so.
 fn guarded<T>(span: Span, skipped: &mut Vec<Skipped>, work: impl FnOnce() -> T) -> Option<T> {
     let result = catch_unwind(AssertUnwindSafe(work)).ok();
-    let reason = "an internal error of acclint stopped the analysis";
-    skipped.extend(result.is_none().then(|| Skipped { span, reason: reason.into() }));
+    skipped.extend(result.is_none().then(|| Skipped { span, reason: INTERNAL_ERROR.into() }));
     result
 }
 

@@ -2,6 +2,8 @@
 
 mod coverage;
 mod entry;
+#[cfg(test)]
+mod fuzz;
 mod merge;
 mod report;
 

@@ -6,6 +6,8 @@ mod cone;
 mod fortran;
 mod link;
 mod mapped_names;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 use std::sync::OnceLock;

@@ -15,6 +15,8 @@ mod reader;
 mod regions;
 mod sentinel;
 mod switches;
+#[cfg(test)]
+pub mod tests;
 mod text;
 mod token;
 

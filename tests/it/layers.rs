@@ -1,0 +1,46 @@
+//! Holds the source tree to the layers that `docs/architecture.md` lists.
+
+use crate::support::{assert_none, files_under, repository};
+
+/// The first cell of each row in the table of layers.
+fn layers() -> Vec<String> {
+    let page = std::fs::read_to_string(repository("docs/architecture.md")).unwrap();
+    let names = page.lines().filter_map(|row| row.strip_prefix("| `")?.split_once("/` |"));
+    names.map(|(name, _)| name.to_owned()).collect()
+}
+
+/// Each file of a layer: its path, its layer's position, and its code without its tests.
+fn layer_files(layers: &[String]) -> Vec<(String, usize, String)> {
+    let files = files_under(&repository("src")).into_iter().filter(|path| path.contains('/'));
+    let read = |path: String| {
+        let layer = layers.iter().position(|layer| path.starts_with(&format!("{layer}/")));
+        let text = std::fs::read_to_string(repository("src").join(&path)).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();
+        (path.clone(), layer.unwrap_or_else(|| panic!("src/{path} is in no layer")), code)
+    };
+    files.filter(|path| !path.ends_with("tests.rs")).map(read).collect()
+}
+
+#[test]
+fn each_layer_imports_only_from_those_before_it() {
+    let layers = layers();
+    let mut faults = Vec::new();
+    for (path, layer, code) in layer_files(&layers) {
+        // A grouped import would hide its layers from this test.
+        let later = layers[layer + 1..].iter().map(String::as_str).chain(["{"]);
+        for name in later {
+            let uses = |after: &str| after.strip_prefix(name).is_some_and(|rest| name == "{" || rest.starts_with([':', ';']));
+            if code.split("crate::").skip(1).any(uses) {
+                faults.push(format!("src/{path} uses crate::{name}"));
+            }
+        }
+    }
+    assert_none(&faults);
+}
+
+#[test]
+fn only_the_front_ends_see_syntax_trees() {
+    let files = layer_files(&layers());
+    let outside = files.iter().filter(|(path, _, code)| !path.starts_with("frontend/") && code.contains("tree_sitter"));
+    assert_none(&outside.map(|(path, ..)| path.clone()).collect::<Vec<_>>());
+}
