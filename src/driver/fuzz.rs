@@ -17,13 +17,80 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Text that steers the preprocessor and the parsers into their corners.
 const FRAGMENTS: &[&str] = &[
-    "(", ")", "[", "]", "{", "}", "<<<", ">>>", "&", "&\n", "\\\n", "\n", ";", ",", ":", "::", "%", "*", "-", "=", "=>",
-    "'", "\"", "!", "/*", "*/", "//", "#", "##", "\t", "\r", "é", "\u{0}", "0", "-1", "9223372036854775807",
-    "99999999999999999999", "2147483648", "1e999", "/0", "**99", "<<64", "\n#if ", "\n#ifdef X\n", "\n#else\n", "\n#endif\n",
-    "\n#define n n n\n", "\n#define i(x, ...) x##__VA_ARGS__ #x\n", "\n#include \"a.h\"\n", "_Pragma(", "\n#pragma acc ",
-    "\n!$acc ", "\n!$acc& ", "\n!$cuf kernel do(", "\n!@cuf ", "\n     &", "\nc$acc ", "\nend\n", "\ncontains\n", "\ninterface\n",
-    "\n#:for i in range(3)\n", "\n#:endfor\n", "\n#:def f(*a)\n", "\n#:enddef\n", "\n@:f(", "${", "}$", "\n#:set a = [1, 'b'][",
-    "\n#:call f\n", "template <class T> ", "struct ", "goto 1\n", "collapse(", "sizeof",
+    "(",
+    ")",
+    "[",
+    "]",
+    "{",
+    "}",
+    "<<<",
+    ">>>",
+    "&",
+    "&\n",
+    "\\\n",
+    "\n",
+    ";",
+    ",",
+    ":",
+    "::",
+    "%",
+    "*",
+    "-",
+    "=",
+    "=>",
+    "'",
+    "\"",
+    "!",
+    "/*",
+    "*/",
+    "//",
+    "#",
+    "##",
+    "\t",
+    "\r",
+    "é",
+    "\u{0}",
+    "0",
+    "-1",
+    "9223372036854775807",
+    "99999999999999999999",
+    "2147483648",
+    "1e999",
+    "/0",
+    "**99",
+    "<<64",
+    "\n#if ",
+    "\n#ifdef X\n",
+    "\n#else\n",
+    "\n#endif\n",
+    "\n#define n n n\n",
+    "\n#define i(x, ...) x##__VA_ARGS__ #x\n",
+    "\n#include \"a.h\"\n",
+    "_Pragma(",
+    "\n#pragma acc ",
+    "\n!$acc ",
+    "\n!$acc& ",
+    "\n!$cuf kernel do(",
+    "\n!@cuf ",
+    "\n     &",
+    "\nc$acc ",
+    "\nend\n",
+    "\ncontains\n",
+    "\ninterface\n",
+    "\n#:for i in range(3)\n",
+    "\n#:endfor\n",
+    "\n#:def f(*a)\n",
+    "\n#:enddef\n",
+    "\n@:f(",
+    "${",
+    "}$",
+    "\n#:set a = [1, 'b'][",
+    "\n#:call f\n",
+    "template <class T> ",
+    "struct ",
+    "goto 1\n",
+    "collapse(",
+    "sizeof",
 ];
 
 fn seeds() -> Vec<(PathBuf, String)> {
@@ -31,7 +98,8 @@ fn seeds() -> Vec<(PathBuf, String)> {
     let walk = |folder| walkdir::WalkDir::new(root.join(folder)).sort_by_file_name();
     let paths = ["fixtures", "tests/rules"].into_iter().flat_map(walk).flatten();
     let paths = paths.map(|entry| entry.into_path()).filter(|path| FileKind::of(path).is_some());
-    let read = |path: PathBuf| Some((path.file_name()?.into(), std::fs::read_to_string(&path).ok()?));
+    let read =
+        |path: PathBuf| Some((path.file_name()?.into(), std::fs::read_to_string(&path).ok()?));
     paths.filter_map(read).collect()
 }
 
@@ -66,7 +134,14 @@ fn is_survived(name: &Path, text: &str) -> bool {
     let (sources, settings) = (Sources::new(vec![file]), Settings::default());
     let rules: Vec<_> = RULES.iter().collect();
     let files = [FileId(0)];
-    let request = Request { sources: &sources, settings: &settings, files: &files, rules: &rules, jobs: 1, keep_regions: true };
+    let request = Request {
+        sources: &sources,
+        settings: &settings,
+        files: &files,
+        rules: &rules,
+        jobs: 1,
+        keep_regions: true,
+    };
     let report = check_then(&request, |_, report| report);
     let mut places = report.findings.iter().flat_map(|finding| finding.places());
     report.summary.skipped.iter().all(|skipped| skipped.reason != INTERNAL_ERROR)
@@ -87,7 +162,8 @@ fn mutated_sources_neither_panic_nor_hang() {
         let (name, text) = input.clone();
         std::thread::spawn(move || sender.send(is_survived(&name, &text)));
         if receiver.recv_timeout(PATIENCE) != Ok(true) {
-            let kept = std::env::temp_dir().join(format!("acclint-fuzz-{seed}-{}", input.0.display()));
+            let kept =
+                std::env::temp_dir().join(format!("acclint-fuzz-{seed}-{}", input.0.display()));
             std::fs::write(&kept, input.1).unwrap();
             failures.push(kept);
         }

@@ -18,7 +18,27 @@ pub struct Scan<'a> {
 }
 
 /// How the names of OpenACC's routines for data and queues go on after `acc_`.
-const OPENACC_RUNTIME: &[&str] = &["copy", "create", "delete", "update", "malloc", "free", "map", "unmap", "memcpy", "wait", "device", "hostptr", "attach", "detach", "is_present", "pcopy", "pcreate", "present", "async"];
+const OPENACC_RUNTIME: &[&str] = &[
+    "copy",
+    "create",
+    "delete",
+    "update",
+    "malloc",
+    "free",
+    "map",
+    "unmap",
+    "memcpy",
+    "wait",
+    "device",
+    "hostptr",
+    "attach",
+    "detach",
+    "is_present",
+    "pcopy",
+    "pcreate",
+    "present",
+    "async",
+];
 
 /// Whether a procedure of this name belongs to CUDA, OpenACC or one of their libraries.
 pub fn is_gpu_library(name: &str) -> bool {
@@ -88,7 +108,8 @@ pub fn scan(text: &str) -> Scan<'_> {
         previous = token;
     }
     scan.accelerated |= scan.has_cuda_syntax || called.iter().any(|name| is_gpu_library(name));
-    scan.accelerated |= has_pragma_operator && ["\"acc ", "(acc "].iter().any(|it| text.contains(it));
+    scan.accelerated |=
+        has_pragma_operator && ["\"acc ", "(acc "].iter().any(|it| text.contains(it));
     scan.called = called.into_iter().collect();
     scan.called.sort_unstable();
     scan
@@ -125,5 +146,6 @@ fn may_be_directive(line: &str) -> bool {
                 "openacc" | "parallel" | "kernels" | "update" | "enter" | "exit" | "data"
             )
     };
-    word == "acc" && !matches!(keyword, "define" | "undef") || keyword == "pragma" && word != "gcc" && is_near()
+    word == "acc" && !matches!(keyword, "define" | "undef")
+        || keyword == "pragma" && word != "gcc" && is_near()
 }

@@ -29,7 +29,9 @@ fn units_nest_and_keep_their_own_text() {
         assert_eq!(index.child(named(index, "m"), "g"), None);
         let text = "pure real(kind(1.0)) function f(x)\nend = 1\ncall g\nend function\n";
         assert_eq!(index.fortran_text(f).code.as_str(), text);
-        assert!(index.unit(g).accelerated && !index.unit(f).accelerated && index.reaches_accelerator(f));
+        assert!(
+            index.unit(g).accelerated && !index.unit(f).accelerated && index.reaches_accelerator(f)
+        );
     });
 }
 
@@ -37,7 +39,8 @@ fn units_nest_and_keep_their_own_text() {
 fn the_nearest_definition_wins_and_a_tie_is_unknown() {
     let (module, user) = ("module m\nend\n", |name| format!("subroutine {name}\nuse m\nend\n"));
     let (near, tied) = (user("near"), user("tied"));
-    let files = [("a/m.f90", module), ("a/x/u.f90", &near), ("b/m.f90", module), ("c/u.f90", &tied)];
+    let files =
+        [("a/m.f90", module), ("a/x/u.f90", &near), ("b/m.f90", module), ("c/u.f90", &tied)];
     with_index(&files, |index| {
         assert_eq!(path_of(index, index.module("m", named(index, "near"))).unwrap(), "a/m.f90");
         assert_eq!(index.module("m", named(index, "tied")), None);
@@ -46,7 +49,8 @@ fn the_nearest_definition_wins_and_a_tie_is_unknown() {
 
 #[test]
 fn two_main_programs_are_never_linked() {
-    let files = [("a.f90", "program a\ncall s\nend\n"), ("b.f90", "subroutine s\nend\nprogram b\nend\n")];
+    let files =
+        [("a.f90", "program a\ncall s\nend\n"), ("b.f90", "subroutine s\nend\nprogram b\nend\n")];
     with_index(&files, |index| {
         let file = |name| index.sources.find(Path::new(name)).unwrap();
         assert_eq!(index.external_procedure("s", file("a.f90")), None);
@@ -70,7 +74,8 @@ fn calls_are_followed_through_generics_bindings_and_renames() {
         subroutine a\nuse m\ncall generic(1)\nend\nsubroutine b\nuse m\nif (x) call y(1)%bound\nend\n\
         subroutine c\nuse m, only: local => work\ncall local(1)\nend\nsubroutine d\nuse m\nend\n";
     with_index(&[("a.f90", source)], |index| {
-        let reaches = ["a", "b", "c", "d"].map(|name| index.reaches_accelerator(named(index, name)));
+        let reaches =
+            ["a", "b", "c", "d"].map(|name| index.reaches_accelerator(named(index, name)));
         assert_eq!(reaches, [true, true, true, false]);
     });
 }
@@ -79,7 +84,8 @@ fn calls_are_followed_through_generics_bindings_and_renames() {
 fn a_header_is_a_unit_only_if_it_has_device_code_and_nothing_includes_it() {
     let kernel = "__global__ void k() {}\n";
     let main = "#include \"used.cuh\"\nstatic void s() {}\nnamespace n { int f(int a) { if (a) { g(); } } }\n";
-    let files = [("a.cu", main), ("alone.h", kernel), ("plain.h", "int f();\n"), ("used.cuh", kernel)];
+    let files =
+        [("a.cu", main), ("alone.h", kernel), ("plain.h", "int f();\n"), ("used.cuh", kernel)];
     with_index(&files, |index| {
         let paths: Vec<_> = index.unit_ids().filter_map(|id| path_of(index, Some(id))).collect();
         assert_eq!(paths, ["a.cu", "alone.h"]);
@@ -89,9 +95,13 @@ fn a_header_is_a_unit_only_if_it_has_device_code_and_nothing_includes_it() {
 
 #[test]
 fn mapped_names_come_from_clauses_and_runtime_calls() {
-    let fortran = "!$acc enter data copyin(A, t%b(1:2))\n!$acc update host(c)\ncall acc_create(d)\nend\n";
-    with_index(&[("a.f90", fortran), ("b.c", "#pragma acc data copy(e[0:4]) present(f)\n")], |index| {
-        let mapped = ["a", "b", "c", "d", "e", "f"].map(|name| index.maps_somewhere(name));
-        assert_eq!(mapped, [true, true, false, true, true, false]);
-    });
+    let fortran =
+        "!$acc enter data copyin(A, t%b(1:2))\n!$acc update host(c)\ncall acc_create(d)\nend\n";
+    with_index(
+        &[("a.f90", fortran), ("b.c", "#pragma acc data copy(e[0:4]) present(f)\n")],
+        |index| {
+            let mapped = ["a", "b", "c", "d", "e", "f"].map(|name| index.maps_somewhere(name));
+            assert_eq!(mapped, [true, true, false, true, true, false]);
+        },
+    );
 }

@@ -52,15 +52,20 @@ pub fn by_extension(path: &Path, text: &str) -> Form {
 pub fn fixed(text: &str) -> Form {
     let overflows = |line: &str| {
         let code = line.split('!').next().unwrap_or_default().trim_end();
-        let Some((statement, tail)) = code.split_at_checked(72) else { return false };
-        let is_sequence_number = code.len() <= 80
-            && tail.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b' ')
-            && (code.len() == 80 && tail.ends_with(|c: char| c.is_ascii_digit())
-                || statement.ends_with("  "));
-        !tail.is_empty() && tail != "&" && !is_sequence_number
+        let tail = code.get(72..).unwrap_or_default();
+        !tail.is_empty() && tail != "&" && !has_sequence_number(code)
     };
     let is_code = |line: &&str| line.len() > 72 && !line.starts_with(['c', 'C', '*', '#']);
     Form::Fixed(if text.lines().filter(is_code).any(overflows) { 132 } else { 72 })
+}
+
+/// Whether columns 73 to 80 hold a card's number, such as `MAIN0090`.
+pub fn has_sequence_number(line: &str) -> bool {
+    let Some((statement, tail)) = line.split_at_checked(72) else { return false };
+    line.len() <= 80
+        && tail.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b' ')
+        && tail.ends_with(|c: char| c.is_ascii_digit())
+        && (line.len() == 80 || statement.ends_with("  "))
 }
 
 /// Whether the line is a comment in fixed form, and no statement in free form.

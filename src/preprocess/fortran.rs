@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::form::Form;
+use super::form::{Form, has_sequence_number};
 use super::outline::ControlKind;
 use super::reader::{Event, Reader, name_in};
 use super::sentinel::{Comment, SENTINEL_LENGTH, classify, is_directive_text};
@@ -131,7 +131,12 @@ impl Writer<'_, '_> {
         if let Some(made) = made {
             self.comment(Input::Made(&made), 0..made.as_str().len(), form);
         } else if input.slice(line.clone()).starts_with(['c', 'C', '*', '!', 'd', 'D']) {
-            self.comment(input, line, form);
+            let is_numbered = has_sequence_number(input.slice(line.clone()));
+            self.comment(
+                input,
+                line.start..if is_numbered { line.start + 72 } else { line.end },
+                form,
+            );
         } else if input.slice(content.clone()).starts_with('!') && content.start != line.start + 5 {
             self.indented_fixed_comment(input, content);
         } else {
@@ -305,9 +310,7 @@ impl Writer<'_, '_> {
     fn check_width(&mut self, input: Input, line_start: usize, body: Range<usize>, width: usize) {
         let lost = input.trim(column_end(input, line_start..body.end, width)..body.end);
         let span = input.span(lost.clone());
-        let is_sequence_number =
-            input.slice(lost.clone()).bytes().all(|byte| byte.is_ascii_digit());
-        if !is_sequence_number && matches!(input, Input::File(..)) {
+        if !lost.is_empty() && matches!(input, Input::File(..)) {
             self.near_miss(NearMissKind::Truncated, input.slice(lost), None, span);
         }
     }

@@ -73,7 +73,9 @@ impl<'a> Includes<'a> {
         }
         let found = self.search(Path::new(name), from, is_system);
         // Builds make a Fortran `x.fh` by preprocessing `x.h`.
-        found.or_else(|| self.search(Path::new(&format!("{}.h", name.strip_suffix(".fh")?)), from, false))
+        found.or_else(|| {
+            self.search(Path::new(&format!("{}.h", name.strip_suffix(".fh")?)), from, false)
+        })
     }
 
     fn search(&self, name: &Path, from: FileId, is_system: bool) -> Option<FileId> {

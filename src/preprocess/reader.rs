@@ -101,6 +101,7 @@ impl<'a> Reader<'a> {
         if self.frames.len() == limits::INCLUDE_DEPTH || self.entered.len() >= limits::INCLUDES {
             return self.abandon(at, "includes are too deep or too many, or form a cycle".into());
         }
+        self.entered.push(file);
         if let Some(skipped) = &outline.refused {
             return self.abandon(skipped.span, skipped.reason.clone());
         }
@@ -108,7 +109,6 @@ impl<'a> Reader<'a> {
             self.skipped.extend(rendered.skipped.iter().cloned());
             self.entered.extend(&rendered.files);
         }
-        self.entered.push(file);
         self.frames.push(Frame {
             file,
             input,

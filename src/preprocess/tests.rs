@@ -70,7 +70,14 @@ fn conditions_are_evaluated() {
         let source = format!("#define N 3\n#define F(x) x*2\n#if {condition}\nyes\n#endif\n");
         squeezed(&text("a.c", &source)) == "yes"
     };
-    for condition in ["F(N) == 6", "defined N && !defined(M)", "1 + 2 * 3 == 7", "N > 2 ? 0x10 & 16 : 0", "(1 << 3) - 8 == M", "_OPENACC >= 201111L"] {
+    for condition in [
+        "F(N) == 6",
+        "defined N && !defined(M)",
+        "1 + 2 * 3 == 7",
+        "N > 2 ? 0x10 & 16 : 0",
+        "(1 << 3) - 8 == M",
+        "_OPENACC >= 201111L",
+    ] {
         assert!(holds(condition), "{condition}");
     }
     for condition in ["M", "1 / 0", "N < 3 || 0", "__has_include(<x.h>)", "", "(("] {
@@ -83,7 +90,10 @@ fn conditions_are_evaluated() {
 #[test]
 fn includes_are_found_beside_the_file_then_on_the_path_then_nearby() {
     let files = [
-        ("app/a.c", "#include \"x.h\"\n#include <y.h>\n#include \"z.h\"\n#include \"x.h\"\n#include \"tie.h\"\n#include <stdio.h>"),
+        (
+            "app/a.c",
+            "#include \"x.h\"\n#include <y.h>\n#include \"z.h\"\n#include \"x.h\"\n#include \"tie.h\"\n#include <stdio.h>",
+        ),
         ("app/x.h", "#pragma once\nbeside"),
         ("app/inc/y.h", "near"),
         ("app/inc/z.h", "near"),
@@ -130,13 +140,16 @@ fn free_form_is_joined_into_statements() {
 #[test]
 fn fixed_form_is_recognised_by_its_content() {
     let numbered = format!("{:72}00000010", "      y = 2");
-    let source = format!("c note\n   10 x = a +\n* note\n     &  b\n{numbered}\n\tz = c +\n\t1 d\nc$acc update\n!$acc& host(x)\n");
+    let source = format!(
+        "c note\n   10 x = a +\n* note\n     &  b\n{numbered}\n\tz = c +\n\t1 d\nc$acc update\n!$acc& host(x)\n"
+    );
     for name in ["a.f", "a.cuf"] {
         let text = text(name, &source);
         assert_eq!(squeezed(&text), "10x=a+b|y=2|z=c+d");
         assert_eq!(directives(&text), ["accupdatehost(x)"]);
     }
     assert_eq!(squeezed(&text("a.F", "call f(a, &\n  b)\nc = 1\n")), "callf(a,b)|c=1");
+    assert_eq!(directives(&text("a.f", &format!("{:72}CARD0090", "c$acc wait"))), ["accwait"]);
     let wide = format!("      x = {} + 123456789", "a".repeat(60));
     assert!(squeezed(&text("a.f", &wide)).ends_with("+123456789"));
 }
@@ -152,7 +165,8 @@ fn fortran_macros_make_names_and_directives() {
 
 #[test]
 fn a_fortran_include_is_read_in_place_or_left_as_it_is() {
-    let files = [("a.f90", "include 'b.inc' ! c\nx = 1\ninclude 'mpif.h'\n"), ("b.inc", "real :: x")];
+    let files =
+        [("a.f90", "include 'b.inc' ! c\nx = 1\ninclude 'mpif.h'\n"), ("b.inc", "real :: x")];
     let text = text_with(&Settings::default(), &files);
     assert_eq!(squeezed(&text), "real::x|x=1|include'mpif.h'");
 }
@@ -163,7 +177,14 @@ fn near_misses_are_told_from_prose() {
     for word in ["!acc", "! $acc", "!$ acc", "!$ac", "!$openacc", "!#acc", "#pragma acc"] {
         assert_eq!(misses("a.f90", &format!("{word} update host(a)\n")), [(Sentinel, word.into())]);
     }
-    for line in ["!!$acc wait", "! !$acc wait", "!acc data is copied here", "! acc loop", "!$omp do", "! accumulate data(i)"] {
+    for line in [
+        "!!$acc wait",
+        "! !$acc wait",
+        "!acc data is copied here",
+        "! acc loop",
+        "!$omp do",
+        "! accumulate data(i)",
+    ] {
         assert_eq!(misses("a.f90", line), [], "{line}");
     }
     assert_eq!(misses("a.f", "      !$acc wait\n"), [(Sentinel, "!$acc".into())]);
@@ -174,7 +195,10 @@ fn near_misses_are_told_from_prose() {
     for word in ["ac", "openacc", "ACC"] {
         assert_eq!(misses("a.c", &format!("#pragma {word} loop\n")), [(Sentinel, word.into())]);
     }
-    assert_eq!(misses("a.c", "// #pragma acc loop\n#pragma GCC unroll 4\n#pragma omp parallel\n"), []);
+    assert_eq!(
+        misses("a.c", "// #pragma acc loop\n#pragma GCC unroll 4\n#pragma omp parallel\n"),
+        []
+    );
 }
 
 #[test]
@@ -182,7 +206,10 @@ fn switches_are_chosen_for_the_most_accelerator_code() {
     let region = "!$acc parallel\n";
     assert_eq!(switches(&format!("#ifdef FAST\n{region}#endif\n")), ["FAST"]);
     assert_eq!(switches(&format!("#if defined(A) && B\n{region}#endif\n")), ["A", "B"]);
-    assert_eq!(switches("#ifdef USE_GPU\nx = 1\n#endif\n#ifdef DEBUG\n!$acc wait\n#endif\n"), ["USE_GPU"]);
+    assert_eq!(
+        switches("#ifdef USE_GPU\nx = 1\n#endif\n#ifdef DEBUG\n!$acc wait\n#endif\n"),
+        ["USE_GPU"]
+    );
     let none = [
         format!("#ifndef SKIP\n{region}#endif\n"),
         format!("#ifdef A\n{region}#else\n{region}{region}#endif\n"),

@@ -10,6 +10,7 @@ import corpus
 import history
 import mutants
 import precision
+import scaling
 import speed
 import suites
 import tool
@@ -23,6 +24,7 @@ MEASURES = {
     "mutants": (mutants.score, HERE / "corpus.tsv"),
     "suites": (suites.score, HERE / "suites.tsv"),
     "speed": (speed.score, HERE / "corpus.tsv"),
+    "scaling": (scaling.score, HERE),
 }
 
 

@@ -12,7 +12,8 @@ const LOOP: &str = "!$acc parallel loop\ndo i = 1, 9\na(i) = 0\nend do\n";
 
 #[test]
 fn a_region_in_a_branch_that_is_left_out_is_inactive() {
-    let source = format!("real :: a(9)\n#ifdef FAST\n{LOOP}{LOOP}#else\n{LOOP}#endif\n!{LOOP}end\n");
+    let source =
+        format!("real :: a(9)\n#ifdef FAST\n{LOOP}{LOOP}#else\n{LOOP}#endif\n!{LOOP}end\n");
     let files = [("a.F90", source.as_str())];
     assert_eq!(counts(&files, &[]), [3, 2, 1]);
     assert_eq!(counts(&files, &["-U", "FAST"]), [3, 1, 2]);

@@ -24,26 +24,34 @@ fn outline(project: &Project) -> (Vec<String>, String) {
 fn keeps_findings(change: Change) {
     let mut mismatches = Vec::new();
     // How a directive is written is the very subject of the cases that are left out.
-    for case in cases().iter().filter(|case| !case.rules.iter().any(|rule| rule == "ignored-directive")) {
+    for case in
+        cases().iter().filter(|case| !case.rules.iter().any(|rule| rule == "ignored-directive"))
+    {
         let original = case.project(if case.rules.is_empty() { "good" } else { "bad" });
         let changed = Project::with(&[]);
         let mut is_changed = false;
         for name in files_under(original.root()) {
             let text = original.read(&name);
-            let new = change(&name, &text, &mut Rng::with_seed(1)).filter(|_| name != "acclint.toml");
+            let new =
+                change(&name, &text, &mut Rng::with_seed(1)).filter(|_| name != "acclint.toml");
             is_changed |= new.is_some();
             let (name, text) = new.unwrap_or((name, text));
             changed.write(name, text);
         }
         if is_changed && outline(&original) != outline(&changed) {
-            mismatches.push(format!("{}: {:?} became {:?}", case.name, outline(&original), outline(&changed)));
+            mismatches.push(format!(
+                "{}: {:?} became {:?}",
+                case.name,
+                outline(&original),
+                outline(&changed)
+            ));
         }
     }
     assert_none(&mismatches);
 }
 
 fn is_free_form(name: &str) -> bool {
-    [".f90", ".F90", ".cuf"].iter().any(|extension| name.ends_with(extension))
+    [".f90", ".cuf"].iter().any(|extension| name.to_lowercase().ends_with(extension))
 }
 
 fn is_plain_code(line: &str) -> bool {
@@ -53,7 +61,8 @@ fn is_plain_code(line: &str) -> bool {
 #[test]
 fn renaming_variables() {
     keeps_findings(|name, text, _| {
-        let common = ["a", "b", "c", "i", "j", "k", "n", "m", "u", "v", "nx", "ny", "tmp", "idx", "tid"];
+        let common =
+            ["a", "b", "c", "i", "j", "k", "n", "m", "u", "v", "nx", "ny", "tmp", "idx", "tid"];
         let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '\\');
         let rename = |part: &str| {
             let word = part.trim_end_matches(|c| !is_word(c));
@@ -64,14 +73,16 @@ fn renaming_variables() {
             true => line.to_owned(),
             false => line.split_inclusive(|c| !is_word(c)).map(rename).collect(),
         };
-        (!name.ends_with(".f")).then(|| (name.into(), text.split_inclusive('\n').map(line).collect()))
+        (!name.ends_with(".f"))
+            .then(|| (name.into(), text.split_inclusive('\n').map(line).collect()))
     });
 }
 
 #[test]
 fn reformatting() {
     keeps_findings(|name, text, rng| {
-        let (comment, line_break) = if is_free_form(name) { ("! note", ", &\n  ") } else { ("// note", ",\n") };
+        let (comment, line_break) =
+            if is_free_form(name) { ("! note", ", &\n  ") } else { ("// note", ",\n") };
         let mut reformat = |line: &str| match rng.usize(..4) {
             _ if !is_plain_code(line) || text.contains("\\\n") => format!("{line}\n"),
             0 => format!("\t{} {comment}\r\n", line.trim()),
@@ -85,7 +96,9 @@ fn reformatting() {
 
 #[test]
 fn changing_the_source_form() {
-    keeps_findings(|name, text, _| is_free_form(name).then(|| (format!("{name}.f"), fixed_form(text))));
+    keeps_findings(|name, text, _| {
+        is_free_form(name).then(|| (format!("{name}.f"), fixed_form(text)))
+    });
 }
 
 /// Statements are cut at column 72 wherever that falls, and directives between words.

@@ -27,9 +27,16 @@ fn each_layer_imports_only_from_those_before_it() {
     let mut faults = Vec::new();
     for (path, layer, code) in layer_files(&layers) {
         // A grouped import would hide its layers from this test.
-        let later = layers[layer + 1..].iter().map(String::as_str).chain(["{"]);
+        let later = layers[layer + 1..]
+            .iter()
+            .map(String::as_str)
+            .chain((layer + 1 < layers.len()).then_some("{"));
         for name in later {
-            let uses = |after: &str| after.strip_prefix(name).is_some_and(|rest| name == "{" || rest.starts_with([':', ';']));
+            let uses = |after: &str| {
+                after
+                    .strip_prefix(name)
+                    .is_some_and(|rest| name == "{" || rest.starts_with([':', ';']))
+            };
             if code.split("crate::").skip(1).any(uses) {
                 faults.push(format!("src/{path} uses crate::{name}"));
             }
@@ -41,6 +48,8 @@ fn each_layer_imports_only_from_those_before_it() {
 #[test]
 fn only_the_front_ends_see_syntax_trees() {
     let files = layer_files(&layers());
-    let outside = files.iter().filter(|(path, _, code)| !path.starts_with("frontend/") && code.contains("tree_sitter"));
+    let outside = files
+        .iter()
+        .filter(|(path, _, code)| !path.starts_with("frontend/") && code.contains("tree_sitter"));
     assert_none(&outside.map(|(path, ..)| path.clone()).collect::<Vec<_>>());
 }
