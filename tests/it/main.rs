@@ -3,12 +3,12 @@
 mod annotated;
 mod cli;
 mod clients;
+mod coverage;
 mod fixes;
 mod fixtures;
 mod formats;
-mod input;
-mod coverage;
 mod hostile;
+mod input;
 mod invariance;
 mod layers;
 mod pages;

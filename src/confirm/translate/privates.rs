@@ -70,7 +70,8 @@ fn is_set_first(body: &[Stmt], symbol: &SymbolRef) -> bool {
             StmtKind::Assign { target, .. } if uses == 1 && target.as_var() == Some(symbol) => {
                 return true;
             }
-            StmtKind::Loop(nest) if matches!(&nest.control, LoopControl::Counted { index, .. } if index == symbol) => {
+            StmtKind::Loop(nest) if matches!(&nest.control, LoopControl::Counted { index, .. } if index == symbol) =>
+            {
                 return true;
             }
             StmtKind::Loop(nest) if uses > 0 && uses == mentions(body, symbol) => {
