@@ -1,0 +1,230 @@
+//! Reads and writes, checked against the state of the copy that they use.
+
+use super::extent::{Extent, Offset};
+use super::mapping::Presence;
+use super::marks::{
+    CONTENTS, DEVICE_NEWER, DEVICE_UNSET, DEVICE_WRONG, FREED, HOST_NEWER, HOST_WRONG, Hit, Mark,
+    MarkKind, TWIN_NEWER,
+};
+use super::place::{declared_space, is_handle};
+use super::queue::Side;
+use super::store::{Lifetime, ObjectId, View};
+use super::{Defect, DefectKind, Machine, Question, Staleness, Subject, UnsetCopy};
+use crate::ir::{Expr, Language, Space};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    /// Loads or stores a pointer member, whose value is followed apart from the data.
+    Address,
+    /// Handed to code that is not followed.
+    Unknown,
+}
+
+impl Machine<'_> {
+    /// What `expr`, which names `view`, covers on each trip of the loops around it.
+    pub(super) fn extent_of(&mut self, view: &View, expr: &Expr) -> Extent {
+        let names_all = view.offset == Offset::Zero && super::place::last_symbol(expr).is_some();
+        if names_all && (view.dims.is_none() || expr.as_var().is_none_or(|symbol| !symbol.attributes.by_reference)) {
+            return Extent::Whole;
+        }
+        let exact = self.optional_operand == 0 && self.sweep.is_none_or(|entered| entered == self.path);
+        Extent::of(view, self.size(expr.ty.scalar()), exact)
+    }
+
+    pub(super) fn access(&mut self, view: &View, expr: &Expr, access: Access) {
+        if self.quiet > 0 {
+            return;
+        }
+        if self.device.is_some() {
+            return self.touch(view, expr, access);
+        }
+        if access != Access::Read {
+            self.root_mut(view.object).written = true;
+        }
+        let root = self.root(view.object);
+        if matches!(root.space, Some(Space::Device | Space::Constant)) {
+            return self.access_device_memory(view, expr, access);
+        }
+        let never_mapped = root.presence.values().all(|state| matches!(state, Presence::Absent(_)));
+        let harmless = root.marks.is_empty() && root.twin.is_none() && (never_mapped || access == Access::Read);
+        if harmless || root.untracked || self.is_device_address(view) {
+            return;
+        }
+        let (subject, extent) = (Subject::new(view.clone(), expr), self.extent_of(view, expr));
+        match access {
+            Access::Read => self.host_read(&subject, &extent),
+            Access::Write => self.host_write(&subject, extent),
+            Access::Unknown => self.forget_copies(view.object),
+            Access::Address => {}
+        }
+    }
+
+    pub(super) fn is_device_address(&self, view: &View) -> bool {
+        view.mapped || self.device_addresses.contains(&self[view.object].root)
+    }
+
+    fn access_device_memory(&mut self, view: &View, expr: &Expr, access: Access) {
+        let subject = Subject::new(view.clone(), expr);
+        // CUDA Fortran and Thrust turn the use of a device array by its own name into a transfer.
+        let transfers = declared_space(expr) != Space::Host
+            && (self.language() == Language::Fortran || expr.root().is_some_and(|root| is_handle(root))
+                || super::place::names_handle(expr.variable()));
+        let unchecked = expr.root().is_some_and(|root| root.attributes.unchecked);
+        match access {
+            Access::Unknown => self.forget_copies(view.object),
+            Access::Read | Access::Write if transfers => {
+                let defects = self.device_use(&subject, &Extent::Whole, access == Access::Write, true);
+                defects.into_iter().for_each(|defect| self.report(defect));
+            }
+            _ if transfers || unchecked => {}
+            _ => {
+                let kind = DefectKind::DeviceMemoryOnHost { write: access != Access::Read };
+                let cause = self.frames.get(1).and_then(|frame| frame.called_at);
+                self.report(self.defect(kind, &subject).caused_by(cause));
+                self.root_mut(view.object).space = None;
+                self.untrack(view.object);
+            }
+        }
+    }
+
+    /// A load of a member pointer, or of a row pointer, reads the record or table that holds it.
+    pub(super) fn follow_member(&mut self, holder: &View, expr: &Expr) {
+        let on_device = matches!(self.root(holder.object).space, Some(Space::Device));
+        if self.device.is_some() || (on_device && self.language() == Language::C) {
+            self.access(holder, expr, if self.device.is_some() { Access::Address } else { Access::Read });
+        }
+    }
+
+    pub(super) fn host_read(&mut self, subject: &Subject, extent: &Extent) {
+        let part = subject.view.object;
+        self.check_finished(subject, extent, Side::Host, false);
+        self.check_alive(subject).into_iter().for_each(|defect| self.report(defect));
+        if let Some(hit) = self.meet(part, extent, &HOST_WRONG) {
+            let (kind, access) = match hit.mark.kind {
+                MarkKind::ClobberedByUnset(at) => (DefectKind::Unset(UnsetCopy::CopiedBack), Some(at)),
+                MarkKind::ClobberedByStale(at) => (DefectKind::StaleDevice(Staleness::Overwritten), Some(at)),
+                _ => (DefectKind::StaleHost(staleness(&hit)), hit.mark.except.as_ref().map(|(_, at)| *at)),
+            };
+            // With the device copy gone, the program may mean to keep the host's old values.
+            let certain = hit.certain && self.is_present(part);
+            self.report(Defect { access, ..self.defect(kind, subject).caused_by(hit.mark.cause).certain(certain) });
+        } else if self.is_present(part) {
+            self.check_fetched_element(subject, extent);
+            let open = self.has_mark(part, DEVICE_NEWER).then_some("updated on some paths only");
+            self.answer(Question::HostCurrent, subject.span, open);
+        }
+        if let (Some(hit), Some(twin)) = (self.meet(part, extent, &TWIN_NEWER), self.root(part).twin) {
+            let defect = self.defect(DefectKind::StaleHost(Staleness::NeverCopied), subject);
+            self.suspected.push((twin, defect.caused_by(hit.mark.cause).certain(false)));
+        }
+    }
+
+    /// After an `update` of one element, the host's next read should be of that element.
+    fn check_fetched_element(&mut self, subject: &Subject, extent: &Extent) {
+        let Some((fetched, at)) = self.root_mut(subject.view.object).fetched_element.take() else { return };
+        if self.hull(extent).is_some_and(|read| read.is_one_element() && read.start != fetched) {
+            let defect = self.defect(DefectKind::StaleHost(Staleness::PartlyUpdated), subject);
+            self.report(Defect { access: Some(at), ..defect.certain(false) });
+        }
+    }
+
+    pub(super) fn host_write(&mut self, subject: &Subject, extent: Extent) {
+        let part = subject.view.object;
+        self.root_mut(part).written = true;
+        self.check_finished(subject, &extent, Side::Host, true);
+        self.check_alive(subject).into_iter().for_each(|defect| self.report(defect));
+        self.cure(part, HOST_WRONG, &extent, subject.span);
+        self.cure_all(part, TWIN_NEWER);
+        if let Some(twin) = self.root(part).twin.filter(|twin| self[*twin].awaits_update) {
+            self.mark(twin, MarkKind::TwinNewer, Extent::Whole, subject.span);
+        }
+        if !self.is_shared(part) {
+            let absent = self.absent_paths(part);
+            let paths = self.guards.without(self.path, absent);
+            if paths != super::guard::NEVER {
+                let (kind, cause) = (MarkKind::HostNewer, subject.span);
+                let doubtful = absent != super::guard::NEVER;
+                self.add_mark(Mark { kind, paths, doubtful, part, extent, except: None, cause });
+            }
+        }
+    }
+
+    pub(super) fn check_alive(&mut self, subject: &Subject) -> Option<Defect> {
+        let hit = self.meet(subject.view.object, &Extent::Whole, &FREED)?;
+        let defect = self.defect(DefectKind::UseAfterFree { again: false }, subject);
+        self.untrack(subject.view.object);
+        Some(defect.caused_by(hit.mark.cause).certain(hit.certain))
+    }
+
+    /// A read or write of the device's copy. `sure` is false for a read that may be skipped.
+    pub(super) fn device_use(&mut self, subject: &Subject, extent: &Extent, write: bool, sure: bool) -> Vec<Defect> {
+        let part = subject.view.object;
+        let place = subject.access.unwrap_or(subject.span);
+        let mut defects: Vec<_> = self.check_alive(subject).into_iter().collect();
+        let open = (self.root(part).lifetime == Lifetime::Unseen).then_some("allocated out of sight");
+        self.answer(Question::Lifetime, subject.span, open);
+        self.check_finished(subject, extent, Side::Device, write);
+        if write {
+            self.cure(part, DEVICE_WRONG, extent, place);
+            self.cure_all(part, TWIN_NEWER);
+            if !self.is_shared(part) {
+                self.mark(part, MarkKind::DeviceNewer, extent.clone(), place);
+            } else if let Some(twin) = self.root(part).twin {
+                self.mark(twin, MarkKind::TwinNewer, Extent::Whole, place);
+            }
+            return defects;
+        }
+        if sure {
+            defects.extend(self.check_device_copy(subject, extent));
+        }
+        self.answer(Question::Initialised, subject.span, open);
+        self.answer(Question::DeviceCurrent, subject.span, open);
+        if let Some(twin) = self.root(part).twin {
+            self.excuse(part);
+            self.cure_all(twin, TWIN_NEWER);
+            self.root_mut(part).awaits_update = true;
+            if let Some(hit) = self.meet(part, extent, &TWIN_NEWER) {
+                let defect = self.defect(DefectKind::StaleDevice(Staleness::NeverCopied), subject);
+                self.suspected.push((twin, defect.caused_by(hit.mark.cause).certain(false)));
+            }
+        }
+        defects
+    }
+
+    fn check_device_copy(&mut self, subject: &Subject, extent: &Extent) -> Option<Defect> {
+        let part = subject.view.object;
+        let hit = self.meet(part, extent, &DEVICE_UNSET).or_else(|| self.meet(part, extent, &HOST_NEWER))?;
+        self.cure_all(part, DEVICE_WRONG);
+        let kind = match hit.mark.kind {
+            MarkKind::DeviceUnset(copy) => DefectKind::Unset(copy),
+            _ => DefectKind::StaleDevice(staleness(&hit)),
+        };
+        let certain = hit.certain && self.optional_operand == 0 && !self.may_be_held(part);
+        Some(self.defect(kind, subject).caused_by(hit.mark.cause).certain(certain))
+    }
+
+    /// Code that is not followed may have brought either copy up to date.
+    pub(super) fn forget_copies(&mut self, id: ObjectId) {
+        self.cure_all(id, CONTENTS);
+        self.forget_twin(id);
+        let root = self.root_mut(id);
+        root.written = true;
+        root.fetched_element = None;
+    }
+
+    pub(super) fn forget_twin(&mut self, id: ObjectId) {
+        self.excuse(id);
+        self.cure_all(id, TWIN_NEWER);
+        if let Some(twin) = self.root_mut(id).twin.take() {
+            self.cure_all(twin, TWIN_NEWER);
+            self[twin].twin = None;
+            self.excuse(twin);
+        }
+    }
+}
+
+fn staleness(hit: &Hit) -> Staleness {
+    if hit.mark.except.is_some() { Staleness::PartlyUpdated } else { Staleness::Read }
+}

@@ -1,0 +1,195 @@
+//! What the interpreter found wrong. Rules put it into words.
+
+use std::sync::Arc;
+
+use crate::analysis::site::{Bounds, Site};
+use crate::analysis::symbolic::Sym;
+use crate::ir::{ClauseKind, Expr, Language, Name, Space, SymbolRef};
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Defect {
+    pub kind: DefectKind,
+    /// It happens on every path that reaches `span`.
+    pub certain: bool,
+    /// The variable, as spelt at `span`.
+    pub name: String,
+    pub span: Span,
+    pub language: Language,
+    /// Where its memory was allocated or declared.
+    pub origin: Option<Span>,
+    /// The earlier statement or clause that prepared the fault.
+    pub cause: Option<Span>,
+    /// The device code's access, or the launch or region that makes it.
+    pub access: Option<Span>,
+    pub seen: Option<Seen>,
+}
+
+/// The variable as device code knows it.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub site: Arc<Site>,
+    pub symbol: SymbolRef,
+    pub members: Vec<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub enum DefectKind {
+    HostMemory(Consumer),
+    /// Host code reads or writes device memory.
+    DeviceMemoryOnHost { write: bool },
+    WrongRelease { space: Space, by: Name },
+    UseAfterFree { again: bool },
+    NotAllocated,
+    Copy(CopyDefect),
+    Layout(LayoutDefect),
+    Section(SectionDefect),
+    /// A member of a record on the device still holds a host address.
+    HostMember { overwritten: bool },
+    /// `update self` of a record brings its attached members' device addresses to the host.
+    DeviceMember,
+    StaleHost(Staleness),
+    StaleDevice(Staleness),
+    Unset(UnsetCopy),
+    NotPresent(Absence),
+    StillMapped(Ending),
+    InFlight(Overtaking),
+}
+
+#[derive(Clone, Debug)]
+pub enum Consumer {
+    Kernel(Name),
+    /// A kernel's scalar dummy that lacks `value`.
+    ScalarDummy { kernel: Name, dummy: Name },
+    /// Device code names the host variable itself.
+    DeviceCode,
+    DevicePtr,
+    Library { routine: Name, mapped: bool },
+    DeviceDummy { routine: Name, dummy: Name },
+}
+
+#[derive(Clone, Debug)]
+pub enum CopyDefect {
+    /// The call takes this argument for memory of the other side.
+    Direction { routine: Name, is_target: bool, space: Space, fix: Option<(Span, Expr)> },
+    TooLarge { bytes: Sym, available: Sym },
+    /// CUDA Fortran was given bytes.
+    BytesForElements { count: Sym, element: i64 },
+    /// C was given a count, or the size of the wrong type.
+    WrongUnit { bytes: Sym, unit: Option<i64>, element: i64 },
+    PointerSize,
+    SplitElement { bytes: Sym, element: i64 },
+}
+
+#[derive(Clone, Debug)]
+pub enum LayoutDefect {
+    /// The table of row pointers went to the device without its rows.
+    TableOnly,
+    /// The table's pointers are moved as if they were the rows' data.
+    TableAsData,
+    /// A transfer that starts in one separately allocated row runs past it.
+    RowsAsBlock,
+    /// `a[0:n][0:m]` on a `T **`, which is legal but not accepted everywhere.
+    RowSections,
+    Strided { dims: Vec<Bounds>, by: Mover },
+}
+
+#[derive(Clone, Debug)]
+pub enum Mover {
+    Clause(ClauseKind),
+    Routine(Name),
+    Kernel { kernel: Name, dummy: Name },
+}
+
+#[derive(Clone, Debug)]
+pub enum SectionDefect {
+    Rank { given: usize, rank: usize },
+    /// In elements, from the start of the array.
+    PastAllocation { end: Sym, elements: Sym },
+    BeforeAllocation,
+    /// One dimension of a Fortran section leaves the array's bounds.
+    PastBound { dimension: usize, given: Sym, bound: Sym },
+    /// The device holds `count` elements from `first`, and the code reaches `reached`.
+    TooSmall { first: Sym, count: Sym, reached: Sym },
+    /// The clause asks for more than an earlier one put on the device.
+    PartlyPresent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Staleness {
+    Read,
+    /// Only another part was transferred.
+    PartlyUpdated,
+    /// A transfer put the old copy over the new one.
+    Overwritten,
+    /// The other side's separate buffer is never copied.
+    NeverCopied,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnsetCopy {
+    Clause(ClauseKind),
+    Allocation,
+    /// The unset values were copied to the host, which reads them.
+    CopiedBack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Absence {
+    Clause(ClauseKind),
+    /// It was mapped while it had no memory.
+    MappedBeforeAllocation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Freed,
+    OutOfScope,
+    EnteredAgain,
+}
+
+#[derive(Clone, Debug)]
+pub struct Overtaking {
+    /// The queue of the unfinished work; `None` for a CUDA launch or copy, or a bare `async`.
+    pub queue: Option<Sym>,
+    pub cuda: bool,
+    pub by_host: bool,
+}
+
+/// What the interpreter asks at each use of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    Addressable,
+    HostAccess,
+    Lifetime,
+    Copy,
+    Contiguous,
+    Section,
+    Members,
+    HostCurrent,
+    DeviceCurrent,
+    Initialised,
+    Present,
+    Balanced,
+    Finished,
+}
+
+/// A question that found no defect: proved safe, or left open for a reason.
+#[derive(Clone, Copy, Debug)]
+pub struct Answer {
+    pub question: Question,
+    pub span: Span,
+    pub open: Option<&'static str>,
+}
+
+impl Defect {
+    pub fn caused_by(mut self, cause: impl Into<Option<Span>>) -> Self {
+        self.cause = cause.into();
+        self
+    }
+
+    pub fn certain(mut self, certain: bool) -> Self {
+        self.certain = certain;
+        self
+    }
+}

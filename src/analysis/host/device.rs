@@ -1,0 +1,247 @@
+//! Runs device code once, to learn which of the host's objects it reads and writes.
+
+use std::sync::Arc;
+
+use super::access::Access;
+use super::extent::Extent;
+use super::queue::Side;
+use super::store::{Lifetime, ObjectId, View};
+use super::{Defect, DefectKind, LayoutDefect, Machine, Question, Seen, Subject, UnsetCopy};
+use crate::analysis::site::Site;
+use crate::analysis::symbolic::{Origin, Sym};
+use crate::ir::{ClauseKind, Directive, Expr, ExprKind, Name, SymbolRef, ThreadVar};
+use crate::source::Span;
+
+/// Accesses of one kind to one object that are kept; stencils differ in their first few.
+const MOST_TOUCHES: usize = 8;
+
+#[derive(Default)]
+pub struct DeviceRun {
+    pub touches: Vec<Touch>,
+    /// A test of data may have ended some threads.
+    pub may_have_left: bool,
+    /// Private copies that nothing has written yet, with their clauses.
+    unwritten: Vec<(ObjectId, Span)>,
+    /// Reads of such copies, which stand unless they may be skipped and a later trip writes first.
+    early_reads: Vec<(ObjectId, bool, Defect)>,
+    /// Pointers with no target that are followed.
+    pub dangling: Vec<(Expr, Span)>,
+    /// The globals that it names.
+    pub globals: Vec<SymbolRef>,
+    thread_values: Vec<((ThreadVar, u8), Sym)>,
+}
+
+pub struct Touch {
+    pub view: View,
+    /// The access without its last subscripts.
+    pub variable: Expr,
+    pub span: Span,
+    pub access: Access,
+    pub extent: Extent,
+    /// A test of data may skip it.
+    pub optional: bool,
+    /// Made by a called routine.
+    pub nested: bool,
+    pub is_scalar: bool,
+}
+
+impl Touch {
+    pub fn subject(&self) -> Subject<'_> {
+        Subject { view: self.view.clone(), expr: &self.variable, span: self.span, access: None }
+    }
+}
+
+/// Bindings that private copies have hidden.
+pub type Hidden = Vec<(SymbolRef, Option<View>)>;
+
+impl Machine<'_> {
+    pub(super) fn on_device(&mut self, action: impl FnOnce(&mut Self)) -> DeviceRun {
+        let (path, depth) = (self.path, self.frames.len());
+        let sweep = self.sweep.replace(path);
+        let optional = std::mem::take(&mut self.optional_operand);
+        let jumps = self.frames.last().map_or(0, |frame| frame.jumps.len());
+        self.device = Some(DeviceRun::default());
+        self.device_depth = depth;
+        action(self);
+        if let Some(frame) = self.frames.last_mut() {
+            frame.jumps.truncate(jumps);
+        }
+        (self.sweep, self.optional_operand) = (sweep, optional);
+        if self.trace.stopped.is_none() {
+            self.path = path;
+        }
+        let mut run = self.device.take().unwrap_or_default();
+        for (id, sure, defect) in std::mem::take(&mut run.early_reads) {
+            if sure || run.unwritten.iter().any(|(unwritten, _)| *unwritten == id) {
+                self.report(defect);
+            }
+        }
+        run
+    }
+
+    pub(super) fn thread_value(&mut self, var: ThreadVar, axis: u8) -> Sym {
+        let known = self.device.iter().flat_map(|run| &run.thread_values).find(|(key, _)| *key == (var, axis));
+        if let Some((_, value)) = known {
+            return value.clone();
+        }
+        let value = self.input("thread", Origin::Index);
+        if let Some(run) = &mut self.device {
+            run.thread_values.push(((var, axis), value.clone()));
+        }
+        value
+    }
+
+    pub(super) fn touch(&mut self, view: &View, expr: &Expr, access: Access) {
+        if self.root(view.object).device_local {
+            return self.touch_private(view, expr, access);
+        }
+        if self.root(view.object).untracked && self.root(view.object).space.is_none() && view.via.is_none() {
+            return;
+        }
+        let mut extent = self.extent_of(view, expr);
+        let is_scalar = expr.as_var().is_some() && expr.ty.is_number();
+        let (optional, nested) = (self.optional_operand > 0, self.frames.len() > self.device_depth);
+        let Some(run) = &mut self.device else { return };
+        if let Some(global) = expr.root().filter(|root| root.storage == crate::ir::Storage::Global && !run.globals.contains(root)) {
+            run.globals.push(global.clone());
+        }
+        let mut earlier = run.touches.iter().filter(|touch| touch.view.object == view.object && touch.access == access);
+        if earlier.clone().any(|touch| touch.extent == extent && touch.optional <= optional) {
+            return;
+        }
+        if earlier.nth(MOST_TOUCHES - 1).is_some() {
+            if access == Access::Read || earlier.next().is_some() {
+                return;
+            }
+            extent = Extent::UNKNOWN();
+        }
+        let (variable, span) = (expr.variable().clone(), expr.span);
+        let optional = optional || run.may_have_left;
+        run.touches.push(Touch { view: view.clone(), variable, span, access, extent, optional, nested, is_scalar });
+    }
+
+    fn touch_private(&mut self, view: &View, expr: &Expr, access: Access) {
+        let root = self[view.object].root;
+        if access != Access::Read {
+            return self.note_written(root);
+        }
+        let unwritten = self.device.iter().flat_map(|run| &run.unwritten).find(|(id, _)| *id == root);
+        let Some(&(_, clause)) = unwritten else { return };
+        let kind = DefectKind::Unset(UnsetCopy::Clause(ClauseKind::Private));
+        let sure = self.optional_operand == 0 && self.sweep == Some(self.path);
+        let defect = self.defect(kind, &Subject::new(view.clone(), expr)).caused_by(clause).certain(sure);
+        if let Some(run) = self.device.as_mut().filter(|run| run.early_reads.iter().all(|read| read.0 != root)) {
+            run.early_reads.push((root, sure, defect));
+        }
+    }
+
+    pub(super) fn note_written(&mut self, id: ObjectId) {
+        if let Some(run) = &mut self.device {
+            run.unwritten.retain(|(unwritten, _)| *unwritten != id);
+        }
+    }
+
+    pub(super) fn follow_nothing(&mut self, pointer: &Expr) {
+        let sure = self.optional_operand == 0 && self.quiet == 0;
+        if let Some(run) = self.device.as_mut().filter(|run| sure && !run.may_have_left) {
+            run.dangling.push((pointer.variable().clone(), pointer.span));
+        }
+    }
+
+    /// Gives the variables of a directive's `private` and `firstprivate` clauses their own storage.
+    pub(super) fn privatise(&mut self, directive: &Directive) -> Hidden {
+        let mut hidden = Vec::new();
+        let frame = self.frames.len().checked_sub(1);
+        for (clause, expr) in directive.items().filter(|_| self.device.is_some()).collect::<Vec<_>>() {
+            let is_private = clause.kind == ClauseKind::Private;
+            let Some(symbol) = expr.variable().as_var().filter(|_| is_private || clause.kind == ClauseKind::FirstPrivate) else {
+                continue;
+            };
+            let original = self.variable(symbol);
+            let value = if is_private || !symbol.ty.is_number() { super::store::UNKNOWN } else { self.current(original.object) };
+            hidden.push((symbol.clone(), self.frames.last().and_then(|frame| frame.variables.get(&symbol.id)).cloned()));
+            let copy = self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::store::UNKNOWN);
+            self[copy].device_local = true;
+            self[copy].origin = Some(symbol.span);
+            self.set(copy, value);
+            if super::place::is_handle(symbol) || (symbol.ty.is_pointer() && expr.as_var().is_none()) {
+                let elements = self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::store::UNKNOWN);
+                self[elements].device_local = true;
+                self.set(copy, super::store::Value::Pointer(View::whole(elements)));
+            } else if let Some(run) = self.device.as_mut().filter(|_| is_private && !symbol.ty.is_pointer()) {
+                run.unwritten.push((copy, expr.span));
+            }
+            self.bind(frame, symbol, View { dims: original.dims, ..View::whole(copy) });
+        }
+        hidden
+    }
+
+    pub(super) fn restore(&mut self, hidden: Hidden) {
+        let Some(frame) = self.frames.last_mut() else { return };
+        for (symbol, original) in hidden.into_iter().rev() {
+            match original {
+                Some(view) => frame.variables.insert(symbol.id, view),
+                None => frame.variables.remove(&symbol.id),
+            };
+        }
+    }
+
+    /// Applies one access to the device's copy. `all` are the accesses of the same run.
+    pub(super) fn apply_touch(&mut self, touch: &Touch, subject: &Subject, all: &[Touch], at: Span) -> Vec<Defect> {
+        let id = touch.view.object;
+        match touch.access {
+            Access::Address => self.check_alive(subject).into_iter().collect(),
+            Access::Unknown => {
+                self.forget_copies(id);
+                Vec::new()
+            }
+            Access::Read | Access::Write => {
+                let write = touch.access == Access::Write;
+                let mut writes = all.iter().filter(|other| other.view.object == id && other.access != Access::Read);
+                // Under a condition, a read may only meet what an earlier trip or another thread wrote.
+                let sure = writes.clone().next().is_none() && !touch.optional
+                    || (!touch.optional && (touch.extent.is_exact() || writes.any(|other| other.extent == touch.extent)));
+                let sure = sure || !self.has_mark(id, super::marks::DEVICE_UNSET) && writes.next().is_none();
+                self.optional_operand += u32::from(touch.optional);
+                let defects = self.device_use(subject, &touch.extent, write, sure);
+                self.optional_operand -= u32::from(touch.optional);
+                self.start_work(id, &touch.extent, Side::Device, write, at);
+                if write {
+                    self.forget_numbers(id);
+                }
+                defects
+            }
+        }
+    }
+
+    /// The defect for device code that follows a pointer which still holds a host address.
+    pub(super) fn host_member(&self, touch: &Touch, subject: &Subject, overwritten: bool) -> Defect {
+        let is_row = touch.view.via.is_some_and(|cell| !matches!(self.key(cell), Some(super::store::Key::Field(_))));
+        let kind = if is_row { DefectKind::Layout(LayoutDefect::TableOnly) } else { DefectKind::HostMember { overwritten } };
+        self.defect(kind, subject).certain(!touch.optional)
+    }
+
+    /// Which of the device code's own variables leads to the touched object.
+    pub(super) fn seen(&self, site: &Arc<Site>, roots: &[(SymbolRef, View)], touch: &Touch) -> Option<(usize, Seen)> {
+        let target = self[touch.view.object].root;
+        let leads_there = |(_, view): &(SymbolRef, View)| self.reachable(view.object).contains(&target);
+        let named = roots.iter().position(|root| Some(&root.0) == touch.variable.root() && leads_there(root));
+        let at = named.or_else(|| roots.iter().position(leads_there))?;
+        Some((at, Seen { site: site.clone(), symbol: roots[at].0.clone(), members: members(&touch.variable) }))
+    }
+
+    pub(super) fn count_members(&mut self, touch: &Touch, known: bool) {
+        if touch.view.via.is_some() {
+            let open = (!known).then_some("the record was mapped out of sight");
+            self.answer(Question::Members, touch.span, open);
+        }
+    }
+}
+
+fn members(expr: &Expr) -> Vec<Name> {
+    match &expr.kind {
+        ExprKind::Member(base, field) => [members(base), vec![field.name.clone()]].concat(),
+        ExprKind::Index(base, _) | ExprKind::Deref(base) | ExprKind::Cast(base) => members(base),
+        _ => Vec::new(),
+    }
+}

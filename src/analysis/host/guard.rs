@@ -1,0 +1,200 @@
+//! Path conditions as binary decision diagrams, and values that differ from path to path.
+//!
+//! Every update is made under the current path's guard, so branches never copy the state, and two
+//! tests of one condition select the same paths.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::symbolic::{Op, Sym};
+
+/// A set of paths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Guard(u32);
+
+pub const NEVER: Guard = Guard(0);
+pub const ALWAYS: Guard = Guard(1);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Node {
+    /// Later conditions stand nearer the root, so that adding one to a path takes one node.
+    condition: u32,
+    otherwise: Guard,
+    then: Guard,
+}
+
+pub struct Guards {
+    nodes: Vec<Node>,
+    unique: FxHashMap<Node, Guard>,
+    choices: FxHashMap<[Guard; 3], Guard>,
+    conditions: FxHashMap<Sym, Guard>,
+    next_condition: u32,
+}
+
+/// Past this much work the answers are meaningless, and the interpreter stops.
+const MOST_CHOICES: usize = 200_000;
+
+impl Guards {
+    pub fn new() -> Self {
+        let leaf = |value| Node { condition: 0, otherwise: value, then: value };
+        Self {
+            nodes: vec![leaf(NEVER), leaf(ALWAYS)],
+            unique: FxHashMap::default(),
+            choices: FxHashMap::default(),
+            conditions: FxHashMap::default(),
+            next_condition: 1,
+        }
+    }
+
+    pub fn exhausted(&self) -> bool {
+        self.choices.len() > MOST_CHOICES
+    }
+
+    /// A condition that is related to no other.
+    pub fn fresh(&mut self) -> Guard {
+        self.next_condition += 1;
+        self.node(Node { condition: self.next_condition, otherwise: NEVER, then: ALWAYS })
+    }
+
+    /// The paths on which `condition` is not zero.
+    pub fn of(&mut self, condition: &Sym) -> Guard {
+        if let Some(value) = condition.as_constant() {
+            return if value == 0 { NEVER } else { ALWAYS };
+        }
+        let parts = match condition.as_apply() {
+            Some((Op::And, [a, b])) => [self.of(a), self.of(b), NEVER],
+            Some((Op::Or, [a, b])) => [self.of(a), ALWAYS, self.of(b)],
+            Some((Op::IsZero, [a])) => [self.of(a), NEVER, ALWAYS],
+            Some((Op::Select, [test, a, b])) => [self.of(test), self.of(a), self.of(b)],
+            // `x < y` and `x >= y` share one condition.
+            Some((Op::NotNegative, [a])) if a.terms().first().is_some_and(|term| term.1 < 0) => {
+                [self.of(&condition.not()), NEVER, ALWAYS]
+            }
+            _ => return self.atom(condition),
+        };
+        self.choose(parts)
+    }
+
+    pub fn and(&mut self, a: Guard, b: Guard) -> Guard {
+        self.choose([a, b, NEVER])
+    }
+
+    pub fn or(&mut self, a: Guard, b: Guard) -> Guard {
+        self.choose([a, ALWAYS, b])
+    }
+
+    pub fn without(&mut self, a: Guard, b: Guard) -> Guard {
+        self.choose([b, NEVER, a])
+    }
+
+    pub fn within(&mut self, a: Guard, b: Guard) -> bool {
+        self.without(a, b) == NEVER
+    }
+
+    fn atom(&mut self, condition: &Sym) -> Guard {
+        if let Some(known) = self.conditions.get(condition) {
+            return *known;
+        }
+        let guard = self.fresh();
+        self.conditions.insert(condition.clone(), guard);
+        guard
+    }
+
+    fn node(&mut self, node: Node) -> Guard {
+        if node.then == node.otherwise {
+            return node.then;
+        }
+        *self.unique.entry(node).or_insert_with(|| {
+            self.nodes.push(node);
+            Guard(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    fn choose(&mut self, parts: [Guard; 3]) -> Guard {
+        match parts {
+            [ALWAYS, only, _] | [NEVER, _, only] | [only, ALWAYS, NEVER] => return only,
+            [_, a, b] if a == b => return a,
+            [a, b, NEVER] if a == b => return a,
+            [a, NEVER, b] if a == b => return NEVER,
+            _ if self.exhausted() => return NEVER,
+            _ => {}
+        }
+        if let Some(known) = self.choices.get(&parts) {
+            return *known;
+        }
+        let nodes = parts.map(|part| self.nodes[part.0 as usize]);
+        let condition = nodes.iter().fold(0, |top, node| top.max(node.condition));
+        let branch = |pick: fn(&Node) -> Guard| {
+            [0, 1, 2].map(|at| if nodes[at].condition == condition { pick(&nodes[at]) } else { parts[at] })
+        };
+        let otherwise = self.choose(branch(|node| node.otherwise));
+        let then = self.choose(branch(|node| node.then));
+        let result = self.node(Node { condition, otherwise, then });
+        self.choices.insert(parts, result);
+        result
+    }
+}
+
+/// One value for each of some disjoint sets of paths.
+#[derive(Clone, Debug)]
+pub struct Guarded<T>(Vec<(Guard, T)>);
+
+impl<T: Clone + PartialEq> Guarded<T> {
+    pub fn new(value: T) -> Self {
+        Self(vec![(ALWAYS, value)])
+    }
+
+    pub fn set(&mut self, guards: &mut Guards, paths: Guard, value: T) {
+        let mut merged = paths;
+        self.0.retain_mut(|(guard, old)| {
+            if *old == value {
+                merged = guards.or(merged, *guard);
+                return false;
+            }
+            *guard = guards.without(*guard, paths);
+            *guard != NEVER
+        });
+        self.0.push((merged, value));
+    }
+
+    /// The values that occur on `paths`, oldest first, each with its share of those paths.
+    pub fn on(&self, guards: &mut Guards, paths: Guard) -> Vec<(Guard, T)> {
+        let share = |(guard, value): &(Guard, T)| {
+            let guard = guards.and(*guard, paths);
+            (guard != NEVER).then(|| (guard, value.clone()))
+        };
+        self.0.iter().filter_map(share).collect()
+    }
+
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = &T> {
+        self.0.iter().map(|(_, value)| value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::symbolic::Origin;
+    use crate::ir::BinaryOp;
+
+    #[test]
+    fn a_comparison_and_its_opposite_are_one_condition() {
+        let [n, m] = [1, 2].map(|id| Sym::input(id, "n".into(), Origin::Caller));
+        let mut guards = Guards::new();
+        let less = guards.of(&Sym::binary(BinaryOp::Lt, &n, &m));
+        let not_less = guards.of(&Sym::binary(BinaryOp::Le, &m, &n));
+        assert_eq!(guards.and(less, not_less), NEVER);
+        assert_eq!(guards.or(less, not_less), ALWAYS);
+    }
+
+    #[test]
+    fn a_value_set_on_both_branches_hides_the_old_one() {
+        let mut guards = Guards::new();
+        let then = guards.fresh();
+        let otherwise = guards.without(ALWAYS, then);
+        let mut value = Guarded::new(0);
+        value.set(&mut guards, then, 1);
+        assert_eq!(value.on(&mut guards, otherwise), [(otherwise, 0)]);
+        value.set(&mut guards, otherwise, 1);
+        assert_eq!(value.on(&mut guards, ALWAYS), [(ALWAYS, 1)]);
+    }
+}

@@ -1,0 +1,183 @@
+//! Kernel launches.
+
+use std::sync::Arc;
+
+use super::access::Access;
+use super::device::Touch;
+use super::queue::{Queue, Timing};
+use super::store::{Key, Value, View};
+use super::{Consumer, Defect, DefectKind, Machine, Mover, Subject};
+use crate::analysis::site::{LaunchSite, Site};
+use crate::analysis::symbolic::{Origin, Sym};
+use crate::ir::{Expr, Language, Launch, Procedure, Shape, Side, Space, Storage, SymbolRef};
+use crate::source::Span;
+
+/// The launches that no error check has followed yet.
+#[derive(Default)]
+pub struct Launches {
+    unchecked: Vec<Span>,
+}
+
+impl Machine<'_> {
+    pub(super) fn launch(&mut self, launch: &Launch, span: Span) {
+        let kernel = self.program.callee(&launch.call).filter(|kernel| kernel.side == Side::Kernel);
+        let Some(kernel) = kernel.filter(|_| self.device.is_none() && self.can_descend()) else {
+            self.answer(super::Question::Addressable, span, Some("the kernel was not found"));
+            return self.skip_call(&launch.call, true);
+        };
+        let (grid, block) = (self.geometry(&launch.grid), self.geometry(&launch.block));
+        let shared_bytes = launch.shared_bytes.as_ref().map_or_else(Sym::default, |bytes| self.named_int(bytes));
+        let actuals: Vec<_> = launch.call.bind(&kernel.parameters).map(|(_, actual)| actual).collect();
+        self.check_kernel_arrays(&kernel, &actuals);
+        let (mut passed, mut roots) = (Vec::new(), Vec::new());
+        let bound = self.evaluate_arguments(&launch.call, &kernel);
+        for ((parameter, argument), actual) in bound.iter().zip(&actuals) {
+            if let (Some(view), Some(actual)) = (argument.as_seen_by_host(), actual) {
+                roots.push((parameter.clone(), view));
+                passed.push(*actual);
+            }
+        }
+        let language = self.language();
+        let arguments = actuals.iter().map(|actual| actual.map(|a| (a.variable().spell(language).into(), a.span))).collect();
+        let (grid_span, block_span) = (launch.grid.span, launch.block.span);
+        let geometry = LaunchSite { kernel: kernel.clone(), grid, block, shared_bytes, grid_span, block_span, arguments, checked: true };
+        let mut site = self.site(span, Some(geometry), &roots);
+        let run = self.on_device(|machine| drop(machine.run_call(kernel.clone(), bound, span)));
+        for global in &run.globals {
+            let view = self.variable(global);
+            site.bindings.push((global.clone(), self.snapshot_variable(global, &view)));
+            roots.push((global.clone(), view));
+        }
+        let site = self.keep_site(site);
+        self.launches.unchecked.push(span);
+        let context = Launched { kernel: &kernel, site: &site, roots: &roots, passed: &passed, span };
+        self.timed(Timing::On(Queue::Cuda), |machine| {
+            for touch in &run.touches {
+                machine.apply_in_kernel(&context, touch, &run.touches);
+            }
+        });
+        for (pointer, at) in &run.dangling {
+            self.report_dangling(&context, pointer, *at);
+        }
+    }
+
+    fn geometry(&mut self, expr: &Expr) -> [Sym; 3] {
+        let value = self.eval(expr);
+        match self.converted(value, expr, &crate::ir::Type::INT) {
+            Value::Int(count) => [count, 1.into(), 1.into()],
+            Value::Parts(record) => ["x", "y", "z"].map(|axis| {
+                let cell = self.part(record, Key::Field(axis.into()));
+                self.current(cell).int().unwrap_or_else(|| self.unknown_size(expr, axis))
+            }),
+            _ if expr.ty.is_number() => [self.unknown_size(expr, "x"), 1.into(), 1.into()],
+            _ => ["x", "y", "z"].map(|axis| self.unknown_size(expr, axis)),
+        }
+    }
+
+    fn unknown_size(&mut self, expr: &Expr, axis: &str) -> Sym {
+        self.input(format!("{}.{axis}", expr.spell(self.language())), Origin::Computed)
+    }
+
+    /// A kernel indexes an explicit-shape dummy, and the first dimension of any, as one block.
+    fn check_kernel_arrays(&mut self, kernel: &Procedure, actuals: &[Option<&Expr>]) {
+        for (dummy, actual) in kernel.parameters.iter().zip(actuals).filter(|_| kernel.language == Language::Fortran) {
+            let Some((array, actual)) = dummy.ty.as_array().zip(actual.filter(|a| a.is_place() && a.ty.is_array())) else {
+                continue;
+            };
+            let mut view = self.quietly(|machine| machine.place(actual));
+            if !matches!(array.shape, Shape::Explicit | Shape::AssumedSize) {
+                view.dims = view.dims.map(|dims| dims.iter().take(1).cloned().collect());
+            }
+            let mover = Mover::Kernel { kernel: kernel.name.clone(), dummy: dummy.name.clone() };
+            self.check_contiguous(&Subject::new(view, actual), mover);
+        }
+    }
+
+    fn apply_in_kernel(&mut self, launched: &Launched, touch: &Touch, all: &[Touch]) {
+        let id = touch.view.object;
+        if touch.variable.root().is_some_and(|root| root.storage == Storage::Constant || root.attributes.read_only && root.storage == Storage::Global) {
+            return;
+        }
+        let found = self.seen(launched.site, launched.roots, touch);
+        let argument = found.as_ref().and_then(|(at, _)| launched.passed.get(*at).copied());
+        let direct = argument.filter(|_| touch.view.via.is_none());
+        let span = argument.map_or(touch.span, |argument| argument.span);
+        let subject = Subject { view: touch.view.clone(), expr: direct.unwrap_or(&touch.variable), span, access: Some(touch.span) };
+        // OpenACC gives a CUDA Fortran launch the device's copy of mapped data.
+        let mapped = self.language() == Language::Fortran && self.mapping(id).is_some();
+        let defects = if mapped && !touch.view.mapped && !self.is_device_address(&touch.view) {
+            self.forget_copies(id);
+            Vec::new()
+        } else if touch.access != Access::Unknown && self.is_host_only(&touch.view) {
+            let dummy = found.as_ref().map(|(_, seen)| &seen.symbol).filter(|_| argument.is_some());
+            let defect = self.host_memory_in_kernel(launched, touch, &subject, dummy);
+            if self.reported.contains(&(span, self[id].root)) {
+                return;
+            }
+            self.reported.push((span, self[id].root));
+            vec![defect]
+        } else {
+            self.count_addressable(span, id);
+            self.count_members(touch, self.root(id).space.is_some());
+            self.apply_touch(touch, &subject, all, launched.span)
+        };
+        for defect in defects {
+            self.report(Defect { seen: found.as_ref().map(|(_, seen)| seen.clone()), ..defect });
+        }
+    }
+
+    fn host_memory_in_kernel(&mut self, launched: &Launched, touch: &Touch, subject: &Subject, dummy: Option<&SymbolRef>) -> Defect {
+        let kernel = launched.kernel.name.clone();
+        let holder_is_on_device = touch.view.via.is_some_and(|cell| {
+            self.root(cell).space.is_some_and(|space| space != Space::Host) && !self.root(cell).device_local
+        });
+        if holder_is_on_device {
+            let copied = touch.view.via.and_then(|cell| self.root(cell).shallow).map(|(_, at)| at);
+            return self.host_member(touch, subject, false).caused_by(copied);
+        }
+        let consumer = match dummy {
+            Some(dummy) if launched.kernel.language == Language::Fortran && !dummy.ty.is_array() && touch.view.via.is_none() => {
+                Consumer::ScalarDummy { kernel, dummy: dummy.name.clone() }
+            }
+            Some(_) => Consumer::Kernel(kernel),
+            None => Consumer::DeviceCode,
+        };
+        let defect = self.defect(DefectKind::HostMemory(consumer), subject);
+        let inferred = self.root(touch.view.object).holder.is_some();
+        let cause = if dummy.is_some() { self.frames.get(1).and_then(|frame| frame.called_at) } else { Some(launched.span) };
+        defect.caused_by(cause).certain(!touch.optional && !inferred)
+    }
+
+    fn report_dangling(&mut self, launched: &Launched, pointer: &Expr, at: Span) {
+        let given = launched.roots.iter().position(|(symbol, _)| Some(symbol) == pointer.root());
+        let Some(argument) = given.and_then(|at| launched.passed.get(at)) else { return };
+        let expr = if pointer.as_var().is_some() { argument } else { pointer };
+        let subject = Subject { view: View::whole(self.temporary()), expr, span: argument.span, access: Some(at) };
+        self.report(self.defect(DefectKind::NotAllocated, &subject));
+    }
+
+    /// The host has asked for an error, or may have.
+    pub(super) fn launches_checked(&mut self) {
+        self.launches.unchecked.clear();
+    }
+
+    /// Only a main program is sure to have no caller that checks.
+    pub(super) fn settle_launch_checks(&mut self) {
+        let decided = self.from_main && self.trace.stopped.is_none();
+        for site in self.trace.sites.iter_mut().filter(|site| decided && self.launches.unchecked.contains(&site.span)) {
+            if let Some(launch) = &mut Arc::make_mut(site).launch {
+                launch.checked = false;
+            }
+        }
+    }
+}
+
+struct Launched<'l> {
+    kernel: &'l Procedure,
+    site: &'l Arc<Site>,
+    /// The kernel's parameters that were given, then the globals that it names.
+    roots: &'l [(SymbolRef, View)],
+    /// The argument of each of those parameters.
+    passed: &'l [&'l Expr],
+    span: Span,
+}

@@ -1,0 +1,213 @@
+//! Allocation, release and the end of a scope.
+
+use super::extent::{Extent, Offset};
+use super::mapping::{Counter, Item, Presence};
+use super::marks::{FREED, MarkKind};
+use super::place::{declared_space, last_symbol, names_handle};
+use super::queue::Queue;
+use super::store::{Lifetime, ObjectId, UNKNOWN, Value, View};
+use super::{Absence, Defect, DefectKind, Ending, Machine, Question, Subject, UnsetCopy};
+use crate::analysis::symbolic::Sym;
+use crate::ir::{Allocate, Call, Expr, Language, Name, ProcedureKind, Space};
+use crate::source::Span;
+
+impl Machine<'_> {
+    pub(super) fn allocation(&mut self, space: Space, bytes: Option<Sym>, at: Span) -> ObjectId {
+        let id = self.new_object(Name::default(), Lifetime::Heap, Some(space), UNKNOWN);
+        self[id].bytes = bytes;
+        self[id].origin = Some(at);
+        self[id].device_local = self.device.is_some();
+        self.start_unset(id, at);
+        id
+    }
+
+    pub(super) fn start_unset(&mut self, id: ObjectId, at: Span) {
+        if self[id].space == Some(Space::Device) {
+            self.mark(id, MarkKind::DeviceUnset(UnsetCopy::Allocation), Extent::Whole, at);
+        }
+    }
+
+    pub(super) fn allocating_call(&mut self, call: &Call, space: Space, size: usize, at: Span) -> Value {
+        let values: Vec<_> = call.args.iter().map(|arg| self.eval(&arg.value)).collect();
+        let factors = values.into_iter().skip(size).map(Value::int);
+        let bytes = factors.reduce(|a, b| Some(&a? * &b?)).flatten();
+        let id = self.allocation(space, bytes, at);
+        self[id].written = call.name != "malloc";
+        Value::Pointer(View::whole(id))
+    }
+
+    pub(super) fn allocate_into(&mut self, call: &Call, slot: &Expr, space: Space, size: Option<usize>, at: Span) {
+        let mut bytes = None;
+        for (position, arg) in call.args.iter().enumerate().skip(1) {
+            if Some(position) == size {
+                bytes = self.eval(&arg.value).int();
+            } else {
+                self.hand_over(&arg.value, call.language == Language::Fortran && size.is_none(), false, false);
+            }
+        }
+        if slot.ty.is_array() && call.language == Language::Fortran {
+            bytes = bytes.map(|count| &count * &self.element_size(&slot.ty));
+        }
+        let id = self.allocation(space, bytes, at);
+        self.store_through(slot, Value::Pointer(View::whole(id)));
+    }
+
+    pub(super) fn allocate(&mut self, allocate: &Allocate, at: Span) {
+        let target = &allocate.target;
+        let source = allocate.source.as_ref().filter(|source| source.is_place()).map(|source| self.place(source));
+        if let Some(source) = &source {
+            self.forget_copies(source.object);
+        }
+        let holder = self.holder(target);
+        let cell = self.cell(&holder);
+        if let Value::Pointer(old) = self.current(cell) {
+            self.check_mapped_early(&Subject::new(old, target), at);
+        }
+        let name = last_symbol(target).map(|symbol| symbol.name.clone()).unwrap_or_default();
+        let dims = match (&source, target.ty.as_array()) {
+            _ if !allocate.dims.is_empty() => Some(self.packed_dims(&allocate.dims, &name)),
+            (Some(source), _) if source.offset == Offset::Zero && source.dims().len() == target.ty.rank() => source.dims.clone(),
+            (_, Some(array)) => Some(self.packed_dims(&array.dims, &name)),
+            _ => None,
+        };
+        let id = self.allocation(declared_space(target), None, target.span);
+        let view = View { dims, ..View::whole(id) };
+        let count = if target.ty.is_array() { view.elements() } else { Some(1.into()) };
+        self[id].bytes = count.map(|count| &count * &self.element_size(&target.ty));
+        self[id].name = name;
+        self[id].is_row = last_symbol(target).is_none();
+        if self.language() == Language::C && target.root().is_some_and(|root| root.attributes.by_reference) {
+            self[id].space = None;
+        }
+        if allocate.initialised || self.language() == Language::C {
+            self.forget_copies(id);
+        }
+        if let Some(symbol) = last_symbol(target) {
+            self.apply_declare(id, symbol);
+        }
+        self.root_mut(cell).assigned_here = true;
+        self.set(cell, Value::Pointer(view));
+    }
+
+    /// An allocatable that is mapped when it is allocated had no memory when it was mapped.
+    fn check_mapped_early(&mut self, subject: &Subject, at: Span) {
+        let id = subject.view.object;
+        let is_allocatable = last_symbol(subject.expr).is_some_and(|symbol| symbol.attributes.allocatable);
+        let unseen = self.root(id).lifetime == Lifetime::Unseen && self.language() == Language::Fortran;
+        if let Some(mapped) = self.mapping(id).filter(|mapped| mapped.dynamic > 0 && is_allocatable && unseen)
+            && self.is_present(id)
+        {
+            let defect = self.defect(DefectKind::NotPresent(Absence::MappedBeforeAllocation), subject);
+            self.report(Defect { span: mapped.at, origin: None, ..defect.caused_by(at).certain(false) });
+        }
+    }
+
+    /// Assignment to a whole allocatable or vector gives it memory if it has none.
+    pub(super) fn reshape_on_assignment(&mut self, target: &Expr, value: &Expr) {
+        let holder = self.holder(target);
+        let cell = self.cell(&holder);
+        let may_resize = value.ty.is_array() && last_symbol(target).is_none_or(|symbol| symbol.attributes.allocatable);
+        if may_resize && (self.language() == Language::C || self.current(cell) == Value::Null) {
+            let source = Some(value.clone());
+            self.allocate(&Allocate { target: target.clone(), dims: Vec::new(), source, initialised: true }, target.span);
+        }
+    }
+
+    /// In CUDA Fortran an assignment between host and device waits for the device.
+    pub(super) fn assignment_transfer(&mut self, target: &Expr, value: &Expr) {
+        let on_device = |expr: &Expr| expr.is_place() && declared_space(expr) == Space::Device;
+        if !self.busy.is_empty() && (on_device(target) || value.any(on_device)) {
+            self.finish_work(Some(Queue::Cuda));
+        }
+    }
+
+    pub(super) fn deallocate(&mut self, target: &Expr) {
+        if !names_handle(target) {
+            let Value::Pointer(view) = self.eval(target) else { return };
+            return self.release(&Subject::new(view, target), Some((Space::Host, "delete".into())));
+        }
+        let holder = self.holder(target);
+        if let Value::Pointer(view) = self.load_pointer(&holder, target) {
+            self.release(&Subject::new(view, target), None);
+        }
+        let cell = self.cell(&holder);
+        self.root_mut(cell).assigned_here = true;
+        self.set(cell, Value::Null);
+    }
+
+    pub(super) fn free_call(&mut self, call: &Call, pointer: &Expr, space: Space) {
+        if space != Space::Host {
+            self.finish_work(Some(Queue::Cuda));
+        }
+        if let Some(view) = self.address_of(pointer) {
+            let by = (call.language == Language::C).then(|| (space, call.name.clone()));
+            self.release(&Subject::new(view, pointer), by);
+        }
+    }
+
+    /// `by` is the space that the releasing call is for, and its name.
+    fn release(&mut self, subject: &Subject, by: Option<(Space, Name)>) {
+        let id = self[subject.view.object].root;
+        if self.device.is_some() || subject.view.mapped {
+            return;
+        }
+        let space = self[id].space.or(by.as_ref().map(|(space, _)| *space));
+        if let Some(((wanted, by), space)) = by.zip(self[id].space) {
+            let registered = space == Space::Pinned && wanted == Space::Host && self[id].registered;
+            let fits = wanted == space || registered || (wanted, space) == (Space::Device, Space::Managed);
+            if !fits {
+                self.report(self.defect(DefectKind::WrongRelease { space, by }, subject));
+                return self.untrack(id);
+            }
+            self.answer(Question::HostAccess, subject.span, None);
+        }
+        if let Some(hit) = self.meet(id, &Extent::Whole, &FREED) {
+            let defect = self.defect(DefectKind::UseAfterFree { again: true }, subject);
+            self.report(defect.caused_by(hit.mark.cause).certain(hit.certain));
+        }
+        self.check_unmapped(subject, Ending::Freed);
+        self.cure_all(id, super::marks::CONTENTS);
+        if space.is_some_and(|space| space != Space::Host) {
+            self.mark(id, MarkKind::Freed, Extent::Whole, subject.span);
+        }
+    }
+
+    fn check_unmapped(&mut self, subject: &Subject, ending: Ending) {
+        let id = subject.view.object;
+        let entered = |state: &(_, Presence)| matches!(&state.1, Presence::Present(mapped) if mapped.dynamic > 0);
+        let states = self.states(id);
+        if let Some(mapped) = self.mapping(id).filter(|_| states.iter().all(entered)) {
+            self.excuse(id);
+            let defect = self.defect(DefectKind::StillMapped(ending), subject);
+            self.report(defect.caused_by(mapped.at).certain(false));
+        }
+    }
+
+    /// Ends the innermost call: its `declare` regions close, and its variables must be unmapped.
+    pub(super) fn end_scope(&mut self) {
+        let Some(frame) = self.frames.last_mut().filter(|frame| !frame.on_device) else { return };
+        let (procedure, declared) = (frame.procedure.clone(), std::mem::take(&mut frame.declared));
+        if self.path == super::guard::NEVER {
+            return;
+        }
+        for held in declared.iter().rev() {
+            let subject = Subject::new(held.view.clone(), &held.expr);
+            self.exit(&Item { kind: held.kind, subject, extent: held.extent.clone(), zeroed: false }, Counter::Structured);
+        }
+        if procedure.kind == ProcedureKind::Main {
+            return;
+        }
+        let owned = self.frames.last_mut().map(|frame| std::mem::take(&mut frame.owned)).unwrap_or_default();
+        for (symbol, variable) in owned {
+            let is_released = symbol.attributes.allocatable;
+            let id = match self.current(variable) {
+                Value::Pointer(view) if is_released => view.object,
+                _ => variable,
+            };
+            if self[id].presence.values().any(|state| matches!(state, Presence::Present(_))) {
+                let name = Expr::var(&symbol, symbol.span);
+                self.check_unmapped(&Subject::new(View::whole(id), &name), Ending::OutOfScope);
+            }
+        }
+    }
+}

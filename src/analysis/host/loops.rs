@@ -1,0 +1,235 @@
+//! Loops. One that drives the device runs twice, for its first trip and for any later one, which
+//! shows what one trip leaves to the next. Any other runs once for all its trips.
+
+use super::extent::{IndexRange, Offset};
+use super::guard::NEVER;
+use super::store::{ObjectId, UNKNOWN, Value};
+use super::{Jump, Machine};
+use crate::analysis::library::{Effect, effect};
+use crate::analysis::symbolic::{Origin, Sym};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopControl, Stmt, StmtKind, walk_stmts};
+
+/// A counted loop's values.
+struct Trips {
+    first: Sym,
+    last: Option<Sym>,
+    step: Option<i64>,
+}
+
+impl Trips {
+    /// The number of the last trip, counted from 0.
+    fn final_trip(&self) -> Option<Sym> {
+        let step = self.step.filter(|step| *step != 0)?;
+        let span = self.last.as_ref()? - &self.first;
+        match span.as_constant() {
+            Some(span) if span.signum() == -step.signum() => Some((-1).into()),
+            _ => Some(Sym::binary(BinaryOp::Div, &span, &step.into())),
+        }
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn run_loop(&mut self, nest: &Loop) {
+        let trips = match &nest.control {
+            LoopControl::Counted { first, last, step, .. } => Some(Trips {
+                first: self.named_int(first),
+                last: self.eval(last).int(),
+                step: self.eval(step).int().and_then(|step| step.as_constant()),
+            }),
+            LoopControl::While { condition, .. } if self.condition(condition).0 == NEVER => return,
+            LoopControl::While { .. } => None,
+        };
+        let final_trip = trips.as_ref().and_then(Trips::final_trip).and_then(|trip| trip.as_constant());
+        if final_trip.is_some_and(|trip| trip < 0) {
+            return;
+        }
+        let hidden = nest.directive.as_ref().map(|directive| self.privatise(directive));
+        let (mark, conditions) = (self.assigned.len(), self.tested.len());
+        if final_trip == Some(0) {
+            self.pass(nest, trips.map(|trips| trips.first));
+        } else if self.device.is_none() && self.drives_device(&nest.body) {
+            self.run_twice(nest, trips.as_ref(), final_trip);
+        } else {
+            self.run_sweep(nest, trips.as_ref());
+        }
+        self.leave_loop(nest);
+        if final_trip != Some(0) {
+            self.forget_since(mark);
+        }
+        if let LoopControl::Counted { index, .. } = &nest.control {
+            let cell = self.variable(index).object;
+            self.set(cell, UNKNOWN);
+        }
+        self.tested.truncate(conditions);
+        self.restore(hidden.unwrap_or_default());
+    }
+
+    fn run_sweep(&mut self, nest: &Loop, trips: Option<&Trips>) {
+        let outer = self.sweep;
+        self.sweep.get_or_insert(self.path);
+        self.forget_trip(nest);
+        let index = trips.map(|trips| self.index(nest, trips, 0, true));
+        let unsure = trips.is_none() || leaves_early(nest);
+        self.optional_operand += u32::from(unsure && self.device.is_none());
+        self.pass(nest, index);
+        self.optional_operand -= u32::from(unsure && self.device.is_none());
+        self.sweep = outer;
+    }
+
+    fn run_twice(&mut self, nest: &Loop, trips: Option<&Trips>, final_trip: Option<i64>) {
+        let mark = self.assigned.len();
+        self.pass(nest, trips.map(|trips| trips.first.clone()));
+        let swaps = self.assigned[mark..].iter().any(|cell| self.holds_pointer(*cell));
+        // Buffers that swap each trip end up as they do after an odd or an even number of trips.
+        let odd = swaps && final_trip.is_some_and(|trip| trip % 2 == 0);
+        for _ in 0..1 + u8::from(odd) {
+            self.forget_since(mark);
+            self.forget_trip(nest);
+            let index = trips.map(|trips| self.index(nest, trips, 1, false));
+            self.pass(nest, index);
+        }
+    }
+
+    /// The index on any trip from `from` on.
+    fn index(&mut self, nest: &Loop, trips: &Trips, from: i64, sweeps: bool) -> Sym {
+        let LoopControl::Counted { index, .. } = &nest.control else { return trips.first.clone() };
+        let Some(step) = trips.step else { return self.input(index.name.clone(), Origin::Computed) };
+        let value = self.input(index.name.clone(), Origin::Index);
+        let (range, result) = if step == 1 {
+            (IndexRange { lowest: &trips.first + from, highest: trips.last.clone(), sweeps }, value.clone())
+        } else {
+            let range = IndexRange { lowest: from.into(), highest: trips.final_trip(), sweeps };
+            (range, &trips.first + &(&value * step))
+        };
+        if !sweeps {
+            let below = range.highest.iter().map(|highest| highest.at_least(&value));
+            self.tested.extend(below.chain([value.at_least(&range.lowest)]).map(|fact| (super::ALWAYS, fact)));
+        }
+        self.indices.insert(self.clock, range);
+        result
+    }
+
+    fn pass(&mut self, nest: &Loop, value: Option<Sym>) {
+        match &nest.control {
+            LoopControl::Counted { index, .. } => {
+                let cell = self.variable(index).object;
+                self.set(cell, value.into());
+                self.note_written(cell);
+                self.run(&nest.body);
+                self.land(Jump::Next(nest.label));
+            }
+            LoopControl::While { condition, step } => {
+                let (holds, fact) = self.condition(condition);
+                if holds != NEVER {
+                    self.tested.extend(fact.filter(|_| self.device.is_none()).map(|fact| (super::ALWAYS, fact)));
+                    self.run(&nest.body);
+                    self.land(Jump::Next(nest.label));
+                    self.run(step);
+                }
+            }
+        }
+    }
+
+    fn leave_loop(&mut self, nest: &Loop) {
+        let endless = matches!(&nest.control, LoopControl::While { condition, .. }
+            if crate::analysis::symbolic::constant(condition).is_some_and(|value| value != 0));
+        let unfinished = std::mem::replace(&mut self.path, NEVER);
+        if self.land(Jump::Leave(nest.label)) && endless {
+            self.alive = self.guards.without(self.alive, unfinished);
+        } else {
+            self.path = self.guards.or(self.path, unfinished);
+        }
+    }
+
+    fn drives_device(&self, body: &[Stmt]) -> bool {
+        let acts = |expr: &Expr| match expr.as_call().map(|call| (call, effect(call))) {
+            Some((_, Some(Effect::Copy(_) | Effect::Clause(_) | Effect::DeviceLibrary))) => true,
+            Some((call, None)) => self.program.may_use_accelerator(call),
+            _ => false,
+        };
+        let mut found = false;
+        walk_stmts(body, &mut |stmt| match stmt.kind {
+            _ if found => {}
+            StmtKind::Launch(_) | StmtKind::Region(_) | StmtKind::Directive(_) | StmtKind::Construct { .. } => {
+                found = true;
+            }
+            _ => stmt.for_each_expr(|expr| found = found || expr.any(acts)),
+        });
+        found
+    }
+
+    fn holds_pointer(&self, cell: ObjectId) -> bool {
+        self[cell].value.values().any(|value| matches!(value, Value::Pointer(_)))
+    }
+
+    /// Forgets the numbers assigned since `mark`, and keeps them listed once for an outer loop.
+    pub(super) fn forget_since(&mut self, mark: usize) {
+        let mut cells = self.assigned.split_off(mark.min(self.assigned.len()));
+        cells.sort_by_key(|cell| cell.0);
+        cells.dedup();
+        cells.iter().for_each(|cell| self.forget_varying(*cell));
+        self.assigned.extend(cells);
+    }
+
+    /// A pointer keeps its allocation, and loses its position in it if it has moved.
+    fn forget_varying(&mut self, cell: ObjectId) {
+        if !self.holds_pointer(cell) {
+            return self.forget_contents(cell, false);
+        }
+        if let Value::Pointer(mut view) = self.current(cell)
+            && view.offset != Offset::Zero
+        {
+            view.offset = Offset::Unknown;
+            self.set(cell, Value::Pointer(view));
+        }
+    }
+
+    fn forget_trip(&mut self, nest: &Loop) {
+        self.forget_assigned(&nest.body);
+        if let LoopControl::While { step, .. } = &nest.control {
+            self.forget_assigned(step);
+        }
+    }
+
+    /// Forgets the variables that `body` assigns, as an earlier trip through it may have.
+    pub(super) fn forget_assigned(&mut self, body: &[Stmt]) {
+        let (mut targets, mut declared) = (Vec::new(), Vec::new());
+        walk_stmts(body, &mut |stmt| match &stmt.kind {
+            StmtKind::Assign { target, value } if is_plain_name(target) => targets.push((target, value)),
+            StmtKind::Declare(symbol) => declared.push(symbol),
+            _ => {}
+        });
+        for (target, value) in targets {
+            if target.root().is_none_or(|root| declared.contains(&root)) || target.ty.is_array() {
+                continue;
+            }
+            let cell = self.quietly(|machine| machine.holder(target)).object;
+            if !target.ty.is_pointer() {
+                self.forget_contents(cell, false);
+            } else if value.root() == target.root() {
+                let moved = self.quietly(|machine| machine.eval(target)).view();
+                let moved = moved.map(|view| super::View { offset: Offset::Unknown, ..view });
+                self.set(cell, moved.map_or(UNKNOWN, Value::Pointer));
+            } else if !self.holds_pointer(cell) {
+                self.set(cell, UNKNOWN);
+            }
+        }
+    }
+}
+
+fn is_plain_name(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Var(_) => true,
+        ExprKind::Member(base, _) | ExprKind::Deref(base) => is_plain_name(base),
+        _ => false,
+    }
+}
+
+/// Whether a jump may end the loop before its last trip.
+fn leaves_early(nest: &Loop) -> bool {
+    let mut found = false;
+    walk_stmts(&nest.body, &mut |stmt| {
+        found |= matches!(stmt.kind, StmtKind::Goto(_)) || matches!(stmt.kind, StmtKind::Leave(label) if label == nest.label);
+    });
+    found
+}

@@ -1,0 +1,306 @@
+//! OpenACC's present table: reference counts, and the transfers that they allow.
+
+use super::extent::Extent;
+use super::guard::{Guard, Guarded, NEVER};
+use super::marks::{CONTENTS, DEVICE_NEWER, DEVICE_UNSET, DEVICE_WRONG, HOST_NEWER, HOST_WRONG, Mark, MarkKind};
+use super::queue::Side;
+use super::store::{ObjectId, View};
+use super::{Absence, DefectKind, Ending, Machine, Question, SectionDefect, Staleness, Subject, UnsetCopy};
+use crate::ir::{ClauseKind, Expr, Symbol};
+use crate::source::Span;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Presence {
+    Unknown,
+    /// With the clause that removed it, if it has been there.
+    Absent(Option<Span>),
+    Present(Mapped),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mapped {
+    pub structured: u32,
+    pub dynamic: u32,
+    /// Code that was not followed may hold references too, so any transfer may or may not happen.
+    pub held: bool,
+    pub part: ObjectId,
+    /// What is on the device, where this run put it there.
+    pub section: Extent,
+    pub at: Span,
+}
+
+/// A clause's item, evaluated.
+#[derive(Clone)]
+pub struct Item<'e> {
+    pub kind: ClauseKind,
+    pub subject: Subject<'e>,
+    pub extent: Extent,
+    /// The `zero:` modifier.
+    pub zeroed: bool,
+}
+
+/// An item that stays mapped beyond the statement that names it.
+pub struct Held {
+    pub kind: ClauseKind,
+    pub view: View,
+    pub expr: Expr,
+    pub extent: Extent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Counter {
+    Structured,
+    Dynamic,
+    /// `finalize`: all dynamic references at once.
+    Final,
+}
+
+impl Machine<'_> {
+    pub(super) fn states(&mut self, id: ObjectId) -> Vec<(Guard, Presence)> {
+        let root = self[id].root.0 as usize;
+        self.objects[root].presence.on(&mut self.guards, self.path)
+    }
+
+    fn set_state(&mut self, id: ObjectId, state: Presence) {
+        let root = self[id].root.0 as usize;
+        self.objects[root].presence.set(&mut self.guards, self.path, state);
+    }
+
+    /// Runs `action` once for each state that the object has on the current paths.
+    fn for_each_state(&mut self, id: ObjectId, mut action: impl FnMut(&mut Self, Presence)) {
+        for (paths, state) in self.states(id) {
+            self.on_paths(paths, |machine| action(machine, state));
+        }
+    }
+
+    pub(super) fn absent_paths(&mut self, id: ObjectId) -> Guard {
+        let absent = self.states(id).into_iter().filter(|(_, state)| matches!(state, Presence::Absent(_)));
+        absent.fold(NEVER, |all, (paths, _)| self.guards.or(all, paths))
+    }
+
+    pub(super) fn is_absent(&mut self, id: ObjectId) -> bool {
+        self.states(id).iter().all(|(_, state)| matches!(state, Presence::Absent(_)))
+    }
+
+    pub(super) fn is_present(&mut self, id: ObjectId) -> bool {
+        self.states(id).iter().all(|(_, state)| matches!(state, Presence::Present(_)))
+    }
+
+    /// The mapping on some of the current paths.
+    pub(super) fn mapping(&mut self, id: ObjectId) -> Option<Mapped> {
+        self.states(id).into_iter().find_map(|(_, state)| match state {
+            Presence::Present(mapped) => Some(mapped),
+            _ => None,
+        })
+    }
+
+    pub(super) fn may_be_held(&mut self, id: ObjectId) -> bool {
+        self.mapping(id).is_some_and(|mapped| mapped.held)
+    }
+
+    pub(super) fn is_mappable(&self, view: &View) -> bool {
+        let root = self.root(view.object);
+        !root.untracked && !root.device_local && !view.mapped && !self.is_shared(view.object)
+    }
+
+    /// Code that is not followed may have mapped or unmapped the object.
+    pub(super) fn forget_mapping(&mut self, id: ObjectId) {
+        self.forget_copies(id);
+        self.root_mut(id).shallow = None;
+        if self.root(id).presence.values().all(|state| *state == Presence::Unknown) {
+            return;
+        }
+        self.for_each_state(id, |machine, state| match state {
+            Presence::Present(mapped) if mapped.structured > 0 => {
+                machine.set_state(id, Presence::Present(Mapped { held: true, dynamic: 0, ..mapped }));
+            }
+            _ => machine.set_state(id, Presence::Unknown),
+        });
+    }
+
+    /// A variable under `declare` is on the device for all its life.
+    pub(super) fn apply_declare(&mut self, id: ObjectId, symbol: &Symbol) {
+        match symbol.declared {
+            None => {}
+            Some((ClauseKind::Create | ClauseKind::CopyIn, at)) => {
+                let mapped = Mapped { structured: 1, dynamic: 0, held: false, part: id, section: Extent::Whole, at };
+                self[id].presence = Guarded::new(Presence::Present(mapped));
+                self[id].declared = true;
+            }
+            Some(_) => self.untrack(id),
+        }
+    }
+
+    /// Reports an item that must be on the device and surely is not. It counts as present afterwards.
+    pub(super) fn require_present(&mut self, subject: &Subject, clause: ClauseKind) {
+        let id = subject.view.object;
+        let states = self.states(id);
+        if self.is_absent(id) {
+            let removed = states.iter().find_map(|(_, state)| match state {
+                Presence::Absent(removed) => *removed,
+                _ => None,
+            });
+            let defect = self.defect(DefectKind::NotPresent(Absence::Clause(clause)), subject);
+            self.report(defect.caused_by(removed));
+            self.forget_copies(id);
+        } else {
+            let open = (!self.is_present(id)).then_some("a caller may hold the data");
+            self.answer(Question::Present, subject.span, open);
+        }
+        for (paths, _) in states.into_iter().filter(|(_, state)| !matches!(state, Presence::Present(_))) {
+            let (part, at) = (self[id].root, subject.span);
+            let mapped = Mapped { structured: 0, dynamic: 0, held: true, part, section: Extent::Whole, at };
+            self.on_paths(paths, |machine| machine.set_state(id, Presence::Present(mapped)));
+        }
+    }
+
+    pub(super) fn enter(&mut self, item: &Item, counter: Counter) {
+        let id = item.subject.view.object;
+        if !self.is_mappable(&item.subject.view) {
+            return;
+        }
+        match item.kind {
+            ClauseKind::Present => self.require_present(&item.subject, item.kind),
+            ClauseKind::NoCreate if !self.is_present(id) => return self.forget_copies(id),
+            _ => {}
+        }
+        self.for_each_state(id, |machine, state| {
+            let mut mapped = match state {
+                Presence::Present(mapped) => machine.enter_again(item, mapped, counter),
+                state => machine.enter_first(item, state == Presence::Unknown),
+            };
+            *if counter == Counter::Structured { &mut mapped.structured } else { &mut mapped.dynamic } += 1;
+            machine.set_state(id, Presence::Present(mapped));
+        });
+    }
+
+    fn enter_first(&mut self, item: &Item, held: bool) -> Mapped {
+        let (part, at) = (item.subject.view.object, item.subject.span);
+        let copies = matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyIn);
+        if held {
+            self.cure(part, if copies { CONTENTS } else { DEVICE_WRONG }, &Extent::Whole, at);
+        } else if copies {
+            self.upload(&item.subject, &item.extent);
+        } else if !item.zeroed {
+            self.mark(part, MarkKind::DeviceUnset(UnsetCopy::Clause(item.kind)), Extent::Whole, at);
+        }
+        if !held && self[part].parent.is_none() {
+            self[part].shallow = Some((self.directive_time, at));
+        }
+        Mapped { structured: 0, dynamic: 0, held, part, section: item.extent.clone(), at }
+    }
+
+    fn enter_again(&mut self, item: &Item, mapped: Mapped, counter: Counter) -> Mapped {
+        let part = item.subject.view.object;
+        if counter == Counter::Dynamic && mapped.dynamic > 0 && mapped.at == item.subject.span && mapped.section == item.extent {
+            let defect = self.defect(DefectKind::StillMapped(Ending::EnteredAgain), &item.subject);
+            if self.from_main || !self.root(part).global {
+                self.suspected.push((self[part].root, defect.certain(false)));
+            }
+        }
+        let inside = self.ancestry(part).any(|id| id == mapped.part);
+        if inside && (mapped.section == Extent::Whole || mapped.section == item.extent) {
+            return mapped;
+        }
+        let hulls = self.hull(&mapped.section).zip(self.hull_or_whole(&item.extent, part));
+        match hulls.filter(|_| part == mapped.part) {
+            Some((old, new)) if old.start == new.start && old.end == new.end => return mapped,
+            // Compilers check only the start of a whole array under `present`.
+            Some(_) if item.extent == Extent::Whole => {}
+            Some((old, new)) if !mapped.held && old.meets(&new) && new.outside(&old).is_some() => {
+                let defect = self.defect(DefectKind::Section(SectionDefect::PartlyPresent), &item.subject);
+                self.report(defect.caused_by(mapped.at));
+            }
+            _ => {}
+        }
+        if item.kind == ClauseKind::Present {
+            return mapped;
+        }
+        // Another piece of the allocation has counts of its own, which are not kept.
+        self.cure_all(part, DEVICE_WRONG);
+        Mapped { held: true, part: self[part].root, section: Extent::Whole, ..mapped }
+    }
+
+    pub(super) fn exit(&mut self, item: &Item, counter: Counter) {
+        let id = item.subject.view.object;
+        if !self.is_mappable(&item.subject.view) {
+            return;
+        }
+        let copies = matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyOut);
+        if counter != Counter::Structured {
+            self.excuse(id);
+        }
+        self.for_each_state(id, |machine, state| {
+            let mut mapped = match state {
+                Presence::Present(mapped) => mapped,
+                _ if copies => return machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span),
+                _ => return,
+            };
+            match counter {
+                Counter::Structured => mapped.structured = mapped.structured.saturating_sub(1),
+                Counter::Dynamic => mapped.dynamic = mapped.dynamic.saturating_sub(1),
+                Counter::Final => mapped.dynamic = 0,
+            }
+            let is_last = mapped.structured == 0 && mapped.dynamic == 0;
+            if is_last && !mapped.held {
+                return machine.remove(item, copies);
+            }
+            if mapped.held && copies {
+                machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span);
+            }
+            let stays = !is_last || item.kind == ClauseKind::Present;
+            machine.set_state(id, if stays { Presence::Present(mapped) } else { Presence::Unknown });
+        });
+    }
+
+    fn remove(&mut self, item: &Item, copies: bool) {
+        let id = item.subject.view.object;
+        if copies {
+            self.download(&item.subject, &item.extent);
+            self.cure_all(id, DEVICE_NEWER);
+        } else {
+            self.check_finished(&item.subject, &Extent::Whole, Side::Device, true);
+        }
+        self.cure_all(id, DEVICE_WRONG);
+        self.root_mut(id).shallow = None;
+        self.answer(Question::Balanced, item.subject.span, None);
+        self.set_state(id, Presence::Absent(Some(item.subject.span)));
+    }
+
+    /// Copies the host's values to the device.
+    pub(super) fn upload(&mut self, subject: &Subject, extent: &Extent) {
+        let part = subject.view.object;
+        self.check_finished(subject, extent, Side::Device, true);
+        self.check_finished(subject, extent, Side::Host, false);
+        if let Some(hit) = self.meet(part, extent, &DEVICE_NEWER).filter(|hit| hit.mark.except.is_none()) {
+            let defect = self.defect(DefectKind::StaleHost(Staleness::Overwritten), subject);
+            // Restoring the first values is a fair use, unless the host has never had any.
+            if !self.root(part).written && self.root(part).lifetime != super::store::Lifetime::Unseen {
+                self.report(defect.caused_by(hit.mark.cause).certain(false));
+            }
+        }
+        self.cure(part, DEVICE_WRONG, extent, subject.span);
+        self.cure_all(part, HOST_WRONG);
+        self.start_work(part, extent, Side::Host, false, subject.span);
+        self.start_work(part, extent, Side::Device, true, subject.span);
+    }
+
+    /// Copies the device's values to the host. Wrong ones become a fault when the host reads them.
+    pub(super) fn download(&mut self, subject: &Subject, extent: &Extent) {
+        let (part, at) = (subject.view.object, subject.span);
+        self.check_finished(subject, extent, Side::Device, false);
+        self.check_finished(subject, extent, Side::Host, true);
+        self.cure(part, HOST_WRONG, extent, at);
+        let unset = self.meet(part, extent, &DEVICE_UNSET).map(|hit| (hit, MarkKind::ClobberedByUnset(at)));
+        let wrong = unset.or_else(|| Some((self.meet(part, extent, &HOST_NEWER)?, MarkKind::ClobberedByStale(at))));
+        if let Some((hit, kind)) = wrong {
+            let paths = self.guards.and(hit.mark.paths, self.path);
+            self.add_mark(Mark { kind, paths, ..hit.mark });
+        }
+        self.cure(part, HOST_NEWER, &Extent::Whole, at);
+        self.forget_numbers(part);
+        self.root_mut(part).written = true;
+        self.start_work(part, extent, Side::Device, false, at);
+        self.start_work(part, extent, Side::Host, true, at);
+    }
+}

@@ -1,0 +1,200 @@
+//! Marks: states of an allocation that make some later use of it a fault.
+//!
+//! A mark fires where the use is sure to meet it, or where it is sure to meet the use. A cure on only
+//! some of its paths makes it doubtful, as the cure's condition may mean more than the source shows.
+
+use super::Machine;
+use super::extent::{Extent, Hull};
+use super::guard::{Guard, NEVER};
+use super::queue::Flight;
+use super::store::ObjectId;
+use crate::analysis::host::UnsetCopy;
+use crate::source::Span;
+
+/// Older marks of a kind make way for newer ones.
+const MOST_MARKS: usize = 4;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MarkKind {
+    DeviceNewer,
+    HostNewer,
+    DeviceUnset(UnsetCopy),
+    /// A transfer at this place put an unset device copy over the host's.
+    ClobberedByUnset(Span),
+    /// A transfer at this place put an older device copy over the host's.
+    ClobberedByStale(Span),
+    /// The buffer on the other side, which this one was copied to or from, has changed.
+    TwinNewer,
+    Freed,
+    InFlight(Flight),
+}
+
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub kind: MarkKind,
+    pub paths: Guard,
+    pub doubtful: bool,
+    pub part: ObjectId,
+    pub extent: Extent,
+    /// A piece that has been cured since, and where.
+    pub except: Option<(Hull, Span)>,
+    pub cause: Span,
+}
+
+pub struct Hit {
+    pub mark: Mark,
+    pub certain: bool,
+}
+
+pub type Kinds = fn(&MarkKind) -> bool;
+
+pub const DEVICE_NEWER: Kinds = |kind| *kind == MarkKind::DeviceNewer;
+pub const HOST_NEWER: Kinds = |kind| *kind == MarkKind::HostNewer;
+pub const DEVICE_UNSET: Kinds = |kind| matches!(kind, MarkKind::DeviceUnset(_));
+pub const TWIN_NEWER: Kinds = |kind| *kind == MarkKind::TwinNewer;
+pub const FREED: Kinds = |kind| *kind == MarkKind::Freed;
+/// The host's copy is not the one that the program means.
+pub const HOST_WRONG: Kinds = |kind| {
+    use MarkKind::{ClobberedByStale, ClobberedByUnset, DeviceNewer};
+    matches!(kind, DeviceNewer | ClobberedByStale(_) | ClobberedByUnset(_))
+};
+/// The device's copy is not the one that the program means.
+pub const DEVICE_WRONG: Kinds = |kind| matches!(kind, MarkKind::HostNewer | MarkKind::DeviceUnset(_));
+pub const CONTENTS: Kinds = |kind| !matches!(kind, MarkKind::Freed | MarkKind::InFlight(_));
+
+impl Machine<'_> {
+    pub(super) fn mark(&mut self, part: ObjectId, kind: MarkKind, extent: Extent, cause: Span) {
+        let mark = Mark { kind, paths: self.path, doubtful: false, part, extent, except: None, cause };
+        self.add_mark(mark);
+    }
+
+    pub(super) fn add_mark(&mut self, mark: Mark) {
+        let root = self.root_mut(mark.part);
+        if root.untracked {
+            return;
+        }
+        let same_kind = |old: &Mark| std::mem::discriminant(&old.kind) == std::mem::discriminant(&mark.kind);
+        root.marks.retain(|old| !(old.kind == mark.kind && old.cause == mark.cause && old.paths == mark.paths));
+        if root.marks.iter().filter(|old| same_kind(old)).count() >= MOST_MARKS
+            && let Some(oldest) = root.marks.iter().position(same_kind)
+        {
+            root.marks.remove(oldest);
+        }
+        root.marks.push(mark);
+    }
+
+    pub(super) fn has_mark(&self, id: ObjectId, kinds: Kinds) -> bool {
+        self.root(id).marks.iter().any(|mark| kinds(&mark.kind))
+    }
+
+    /// Whether one of the two contains the other. Elements of one array are not told apart.
+    fn parts_meet(&self, a: ObjectId, b: ObjectId) -> bool {
+        self.ancestry(a).any(|id| id == b) || self.ancestry(b).any(|id| id == a)
+    }
+
+    /// Removes marks on the current paths, or records the piece of them that `extent` covers.
+    pub(super) fn cure(&mut self, part: ObjectId, kinds: Kinds, extent: &Extent, at: Span) {
+        if !self.has_mark(part, kinds) {
+            return;
+        }
+        let mut marks = std::mem::take(&mut self.root_mut(part).marks);
+        let mut remainders = Vec::new();
+        let cured = self.hull(extent);
+        for mark in marks.iter_mut().filter(|mark| kinds(&mark.kind)) {
+            let here = self.guards.and(mark.paths, self.path);
+            let other_field = !self.parts_meet(mark.part, part) && !self.is_one_of_many(part);
+            if here == NEVER || other_field {
+                continue;
+            }
+            if let Some(cured) = cured.as_ref().filter(|_| mark.part == part && mark.except.is_none())
+                && self.leaves_some(mark, cured)
+            {
+                remainders.push(Mark { paths: here, except: Some((cured.clone(), at)), ..mark.clone() });
+            }
+            mark.paths = self.guards.without(mark.paths, self.path);
+            mark.doubtful = true;
+        }
+        marks.retain(|mark| self.guards.and(mark.paths, self.alive) != NEVER);
+        marks.extend(remainders);
+        self.root_mut(part).marks = marks;
+    }
+
+    pub(super) fn cure_all(&mut self, id: ObjectId, kinds: Kinds) {
+        self.cure(self[id].root, kinds, &Extent::Whole, Span::default());
+    }
+
+    fn leaves_some(&self, mark: &Mark, cured: &Hull) -> bool {
+        self.hull_or_whole(&mark.extent, mark.part).is_some_and(|all| all.outside(cured).is_some())
+    }
+
+    pub(super) fn hull_or_whole(&self, extent: &Extent, part: ObjectId) -> Option<Hull> {
+        match extent {
+            Extent::Whole => {
+                let end = self[part].bytes.clone()?;
+                Some(Hull { start: 0.into(), end, element: 1.into(), dense: true })
+            }
+            _ => self.hull(extent),
+        }
+    }
+
+    /// The newest mark that this use surely meets. It is removed, so that one cause fires once.
+    pub(super) fn meet(
+        &mut self,
+        part: ObjectId,
+        extent: &Extent,
+        wanted: &dyn Fn(&MarkKind) -> bool,
+    ) -> Option<Hit> {
+        let marks = &self.root(part).marks;
+        let candidates: Vec<Mark> = marks
+            .iter()
+            .rev()
+            .filter(|mark| wanted(&mark.kind) && self.overlaps(mark, part, extent))
+            .cloned()
+            .collect();
+        let marked = candidates.iter().fold(NEVER, |all, mark| self.guards.or(all, mark.paths));
+        let certain = marked != NEVER && self.guards.within(self.path, marked);
+        let mark = candidates.into_iter().find(|mark| {
+            let paths = self.guards.and(mark.paths, self.alive);
+            self.guards.and(paths, self.path) != NEVER
+                && (certain || (!mark.doubtful && self.guards.within(paths, self.path)))
+        })?;
+        self.root_mut(part).marks.retain(|mark| !wanted(&mark.kind));
+        Some(Hit { mark, certain })
+    }
+
+    fn overlaps(&self, mark: &Mark, part: ObjectId, extent: &Extent) -> bool {
+        if !self.parts_meet(mark.part, part) {
+            return false;
+        }
+        if mark.part != part {
+            // A field's mark is met by a use of the whole record only where that is all of it.
+            return mark.except.is_none() && (self[part].parent.is_some() || self.is_all(extent));
+        }
+        let used = self.hull_or_whole(extent, part);
+        if let Some((cured, _)) = &mark.except {
+            let elsewhere = |used: &Hull| used.outside(cured).is_some();
+            if !extent.is_exact() || !used.as_ref().is_some_and(elsewhere) {
+                return false;
+            }
+        }
+        if mark.extent == Extent::Whole || *extent == Extent::Whole {
+            return true;
+        }
+        match (self.hull(&mark.extent), used) {
+            (Some(marked), Some(used)) => marked.meets(&used),
+            // A scatter or gather may reach anything, which meets a range but hardly one element.
+            (Some(known), None) | (None, Some(known)) => !known.is_one_element(),
+            (None, None) => true,
+        }
+    }
+
+    fn is_all(&self, extent: &Extent) -> bool {
+        *extent == Extent::Whole || self.hull(extent).is_some_and(|hull| hull.start == 0.into())
+    }
+
+    /// Withdraws the suspicions that rest on an allocation.
+    pub(super) fn excuse(&mut self, id: ObjectId) {
+        let root = self[id].root;
+        self.suspected.retain(|(object, _)| *object != root);
+    }
+}

@@ -1,0 +1,272 @@
+//! The memory and residency analyses: a symbolic run of one host procedure and its callees.
+//!
+//! It tracks which allocation each pointer has, what is on the device and which copy is newest, and
+//! records the state at each launch and region. Whatever it does not follow becomes unknown.
+
+mod access;
+mod call;
+mod clause;
+mod copy;
+mod defect;
+mod device;
+mod eval;
+mod extent;
+mod guard;
+mod launch;
+mod lifetime;
+mod loops;
+mod mapping;
+mod marks;
+mod origin;
+mod place;
+mod queue;
+mod region;
+mod runtime;
+mod section;
+mod snapshot;
+mod stmt;
+mod store;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use defect::*;
+
+use self::device::DeviceRun;
+use self::guard::{ALWAYS, Guard, Guards};
+use self::store::{Object, ObjectId, View};
+use super::site::Site;
+use super::symbolic::{Origin, Sym};
+use crate::ir::{Label, Language, Name, Procedure, ProcedureKind, Side, SymbolId};
+use crate::resolve::Program;
+use crate::source::Span;
+
+/// Statements that one run may execute. Callees are followed during the first half only.
+const MOST_STEPS: usize = 40_000;
+
+#[derive(Default)]
+pub struct Trace {
+    pub sites: Vec<Arc<Site>>,
+    pub defects: Vec<Defect>,
+    pub answers: Vec<Answer>,
+    /// The run met its work limit here.
+    pub stopped: Option<Span>,
+}
+
+pub fn trace(program: &Program, entry: &Arc<Procedure>) -> Trace {
+    let runs_on_host = matches!(entry.side, Side::Host | Side::Both);
+    if !runs_on_host || !matches!(entry.kind, ProcedureKind::Main | ProcedureKind::Routine) {
+        return Trace::default();
+    }
+    let mut machine = Machine::new(program, entry.kind == ProcedureKind::Main);
+    machine.run_body(Frame::new(entry.clone(), false));
+    machine.finish()
+}
+
+/// One active call.
+struct Frame {
+    procedure: Arc<Procedure>,
+    on_device: bool,
+    called_at: Option<Span>,
+    /// The local variables that have been used so far.
+    owned: Vec<(crate::ir::SymbolRef, ObjectId)>,
+    variables: FxHashMap<SymbolId, View>,
+    /// Optional dummies that were not given.
+    absent: Vec<SymbolId>,
+    /// Paths that wait at a label: after a loop or block, at a loop's next trip, or at a mark.
+    jumps: Vec<(Jump, Guard)>,
+    result: Option<ObjectId>,
+    /// Objects named by the data constructs that enclose the current statement.
+    named: Vec<ObjectId>,
+    default_present: bool,
+    /// What a `declare` in this procedure mapped, to be released when it returns.
+    declared: Vec<mapping::Held>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Jump {
+    Leave(Label),
+    Next(Label),
+    Mark(Label),
+    Return,
+}
+
+impl Frame {
+    fn new(procedure: Arc<Procedure>, on_device: bool) -> Self {
+        Self {
+            procedure,
+            on_device,
+            called_at: None,
+            owned: Vec::new(),
+            variables: FxHashMap::default(),
+            absent: Vec::new(),
+            jumps: Vec::new(),
+            result: None,
+            named: Vec::new(),
+            default_present: false,
+            declared: Vec::new(),
+        }
+    }
+}
+
+struct Machine<'a> {
+    program: &'a Program<'a>,
+    from_main: bool,
+    guards: Guards,
+    /// The paths that reach the current statement.
+    path: Guard,
+    /// The paths that have not stopped the program.
+    alive: Guard,
+    /// The conditions met so far, from which a site's facts are drawn.
+    tested: Vec<(Guard, Sym)>,
+    objects: Vec<Object>,
+    globals: FxHashMap<SymbolId, View>,
+    frames: Vec<Frame>,
+    indices: FxHashMap<u64, extent::IndexRange>,
+    /// Counts up, to number inputs and to order events.
+    clock: u64,
+    steps: usize,
+    /// Integer cells in the order of their assignments, so that a loop can forget its own.
+    assigned: Vec<ObjectId>,
+    /// The path at the start of the outermost loop that is run once for all its trips.
+    sweep: Option<Guard>,
+    /// Above zero in operands that may not be evaluated.
+    optional_operand: u32,
+    /// Above zero while expressions are evaluated for their value alone, as in a declaration.
+    quiet: u32,
+    device: Option<DeviceRun>,
+    /// How many frames there were when device code last started.
+    device_depth: usize,
+    timing: queue::Timing,
+    /// The clock at the current directive, whose clauses count as simultaneous.
+    directive_time: u64,
+    /// Launch arguments that have been reported, with their allocations.
+    reported: Vec<(Span, ObjectId)>,
+    /// Objects whose names stand for device addresses, under `host_data` or `deviceptr`.
+    device_addresses: Vec<ObjectId>,
+    /// Objects with unfinished asynchronous work.
+    busy: Vec<ObjectId>,
+    /// Byte counts, with the `sizeof` that went into them.
+    units: FxHashMap<Sym, copy::Unit>,
+    /// A call that was not followed may have set globals, or mapped them.
+    globals_changed: bool,
+    globals_mapped: bool,
+    /// Defects that stand only if nothing later excuses them.
+    suspected: Vec<(ObjectId, Defect)>,
+    launches: launch::Launches,
+    trace: Trace,
+}
+
+impl<'a> Machine<'a> {
+    fn new(program: &'a Program<'a>, from_main: bool) -> Self {
+        Self {
+            program,
+            from_main,
+            guards: Guards::new(),
+            path: ALWAYS,
+            alive: ALWAYS,
+            tested: Vec::new(),
+            objects: Vec::new(),
+            globals: FxHashMap::default(),
+            frames: Vec::new(),
+            indices: FxHashMap::default(),
+            clock: 0,
+            steps: 0,
+            assigned: Vec::new(),
+            sweep: None,
+            optional_operand: 0,
+            quiet: 0,
+            device: None,
+            device_depth: 0,
+            timing: queue::Timing::Now,
+            directive_time: 0,
+            reported: Vec::new(),
+            device_addresses: Vec::new(),
+            busy: Vec::new(),
+            units: FxHashMap::default(),
+            globals_changed: false,
+            globals_mapped: false,
+            suspected: Vec::new(),
+            launches: launch::Launches::default(),
+            trace: Trace::default(),
+        }
+    }
+
+    fn finish(mut self) -> Trace {
+        if self.trace.stopped.is_none() {
+            self.trace.defects.extend(self.suspected.drain(..).map(|(_, defect)| defect));
+        }
+        self.settle_launch_checks();
+        self.trace
+    }
+
+    fn language(&self) -> Language {
+        self.frames.last().map_or(Language::C, |frame| frame.procedure.language)
+    }
+
+    fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+
+    fn input(&mut self, name: impl Into<Name>, origin: Origin) -> Sym {
+        Sym::input(self.tick(), name.into(), origin)
+    }
+
+    /// Runs `action` on those of the current paths that lie in `paths`.
+    fn on_paths(&mut self, paths: Guard, action: impl FnOnce(&mut Self)) {
+        let before = self.path;
+        self.path = self.guards.and(before, paths);
+        if self.path != guard::NEVER {
+            action(self);
+        }
+        self.path = before;
+    }
+
+    fn quietly<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> T {
+        self.quiet += 1;
+        let result = action(self);
+        self.quiet -= 1;
+        result
+    }
+
+    fn defect(&self, kind: DefectKind, subject: &Subject) -> Defect {
+        Defect {
+            kind,
+            certain: true,
+            name: subject.expr.variable().spell(self.language()),
+            span: subject.span,
+            language: self.language(),
+            origin: self.root(subject.view.object).origin,
+            cause: None,
+            access: subject.access,
+            seen: None,
+        }
+    }
+
+    fn report(&mut self, defect: Defect) {
+        if !self.guards.exhausted() {
+            self.trace.defects.push(defect);
+        }
+    }
+
+    fn answer(&mut self, question: Question, span: Span, open: Option<&'static str>) {
+        self.trace.answers.push(Answer { question, span, open });
+    }
+}
+
+/// Memory together with the expression that names it, for a defect's wording.
+#[derive(Clone)]
+struct Subject<'e> {
+    view: View,
+    expr: &'e crate::ir::Expr,
+    span: Span,
+    access: Option<Span>,
+}
+
+impl<'e> Subject<'e> {
+    fn new(view: View, expr: &'e crate::ir::Expr) -> Self {
+        Self { view, expr, span: expr.span, access: None }
+    }
+}

@@ -1,0 +1,171 @@
+//! Asynchronous work, and the uses that overtake it.
+
+use super::extent::Extent;
+use super::guard::NEVER;
+use super::marks::MarkKind;
+use super::store::ObjectId;
+use super::{DefectKind, Machine, Overtaking, Question, Subject};
+use crate::analysis::symbolic::Sym;
+use crate::ir::{ClauseKind, Directive, Expr};
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Queue {
+    /// Any CUDA stream; streams are not told apart.
+    Cuda,
+    /// A bare `async`.
+    Default,
+    Number(i64),
+}
+
+/// When the current directive's work is done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    Now,
+    On(Queue),
+    /// On a queue that is not known, or now.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Host,
+    Device,
+}
+
+/// Unfinished work on one copy of an object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flight {
+    /// Its own queue, then those that wait for it.
+    queues: Vec<Queue>,
+    side: Side,
+    write: bool,
+}
+
+impl Machine<'_> {
+    fn queue(&mut self, argument: Option<&Expr>) -> Timing {
+        const NO_VALUE: i64 = -1;
+        let Some(argument) = argument else { return Timing::On(Queue::Default) };
+        match self.eval(argument).int().and_then(|number| number.as_constant()) {
+            Some(NO_VALUE) => Timing::On(Queue::Default),
+            Some(number @ 0..) => Timing::On(Queue::Number(number)),
+            _ => Timing::Unknown,
+        }
+    }
+
+    /// Carries out a directive's `wait` clauses, and says when its own work is done.
+    pub(super) fn schedule(&mut self, directive: &Directive) -> Timing {
+        let timing = directive.clause(ClauseKind::Async).map_or(Timing::Now, |c| self.queue(c.args.first()));
+        let bare_wait = directive.kind == crate::ir::DirectiveKind::Wait && !directive.has(ClauseKind::Wait);
+        let mut awaited = vec![None; usize::from(bare_wait)];
+        for clause in directive.clauses.iter().filter(|clause| clause.kind == ClauseKind::Wait) {
+            awaited.extend(clause.args.is_empty().then_some(None));
+            for argument in &clause.args {
+                awaited.push(if let Timing::On(queue) = self.queue(Some(argument)) { Some(queue) } else { None });
+            }
+        }
+        for queue in awaited {
+            match timing {
+                Timing::On(later) => self.order_before(queue, later),
+                _ => self.finish_work(queue),
+            }
+        }
+        timing
+    }
+
+    /// `acc_wait(q)`, or any call that waits for everything.
+    pub(super) fn wait_call(&mut self, queue: Option<&Expr>) {
+        match queue.map(|queue| self.queue(Some(queue))) {
+            Some(Timing::On(queue)) => self.finish_work(Some(queue)),
+            _ => self.finish_work(None),
+        }
+    }
+
+    fn order_before(&mut self, awaited: Option<Queue>, later: Queue) {
+        for id in self.busy.clone() {
+            for mark in &mut self[id].marks {
+                if let MarkKind::InFlight(flight) = &mut mark.kind
+                    && flight.is_awaited(awaited)
+                {
+                    flight.queues.push(later);
+                }
+            }
+        }
+    }
+
+    /// Waits for one queue, or for all.
+    pub(super) fn finish_work(&mut self, queue: Option<Queue>) {
+        for id in std::mem::take(&mut self.busy) {
+            let mut marks = std::mem::take(&mut self[id].marks);
+            for mark in &mut marks {
+                if matches!(&mark.kind, MarkKind::InFlight(flight) if flight.is_awaited(queue)) {
+                    let left = self.guards.without(mark.paths, self.path);
+                    mark.doubtful |= left != mark.paths;
+                    mark.paths = left;
+                }
+            }
+            marks.retain(|mark| mark.paths != NEVER);
+            if marks.iter().any(|mark| matches!(mark.kind, MarkKind::InFlight(_))) {
+                self.busy.push(id);
+            }
+            self[id].marks = marks;
+        }
+    }
+
+    /// Notes that the current directive or launch is still at work on one copy of `part`.
+    pub(super) fn start_work(&mut self, part: ObjectId, extent: &Extent, side: Side, write: bool, at: Span) {
+        let Timing::On(queue) = self.timing else { return };
+        let flight = Flight { queues: vec![queue], side, write };
+        self.mark(part, MarkKind::InFlight(flight), extent.clone(), at);
+        let root = self[part].root;
+        if !self.busy.contains(&root) {
+            self.busy.push(root);
+        }
+    }
+
+    pub(super) fn check_finished(&mut self, subject: &Subject, extent: &Extent, side: Side, write: bool) {
+        let part = subject.view.object;
+        if self.timing == Timing::Unknown || !self.busy.contains(&self[part].root) {
+            return;
+        }
+        let (timing, one_copy) = (self.timing, self.is_shared(part));
+        let overtakes = |kind: &MarkKind| {
+            let MarkKind::InFlight(flight) = kind else { return false };
+            let by_cuda = flight.queues.first() == Some(&Queue::Cuda);
+            let ordered = match timing {
+                Timing::On(Queue::Cuda) => true,
+                Timing::On(queue) => by_cuda || flight.queues.contains(&queue),
+                _ => by_cuda && side == Side::Device,
+            };
+            !ordered && (write || flight.write) && (one_copy || flight.side == side)
+        };
+        let Some(hit) = self.meet(part, extent, &overtakes) else {
+            return self.answer(Question::Finished, subject.span, None);
+        };
+        let MarkKind::InFlight(flight) = hit.mark.kind else { return };
+        let first = flight.queues.first().copied();
+        let overtaking = Overtaking {
+            queue: if let Some(Queue::Number(number)) = first { Some(Sym::from(number)) } else { None },
+            cuda: first == Some(Queue::Cuda),
+            by_host: side == Side::Host && timing == Timing::Now,
+        };
+        let defect = self.defect(DefectKind::InFlight(overtaking), subject);
+        self.report(defect.caused_by(hit.mark.cause).certain(hit.certain));
+        // One missing wait is one fault, however many arrays it exposes.
+        self.finish_work(first);
+    }
+
+    pub(super) fn timed(&mut self, timing: Timing, action: impl FnOnce(&mut Self)) {
+        let before = std::mem::replace(&mut self.timing, timing);
+        action(self);
+        self.timing = before;
+    }
+}
+
+impl Flight {
+    fn is_awaited(&self, queue: Option<Queue>) -> bool {
+        // The default queue's number can be set, and CUDA's default stream may stand for any queue.
+        let may_be = |own: &Queue| Some(*own) == queue || *own == Queue::Default;
+        matches!(queue, None | Some(Queue::Default)) || self.queues.iter().any(may_be)
+    }
+}

@@ -1,0 +1,219 @@
+//! OpenACC compute constructs and `!$cuf` loops.
+
+use std::sync::Arc;
+
+use super::access::Access;
+use super::device::{DeviceRun, Touch};
+use super::extent::Extent;
+use super::guard::NEVER;
+use super::marks::CONTENTS;
+use super::queue::{Queue, Timing};
+use super::store::{Lifetime, ObjectId, View};
+use super::{Consumer, Defect, DefectKind, Machine, Question, Subject};
+use crate::analysis::site::Site;
+use crate::ir::{
+    ClauseKind, Directive, DirectiveKind, Language, Region, Space, Stmt, StmtKind, Storage,
+    SymbolRef, walk_stmts,
+};
+use crate::source::{Compiler, Span};
+
+/// A region at one visit.
+struct Visit<'r> {
+    directive: &'r Directive,
+    site: Arc<Site>,
+    roots: Vec<(SymbolRef, View)>,
+    run: DeviceRun,
+    reduced: Vec<&'r SymbolRef>,
+}
+
+impl Machine<'_> {
+    pub(super) fn region(&mut self, region: &Region) {
+        if self.device.is_some() {
+            return self.run(&region.body);
+        }
+        let directive = &region.directive;
+        let timing = match directive.kind {
+            DirectiveKind::CufKernel => Timing::On(Queue::Cuda),
+            _ => self.schedule(directive),
+        };
+        let roots = self.outside_variables(region);
+        self.timed(timing, |machine| {
+            let entered = machine.begin(directive);
+            let site = machine.record_site(directive.span, None, &roots);
+            let mark = machine.assigned.len();
+            let run = machine.on_device(|machine| {
+                let hidden = machine.privatise(directive);
+                machine.run(&region.body);
+                machine.restore(hidden);
+            });
+            machine.forget_since(mark);
+            let visit = Visit { directive, site, roots, run, reduced: reduced(&region.body, directive) };
+            let offloaded = if directive.has(ClauseKind::RunOnHost) { NEVER } else { entered.paths };
+            machine.on_paths(offloaded, |machine| machine.apply_region(&visit));
+            let on_host = machine.guards.without(super::ALWAYS, offloaded);
+            machine.on_paths(on_host, |machine| {
+                visit.run.touches.iter().for_each(|touch| machine.forget_copies(touch.view.object));
+            });
+            machine.end(entered);
+        });
+    }
+
+    /// The variables that a region names and does not declare.
+    fn outside_variables(&mut self, region: &Region) -> Vec<(SymbolRef, View)> {
+        let (mut named, mut declared) = (Vec::<&SymbolRef>::new(), Vec::new());
+        walk_stmts(&region.body, &mut |stmt| {
+            if let StmtKind::Declare(symbol) = &stmt.kind {
+                declared.push(symbol);
+            }
+            stmt.for_each_expr(|expr| {
+                expr.walk(&mut |inner| {
+                    named.extend(inner.as_var().filter(|symbol| !named.contains(symbol)));
+                });
+            });
+        });
+        named.retain(|symbol| !declared.contains(symbol) && symbol.storage != Storage::Temporary);
+        named.into_iter().map(|symbol| (symbol.clone(), self.variable(symbol))).collect()
+    }
+
+    fn apply_region(&mut self, visit: &Visit) {
+        let is_cuf = visit.directive.kind == DirectiveKind::CufKernel;
+        let mut implicit: Vec<ObjectId> = Vec::new();
+        for touch in &visit.run.touches {
+            let subject = touch.subject();
+            let defects = match is_cuf {
+                true => self.apply_in_cuf_loop(visit, touch, &subject),
+                false => self.apply_in_construct(visit, touch, &subject, &mut implicit),
+            };
+            for defect in defects {
+                let seen = self.seen(&visit.site, &visit.roots, touch).map(|(_, seen)| seen);
+                self.report(Defect { seen, access: defect.access.or(Some(visit.directive.span)), ..defect });
+            }
+        }
+        implicit.into_iter().for_each(|id| self.cure_all(id, CONTENTS));
+        // A reduction's result comes back before the loop's statement ends.
+        if is_cuf && visit.run.touches.iter().any(|touch| touch.is_scalar && touch.access == Access::Write) {
+            self.finish_work(Some(Queue::Cuda));
+        }
+        for (pointer, span) in visit.run.dangling.iter().take(1).filter(|_| is_cuf) {
+            let subject = Subject { view: View::whole(self.temporary()), expr: pointer, span: *span, access: None };
+            self.report(self.defect(DefectKind::NotAllocated, &subject));
+        }
+    }
+
+    fn apply_in_cuf_loop(&mut self, visit: &Visit, touch: &Touch, subject: &Subject) -> Vec<Defect> {
+        let id = touch.view.object;
+        let is_array = touch.variable.ty.is_array() && touch.access != Access::Address;
+        if self.root(id).space == Some(Space::Host) && (!is_array || self.mapping(id).is_some()) {
+            self.forget_copies(id);
+            return Vec::new();
+        }
+        if self.is_host_only(&touch.view) && !self.is_declared_constant(touch) {
+            let defect = self.defect(DefectKind::HostMemory(Consumer::DeviceCode), subject);
+            self.root_mut(id).space = None;
+            return vec![defect];
+        }
+        self.count_addressable(touch.span, id);
+        self.apply_touch(touch, subject, &visit.run.touches, visit.directive.span)
+    }
+
+    fn is_declared_constant(&self, touch: &Touch) -> bool {
+        touch.variable.root().is_some_and(|root| root.storage == Storage::Constant)
+    }
+
+    pub(super) fn count_addressable(&mut self, span: Span, id: ObjectId) {
+        let open = self.root(id).space.is_none().then_some(match self.root(id).holder {
+            Some(_) => "a member or global set out of sight",
+            None => "passed in by an unseen caller",
+        });
+        self.answer(Question::Addressable, span, open);
+    }
+
+    /// `implicit` collects what the construct copies in and out by itself.
+    fn apply_in_construct(
+        &mut self,
+        visit: &Visit,
+        touch: &Touch,
+        subject: &Subject,
+        implicit: &mut Vec<ObjectId>,
+    ) -> Vec<Defect> {
+        let (id, root) = (touch.view.object, self[touch.view.object].root);
+        let shallow = touch.view.via.and_then(|cell| self.unattached(cell).filter(|_| self.is_present(cell)));
+        if let Some((copied, overwritten)) = shallow.filter(|_| self.is_host_only(&touch.view)) {
+            let defect = self.host_member(touch, subject, overwritten).caused_by(copied);
+            self.attach(touch.view.via);
+            self.untrack(id);
+            return vec![defect];
+        }
+        let known = touch.view.via.is_some_and(|cell| self.root(cell).shallow.is_some());
+        self.count_members(touch, known);
+        let apply = |machine: &mut Self| machine.apply_touch(touch, subject, &visit.run.touches, visit.directive.span);
+        if !self.is_mappable(&touch.view) || self.is_device_address(&touch.view) {
+            return if self[root].untracked || !self.is_shared(id) { Vec::new() } else { apply(self) };
+        }
+        let is_named = self.frames.last().is_some_and(|frame| frame.named.contains(&root)) || self[root].declared;
+        let is_reduced = touch.variable.as_var().is_some_and(|symbol| visit.reduced.contains(&symbol));
+        if touch.is_scalar && self[id].parent.is_none() && touch.view.offset == super::extent::Offset::Zero && !is_named {
+            self.apply_to_scalar(visit, touch, subject, is_reduced);
+            return Vec::new();
+        }
+        let wants_present = self.frames.last().is_some_and(|frame| frame.default_present);
+        let is_aggregate = touch.view.via.is_none() && !touch.nested && !self.is_declared_constant(touch);
+        if wants_present && is_aggregate && !is_named && !is_reduced && touch.access != Access::Address {
+            self.require_present(subject, ClauseKind::DefaultPresent);
+        }
+        if self.is_present(id) {
+            let outside = self.outside_mapping(subject, &touch.extent).filter(|_| touch.access != Access::Address);
+            return outside.map_or_else(|| apply(self), |defect| vec![defect]);
+        }
+        if implicit.contains(&root) {
+            return Vec::new();
+        }
+        implicit.push(root);
+        if !self.is_absent(id) {
+            self.forget_copies(id);
+            return Vec::new();
+        }
+        self.root_mut(id).written |= touch.access != Access::Read;
+        self.copy_implicitly(touch, subject)
+    }
+
+    fn copy_implicitly(&mut self, touch: &Touch, subject: &Subject) -> Vec<Defect> {
+        let id = touch.view.object;
+        if touch.access == Access::Read {
+            self.host_read(subject, &touch.extent);
+        }
+        // GCC passes a pointer that no clause names as it is; other compilers infer its extent.
+        let bare_pointer = self.language() == Language::C && self.root(id).lifetime == Lifetime::Heap;
+        if bare_pointer && self.program.settings.compiler == Compiler::Gcc && self.is_host_only(&touch.view) {
+            return vec![self.defect(DefectKind::HostMemory(Consumer::DeviceCode), subject)];
+        }
+        Vec::new()
+    }
+
+    /// A scalar in no clause: `parallel` takes the host's value, and compilers differ on the rest.
+    fn apply_to_scalar(&mut self, visit: &Visit, touch: &Touch, subject: &Subject, is_reduced: bool) {
+        let id = touch.view.object;
+        if !self.is_absent(id) {
+            return self.forget_copies(id);
+        }
+        if touch.access == Access::Write && is_reduced {
+            let side = super::queue::Side::Host;
+            self.start_work(id, &Extent::Whole, side, true, visit.directive.span);
+        } else if touch.access == Access::Write {
+            self.cure_all(id, CONTENTS);
+        } else if touch.access == Access::Read && !is_reduced && self.has_mark(id, CONTENTS) {
+            self.host_read(subject, &touch.extent);
+        }
+    }
+}
+
+fn reduced<'r>(body: &'r [Stmt], directive: &'r Directive) -> Vec<&'r SymbolRef> {
+    let mut directives = vec![directive];
+    let outermost = |stmt: &'r Stmt| match &stmt.kind {
+        StmtKind::Loop(nest) => nest.directive.as_ref(),
+        _ => None,
+    };
+    directives.extend(body.iter().filter_map(outermost));
+    let items = directives.into_iter().flat_map(Directive::items);
+    items.filter(|(clause, _)| matches!(clause.kind, ClauseKind::Reduction(_))).filter_map(|(_, item)| item.root()).collect()
+}

@@ -1,0 +1,252 @@
+//! Evaluates the sections in data clauses, and compares them with the memory behind them.
+
+use super::extent::{Extent, Offset, exceeds, has_gaps};
+use super::mapping::Item;
+use super::store::{Value, View};
+use super::{DefectKind, LayoutDefect, Machine, Mover, Question, SectionDefect, Subject};
+use crate::analysis::symbolic::Sym;
+use crate::ir::{ClauseKind, Expr, ExprKind, Language, Subscript, Type};
+
+fn is_range(subscripts: &[Subscript]) -> bool {
+    subscripts.iter().any(|subscript| !matches!(subscript, Subscript::At(_)))
+}
+
+impl Machine<'_> {
+    /// The pieces of memory that a clause's argument names: two for a table and its rows.
+    pub(super) fn section<'e>(&mut self, kind: ClauseKind, expr: &'e Expr) -> Vec<Item<'e>> {
+        let pieces = match self.language() {
+            Language::Fortran => self.fortran_section(kind, expr).into_iter().collect(),
+            Language::C => self.c_section(kind, expr),
+        };
+        let item = |(view, extent)| Item { kind, subject: Subject::new(view, expr), extent, zeroed: false };
+        pieces.into_iter().map(item).collect()
+    }
+
+    fn fortran_section(&mut self, kind: ClauseKind, expr: &Expr) -> Option<(View, Extent)> {
+        let is_absent = |root: &crate::ir::SymbolRef| self.frames.iter().any(|frame| frame.absent.contains(&root.id));
+        if expr.root().is_some_and(is_absent) {
+            return None;
+        }
+        if let ExprKind::Index(base, subscripts) = &expr.kind
+            && base.ty.rank() > 0
+            && base.ty.rank() != subscripts.len()
+        {
+            let subject = Subject::new(self.place(base), expr);
+            let defect = SectionDefect::Rank { given: subscripts.len(), rank: base.ty.rank() };
+            self.report(self.defect(DefectKind::Section(defect), &subject));
+            return Some((subject.view, Extent::Whole));
+        }
+        let view = self.place(expr);
+        let subject = Subject::new(view.clone(), expr);
+        if kind.maps_data() && kind != ClauseKind::Present {
+            self.check_contiguous(&subject, Mover::Clause(kind));
+        }
+        let ExprKind::Index(base, subscripts) = &expr.kind else {
+            let whole = view.offset == Offset::Zero && self.covers_allocation(&view, &expr.ty);
+            let extent = if whole { Extent::Whole } else { Extent::of(&view, self.size(expr.ty.scalar()), true) };
+            return Some((view, extent));
+        };
+        self.check_fortran_bounds(&subject, base, subscripts);
+        let extent = Extent::of(&view, self.size(expr.ty.scalar()), true);
+        Some((view, extent))
+    }
+
+    /// Whether a whole variable is all that is known of its allocation.
+    fn covers_allocation(&mut self, view: &View, ty: &Type) -> bool {
+        let (Some(count), Some(bytes)) = (view.elements(), self[view.object].bytes.clone()) else { return true };
+        &count * &self.size(ty.scalar()) == bytes
+    }
+
+    fn check_fortran_bounds(&mut self, subject: &Subject, base: &Expr, subscripts: &[Subscript]) {
+        let array = self.quietly(|machine| machine.place(base));
+        // An old-style dummy such as `a(1)` or `a(*)` says nothing of its last extent.
+        let is_dummy = base.as_var().is_some_and(|symbol| symbol.storage == crate::ir::Storage::Parameter);
+        for (at, (subscript, dim)) in subscripts.iter().zip(array.dims()).enumerate() {
+            let (first, bounds) = self.quietly(|machine| machine.range(subscript, Some(dim), &base.ty));
+            let (Some(first), Some(count), Some(extent)) = (first, bounds.extent, &dim.extent) else { continue };
+            let (last, top) = (&(&first + &count) + -1, &(&dim.lower + extent) + -1);
+            let open_ended = is_dummy && at + 1 == subscripts.len() && extent.as_constant() == Some(1);
+            let (given, bound) = match (&dim.lower - &first).as_constant() {
+                Some(1..) => (first, dim.lower.clone()),
+                _ if exceeds(&last, &top) && !open_ended => (last, top),
+                _ => continue,
+            };
+            let defect = SectionDefect::PastBound { dimension: at + 1, given, bound };
+            return self.report(self.defect(DefectKind::Section(defect), subject));
+        }
+        self.answer(Question::Section, subject.span, None);
+    }
+
+    pub(super) fn check_contiguous(&mut self, subject: &Subject, by: Mover) -> bool {
+        let dims = subject.view.dims();
+        let gaps = has_gaps(dims);
+        if gaps == Some(true) {
+            let defect = DefectKind::Layout(LayoutDefect::Strided { dims: dims.to_vec(), by });
+            self.report(self.defect(defect, subject).caused_by(subject.view.associated));
+        } else if !dims.is_empty() {
+            self.answer(Question::Contiguous, subject.span, gaps.is_none().then_some("unrelated extents"));
+        }
+        gaps != Some(true)
+    }
+
+    fn c_section(&mut self, kind: ClauseKind, expr: &Expr) -> Vec<(View, Extent)> {
+        let mut ranges = Vec::new();
+        let mut base = expr;
+        while let ExprKind::Index(inner, subscripts) = &base.kind
+            && let Some(subscript) = subscripts.first().filter(|_| is_range(subscripts) || has_range_below(inner))
+        {
+            ranges.push(subscript);
+            base = inner;
+        }
+        ranges.reverse();
+        if ranges.is_empty() {
+            return self.c_whole(kind, expr).into_iter().collect();
+        }
+        let mut view = self.memory(base);
+        let (mut ty, mut pieces) = (base.ty.clone(), Vec::new());
+        let mut remaining = ranges.as_slice();
+        while !remaining.is_empty() {
+            let subject = Subject::new(view.clone(), expr);
+            let Some((piece, extent, used)) = self.c_block(&subject, kind, &mut ty, remaining) else {
+                let (given, rank) = (ranges.len(), ranges.len() - remaining.len());
+                if ty.is_number() {
+                    self.report(self.defect(DefectKind::Section(SectionDefect::Rank { given, rank }), &subject));
+                }
+                self.untrack(view.object);
+                return pieces;
+            };
+            pieces.push((piece, extent));
+            remaining = &remaining[used..];
+            if !remaining.is_empty() && ty.is_pointer() {
+                if kind.maps_data() && kind != ClauseKind::Present {
+                    self.report(self.defect(DefectKind::Layout(LayoutDefect::RowSections), &subject));
+                }
+                let any_row = View { offset: Offset::Unknown, ..view };
+                let Value::Pointer(row) = self.load_pointer(&any_row, expr) else { break };
+                view = row;
+            }
+        }
+        pieces
+    }
+
+    /// A variable with no section. A bare pointer stands for its target where that is already there.
+    fn c_whole(&mut self, kind: ClauseKind, expr: &Expr) -> Option<(View, Extent)> {
+        use ClauseKind::{Attach, Delete, Detach, DevicePtr, Present, UseDevice};
+        if !expr.ty.is_pointer() {
+            let view = self.place(expr);
+            let is_element = matches!(expr.kind, ExprKind::Index(..));
+            let extent = if is_element { Extent::of(&view, self.size(&expr.ty), true) } else { Extent::Whole };
+            return Some((view, extent));
+        }
+        let target = self.eval(expr).view()?;
+        if !matches!(kind, Attach | Delete | Detach | DevicePtr | Present | UseDevice) {
+            // Compilers differ on whether this moves the pointer or what it points to.
+            self.untrack(target.object);
+        }
+        Some((target, Extent::Whole))
+    }
+
+    /// One block: the first of `ranges` on `ty`, and those that follow within arrays of arrays.
+    /// Returns how many ranges that took, and leaves the type of what the block holds.
+    fn c_block(
+        &mut self,
+        subject: &Subject,
+        kind: ClauseKind,
+        ty: &mut Type,
+        ranges: &[&Subscript],
+    ) -> Option<(View, Extent, usize)> {
+        let mut view = View { dims: None, ..subject.view.clone() };
+        let (mut sizes, mut shape) = (Vec::new(), Vec::new());
+        for range in ranges {
+            if !shape.is_empty() && !ty.is_array() {
+                break;
+            }
+            let element = ty.element()?.clone();
+            let size = self.size(&element);
+            let dim = subject.view.dims().first().filter(|_| shape.is_empty());
+            let (first, bounds) = self.range(range, dim, ty);
+            view.offset = view.offset.plus(first, size.clone());
+            sizes.push(size);
+            shape.push(bounds);
+            *ty = element;
+        }
+        let element = sizes.last()?.clone();
+        for (bounds, size) in shape.iter_mut().zip(&sizes) {
+            bounds.stride = size.divide_exactly(&element);
+        }
+        shape.reverse();
+        let used = shape.len();
+        let section = Subject { view: View { dims: Some(shape.into()), ..view.clone() }, ..subject.clone() };
+        let moves = kind.maps_data() && kind != ClauseKind::Present;
+        if moves && used > 1 {
+            self.check_contiguous(&section, Mover::Clause(kind));
+        }
+        let extent = Extent::of(&section.view, element, true);
+        self.check_allocation(&section, &extent, ty.is_pointer());
+        Some((view, extent, used))
+    }
+
+    /// Compares a C section with its allocation.
+    pub(super) fn check_allocation(&mut self, subject: &Subject, extent: &Extent, of_pointers: bool) {
+        let id = subject.view.object;
+        let Some((hull, bytes)) = self.hull(extent).zip(self[id].bytes.clone()) else {
+            return self.answer(Question::Section, subject.span, Some("allocated out of sight"));
+        };
+        let in_elements = |size: &Sym| size.divide_exactly(&hull.element).unwrap_or_else(|| size.clone());
+        let kind = if hull.start.as_constant().is_some_and(|start| start < 0) {
+            DefectKind::Section(SectionDefect::BeforeAllocation)
+        } else if !exceeds(&hull.end, &bytes) {
+            self.answer(Question::Contiguous, subject.span, None);
+            return self.answer(Question::Section, subject.span, None);
+        } else if self[id].is_row && spans_rows(&hull.end, &bytes) {
+            DefectKind::Layout(LayoutDefect::RowsAsBlock)
+        } else if of_pointers && spans_rows(&hull.end, &bytes) {
+            DefectKind::Layout(LayoutDefect::TableAsData)
+        } else {
+            DefectKind::Section(SectionDefect::PastAllocation { end: in_elements(&hull.end), elements: in_elements(&bytes) })
+        };
+        let defect = self.seen_on_host(self.defect(kind, subject), subject);
+        self.report(defect);
+        self.untrack(id);
+    }
+
+    /// Reports a use of elements that the device does not hold.
+    pub(super) fn outside_mapping(&mut self, subject: &Subject, extent: &Extent) -> Option<super::Defect> {
+        let id = subject.view.object;
+        let mapped = self.mapping(id).filter(|mapped| mapped.part == id && mapped.section != Extent::Whole)?;
+        if !extent.is_exact() || self.states(id).len() > 1 {
+            return None;
+        }
+        let Some((held, used)) = self.hull(&mapped.section).zip(self.hull(extent)) else {
+            self.answer(Question::Section, subject.span, Some("a subscript is not linear"));
+            return None;
+        };
+        let Some(reached) = used.outside(&held) else {
+            self.answer(Question::Section, subject.span, None);
+            return None;
+        };
+        let size = &used.element;
+        let count = (&held.end - &held.start).divide_exactly(size)?;
+        let defect = SectionDefect::TooSmall { first: held.start.divide_exactly(size)?, count, reached: reached.divide_exactly(size)? };
+        let defect = self.defect(DefectKind::Section(defect), subject);
+        self.untrack(id);
+        Some(super::Defect { span: mapped.at, access: Some(subject.span), ..defect.certain(!mapped.held) })
+    }
+
+    pub(super) fn check_within_mapping(&mut self, subject: &Subject, extent: &Extent) {
+        if !self.may_be_held(subject.view.object)
+            && let Some(defect) = self.outside_mapping(subject, extent)
+        {
+            self.report(defect);
+        }
+    }
+}
+
+/// Whether a size is a multiple of one allocation's, rather than a little over it.
+pub fn spans_rows(size: &Sym, one: &Sym) -> bool {
+    !exceeds(&(one * 2), size) && (size - one).as_constant().is_some() == size.as_constant().is_some()
+}
+
+fn has_range_below(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Index(inner, subscripts) if is_range(subscripts) || has_range_below(inner))
+}

@@ -1,0 +1,221 @@
+//! Runs statements, keeping track of the paths that reach each.
+
+use super::access::Access;
+use super::guard::{Guard, NEVER};
+use super::place::{is_handle, names_handle};
+use super::store::{Lifetime, UNKNOWN, Value};
+use super::{Frame, Jump, MOST_STEPS, Machine};
+use crate::analysis::symbolic::Origin;
+use crate::ir::{Expr, ExprKind, Language, Stmt, StmtKind, Storage, walk_stmts};
+
+impl Machine<'_> {
+    /// Runs a procedure whose parameters are bound in `frame`, and returns its result.
+    pub(super) fn run_body(&mut self, frame: Frame) -> Value {
+        self.frames.push(frame);
+        self.run_frame()
+    }
+
+    pub(super) fn run_frame(&mut self) -> Value {
+        let Some(procedure) = self.frames.last().map(|frame| frame.procedure.clone()) else {
+            return UNKNOWN;
+        };
+        self.run(&procedure.body);
+        self.land(Jump::Return);
+        let result = self.frames.last().and_then(|frame| frame.result);
+        let value = result.map_or(UNKNOWN, |cell| match procedure.result.as_record() {
+            Some(_) => Value::Parts(cell),
+            None => self.current(cell),
+        });
+        self.end_scope();
+        self.frames.pop();
+        value
+    }
+
+    pub(super) fn run(&mut self, body: &[Stmt]) {
+        for (at, stmt) in body.iter().enumerate() {
+            if let StmtKind::Mark(label) = stmt.kind {
+                self.land(Jump::Mark(label));
+                let mut loops_back = false;
+                walk_stmts(&body[at..], &mut |later| {
+                    loops_back |= matches!(later.kind, StmtKind::Goto(to) if to == label);
+                });
+                if loops_back {
+                    self.forget_assigned(&body[at..]);
+                }
+            }
+            if self.path == NEVER {
+                continue;
+            }
+            self.steps += 1;
+            if self.steps > MOST_STEPS || self.guards.exhausted() {
+                self.trace.stopped.get_or_insert(stmt.span);
+                self.path = NEVER;
+                return;
+            }
+            self.step(stmt);
+        }
+    }
+
+    fn step(&mut self, stmt: &Stmt) {
+        match &stmt.kind {
+            StmtKind::Assign { target, value } => self.assign(target, value),
+            StmtKind::Associate { name, target } => self.associate(name, target, stmt),
+            StmtKind::Declare(symbol) => {
+                if matches!(symbol.storage, Storage::Local | Storage::Temporary) {
+                    let (frame, on_device) = (self.frames.len().checked_sub(1), self.device.is_some());
+                    self.new_variable(symbol, Lifetime::Stack, on_device, frame);
+                }
+            }
+            StmtKind::Evaluate(expr) => drop(self.eval(expr)),
+            StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
+            StmtKind::Where { mask, then, otherwise } => {
+                self.eval(mask);
+                self.optional_operand += 1;
+                self.run(then);
+                self.run(otherwise);
+                self.optional_operand -= 1;
+            }
+            StmtKind::Loop(nest) => self.run_loop(nest),
+            StmtKind::Block { label, body } => {
+                self.run(body);
+                self.land(Jump::Next(*label));
+                self.land(Jump::Leave(*label));
+            }
+            StmtKind::Leave(label) => self.jump(Jump::Leave(*label)),
+            StmtKind::Next(label) => self.jump(Jump::Next(*label)),
+            StmtKind::Goto(label) => self.jump(Jump::Mark(*label)),
+            StmtKind::Mark(_) => {}
+            StmtKind::Return(value) => self.leave_with(value.as_ref()),
+            StmtKind::Stop => self.stop(),
+            StmtKind::Io { reads, writes } => {
+                reads.iter().for_each(|item| drop(self.eval(item)));
+                writes.iter().for_each(|item| self.store(item, Value::Unknown(Origin::User)));
+            }
+            StmtKind::Allocate(allocate) => self.allocate(allocate, stmt.span),
+            StmtKind::Deallocate(target) => self.deallocate(target),
+            StmtKind::Launch(launch) => self.launch(launch, stmt.span),
+            StmtKind::Region(region) => self.region(region),
+            StmtKind::Construct { directive, body } => self.construct(directive, body),
+            StmtKind::Directive(directive) => self.directive(directive),
+            StmtKind::Opaque { mentions, .. } => {
+                mentions.iter().for_each(|symbol| self.lose(&Expr::var(symbol, stmt.span)));
+                self.finish_work(None);
+            }
+        }
+    }
+
+    fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) {
+        let (holds, value) = self.condition(condition);
+        let before = self.path;
+        let on_data = self.device.is_some()
+            && value.is_none_or(|value| {
+                value.as_constant().is_none() && !value.mentions(&|input| input.origin == Origin::Index)
+            });
+        self.optional_operand += u32::from(on_data);
+        self.path = self.guards.and(before, holds);
+        self.run(then);
+        let after_then = self.path;
+        self.path = self.guards.without(before, holds);
+        self.run(otherwise);
+        self.path = self.guards.or(self.path, after_then);
+        self.optional_operand -= u32::from(on_data);
+        if let Some(run) = self.device.as_mut().filter(|_| on_data && self.path != before) {
+            run.may_have_left = true;
+        }
+    }
+
+    fn jump(&mut self, to: Jump) {
+        let paths = std::mem::replace(&mut self.path, NEVER);
+        if let Some(frame) = self.frames.last_mut() {
+            frame.jumps.push((to, paths));
+        }
+    }
+
+    /// Takes up the paths that jumped here, and says whether there were any.
+    pub(super) fn land(&mut self, at: Jump) -> bool {
+        let Some(frame) = self.frames.last_mut() else { return false };
+        let arrivals: Vec<Guard> = frame.jumps.extract_if(.., |(to, _)| *to == at).map(|(_, paths)| paths).collect();
+        self.path = arrivals.iter().fold(self.path, |all, paths| self.guards.or(all, *paths));
+        !arrivals.is_empty()
+    }
+
+    pub(super) fn stop(&mut self) {
+        if self.device.is_some() {
+            return self.jump(Jump::Return);
+        }
+        self.alive = self.guards.without(self.alive, self.path);
+        self.path = NEVER;
+    }
+
+    fn leave_with(&mut self, result: Option<&Expr>) {
+        if let (Some(result), Some(frame)) = (result, self.frames.last()) {
+            let (known, ty) = (frame.result, frame.procedure.result.clone());
+            let value = match names_handle(result) {
+                true => Value::Pointer(self.place(result)),
+                false => self.eval(result),
+            };
+            let value = self.converted(value, result, &ty);
+            let cell = known.unwrap_or_else(|| self.temporary());
+            self.set(cell, value);
+            if let Some(frame) = self.frames.last_mut() {
+                frame.result = Some(cell);
+            }
+        }
+        self.jump(Jump::Return);
+    }
+
+    fn assign(&mut self, target: &Expr, value: &Expr) {
+        if self.language() == Language::Fortran && self.device.is_none() {
+            self.assignment_transfer(target, value);
+        }
+        let result = self.eval(value);
+        if names_handle(target) && target.ty.is_array() {
+            self.reshape_on_assignment(target, value);
+        }
+        let result = self.converted(result, value, &target.ty);
+        self.store(target, result);
+    }
+
+    fn associate(&mut self, name: &Expr, target: &Expr, stmt: &Stmt) {
+        if let Some(symbol) = name.as_var().filter(|symbol| !is_handle(symbol) || self.language() == Language::C) {
+            let view = if is_handle(symbol) { self.holder(target) } else { self.place(target) };
+            return self.bind(self.frames.len().checked_sub(1), symbol, view);
+        }
+        // `p(0:) => a` and `p(1:n, 1:m) => a` give the pointer a shape of its own.
+        let (pointer, remapped) = match &name.kind {
+            ExprKind::Index(pointer, _) => (&**pointer, true),
+            _ => (name, false),
+        };
+        let mut value = match target.is_place() {
+            true => Value::Pointer(self.place(target)),
+            false => self.eval(target),
+        };
+        if let Value::Pointer(view) = &mut value {
+            view.associated = Some(stmt.span);
+            view.mapped |= self.device_addresses.contains(&self[view.object].root);
+            if remapped {
+                view.dims = None;
+            }
+        }
+        let holder = self.holder(pointer);
+        let cell = self.cell(&holder);
+        self.set(cell, value);
+    }
+
+    /// Gives up on whatever `expr` names, since code that is not understood has it.
+    pub(super) fn lose(&mut self, expr: &Expr) {
+        if !expr.is_place() {
+            if let Value::Pointer(view) = self.eval(expr) {
+                self.reachable(view.object).into_iter().for_each(|root| self.untrack(root));
+                self.forget_contents(view.object, true);
+            }
+            return;
+        }
+        let view = self.holder(expr);
+        self.access(&view, expr, Access::Unknown);
+        self.reachable(view.object).into_iter().for_each(|root| self.untrack(root));
+        if expr.root().is_none_or(|root| !root.attributes.read_only && root.storage != Storage::Constant) {
+            self.forget_contents(view.object, true);
+        }
+    }
+}

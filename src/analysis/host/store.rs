@@ -1,0 +1,442 @@
+//! Objects, views into them, and the values that their cells hold.
+//!
+//! A field or an element is an object of its own inside its allocation, made when first used.
+//! Element 0 is the array's object itself, so that `p->x` and `p[0].x` are one cell.
+
+use std::rc::Rc;
+
+use super::Machine;
+use super::extent::Offset;
+use super::guard::Guarded;
+use super::mapping::Presence;
+use super::marks::Mark;
+use crate::analysis::site::Bounds;
+use crate::analysis::symbolic::{Op, Origin, Sym};
+use crate::ir::{Name, Space, SymbolRef, Type};
+use crate::source::{MemoryModel, Span};
+
+/// How far copies and searches follow members and pointers.
+pub const MOST_NESTING: u32 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ObjectId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    Stack,
+    Static,
+    Heap,
+    /// It comes from code that was not followed.
+    Unseen,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Key {
+    Field(Name),
+    /// By its offset in bytes.
+    Element(Sym),
+}
+
+pub struct Object {
+    pub name: Name,
+    pub root: ObjectId,
+    pub parent: Option<(ObjectId, Key)>,
+    pub parts: Vec<ObjectId>,
+    pub value: Guarded<Value>,
+    /// What the cells of parts hold until they are assigned.
+    pub blank: Value,
+    /// It stands for several elements, or for what several elements point to.
+    pub many: bool,
+    // The rest holds for a whole allocation, and is kept at its root.
+    pub lifetime: Lifetime,
+    pub space: Option<Space>,
+    pub origin: Option<Span>,
+    pub bytes: Option<Sym>,
+    /// The C member or global that an unseen pointer was loaded from.
+    pub holder: Option<SymbolRef>,
+    /// Code that is not followed can name it.
+    pub global: bool,
+    /// A variable of device code, or a private copy.
+    pub device_local: bool,
+    /// A table of pointers holds its address.
+    pub is_row: bool,
+    /// It has aliases that are not known, so its state is not either.
+    pub untracked: bool,
+    pub presence: Guarded<Presence>,
+    pub marks: Vec<Mark>,
+    /// When and where its pointers were last copied to the device as they are.
+    pub shallow: Option<(u64, Span)>,
+    /// When each member pointer was last attached; a table's rows have the empty name.
+    pub attached: Vec<(Name, u64)>,
+    /// The buffer on the other side that it was last copied to or from as a whole.
+    pub twin: Option<ObjectId>,
+    /// A change to its twin should now be copied to it.
+    pub awaits_update: bool,
+    /// The host has given it values, or may have.
+    pub written: bool,
+    /// This run has stored a value in it, which a call that is not followed may replace.
+    pub assigned_here: bool,
+    /// An `acc declare` keeps it on the device.
+    pub declared: bool,
+    /// Host memory that was pinned after its allocation.
+    pub registered: bool,
+    /// The offset of the one element that the last `update` fetched, and that clause.
+    pub fetched_element: Option<(Sym, Span)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    /// Not looked at yet. The first load makes an input or an unseen object of this origin.
+    Unknown(Origin),
+    /// Never assigned.
+    Unset,
+    Null,
+    Int(Sym),
+    Real(f64),
+    Pointer(View),
+    /// A record or an array constructor, held by this object.
+    Parts(ObjectId),
+}
+
+pub const UNKNOWN: Value = Value::Unknown(Origin::Computed);
+
+/// A place, or the target of a pointer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct View {
+    pub object: ObjectId,
+    pub offset: Offset,
+    /// The shape of a Fortran array, a vector or a section.
+    pub dims: Option<Rc<[Bounds]>>,
+    /// The address is that of the mapped copy.
+    pub mapped: bool,
+    /// The member or table element that held the pointer.
+    pub via: Option<ObjectId>,
+    /// The statement that made a strided pointer.
+    pub associated: Option<Span>,
+}
+
+impl View {
+    pub fn whole(object: ObjectId) -> Self {
+        Self { object, offset: Offset::Zero, dims: None, mapped: false, via: None, associated: None }
+    }
+
+    pub fn dims(&self) -> &[Bounds] {
+        self.dims.as_deref().unwrap_or_default()
+    }
+
+    pub fn elements(&self) -> Option<Sym> {
+        let dims = self.dims.as_ref()?;
+        dims.iter().try_fold(1.into(), |count: Sym, dim| Some(&count * dim.extent.as_ref()?))
+    }
+}
+
+impl Value {
+    pub fn int(self) -> Option<Sym> {
+        if let Value::Int(value) = self { Some(value) } else { None }
+    }
+
+    pub fn view(self) -> Option<View> {
+        if let Value::Pointer(view) = self { Some(view) } else { None }
+    }
+}
+
+impl From<Option<Sym>> for Value {
+    fn from(value: Option<Sym>) -> Self {
+        value.map_or(UNKNOWN, Value::Int)
+    }
+}
+
+impl std::ops::Index<ObjectId> for Machine<'_> {
+    type Output = Object;
+
+    fn index(&self, id: ObjectId) -> &Object {
+        &self.objects[id.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<ObjectId> for Machine<'_> {
+    fn index_mut(&mut self, id: ObjectId) -> &mut Object {
+        &mut self.objects[id.0 as usize]
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn root(&self, id: ObjectId) -> &Object {
+        &self[self[id].root]
+    }
+
+    pub(super) fn root_mut(&mut self, id: ObjectId) -> &mut Object {
+        let root = self[id].root;
+        &mut self[root]
+    }
+
+    pub(super) fn new_object(
+        &mut self,
+        name: Name,
+        lifetime: Lifetime,
+        space: Option<Space>,
+        blank: Value,
+    ) -> ObjectId {
+        let id = ObjectId(self.objects.len() as u32);
+        let seen = lifetime != Lifetime::Unseen;
+        self.objects.push(Object {
+            name,
+            root: id,
+            parent: None,
+            parts: Vec::new(),
+            value: Guarded::new(blank.clone()),
+            blank,
+            many: false,
+            lifetime,
+            space,
+            origin: None,
+            bytes: None,
+            holder: None,
+            global: false,
+            device_local: false,
+            is_row: false,
+            untracked: false,
+            presence: Guarded::new(if seen { Presence::Absent(None) } else { Presence::Unknown }),
+            marks: Vec::new(),
+            shallow: None,
+            attached: Vec::new(),
+            twin: None,
+            awaits_update: false,
+            written: false,
+            assigned_here: false,
+            declared: false,
+            registered: false,
+            fetched_element: None,
+        });
+        id
+    }
+
+    /// A cell for an intermediate value, which no check concerns.
+    pub(super) fn temporary(&mut self) -> ObjectId {
+        let id = self.new_object(Name::default(), Lifetime::Unseen, None, UNKNOWN);
+        self[id].untracked = true;
+        id
+    }
+
+    /// Whether host and device share the object, so that data clauses do nothing for it.
+    pub(super) fn is_shared(&self, id: ObjectId) -> bool {
+        let root = self.root(id);
+        root.space.is_some_and(|space| space != Space::Host)
+            || match self.program.settings.memory {
+                MemoryModel::Separate => false,
+                MemoryModel::Managed => matches!(root.lifetime, Lifetime::Heap | Lifetime::Unseen),
+                MemoryModel::Unified => true,
+            }
+    }
+
+    pub(super) fn key(&self, id: ObjectId) -> Option<&Key> {
+        self[id].parent.as_ref().map(|(_, key)| key)
+    }
+
+    fn find_part(&self, parent: ObjectId, key: &Key) -> Option<ObjectId> {
+        self[parent].parts.iter().copied().find(|part| self.key(*part) == Some(key))
+    }
+
+    pub(super) fn part(&mut self, parent: ObjectId, key: Key) -> ObjectId {
+        if let Some(part) = self.find_part(parent, &key) {
+            return part;
+        }
+        let name = match &key {
+            Key::Field(name) => name.clone(),
+            Key::Element(_) => self[parent].name.clone(),
+        };
+        let part = self.new_object(name, Lifetime::Unseen, None, self[parent].blank.clone());
+        self[part].root = self[parent].root;
+        self[part].many = self[parent].many;
+        self[part].parent = Some((parent, key));
+        self[parent].parts.push(part);
+        part
+    }
+
+    /// The element that stands for all those reached with a varying subscript.
+    pub(super) fn representative(&self, array: ObjectId) -> Option<ObjectId> {
+        let varies = |part: &ObjectId| {
+            matches!(self.key(*part), Some(Key::Element(offset)) if offset.as_constant().is_none())
+        };
+        self[array].parts.iter().copied().find(varies)
+    }
+
+    pub(super) fn has_contents(&self, id: ObjectId) -> bool {
+        self[id].value.values().any(|value| *value != self[id].blank)
+            || self[id].parts.iter().any(|part| matches!(self.key(*part), Some(Key::Field(_))))
+    }
+
+    /// The object that holds the pointer or record at `view`.
+    pub(super) fn cell(&mut self, view: &View) -> ObjectId {
+        let array = view.object;
+        let representative = self.representative(array);
+        match view.offset.resolve().and_then(|offset| offset.as_constant()) {
+            Some(0) if self.has_contents(array) => array,
+            Some(0) => representative.unwrap_or(array),
+            Some(offset) => {
+                let key = Key::Element(offset.into());
+                let known = self.find_part(array, &key).or(representative);
+                known.unwrap_or_else(|| self.part(array, key))
+            }
+            None => match representative {
+                Some(element) => element,
+                None if self.device.is_some() && self.has_contents(array) => array,
+                None => self.new_representative(array),
+            },
+        }
+    }
+
+    fn new_representative(&mut self, array: ObjectId) -> ObjectId {
+        let was_filled = self.has_contents(array) || !self[array].parts.is_empty();
+        for target in self.reachable(array).into_iter().skip(1) {
+            self.untrack(target);
+        }
+        let key = Key::Element(self.input("element", Origin::Index));
+        let element = self.part(array, key);
+        self[element].many = true;
+        if was_filled {
+            self[element].blank = UNKNOWN;
+            self[element].value = Guarded::new(UNKNOWN);
+        }
+        element
+    }
+
+    /// Whether `cell` lies in an array that has been used with varying subscripts.
+    pub(super) fn is_one_of_many(&self, cell: ObjectId) -> bool {
+        self.ancestry(cell).any(|id| self[id].many || self.representative(id).is_some())
+    }
+
+    /// The object and those that contain it.
+    pub(super) fn ancestry(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> {
+        std::iter::successors(Some(id), |id| self[*id].parent.as_ref().map(|(parent, _)| *parent))
+    }
+
+    /// The allocation of `id`, then those that the pointers in `id` lead to.
+    pub(super) fn reachable(&self, id: ObjectId) -> Vec<ObjectId> {
+        let mut roots = vec![self[id].root];
+        let mut pending = vec![id];
+        while let Some(next) = pending.pop() {
+            pending.extend(&self[next].parts);
+            for value in self[next].value.values() {
+                if let Value::Pointer(view) = value
+                    && !roots.contains(&self[view.object].root)
+                {
+                    roots.push(self[view.object].root);
+                    pending.push(self[view.object].root);
+                }
+            }
+        }
+        roots
+    }
+
+    pub(super) fn untrack(&mut self, id: ObjectId) {
+        let root = self.root_mut(id);
+        root.untracked = true;
+        root.marks.clear();
+        root.presence = Guarded::new(Presence::Unknown);
+        self.excuse(id);
+    }
+
+    pub(super) fn set(&mut self, cell: ObjectId, value: Value) {
+        if let Value::Parts(source) = value {
+            return self.copy_parts(cell, source, MOST_NESTING);
+        }
+        if let Value::Pointer(view) = &value {
+            if self.root(cell).global {
+                self.root_mut(view.object).global = true;
+            }
+            if self.is_one_of_many(cell) {
+                self.untrack(view.object);
+            }
+        }
+        self.objects[cell.0 as usize].value.set(&mut self.guards, self.path, value);
+    }
+
+    /// Makes the cells of `target` hold what those of `source` do.
+    pub(super) fn copy_parts(&mut self, target: ObjectId, source: ObjectId, depth: u32) {
+        if target == source {
+            return;
+        }
+        self.forget_contents(target, true);
+        let value = self.current(source);
+        self.set(target, value);
+        for part in self[source].parts.clone().into_iter().filter(|_| depth > 0) {
+            let Some(key) = self.key(part).cloned() else { continue };
+            let varies = self.representative(source) == Some(part);
+            let existing = self.representative(target).filter(|_| varies);
+            let copy = existing.unwrap_or_else(|| self.part(target, key));
+            self[copy].many |= varies;
+            self.copy_parts(copy, part, depth - 1);
+        }
+    }
+
+    /// Forgets the numbers in an object and its parts, and with `pointers` those too.
+    pub(super) fn forget_contents(&mut self, id: ObjectId, pointers: bool) {
+        let holds_pointer = self[id].value.values().any(|value| matches!(value, Value::Pointer(_)));
+        if pointers || !holds_pointer {
+            self[id].blank = UNKNOWN;
+            self.set(id, UNKNOWN);
+        }
+        for part in self[id].parts.clone() {
+            self.forget_contents(part, pointers);
+        }
+    }
+
+    /// What the cell holds on the current paths, as one value.
+    pub(super) fn current(&mut self, cell: ObjectId) -> Value {
+        let mut choices = self.objects[cell.0 as usize].value.on(&mut self.guards, self.path);
+        if choices.len() > 1 {
+            choices.retain(|(_, value)| *value != Value::Unset);
+        }
+        match choices.as_mut_slice() {
+            [(_, only)] => std::mem::replace(only, UNKNOWN),
+            [(_, Value::Int(otherwise)), (paths, Value::Int(then))] => {
+                let test = self.condition_for(*paths);
+                test.map(|test| Sym::apply(Op::Select, vec![test, then.clone(), otherwise.clone()]))
+                    .into()
+            }
+            _ => {
+                let views = choices.into_iter().filter_map(|(_, value)| value.view()).collect();
+                self.one_of(views)
+            }
+        }
+    }
+
+    /// A recent condition that selects just `paths` among the current ones.
+    fn condition_for(&mut self, paths: super::Guard) -> Option<Sym> {
+        const RECENT: usize = 16;
+        let others = self.guards.without(self.path, paths);
+        self.tested.iter().rev().take(RECENT).find_map(|(guard, condition)| {
+            let selected = self.guards.and(self.path, *guard);
+            (selected == paths).then(|| condition.clone()).or_else(|| (selected == others).then(|| condition.not()))
+        })
+    }
+
+    /// A pointer that has one of these targets, or none.
+    pub(super) fn one_of(&mut self, mut views: Vec<View>) -> Value {
+        let Some(mut last) = views.pop() else { return UNKNOWN };
+        if views.iter().all(|view| view.object == last.object) {
+            if !views.is_empty() {
+                last.offset = Offset::Unknown;
+                last.dims = None;
+            }
+            return Value::Pointer(last);
+        }
+        let space = self.root(last.object).space;
+        let agreed = space.filter(|_| views.iter().all(|v| self.root(v.object).space == space));
+        views.iter().chain([&last]).for_each(|view| self.untrack(view.object));
+        let merged = self.temporary();
+        self[merged].space = agreed.filter(|_| !last.mapped);
+        self[merged].origin = self.root(last.object).origin;
+        Value::Pointer(View::whole(merged))
+    }
+}
+
+/// Whether a value of this type holds addresses or fields, which are followed element by element.
+pub fn has_structure(ty: &Type) -> bool {
+    matches!(ty, Type::Pointer(_) | Type::Record(_)) || is_deferred(ty)
+}
+
+pub fn is_deferred(ty: &Type) -> bool {
+    ty.as_array().is_some_and(|array| array.shape == crate::ir::Shape::Deferred)
+}
