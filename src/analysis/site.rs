@@ -17,6 +17,8 @@ pub struct Site {
     pub launch: Option<LaunchSite>,
     /// The kernel's parameters, and the variables from outside that the device code names.
     pub bindings: Vec<(SymbolRef, Known)>,
+    /// Where a region's variables were put on the device, for those known to be there.
+    pub residences: Vec<(SymbolRef, Residence)>,
     /// Conditions that are non-zero here: enclosing branches, loop ranges and assertions.
     pub facts: Vec<Sym>,
     /// Reached from a main program, so no input stands for what an unseen caller passes.
@@ -35,6 +37,26 @@ pub struct LaunchSite {
     pub arguments: Vec<Option<(Name, Span)>>,
     /// The host goes on to ask for the launch's error, or may.
     pub checked: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Residence {
+    /// The clause that moved it, or that first relied on its being there.
+    pub moved_at: Span,
+    /// A caller may have moved it earlier.
+    pub by_caller: bool,
+    pub newest: Newest,
+}
+
+/// Which copy holds the latest values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Newest {
+    Both,
+    Host,
+    Device,
+    /// The device's copy has no values yet.
+    DeviceUnset,
+    Unknown,
 }
 
 /// A value as far as it is known.

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use crate::analysis::host::{Trace, trace};
 use crate::analysis::sharing::{self, RegionSharing};
 use crate::analysis::site::Site;
 use crate::analysis::threads::Run;
@@ -15,13 +16,20 @@ use crate::source::Span;
 pub struct Context<'a> {
     pub program: &'a Program<'a>,
     pub procedure: &'a Arc<Procedure>,
+    trace: OnceCell<Trace>,
     threads: OnceCell<Vec<Run>>,
     sharing: OnceCell<Vec<RegionSharing>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(program: &'a Program<'a>, procedure: &'a Arc<Procedure>) -> Self {
-        Self { program, procedure, threads: OnceCell::new(), sharing: OnceCell::new() }
+        Self {
+            program,
+            procedure,
+            trace: OnceCell::new(),
+            threads: OnceCell::new(),
+            sharing: OnceCell::new(),
+        }
     }
 
     /// What the threads do at each site, and in the procedure itself if it is a kernel.
@@ -36,7 +44,11 @@ impl<'a> Context<'a> {
 
     /// The launches and regions that the procedure reaches, its callees' included.
     pub fn sites(&self) -> &[Arc<Site>] {
-        &[]
+        &self.trace().sites
+    }
+
+    pub fn trace(&self) -> &Trace {
+        self.trace.get_or_init(|| trace(self.program, self.procedure))
     }
 }
 

@@ -1,3 +1,58 @@
-use super::{Context, Sink};
+//! A clause's section disagrees with the allocation, or with what is then used.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::defects::{finding, report, witness};
+use super::{Context, Sink};
+use crate::analysis::host::{Defect, DefectKind, Question, SectionDefect};
+use crate::finding::{Fault, Finding};
+use crate::ir::Language;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    report(context, sink, Question::Section, word);
+}
+
+fn word(defect: &Defect) -> Option<Finding> {
+    let DefectKind::Section(section) = &defect.kind else { return None };
+    let name = &defect.name;
+    let notation = match defect.language {
+        Language::C => "a C section is `[start:length]`, counted in elements",
+        Language::Fortran => "a Fortran section is `(lower:upper)`, and `a(n)` is one element",
+    };
+    let finding = match section {
+        SectionDefect::Rank { given, rank } => {
+            finding(defect, format!("the clause gives `{name}` {given} dimension{}, but it has {rank}", if *given == 1 { "" } else { "s" }))
+                .help(match defect.language {
+                    Language::C => format!("name a flat array by its whole length, as in `{name}[0:n * m]`"),
+                    Language::Fortran => "give a range for each dimension, or name the whole array".into(),
+                })
+        }
+        SectionDefect::PastAllocation { end, elements } => {
+            finding(defect, format!("the section of `{name}` ends after {end} elements, but only {elements} are allocated"))
+                .help(notation)
+        }
+        SectionDefect::BeforeAllocation => {
+            finding(defect, format!("the section of `{name}` starts before its first element")).help(notation)
+        }
+        SectionDefect::PastBound { dimension, given, bound } => {
+            finding(defect, format!("the section reaches {given} in dimension {dimension} of `{name}`, whose bound is {bound}"))
+                .help("keep the section within the array's bounds")
+        }
+        SectionDefect::TooSmall { first, count, reached } => {
+            let held = match count.as_constant() {
+                Some(1) => "one element".into(),
+                _ => format!("{count} elements"),
+            };
+            let message = format!("the device holds {held} of `{name}` from offset {first}, but offset {reached} is used");
+            let fault = |seen: crate::analysis::host::Seen| {
+                Fault::PartlyMapped { symbol: seen.symbol, first: first.clone(), count: count.clone() }
+            };
+            finding(defect, message)
+                .help(format!("widen the section: {notation}"))
+                .related(defect.access, "this goes outside the section")
+                .witness(witness(defect, fault))
+        }
+        SectionDefect::PartlyPresent => finding(defect, format!("only part of this section of `{name}` is on the device"))
+            .help("make the first section cover all the later ones")
+            .related(defect.cause, "a smaller section is put there here"),
+    };
+    Some(finding.related(defect.origin, "the array comes from here"))
+}

@@ -1,3 +1,40 @@
-use super::{Context, Sink};
+//! Host code reads or writes device memory, or memory is released by the wrong allocator.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::defects::{finding, report};
+use super::{Context, Sink};
+use crate::analysis::host::{Defect, DefectKind, Question};
+use crate::finding::Finding;
+use crate::ir::Space;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    report(context, sink, Question::HostAccess, word);
+}
+
+fn word(defect: &Defect) -> Option<Finding> {
+    let name = &defect.name;
+    let (message, help) = match &defect.kind {
+        DefectKind::DeviceMemoryOnHost { write } => (
+            format!(
+                "host code {} `{name}`, which is device memory",
+                if *write { "writes" } else { "reads" }
+            ),
+            "work on a host copy and transfer it, or use managed memory".into(),
+        ),
+        DefectKind::WrongRelease { space, by } => {
+            let (kind, release) = match space {
+                Space::Host => ("host", "`free` or `delete`"),
+                Space::Pinned => ("pinned", "`cudaFreeHost`"),
+                Space::Managed => ("managed", "`cudaFree`"),
+                _ => ("device", "`cudaFree`, or `acc_free` after `acc_malloc`"),
+            };
+            (
+                format!("`{name}` is {kind} memory, which `{by}` cannot release"),
+                format!("release it with {release}"),
+            )
+        }
+        _ => return None,
+    };
+    let finding =
+        finding(defect, message).help(help).related(defect.origin, "the memory comes from here");
+    Some(finding.related(defect.cause, "it is passed on from here"))
+}

@@ -1,3 +1,70 @@
-use super::{Context, Sink};
+//! Host memory reaches a kernel, a `deviceptr` clause or a device library.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::defects::{finding, in_clause, report, witness};
+use super::{Context, Sink};
+use crate::analysis::host::{Consumer, Defect, DefectKind, Question};
+use crate::finding::{Fault, Finding};
+use crate::ir::Language;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    report(context, sink, Question::Addressable, word);
+}
+
+fn word(defect: &Defect) -> Option<Finding> {
+    let DefectKind::HostMemory(consumer) = &defect.kind else { return None };
+    let name = &defect.name;
+    let device_copy = match defect.language {
+        Language::C => "pass a copy made with `cudaMalloc` and `cudaMemcpy`, or allocate it with `cudaMallocManaged`".into(),
+        Language::Fortran => format!("use a copy of `{name}` that has the `device` attribute, or declare it `managed`"),
+    };
+    let (message, help) = match consumer {
+        Consumer::Kernel(kernel) => {
+            (format!("`{name}` is host memory, and the kernel `{kernel}` uses it"), device_copy)
+        }
+        Consumer::ScalarDummy { kernel, dummy } => (
+            format!(
+                "the kernel `{kernel}` gets the host address of `{name}`, as its dummy `{dummy}` lacks `value`"
+            ),
+            format!("declare `{dummy}` with the `value` attribute, or pass a `device` scalar"),
+        ),
+        Consumer::DeviceCode => {
+            (format!("`{name}` is host memory, and device code uses it"), device_copy)
+        }
+        Consumer::BarePointer => (
+            format!("`{name}` is in no data clause, so GCC gives its host address to the device"),
+            format!("add `copy({})`", in_clause(defect)),
+        ),
+        Consumer::DevicePtr => (
+            format!("`deviceptr` names `{name}`, which is host memory"),
+            format!(
+                "allocate it on the device, as `acc_malloc` does, or use `copy({})`",
+                in_clause(defect)
+            ),
+        ),
+        Consumer::Library { routine, mapped: true } => (
+            format!("`{routine}` runs on the device, but gets the host address of `{name}`"),
+            format!("put the call in `host_data use_device({name})`"),
+        ),
+        Consumer::Library { routine, .. } => {
+            (format!("`{name}` is host memory, and `{routine}` uses it on the device"), device_copy)
+        }
+        Consumer::DeviceDummy { routine, dummy } => (
+            format!(
+                "`{name}` is host memory, but `{routine}` takes it as its `device` array `{dummy}`"
+            ),
+            device_copy,
+        ),
+    };
+    let fault = |seen: crate::analysis::host::Seen| Fault::HostMemory {
+        symbol: seen.symbol,
+        members: seen.members,
+    };
+    Some(
+        finding(defect, message)
+            .help(help)
+            .related(defect.origin, "this memory is on the host")
+            .related(defect.cause, "it is passed on from here")
+            .related(defect.access, "the device uses it here")
+            .witness(witness(defect, fault)),
+    )
+}

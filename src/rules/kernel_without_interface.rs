@@ -1,3 +1,107 @@
-use super::{Context, Sink};
+//! A CUDA Fortran kernel is launched with no explicit interface, or with a wrong one.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::{Context, Sink};
+use crate::finding::{Finding, Outcome, Severity};
+use crate::ir::{
+    Call, Language, Procedure, Shape, Side, StmtKind, Symbol, Target, Type, walk_stmts,
+};
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    walk_stmts(&context.procedure.body, &mut |stmt| {
+        let StmtKind::Launch(launch) = &stmt.kind else { return };
+        let call = &launch.call;
+        let kernel = match call.target {
+            _ if call.language != Language::Fortran => return,
+            Target::Defined(_) => return sink.count(call.span, Outcome::Proved),
+            _ => context
+                .program
+                .callee(call)
+                .filter(|kernel| kernel.side == Side::Kernel && kernel.language == call.language),
+        };
+        let Some(kernel) = kernel else {
+            return sink.count(call.span, Outcome::Undecided("the kernel was not found"));
+        };
+        match context.program.interface(call) {
+            None => sink.report(no_interface(call, &kernel)),
+            Some(interface) => match wrong_interface(call, &kernel, &interface) {
+                Some(finding) => sink.report(finding),
+                None => sink.count(call.span, Outcome::Proved),
+            },
+        }
+    });
+}
+
+fn is_assumed_shape(dummy: &Symbol) -> bool {
+    dummy
+        .ty
+        .as_array()
+        .is_some_and(|array| !matches!(array.shape, Shape::Explicit | Shape::AssumedSize))
+}
+
+fn no_interface(call: &Call, kernel: &Procedure) -> Finding {
+    let name = &kernel.name;
+    let by_value = kernel.parameters.iter().find(|dummy| !dummy.attributes.by_reference);
+    let harmed =
+        by_value.or_else(|| kernel.parameters.iter().find(|dummy| is_assumed_shape(dummy)));
+    let consequence = match harmed {
+        Some(dummy) if by_value.is_some() => {
+            format!(", so its `value` dummy `{}` gets a host address", dummy.name)
+        }
+        Some(dummy) => format!(", so its dummy `{}` gets no shape", dummy.name),
+        None => String::new(),
+    };
+    let severity = if harmed.is_some() { Severity::Error } else { Severity::Warning };
+    Finding::new(
+        severity,
+        call.span,
+        name.as_str(),
+        format!("the kernel `{name}` is launched with no explicit interface{consequence}"),
+    )
+    .help("put the kernel in a module and `use` that, or write an interface block for it")
+    .related(kernel.name_span, "it is defined outside any module")
+}
+
+fn wrong_interface(call: &Call, kernel: &Procedure, interface: &Procedure) -> Option<Finding> {
+    let name = &kernel.name;
+    let (declared, defined) = (&interface.parameters, &kernel.parameters);
+    let (difference, places) = if declared.len() == defined.len() {
+        declared
+            .iter()
+            .zip(defined)
+            .find_map(|(a, b)| Some((difference(a, b)?, [a.span, b.span])))?
+    } else {
+        let counts =
+            format!("it has {} dummies, and the kernel has {}", declared.len(), defined.len());
+        (counts, [interface.name_span, kernel.name_span])
+    };
+    let message = format!("the interface of the kernel `{name}` disagrees with it: {difference}");
+    Some(
+        Finding::new(Severity::Error, call.span, name.as_str(), message)
+            .help("make the two agree, or put the kernel in a module so that it needs no interface block")
+            .related(places[0], "the interface says this")
+            .related(places[1], "the kernel says this"),
+    )
+}
+
+fn difference(declared: &Symbol, defined: &Symbol) -> Option<String> {
+    let name = &defined.name;
+    let kind = |ty: &Type| match *ty.scalar() {
+        Type::Int { bytes, .. } => Some(format!("integer({bytes})")),
+        Type::Real { bytes } => Some(format!("real({bytes})")),
+        Type::Complex { bytes } => Some(format!("complex({bytes})")),
+        _ => None,
+    };
+    match (kind(&declared.ty), kind(&defined.ty)) {
+        _ if declared.attributes.unchecked => None,
+        _ if declared.attributes.by_reference != defined.attributes.by_reference => {
+            Some(format!("only one of them gives `{name}` the `value` attribute"))
+        }
+        _ if is_assumed_shape(declared) != is_assumed_shape(defined) => {
+            Some(format!("only one of them passes `{name}` with its shape"))
+        }
+        (Some(a), Some(b)) if a != b => {
+            Some(format!("`{name}` is `{a}` there and `{b}` in the kernel"))
+        }
+        _ => None,
+    }
+}

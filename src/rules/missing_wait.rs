@@ -1,3 +1,26 @@
-use super::{Context, Sink};
+//! Data is used before the asynchronous work on it has finished.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::defects::{finding, report};
+use super::{Context, Sink};
+use crate::analysis::host::{Defect, DefectKind, Question};
+use crate::finding::Finding;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    report(context, sink, Question::Finished, word);
+}
+
+fn word(defect: &Defect) -> Option<Finding> {
+    let DefectKind::InFlight(overtaking) = &defect.kind else { return None };
+    let (work, wait) = match &overtaking.queue {
+        Some(queue) => (format!("work on queue {queue}"), format!("wait({queue})")),
+        None => ("asynchronous work".into(), "wait".into()),
+    };
+    let help = match (overtaking.cuda, overtaking.by_host) {
+        (true, _) => "call `cudaStreamSynchronize` or `cudaDeviceSynchronize` first".into(),
+        (false, true) => format!("add a `{wait}` directive before this"),
+        (false, false) => format!("add `{wait}` to this directive, or put both on one queue"),
+    };
+    let user = if overtaking.by_host { "the host" } else { "this" };
+    let message = format!("{user} uses `{}` while {work} may still be using it", defect.name);
+    Some(finding(defect, message).help(help).related(defect.cause, "that work starts here"))
+}

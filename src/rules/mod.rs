@@ -5,6 +5,7 @@ mod bad_memcpy;
 mod context;
 mod data_clause_bounds;
 mod data_not_present;
+mod defects;
 mod device_pointer_on_host;
 mod device_use_after_free;
 mod divergent_barrier;

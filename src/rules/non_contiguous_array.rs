@@ -1,3 +1,85 @@
-use super::{Context, Sink};
+//! Rows behind a table of pointers, or a strided view, are treated as one block.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::defects::{finding, report, witness};
+use super::{Context, Sink};
+use crate::analysis::host::{Defect, DefectKind, LayoutDefect, Mover, Question};
+use crate::analysis::site::Bounds;
+use crate::finding::{Fault, Finding, Severity};
+use crate::ir::Language;
+use crate::source::Compiler;
+
+const ONE_BLOCK: &str =
+    "allocate all rows as one block and index it as `a[i * m + j]`, or move each row by itself";
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    let compiler = context.program.settings.compiler;
+    report(context, sink, Question::Contiguous, |defect| word(defect, compiler));
+}
+
+fn word(defect: &Defect, compiler: Compiler) -> Option<Finding> {
+    let DefectKind::Layout(layout) = &defect.kind else { return None };
+    let name = &defect.name;
+    let scattered = || witness(defect, |seen| Fault::ScatteredRows { symbol: seen.symbol });
+    Some(match layout {
+        LayoutDefect::TableOnly => {
+            finding(defect, format!("only the row pointers of `{name}` are on the device, and they point to host memory"))
+                .help("allocate all rows as one block and index it flat, or put each row on the device and store its device address in the table")
+                .related(defect.origin, "the rows are allocated on the host")
+                .related(defect.cause, "this moves the table alone")
+                .related(defect.access, "the device uses it here")
+                .witness(witness(defect, |seen| Fault::HostRows { symbol: seen.symbol }))
+        }
+        LayoutDefect::TableAsData => {
+            finding(defect, format!("`{name}` is a table of row pointers, but it is moved as if it held the rows"))
+                .help(ONE_BLOCK)
+                .related(defect.origin, "only the table is allocated here")
+                .witness(scattered())
+        }
+        LayoutDefect::RowsAsBlock => {
+            finding(defect, format!("the rows of `{name}` are allocated one by one, but moved as one block"))
+                .help(ONE_BLOCK)
+                .related(defect.origin, "this allocates one row")
+                .witness(scattered())
+        }
+        LayoutDefect::RowSections if compiler == Compiler::Gcc => {
+            finding(defect, format!("GCC rejects a section over the row pointers of `{name}`")).help(ONE_BLOCK)
+        }
+        LayoutDefect::RowSections => return None,
+        LayoutDefect::Strided { dims, by } => strided(defect, dims, by),
+    })
+}
+
+fn strided(defect: &Defect, dims: &[Bounds], by: &Mover) -> Finding {
+    let name = &defect.name;
+    let need = match by {
+        Mover::Clause(clause) => format!("`{}` needs one block", clause.spell()),
+        Mover::Routine(routine) => format!("`{routine}` moves consecutive elements"),
+        Mover::Kernel { kernel, dummy } => {
+            format!("the kernel `{kernel}` takes its dummy `{dummy}` for one block")
+        }
+    };
+    let help = match (by, &defect.contiguous_form, defect.language) {
+        (Mover::Clause(_), Some(form), _) => format!("name `{form}`, which is contiguous"),
+        (Mover::Clause(_), None, Language::C) => {
+            "name every dimension but the first in full".into()
+        }
+        (Mover::Routine(_), ..) => {
+            "copy by assignment or with `cudaMemcpy2D`, which both follow strides".into()
+        }
+        _ => "copy the elements to a contiguous array and use that, or use the whole array".into(),
+    };
+    let mut finding =
+        finding(defect, format!("the elements of `{name}` have gaps between them, but {need}"))
+            .help(help)
+            .related(defect.cause, "the strided view is made here")
+            .related(defect.origin, "it is part of this array")
+            .witness(witness(defect, |seen| Fault::Strided {
+                symbol: seen.symbol,
+                dims: dims.to_vec(),
+            }));
+    // The standard forbids it, yet some compilers move the enclosing block instead.
+    if matches!(by, Mover::Clause(_)) {
+        finding.severity = Severity::Warning;
+    }
+    finding
+}

@@ -1,3 +1,42 @@
-use super::{Context, Sink};
+//! The host reads data whose newest copy is on the device.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::defects::{finding, in_clause, report};
+use super::{Context, Sink};
+use crate::analysis::host::{Defect, DefectKind, Question, Staleness};
+use crate::finding::Finding;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    report(context, sink, Question::HostCurrent, word);
+}
+
+fn word(defect: &Defect) -> Option<Finding> {
+    let DefectKind::StaleHost(staleness) = defect.kind else { return None };
+    let (name, item) = (&defect.name, in_clause(defect));
+    let (message, help) = match staleness {
+        Staleness::Read => (
+            format!("the host reads `{name}`, but its newest values are on the device"),
+            format!(
+                "add `update self({item})` before this, or `copyout` where it leaves the device"
+            ),
+        ),
+        Staleness::PartlyUpdated => (
+            format!("the host reads a part of `{name}` that was not brought back from the device"),
+            "transfer all the elements that the host reads".into(),
+        ),
+        Staleness::Overwritten => (
+            format!(
+                "this sends the host's unset `{name}` over the values that the device computed"
+            ),
+            format!("to fetch them, use `update self({item})`"),
+        ),
+        Staleness::NeverCopied => (
+            format!(
+                "the host reads `{name}` after a kernel has changed its device copy, which is never copied back"
+            ),
+            "copy the result back before reading it".into(),
+        ),
+    };
+    let finding =
+        finding(defect, message).help(help).related(defect.cause, "the device writes it here");
+    Some(finding.related(defect.access, "this covers only a part"))
+}

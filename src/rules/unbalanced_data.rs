@@ -1,3 +1,35 @@
-use super::{Context, Sink};
+//! Data ends its life on the host while it is still on the device.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::defects::{finding, in_clause, report};
+use super::{Context, Sink};
+use crate::analysis::host::{Defect, DefectKind, Ending, Question};
+use crate::finding::Finding;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    report(context, sink, Question::Balanced, word);
+}
+
+fn word(defect: &Defect) -> Option<Finding> {
+    let DefectKind::StillMapped(ending) = defect.kind else { return None };
+    let (name, item) = (&defect.name, in_clause(defect));
+    let remove = format!("add `exit data delete({item})`");
+    let (message, help) = match ending {
+        Ending::Freed => (
+            format!("`{name}` is freed while it is still on the device"),
+            format!("{remove} before this"),
+        ),
+        Ending::OutOfScope => (
+            format!("`{name}` is put on the device and goes out of scope while it is still there"),
+            format!("{remove} before the procedure returns"),
+        ),
+        Ending::EnteredAgain => (
+            format!(
+                "`{name}` is entered again and again but never removed, and only the first entry copies it"
+            ),
+            format!("{remove} for each entry, or enter it once and use `update device`"),
+        ),
+    };
+    let cause =
+        if ending == Ending::OutOfScope { "it is declared here" } else { "it is put there here" };
+    Some(finding(defect, message).help(help).related(defect.cause, cause))
+}

@@ -1,3 +1,55 @@
-use super::{Context, Sink};
+//! A device copy is read before anything has given it values.
 
-pub fn check(_context: &Context, _sink: &mut Sink) {}
+use super::defects::{finding, report};
+use super::{Context, Sink};
+use crate::analysis::host::{Defect, DefectKind, Question, UnsetCopy};
+use crate::finding::Finding;
+use crate::ir::ClauseKind;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    report(context, sink, Question::Initialised, word);
+}
+
+fn word(defect: &Defect) -> Option<Finding> {
+    let DefectKind::Unset(copy) = defect.kind else { return None };
+    let name = &defect.name;
+    let (message, help) = match copy {
+        UnsetCopy::Clause(clause) => {
+            let better = match clause {
+                ClauseKind::Private => "firstprivate",
+                ClauseKind::CopyOut => "copy",
+                _ => "copyin",
+            };
+            (
+                format!(
+                    "the device reads `{name}` before writing it, and `{}` gives it no values",
+                    clause.spell()
+                ),
+                format!(
+                    "use `{better}` to start from the host's values, or set it on the device first"
+                ),
+            )
+        }
+        UnsetCopy::Allocation => (
+            format!("the device reads `{name}` before anything has set it"),
+            "copy values to it or clear it first".into(),
+        ),
+        UnsetCopy::CopiedBack => (
+            format!(
+                "the host reads elements of `{name}` that came from the device, which never set them"
+            ),
+            "use `copy` to keep the host's values, or set every element on the device".into(),
+        ),
+    };
+    let access = if copy == UnsetCopy::CopiedBack {
+        "they are copied back here"
+    } else {
+        "the device uses it here"
+    };
+    Some(
+        finding(defect, message)
+            .help(help)
+            .related(defect.cause, "the device's copy starts unset")
+            .related(defect.access, access),
+    )
+}

@@ -26,10 +26,14 @@ impl Machine<'_> {
     /// What `expr`, which names `view`, covers on each trip of the loops around it.
     pub(super) fn extent_of(&mut self, view: &View, expr: &Expr) -> Extent {
         let names_all = view.offset == Offset::Zero && super::place::last_symbol(expr).is_some();
-        if names_all && (view.dims.is_none() || expr.as_var().is_none_or(|symbol| !symbol.attributes.by_reference)) {
+        if names_all
+            && (view.dims.is_none()
+                || expr.as_var().is_none_or(|symbol| !symbol.attributes.by_reference))
+        {
             return Extent::Whole;
         }
-        let exact = self.optional_operand == 0 && self.sweep.is_none_or(|entered| entered == self.path);
+        let exact =
+            self.optional_operand == 0 && self.sweep.is_none_or(|entered| entered == self.path);
         Extent::of(view, self.size(expr.ty.scalar()), exact)
     }
 
@@ -48,7 +52,9 @@ impl Machine<'_> {
             return self.access_device_memory(view, expr, access);
         }
         let never_mapped = root.presence.values().all(|state| matches!(state, Presence::Absent(_)));
-        let harmless = root.marks.is_empty() && root.twin.is_none() && (never_mapped || access == Access::Read);
+        let harmless = root.marks.is_empty()
+            && root.twin.is_none()
+            && (never_mapped || access == Access::Read);
         if harmless || root.untracked || self.is_device_address(view) {
             return;
         }
@@ -69,13 +75,15 @@ impl Machine<'_> {
         let subject = Subject::new(view.clone(), expr);
         // CUDA Fortran and Thrust turn the use of a device array by its own name into a transfer.
         let transfers = declared_space(expr) != Space::Host
-            && (self.language() == Language::Fortran || expr.root().is_some_and(|root| is_handle(root))
+            && (self.language() == Language::Fortran
+                || expr.root().is_some_and(|root| is_handle(root))
                 || super::place::names_handle(expr.variable()));
         let unchecked = expr.root().is_some_and(|root| root.attributes.unchecked);
         match access {
             Access::Unknown => self.forget_copies(view.object),
             Access::Read | Access::Write if transfers => {
-                let defects = self.device_use(&subject, &Extent::Whole, access == Access::Write, true);
+                let defects =
+                    self.device_use(&subject, &Extent::Whole, access == Access::Write, true);
                 defects.into_iter().for_each(|defect| self.report(defect));
             }
             _ if transfers || unchecked => {}
@@ -93,7 +101,11 @@ impl Machine<'_> {
     pub(super) fn follow_member(&mut self, holder: &View, expr: &Expr) {
         let on_device = matches!(self.root(holder.object).space, Some(Space::Device));
         if self.device.is_some() || (on_device && self.language() == Language::C) {
-            self.access(holder, expr, if self.device.is_some() { Access::Address } else { Access::Read });
+            self.access(
+                holder,
+                expr,
+                if self.device.is_some() { Access::Address } else { Access::Read },
+            );
         }
     }
 
@@ -103,19 +115,31 @@ impl Machine<'_> {
         self.check_alive(subject).into_iter().for_each(|defect| self.report(defect));
         if let Some(hit) = self.meet(part, extent, &HOST_WRONG) {
             let (kind, access) = match hit.mark.kind {
-                MarkKind::ClobberedByUnset(at) => (DefectKind::Unset(UnsetCopy::CopiedBack), Some(at)),
-                MarkKind::ClobberedByStale(at) => (DefectKind::StaleDevice(Staleness::Overwritten), Some(at)),
-                _ => (DefectKind::StaleHost(staleness(&hit)), hit.mark.except.as_ref().map(|(_, at)| *at)),
+                MarkKind::ClobberedByUnset(at) => {
+                    (DefectKind::Unset(UnsetCopy::CopiedBack), Some(at))
+                }
+                MarkKind::ClobberedByStale(at) => {
+                    (DefectKind::StaleDevice(Staleness::Overwritten), Some(at))
+                }
+                _ => (
+                    DefectKind::StaleHost(staleness(&hit)),
+                    hit.mark.except.as_ref().map(|(_, at)| *at),
+                ),
             };
             // With the device copy gone, the program may mean to keep the host's old values.
             let certain = hit.certain && self.is_present(part);
-            self.report(Defect { access, ..self.defect(kind, subject).caused_by(hit.mark.cause).certain(certain) });
+            self.report(Defect {
+                access,
+                ..self.defect(kind, subject).caused_by(hit.mark.cause).certain(certain)
+            });
         } else if self.is_present(part) {
             self.check_fetched_element(subject, extent);
             let open = self.has_mark(part, DEVICE_NEWER).then_some("updated on some paths only");
             self.answer(Question::HostCurrent, subject.span, open);
         }
-        if let (Some(hit), Some(twin)) = (self.meet(part, extent, &TWIN_NEWER), self.root(part).twin) {
+        if let (Some(hit), Some(twin)) =
+            (self.meet(part, extent, &TWIN_NEWER), self.root(part).twin)
+        {
             let defect = self.defect(DefectKind::StaleHost(Staleness::NeverCopied), subject);
             self.suspected.push((twin, defect.caused_by(hit.mark.cause).certain(false)));
         }
@@ -123,7 +147,9 @@ impl Machine<'_> {
 
     /// After an `update` of one element, the host's next read should be of that element.
     fn check_fetched_element(&mut self, subject: &Subject, extent: &Extent) {
-        let Some((fetched, at)) = self.root_mut(subject.view.object).fetched_element.take() else { return };
+        let Some((fetched, at)) = self.root_mut(subject.view.object).fetched_element.take() else {
+            return;
+        };
         if self.hull(extent).is_some_and(|read| read.is_one_element() && read.start != fetched) {
             let defect = self.defect(DefectKind::StaleHost(Staleness::PartlyUpdated), subject);
             self.report(Defect { access: Some(at), ..defect.certain(false) });
@@ -159,11 +185,18 @@ impl Machine<'_> {
     }
 
     /// A read or write of the device's copy. `sure` is false for a read that may be skipped.
-    pub(super) fn device_use(&mut self, subject: &Subject, extent: &Extent, write: bool, sure: bool) -> Vec<Defect> {
+    pub(super) fn device_use(
+        &mut self,
+        subject: &Subject,
+        extent: &Extent,
+        write: bool,
+        sure: bool,
+    ) -> Vec<Defect> {
         let part = subject.view.object;
         let place = subject.access.unwrap_or(subject.span);
         let mut defects: Vec<_> = self.check_alive(subject).into_iter().collect();
-        let open = (self.root(part).lifetime == Lifetime::Unseen).then_some("allocated out of sight");
+        let open =
+            (self.root(part).lifetime == Lifetime::Unseen).then_some("allocated out of sight");
         self.answer(Question::Lifetime, subject.span, open);
         self.check_finished(subject, extent, Side::Device, write);
         if write {
@@ -195,7 +228,9 @@ impl Machine<'_> {
 
     fn check_device_copy(&mut self, subject: &Subject, extent: &Extent) -> Option<Defect> {
         let part = subject.view.object;
-        let hit = self.meet(part, extent, &DEVICE_UNSET).or_else(|| self.meet(part, extent, &HOST_NEWER))?;
+        let hit = self
+            .meet(part, extent, &DEVICE_UNSET)
+            .or_else(|| self.meet(part, extent, &HOST_NEWER))?;
         self.cure_all(part, DEVICE_WRONG);
         let kind = match hit.mark.kind {
             MarkKind::DeviceUnset(copy) => DefectKind::Unset(copy),

@@ -11,8 +11,8 @@ use super::{Consumer, DefectKind, Frame, MOST_STEPS, Machine, Subject};
 use crate::analysis::library::effect;
 use crate::analysis::symbolic::constant;
 use crate::ir::{
-    Call, Expr, Intent, Language, Procedure, ProcedureKind, Shape, Space, Storage, SymbolRef, Target,
-    Type,
+    Call, Expr, Intent, Language, Procedure, ProcedureKind, Shape, Space, Storage, SymbolRef,
+    Target, Type,
 };
 use crate::source::Span;
 
@@ -45,12 +45,17 @@ impl Machine<'_> {
             return self.library(effect, call, expr);
         }
         let drives_device = self.drives_device_itself(call);
-        let followed = self.can_descend() && self.quiet == 0 && (drives_device || self.is_worth_following(call, expr));
+        let followed = self.can_descend()
+            && self.quiet == 0
+            && (drives_device || self.is_worth_following(call, expr));
         let callee = followed.then(|| self.program.callee(call)).flatten().filter(|callee| {
-            callee.kind == ProcedureKind::Routine && self.frames.iter().all(|frame| frame.procedure.id != callee.id)
+            callee.kind == ProcedureKind::Routine
+                && self.frames.iter().all(|frame| frame.procedure.id != callee.id)
         });
         match callee {
-            Some(callee) if !callee.elemental || call.args.iter().all(|arg| !arg.value.ty.is_array()) => {
+            Some(callee)
+                if !callee.elemental || call.args.iter().all(|arg| !arg.value.ty.is_array()) =>
+            {
                 self.check_device_dummies(call, &callee);
                 let arguments = self.evaluate_arguments(call, &callee);
                 self.run_call(callee, arguments, call.span)
@@ -67,30 +72,42 @@ impl Machine<'_> {
         const LIBRARIES: [&str; 5] = ["cu", "nccl", "nv", "npp", "magma"];
         let name = call.name.as_str();
         let from_library = !matches!(call.target, Target::Defined(_))
-            && (LIBRARIES.iter().any(|prefix| name.starts_with(prefix)) || matches!(call.qualifier.as_deref(), Some("thrust" | "cub")));
+            && (LIBRARIES.iter().any(|prefix| name.starts_with(prefix))
+                || matches!(call.qualifier.as_deref(), Some("thrust" | "cub")));
         let undecided = matches!(call.target, Target::Unknown) && call.qualifier.is_none();
         from_library || undecided || self.program.may_use_accelerator(call)
     }
 
     pub(super) fn can_descend(&self) -> bool {
         let budget = if self.from_main { MOST_STEPS / 2 } else { STEPS_BELOW_MAIN };
-        let is_own_device_code = self.frames.len() == self.device_depth.max(1) && self.steps < MOST_STEPS / 2;
-        let within = self.steps < budget || (self.language() == Language::C && self.steps < MOST_STEPS / 2);
+        let is_own_device_code =
+            self.frames.len() == self.device_depth.max(1) && self.steps < MOST_STEPS / 2;
+        let within =
+            self.steps < budget || (self.language() == Language::C && self.steps < MOST_STEPS / 2);
         self.frames.len() < MOST_DEPTH && (within || (is_own_device_code && self.device.is_some()))
     }
 
     /// Whether a callee with no accelerator code can change or reveal anything that is tracked.
     fn is_worth_following(&mut self, call: &Call, expr: &Expr) -> bool {
-        if self.device.is_some() || (call.language == Language::C && matches!(call.target, Target::Defined(_))) {
+        if self.device.is_some()
+            || (call.language == Language::C && matches!(call.target, Target::Defined(_)))
+        {
             return true;
         }
         if call.language == Language::C {
-            return self.from_main || expr.ty.is_pointer() || call.args.iter().any(|arg| !arg.value.ty.is_number());
+            return self.from_main
+                || expr.ty.is_pointer()
+                || call.args.iter().any(|arg| !arg.value.ty.is_number());
         }
         if self.from_main {
             return true;
         }
-        let roots: Vec<_> = call.args.iter().filter_map(|arg| arg.value.root()).filter(|root| !root.ty.is_number()).collect();
+        let roots: Vec<_> = call
+            .args
+            .iter()
+            .filter_map(|arg| arg.value.root())
+            .filter(|root| !root.ty.is_number())
+            .collect();
         roots.into_iter().any(|root| {
             let variable = self.variable(root).object;
             self.reachable(variable).into_iter().any(|id| self.is_tracked_on_device(id))
@@ -98,22 +115,38 @@ impl Machine<'_> {
     }
 
     fn is_tracked_on_device(&self, id: ObjectId) -> bool {
-        let is_present = self[id].presence.values().any(|state| matches!(state, Presence::Present(_)));
-        !self.device_addresses.contains(&id) && (is_present || self[id].space == Some(Space::Device))
+        let is_present =
+            self[id].presence.values().any(|state| matches!(state, Presence::Present(_)));
+        !self.device_addresses.contains(&id)
+            && (is_present || self[id].space == Some(Space::Device))
     }
 
     /// A host array cannot stand for a `device` dummy, which only an explicit interface would catch.
     fn check_device_dummies(&mut self, call: &Call, callee: &Procedure) {
-        if self.device.is_some() || callee.language != Language::Fortran || !matches!(call.target, Target::External { interface: None, .. }) {
+        if self.device.is_some()
+            || callee.language != Language::Fortran
+            || !matches!(call.target, Target::External { interface: None, .. })
+        {
             return;
         }
         for (dummy, actual) in call.bind(&callee.parameters) {
-            let wants_device = dummy.space == Space::Device && dummy.ty.is_array() && !dummy.attributes.unchecked;
-            let Some(actual) = actual.filter(|actual| wants_device && actual.is_place()) else { continue };
+            let wants_device =
+                dummy.space == Space::Device && dummy.ty.is_array() && !dummy.attributes.unchecked;
+            let Some(actual) = actual.filter(|actual| wants_device && actual.is_place()) else {
+                continue;
+            };
             let view = self.quietly(|machine| machine.place(actual));
-            let is_own = self.root(view.object).lifetime != Lifetime::Unseen || names_handle(actual.variable());
-            if is_own && declared_space(actual) == Space::Host && self.is_host_only(&view) && self.mapping(view.object).is_none() {
-                let consumer = Consumer::DeviceDummy { routine: callee.name.clone(), dummy: dummy.name.clone() };
+            let is_own = self.root(view.object).lifetime != Lifetime::Unseen
+                || names_handle(actual.variable());
+            if is_own
+                && declared_space(actual) == Space::Host
+                && self.is_host_only(&view)
+                && self.mapping(view.object).is_none()
+            {
+                let consumer = Consumer::DeviceDummy {
+                    routine: callee.name.clone(),
+                    dummy: dummy.name.clone(),
+                };
                 let subject = Subject { access: Some(dummy.span), ..Subject::new(view, actual) };
                 self.report(self.defect(DefectKind::HostMemory(consumer), &subject).certain(false));
                 self.root_mut(subject.view.object).space = None;
@@ -121,20 +154,29 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn evaluate_arguments(&mut self, call: &Call, callee: &Procedure) -> Vec<(SymbolRef, Argument)> {
+    pub(super) fn evaluate_arguments(
+        &mut self,
+        call: &Call,
+        callee: &Procedure,
+    ) -> Vec<(SymbolRef, Argument)> {
         let evaluate = |(parameter, actual): (&SymbolRef, Option<&Expr>)| {
-            (parameter.clone(), actual.map_or(Argument::Missing, |actual| self.argument(parameter, actual, call)))
+            (
+                parameter.clone(),
+                actual.map_or(Argument::Missing, |actual| self.argument(parameter, actual, call)),
+            )
         };
         call.bind(&callee.parameters).map(evaluate).collect()
     }
 
     fn argument(&mut self, parameter: &SymbolRef, actual: &Expr, call: &Call) -> Argument {
-        let is_missing = |root: &SymbolRef| self.frames.iter().any(|frame| frame.absent.contains(&root.id));
+        let is_missing =
+            |root: &SymbolRef| self.frames.iter().any(|frame| frame.absent.contains(&root.id));
         if actual.as_var().is_some_and(is_missing) {
             return Argument::Missing;
         }
         let by_reference = parameter.attributes.by_reference;
-        let is_constant = actual.as_var().is_some_and(|symbol| symbol.storage == Storage::Constant) && constant(actual).is_some();
+        let is_constant = actual.as_var().is_some_and(|symbol| symbol.storage == Storage::Constant)
+            && constant(actual).is_some();
         if by_reference && actual.is_place() && !is_constant {
             if is_handle(parameter) && names_handle(actual) {
                 return Argument::Shared(self.holder(actual));
@@ -151,26 +193,45 @@ impl Machine<'_> {
         let value = self.eval(actual);
         match self.converted(value, actual, &parameter.ty) {
             // A C array parameter is a pointer, and a Fortran array may be passed from C.
-            Value::Pointer(view) if parameter.ty.is_array() && !is_handle(parameter) => Argument::Shared(view),
-            Value::Pointer(view) if by_reference && call.language == Language::C && !parameter.ty.is_pointer() && !is_handle(parameter) => {
+            Value::Pointer(view) if parameter.ty.is_array() && !is_handle(parameter) => {
+                Argument::Shared(view)
+            }
+            Value::Pointer(view)
+                if by_reference
+                    && call.language == Language::C
+                    && !parameter.ty.is_pointer()
+                    && !is_handle(parameter) =>
+            {
                 Argument::Shared(view)
             }
             value => {
-                let lifetime = if by_reference && parameter.ty.is_number() { Lifetime::Stack } else { Lifetime::Unseen };
+                let lifetime = if by_reference && parameter.ty.is_number() {
+                    Lifetime::Stack
+                } else {
+                    Lifetime::Unseen
+                };
                 let space = (lifetime == Lifetime::Stack).then_some(Space::Host);
                 let cell = self.new_object(parameter.name.clone(), lifetime, space, UNKNOWN);
                 self[cell].device_local = self.device.is_some();
                 self[cell].untracked = lifetime == Lifetime::Unseen && by_reference;
                 self.set(cell, value);
-                if by_reference { Argument::Shared(View::whole(cell)) } else { Argument::Copied(cell) }
+                if by_reference {
+                    Argument::Shared(View::whole(cell))
+                } else {
+                    Argument::Copied(cell)
+                }
             }
         }
     }
 
     /// A compiler packs a strided actual into a temporary for an explicit-shape dummy.
     fn packed_for(&mut self, parameter: &SymbolRef, view: View, call: &Call) -> View {
-        let needs_block = parameter.ty.as_array().is_some_and(|array| matches!(array.shape, Shape::Explicit | Shape::AssumedSize));
-        let on_host = self.root(view.object).space == Some(Space::Host) && call.language == Language::Fortran;
+        let needs_block = parameter
+            .ty
+            .as_array()
+            .is_some_and(|array| matches!(array.shape, Shape::Explicit | Shape::AssumedSize));
+        let on_host =
+            self.root(view.object).space == Some(Space::Host) && call.language == Language::Fortran;
         if needs_block && on_host && self.device.is_none() && has_gaps(view.dims()) == Some(true) {
             self.forget_copies(view.object);
             return View::whole(self.temporary());
@@ -178,7 +239,12 @@ impl Machine<'_> {
         view
     }
 
-    pub(super) fn run_call(&mut self, callee: Arc<Procedure>, arguments: Vec<(SymbolRef, Argument)>, at: Span) -> Value {
+    pub(super) fn run_call(
+        &mut self,
+        callee: Arc<Procedure>,
+        arguments: Vec<(SymbolRef, Argument)>,
+        at: Span,
+    ) -> Value {
         let on_device = self.device.is_some();
         let mut frame = Frame::new(callee, on_device);
         frame.called_at = Some(at);
@@ -208,12 +274,16 @@ impl Machine<'_> {
 
     /// Gives a call that is not followed its worst effect on what is known.
     pub(super) fn skip_call(&mut self, call: &Call, drives_device: bool) {
-        let interface = (call.language == Language::C).then(|| self.program.interface(call)).flatten();
+        let interface =
+            (call.language == Language::C).then(|| self.program.interface(call)).flatten();
         for (at, arg) in call.args.iter().enumerate() {
             let parameter = interface.as_ref().and_then(|interface| interface.parameters.get(at));
-            let read_only = parameter.is_some_and(|parameter| parameter.attributes.intent == Some(Intent::In));
+            let read_only =
+                parameter.is_some_and(|parameter| parameter.attributes.intent == Some(Intent::In));
             let by_reference = call.language == Language::Fortran
-                || parameter.map_or(!arg.value.ty.is_number() && !arg.value.ty.is_pointer(), |p| p.attributes.by_reference);
+                || parameter.map_or(!arg.value.ty.is_number() && !arg.value.ty.is_pointer(), |p| {
+                    p.attributes.by_reference
+                });
             self.hand_over(&arg.value, by_reference, read_only, drives_device);
         }
         if self.device.is_some() || matches!(call.target, Target::Intrinsic) {
@@ -223,15 +293,26 @@ impl Machine<'_> {
             self.finish_work(None);
             self.launches_checked();
         }
-        let in_project = call.language == Language::Fortran || interface.is_some() || matches!(call.target, Target::Unknown);
+        let in_project = call.language == Language::Fortran
+            || interface.is_some()
+            || matches!(call.target, Target::Unknown);
         if in_project && call.qualifier.as_deref().is_none_or(|scope| !scope.starts_with("std")) {
             self.forget_globals(drives_device);
         }
     }
 
     /// An argument goes to code that may read it, write it, or keep it.
-    pub(super) fn hand_over(&mut self, expr: &Expr, by_reference: bool, read_only: bool, drives_device: bool) {
-        let is_fixed = expr.root().is_some_and(|root| root.storage == Storage::Constant || root.attributes.intent == Some(Intent::In) && !root.ty.is_pointer());
+    pub(super) fn hand_over(
+        &mut self,
+        expr: &Expr,
+        by_reference: bool,
+        read_only: bool,
+        drives_device: bool,
+    ) {
+        let is_fixed = expr.root().is_some_and(|root| {
+            root.storage == Storage::Constant
+                || root.attributes.intent == Some(Intent::In) && !root.ty.is_pointer()
+        });
         let view = if by_reference && expr.is_place() {
             if names_handle(expr) { self.holder(expr) } else { self.place(expr) }
         } else {
@@ -244,7 +325,11 @@ impl Machine<'_> {
         let for_device = drives_device || self.is_device_address(&view);
         for (at, id) in self.reachable(view.object).into_iter().enumerate() {
             if self.device.is_some() {
-                self.touch(&if at == 0 { view.clone() } else { View::whole(id) }, expr, Access::Unknown);
+                self.touch(
+                    &if at == 0 { view.clone() } else { View::whole(id) },
+                    expr,
+                    Access::Unknown,
+                );
             } else if drives_device {
                 self.forget_mapping(id);
             } else {
@@ -261,8 +346,12 @@ impl Machine<'_> {
             return;
         }
         // A Fortran callee rarely reallocates; if it does, the sizes known here would be wrong.
-        let keeps_target = self.language() == Language::Fortran && matches!(self.current(view.object), Value::Pointer(_));
-        let is_number = expr.ty.is_number() || expr.ty.element().is_some_and(Type::is_number) && !names_handle(expr) && !self.holds_handle(expr);
+        let keeps_target = self.language() == Language::Fortran
+            && matches!(self.current(view.object), Value::Pointer(_));
+        let is_number = expr.ty.is_number()
+            || expr.ty.element().is_some_and(Type::is_number)
+                && !names_handle(expr)
+                && !self.holds_handle(expr);
         if is_number || keeps_target {
             self.forget_numbers(view.object);
         } else {

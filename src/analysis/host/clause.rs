@@ -31,10 +31,15 @@ impl Machine<'_> {
         let mut items = Vec::new();
         for (clause, expr) in directive.items() {
             let names_data = clause.kind.maps_data()
-                || matches!(clause.kind, Attach | Detach | Delete | DevicePtr | UpdateDevice | UpdateSelf | UseDevice);
+                || matches!(
+                    clause.kind,
+                    Attach | Detach | Delete | DevicePtr | UpdateDevice | UpdateSelf | UseDevice
+                );
             if names_data && expr.is_place() {
                 let zeroed = clause.modifier.as_deref() == Some("zero");
-                items.extend(self.section(clause.kind, expr).into_iter().map(|item| Item { zeroed, ..item }));
+                items.extend(
+                    self.section(clause.kind, expr).into_iter().map(|item| Item { zeroed, ..item }),
+                );
             } else if names_data {
                 self.forget_everything();
             }
@@ -71,7 +76,8 @@ impl Machine<'_> {
                 machine.begin_item(item, directive);
             }
         });
-        let named: Vec<_> = entered.items.iter().map(|item| self[item.subject.view.object].root).collect();
+        let named: Vec<_> =
+            entered.items.iter().map(|item| self[item.subject.view.object].root).collect();
         if let Some(frame) = self.frames.last_mut() {
             frame.named.extend(named);
             frame.default_present |= directive.has(ClauseKind::DefaultPresent);
@@ -103,13 +109,18 @@ impl Machine<'_> {
     fn check_device_pointer(&mut self, subject: &Subject) {
         let id = subject.view.object;
         // A Fortran dummy with no attribute may still have been given device memory.
-        let unseen = self.root(id).lifetime == Lifetime::Unseen && self.language() == Language::Fortran;
+        let unseen =
+            self.root(id).lifetime == Lifetime::Unseen && self.language() == Language::Fortran;
         if !unseen && self.is_host_only(&subject.view) {
             self.report(self.defect(DefectKind::HostMemory(Consumer::DevicePtr), subject));
             self.untrack(id);
         } else {
             let known = !unseen && self.root(id).space.is_some();
-            self.answer(Question::Addressable, subject.span, (!known).then_some("allocated out of sight"));
+            self.answer(
+                Question::Addressable,
+                subject.span,
+                (!known).then_some("allocated out of sight"),
+            );
         }
     }
 
@@ -149,7 +160,11 @@ impl Machine<'_> {
                 for item in items {
                     match directive.kind {
                         Declare => machine.declare(item),
-                        _ => machine.act(&item, directive.has(ClauseKind::Finalize), directive.has(ClauseKind::IfPresent)),
+                        _ => machine.act(
+                            &item,
+                            directive.has(ClauseKind::Finalize),
+                            directive.has(ClauseKind::IfPresent),
+                        ),
                     }
                 }
             });
@@ -182,18 +197,25 @@ impl Machine<'_> {
             self.require_present(subject, item.kind);
         }
         self.check_within_mapping(subject, &item.extent);
-        let is_whole_record = self[id].parent.is_none() && subject.expr.ty.scalar().as_record().is_some()
-            || (item.extent != Extent::Whole && subject.expr.variable().ty.element().is_some_and(|ty| ty.as_record().is_some()));
+        let is_whole_record = self[id].parent.is_none()
+            && subject.expr.ty.scalar().as_record().is_some()
+            || (item.extent != Extent::Whole
+                && subject.expr.variable().ty.element().is_some_and(|ty| ty.as_record().is_some()));
         if to_host {
             if is_whole_record && !self.root(id).attached.is_empty() && self.is_present(id) {
                 self.report(self.defect(DefectKind::DeviceMember, subject).certain(false));
             }
             self.download(subject, &item.extent);
-            let element = self.hull(&item.extent).filter(|hull| hull.is_one_element() && hull.element != 1.into());
-            let varies = |start: &_| crate::analysis::symbolic::Sym::mentions(start, &|input| {
-                input.origin == crate::analysis::symbolic::Origin::Index
-            });
-            let first = self.root(id).fetched_element.is_none() && subject.view.offset != Offset::Zero;
+            let element = self
+                .hull(&item.extent)
+                .filter(|hull| hull.is_one_element() && hull.element != 1.into());
+            let varies = |start: &_| {
+                crate::analysis::symbolic::Sym::mentions(start, &|input| {
+                    input.origin == crate::analysis::symbolic::Origin::Index
+                })
+            };
+            let first =
+                self.root(id).fetched_element.is_none() && subject.view.offset != Offset::Zero;
             let fetched = element.map(|hull| hull.start).filter(|start| first && !varies(start));
             self.root_mut(id).fetched_element = fetched.map(|start| (start, subject.span));
         } else {
@@ -213,13 +235,20 @@ impl Machine<'_> {
         let root = self[id].root;
         match item.kind {
             _ if self[root].declared || self[root].lifetime == Lifetime::Static => {}
-            ClauseKind::DevicePtr | ClauseKind::DeviceResident | ClauseKind::Link => self.untrack(id),
+            ClauseKind::DevicePtr | ClauseKind::DeviceResident | ClauseKind::Link => {
+                self.untrack(id)
+            }
             _ => {
                 self.enter(&item, Counter::Structured);
                 let Item { kind, subject, extent, .. } = item;
                 if let Some(frame) = self.frames.last_mut() {
                     frame.named.push(root);
-                    frame.declared.push(Held { kind, view: subject.view, expr: subject.expr.clone(), extent });
+                    frame.declared.push(Held {
+                        kind,
+                        view: subject.view,
+                        expr: subject.expr.clone(),
+                        extent,
+                    });
                 }
             }
         }
@@ -252,7 +281,9 @@ impl Machine<'_> {
 
     /// Whether the device surely cannot use this address.
     pub(super) fn is_host_only(&mut self, view: &super::View) -> bool {
-        !self.is_device_address(view) && self.space_of(view.object) == Some(Space::Host) && !self.is_shared(view.object)
+        !self.is_device_address(view)
+            && self.space_of(view.object) == Some(Space::Host)
+            && !self.is_shared(view.object)
     }
 }
 

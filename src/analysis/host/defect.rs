@@ -14,6 +14,10 @@ pub struct Defect {
     pub certain: bool,
     /// The variable, as spelt at `span`.
     pub name: String,
+    /// It is a C pointer, so a clause needs a length for it.
+    pub is_pointer: bool,
+    /// The smallest contiguous section that holds a strided one.
+    pub contiguous_form: Option<String>,
     pub span: Span,
     pub language: Language,
     /// Where its memory was allocated or declared.
@@ -37,15 +41,24 @@ pub struct Seen {
 pub enum DefectKind {
     HostMemory(Consumer),
     /// Host code reads or writes device memory.
-    DeviceMemoryOnHost { write: bool },
-    WrongRelease { space: Space, by: Name },
-    UseAfterFree { again: bool },
+    DeviceMemoryOnHost {
+        write: bool,
+    },
+    WrongRelease {
+        space: Space,
+        by: Name,
+    },
+    UseAfterFree {
+        again: bool,
+    },
     NotAllocated,
     Copy(CopyDefect),
     Layout(LayoutDefect),
     Section(SectionDefect),
     /// A member of a record on the device still holds a host address.
-    HostMember { overwritten: bool },
+    HostMember {
+        overwritten: bool,
+    },
     /// `update self` of a record brings its attached members' device addresses to the host.
     DeviceMember,
     StaleHost(Staleness),
@@ -60,25 +73,54 @@ pub enum DefectKind {
 pub enum Consumer {
     Kernel(Name),
     /// A kernel's scalar dummy that lacks `value`.
-    ScalarDummy { kernel: Name, dummy: Name },
+    ScalarDummy {
+        kernel: Name,
+        dummy: Name,
+    },
     /// Device code names the host variable itself.
     DeviceCode,
+    /// A pointer in a compute construct that no clause names.
+    BarePointer,
     DevicePtr,
-    Library { routine: Name, mapped: bool },
-    DeviceDummy { routine: Name, dummy: Name },
+    Library {
+        routine: Name,
+        mapped: bool,
+    },
+    DeviceDummy {
+        routine: Name,
+        dummy: Name,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub enum CopyDefect {
     /// The call takes this argument for memory of the other side.
-    Direction { routine: Name, is_target: bool, space: Space, fix: Option<(Span, Expr)> },
-    TooLarge { bytes: Sym, available: Sym },
+    Direction {
+        routine: Name,
+        is_target: bool,
+        space: Space,
+        fix: Option<(Span, Expr)>,
+    },
+    TooLarge {
+        bytes: Sym,
+        available: Sym,
+    },
     /// CUDA Fortran was given bytes.
-    BytesForElements { count: Sym, element: i64 },
+    BytesForElements {
+        count: Sym,
+        element: i64,
+    },
     /// C was given a count, or the size of the wrong type.
-    WrongUnit { bytes: Sym, unit: Option<i64>, element: i64 },
+    WrongUnit {
+        bytes: Sym,
+        unit: Option<i64>,
+        element: i64,
+    },
     PointerSize,
-    SplitElement { bytes: Sym, element: i64 },
+    SplitElement {
+        bytes: Sym,
+        element: i64,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +133,10 @@ pub enum LayoutDefect {
     RowsAsBlock,
     /// `a[0:n][0:m]` on a `T **`, which is legal but not accepted everywhere.
     RowSections,
-    Strided { dims: Vec<Bounds>, by: Mover },
+    Strided {
+        dims: Vec<Bounds>,
+        by: Mover,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -103,14 +148,28 @@ pub enum Mover {
 
 #[derive(Clone, Debug)]
 pub enum SectionDefect {
-    Rank { given: usize, rank: usize },
+    Rank {
+        given: usize,
+        rank: usize,
+    },
     /// In elements, from the start of the array.
-    PastAllocation { end: Sym, elements: Sym },
+    PastAllocation {
+        end: Sym,
+        elements: Sym,
+    },
     BeforeAllocation,
     /// One dimension of a Fortran section leaves the array's bounds.
-    PastBound { dimension: usize, given: Sym, bound: Sym },
+    PastBound {
+        dimension: usize,
+        given: Sym,
+        bound: Sym,
+    },
     /// The device holds `count` elements from `first`, and the code reaches `reached`.
-    TooSmall { first: Sym, count: Sym, reached: Sym },
+    TooSmall {
+        first: Sym,
+        count: Sym,
+        reached: Sym,
+    },
     /// The clause asks for more than an earlier one put on the device.
     PartlyPresent,
 }

@@ -80,7 +80,11 @@ impl Machine<'_> {
     }
 
     pub(super) fn thread_value(&mut self, var: ThreadVar, axis: u8) -> Sym {
-        let known = self.device.iter().flat_map(|run| &run.thread_values).find(|(key, _)| *key == (var, axis));
+        let known = self
+            .device
+            .iter()
+            .flat_map(|run| &run.thread_values)
+            .find(|(key, _)| *key == (var, axis));
         if let Some((_, value)) = known {
             return value.clone();
         }
@@ -95,17 +99,25 @@ impl Machine<'_> {
         if self.root(view.object).device_local {
             return self.touch_private(view, expr, access);
         }
-        if self.root(view.object).untracked && self.root(view.object).space.is_none() && view.via.is_none() {
+        if self.root(view.object).untracked
+            && self.root(view.object).space.is_none()
+            && view.via.is_none()
+        {
             return;
         }
         let mut extent = self.extent_of(view, expr);
         let is_scalar = expr.as_var().is_some() && expr.ty.is_number();
         let (optional, nested) = (self.optional_operand > 0, self.frames.len() > self.device_depth);
         let Some(run) = &mut self.device else { return };
-        if let Some(global) = expr.root().filter(|root| root.storage == crate::ir::Storage::Global && !run.globals.contains(root)) {
+        if let Some(global) = expr.root().filter(|root| {
+            root.storage == crate::ir::Storage::Global && !run.globals.contains(root)
+        }) {
             run.globals.push(global.clone());
         }
-        let mut earlier = run.touches.iter().filter(|touch| touch.view.object == view.object && touch.access == access);
+        let mut earlier = run
+            .touches
+            .iter()
+            .filter(|touch| touch.view.object == view.object && touch.access == access);
         if earlier.clone().any(|touch| touch.extent == extent && touch.optional <= optional) {
             return;
         }
@@ -117,7 +129,16 @@ impl Machine<'_> {
         }
         let (variable, span) = (expr.variable().clone(), expr.span);
         let optional = optional || run.may_have_left;
-        run.touches.push(Touch { view: view.clone(), variable, span, access, extent, optional, nested, is_scalar });
+        run.touches.push(Touch {
+            view: view.clone(),
+            variable,
+            span,
+            access,
+            extent,
+            optional,
+            nested,
+            is_scalar,
+        });
     }
 
     fn touch_private(&mut self, view: &View, expr: &Expr, access: Access) {
@@ -125,12 +146,16 @@ impl Machine<'_> {
         if access != Access::Read {
             return self.note_written(root);
         }
-        let unwritten = self.device.iter().flat_map(|run| &run.unwritten).find(|(id, _)| *id == root);
+        let unwritten =
+            self.device.iter().flat_map(|run| &run.unwritten).find(|(id, _)| *id == root);
         let Some(&(_, clause)) = unwritten else { return };
         let kind = DefectKind::Unset(UnsetCopy::Clause(ClauseKind::Private));
         let sure = self.optional_operand == 0 && self.sweep == Some(self.path);
-        let defect = self.defect(kind, &Subject::new(view.clone(), expr)).caused_by(clause).certain(sure);
-        if let Some(run) = self.device.as_mut().filter(|run| run.early_reads.iter().all(|read| read.0 != root)) {
+        let defect =
+            self.defect(kind, &Subject::new(view.clone(), expr)).caused_by(clause).certain(sure);
+        if let Some(run) =
+            self.device.as_mut().filter(|run| run.early_reads.iter().all(|read| read.0 != root))
+        {
             run.early_reads.push((root, sure, defect));
         }
     }
@@ -152,23 +177,46 @@ impl Machine<'_> {
     pub(super) fn privatise(&mut self, directive: &Directive) -> Hidden {
         let mut hidden = Vec::new();
         let frame = self.frames.len().checked_sub(1);
-        for (clause, expr) in directive.items().filter(|_| self.device.is_some()).collect::<Vec<_>>() {
+        for (clause, expr) in
+            directive.items().filter(|_| self.device.is_some()).collect::<Vec<_>>()
+        {
             let is_private = clause.kind == ClauseKind::Private;
-            let Some(symbol) = expr.variable().as_var().filter(|_| is_private || clause.kind == ClauseKind::FirstPrivate) else {
+            let Some(symbol) = expr
+                .variable()
+                .as_var()
+                .filter(|_| is_private || clause.kind == ClauseKind::FirstPrivate)
+            else {
                 continue;
             };
             let original = self.variable(symbol);
-            let value = if is_private || !symbol.ty.is_number() { super::store::UNKNOWN } else { self.current(original.object) };
-            hidden.push((symbol.clone(), self.frames.last().and_then(|frame| frame.variables.get(&symbol.id)).cloned()));
-            let copy = self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::store::UNKNOWN);
+            let value = if is_private || !symbol.ty.is_number() {
+                super::store::UNKNOWN
+            } else {
+                self.current(original.object)
+            };
+            hidden.push((
+                symbol.clone(),
+                self.frames.last().and_then(|frame| frame.variables.get(&symbol.id)).cloned(),
+            ));
+            let copy =
+                self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::store::UNKNOWN);
             self[copy].device_local = true;
             self[copy].origin = Some(symbol.span);
             self.set(copy, value);
-            if super::place::is_handle(symbol) || (symbol.ty.is_pointer() && expr.as_var().is_none()) {
-                let elements = self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::store::UNKNOWN);
+            if super::place::is_handle(symbol)
+                || (symbol.ty.is_pointer() && expr.as_var().is_none())
+            {
+                let elements = self.new_object(
+                    symbol.name.clone(),
+                    Lifetime::Unseen,
+                    None,
+                    super::store::UNKNOWN,
+                );
                 self[elements].device_local = true;
                 self.set(copy, super::store::Value::Pointer(View::whole(elements)));
-            } else if let Some(run) = self.device.as_mut().filter(|_| is_private && !symbol.ty.is_pointer()) {
+            } else if let Some(run) =
+                self.device.as_mut().filter(|_| is_private && !symbol.ty.is_pointer())
+            {
                 run.unwritten.push((copy, expr.span));
             }
             self.bind(frame, symbol, View { dims: original.dims, ..View::whole(copy) });
@@ -187,7 +235,13 @@ impl Machine<'_> {
     }
 
     /// Applies one access to the device's copy. `all` are the accesses of the same run.
-    pub(super) fn apply_touch(&mut self, touch: &Touch, subject: &Subject, all: &[Touch], at: Span) -> Vec<Defect> {
+    pub(super) fn apply_touch(
+        &mut self,
+        touch: &Touch,
+        subject: &Subject,
+        all: &[Touch],
+        at: Span,
+    ) -> Vec<Defect> {
         let id = touch.view.object;
         match touch.access {
             Access::Address => self.check_alive(subject).into_iter().collect(),
@@ -197,11 +251,16 @@ impl Machine<'_> {
             }
             Access::Read | Access::Write => {
                 let write = touch.access == Access::Write;
-                let mut writes = all.iter().filter(|other| other.view.object == id && other.access != Access::Read);
+                let mut writes = all
+                    .iter()
+                    .filter(|other| other.view.object == id && other.access != Access::Read);
                 // Under a condition, a read may only meet what an earlier trip or another thread wrote.
                 let sure = writes.clone().next().is_none() && !touch.optional
-                    || (!touch.optional && (touch.extent.is_exact() || writes.any(|other| other.extent == touch.extent)));
-                let sure = sure || !self.has_mark(id, super::marks::DEVICE_UNSET) && writes.next().is_none();
+                    || (!touch.optional
+                        && (touch.extent.is_exact()
+                            || writes.any(|other| other.extent == touch.extent)));
+                let sure = sure
+                    || !self.has_mark(id, super::marks::DEVICE_UNSET) && writes.next().is_none();
                 self.optional_operand += u32::from(touch.optional);
                 let defects = self.device_use(subject, &touch.extent, write, sure);
                 self.optional_operand -= u32::from(touch.optional);
@@ -215,19 +274,46 @@ impl Machine<'_> {
     }
 
     /// The defect for device code that follows a pointer which still holds a host address.
-    pub(super) fn host_member(&self, touch: &Touch, subject: &Subject, overwritten: bool) -> Defect {
-        let is_row = touch.view.via.is_some_and(|cell| !matches!(self.key(cell), Some(super::store::Key::Field(_))));
-        let kind = if is_row { DefectKind::Layout(LayoutDefect::TableOnly) } else { DefectKind::HostMember { overwritten } };
+    pub(super) fn host_member(
+        &self,
+        touch: &Touch,
+        subject: &Subject,
+        overwritten: bool,
+    ) -> Defect {
+        let is_row = touch
+            .view
+            .via
+            .is_some_and(|cell| !matches!(self.key(cell), Some(super::store::Key::Field(_))));
+        let kind = if is_row {
+            DefectKind::Layout(LayoutDefect::TableOnly)
+        } else {
+            DefectKind::HostMember { overwritten }
+        };
         self.defect(kind, subject).certain(!touch.optional)
     }
 
     /// Which of the device code's own variables leads to the touched object.
-    pub(super) fn seen(&self, site: &Arc<Site>, roots: &[(SymbolRef, View)], touch: &Touch) -> Option<(usize, Seen)> {
+    pub(super) fn seen(
+        &self,
+        site: &Arc<Site>,
+        roots: &[(SymbolRef, View)],
+        touch: &Touch,
+    ) -> Option<(usize, Seen)> {
         let target = self[touch.view.object].root;
-        let leads_there = |(_, view): &(SymbolRef, View)| self.reachable(view.object).contains(&target);
-        let named = roots.iter().position(|root| Some(&root.0) == touch.variable.root() && leads_there(root));
+        let leads_there =
+            |(_, view): &(SymbolRef, View)| self.reachable(view.object).contains(&target);
+        let named = roots
+            .iter()
+            .position(|root| Some(&root.0) == touch.variable.root() && leads_there(root));
         let at = named.or_else(|| roots.iter().position(leads_there))?;
-        Some((at, Seen { site: site.clone(), symbol: roots[at].0.clone(), members: members(&touch.variable) }))
+        Some((
+            at,
+            Seen {
+                site: site.clone(),
+                symbol: roots[at].0.clone(),
+                members: members(&touch.variable),
+            },
+        ))
     }
 
     pub(super) fn count_members(&mut self, touch: &Touch, known: bool) {

@@ -45,7 +45,11 @@ impl Machine<'_> {
             ExprKind::Cast(inner) => match self.eval(inner) {
                 Value::Int(value) if expr.ty.is_pointer() && value == 0.into() => Value::Null,
                 value @ (Value::Pointer(_) | Value::Null | Value::Unset | Value::Parts(_)) => value,
-                value @ Value::Int(_) if !matches!(expr.ty, Type::Real { .. } | Type::Pointer(_)) => value,
+                value @ Value::Int(_)
+                    if !matches!(expr.ty, Type::Real { .. } | Type::Pointer(_)) =>
+                {
+                    value
+                }
                 value @ Value::Real(_) if !expr.ty.is_integral() => value,
                 _ => self.arithmetic(expr),
             },
@@ -118,7 +122,9 @@ impl Machine<'_> {
             return self.logical(op, a, right);
         }
         match (op, a, self.eval(right)) {
-            (_, Value::Int(a), Value::Int(b)) if !matches!(ty, Type::Real { .. } | Type::Array(_)) => {
+            (_, Value::Int(a), Value::Int(b))
+                if !matches!(ty, Type::Real { .. } | Type::Array(_)) =>
+            {
                 Value::Int(self.decide(Sym::binary(op, &a, &b)))
             }
             (BinaryOp::Eq | BinaryOp::Ne, pointer, Value::Null)
@@ -128,12 +134,16 @@ impl Machine<'_> {
             }
             (_, Value::Pointer(_), Value::Pointer(_)) => UNKNOWN,
             (BinaryOp::Add, Value::Pointer(view), step) => self.advance(view, step.int(), &left.ty),
-            (BinaryOp::Add, step, Value::Pointer(view)) => self.advance(view, step.int(), &right.ty),
+            (BinaryOp::Add, step, Value::Pointer(view)) => {
+                self.advance(view, step.int(), &right.ty)
+            }
             (BinaryOp::Sub, Value::Pointer(view), step) => {
                 self.advance(view, step.int().map(|step| -&step), &left.ty)
             }
             (_, Value::Real(a), Value::Real(b)) => compare_reals(op, a, b),
-            (_, Value::Pointer(view), _) | (_, _, Value::Pointer(view)) if op == BinaryOp::BitAnd => {
+            (_, Value::Pointer(view), _) | (_, _, Value::Pointer(view))
+                if op == BinaryOp::BitAnd =>
+            {
                 self.untrack(view.object);
                 UNKNOWN
             }
@@ -152,7 +162,8 @@ impl Machine<'_> {
         if sides.iter().all(Option::is_none) {
             return UNKNOWN;
         }
-        let [a, b] = sides.map(|side| side.unwrap_or_else(|| self.input("condition", Origin::Computed)));
+        let [a, b] =
+            sides.map(|side| side.unwrap_or_else(|| self.input("condition", Origin::Computed)));
         Value::Int(Sym::binary(op, &a, &b))
     }
 
@@ -170,7 +181,9 @@ impl Machine<'_> {
             return self.eval(if known != 0 { then } else { otherwise });
         }
         match (test, self.optionally(true, then), self.optionally(true, otherwise)) {
-            (Some(test), Value::Int(a), Value::Int(b)) => Value::Int(Sym::apply(Op::Select, vec![test, a, b])),
+            (Some(test), Value::Int(a), Value::Int(b)) => {
+                Value::Int(Sym::apply(Op::Select, vec![test, a, b]))
+            }
             (_, a, b) => self.one_of([a, b].into_iter().filter_map(Value::view).collect()),
         }
     }
@@ -222,7 +235,9 @@ impl Machine<'_> {
                 self.note_unit(from, &count);
                 Value::Int(count)
             }
-            Value::Unknown(_) | Value::Real(_) if to.is_integral() && matches!(from.ty, Type::Real { .. }) => {
+            Value::Unknown(_) | Value::Real(_)
+                if to.is_integral() && matches!(from.ty, Type::Real { .. }) =>
+            {
                 let leaf = |machine: &mut Self| {
                     crate::analysis::symbolic::truncated(from, &mut |leaf| machine.eval(leaf).int())
                 };
@@ -261,7 +276,9 @@ impl Machine<'_> {
     pub(super) fn number_cell(&mut self, view: &View) -> Option<ObjectId> {
         let cell = match &view.offset {
             Offset::Zero => view.object,
-            Offset::Indexed(step) if step.subscripts.iter().all(|at| at.as_constant().is_some()) => {
+            Offset::Indexed(step)
+                if step.subscripts.iter().all(|at| at.as_constant().is_some()) =>
+            {
                 match view.offset.resolve()? {
                     offset if offset == 0.into() => view.object,
                     offset => self.part(view.object, Key::Element(offset)),
@@ -291,7 +308,8 @@ impl Machine<'_> {
 
     /// Gives a record's unknown integers their inputs now, so that a copy shares them.
     pub(super) fn name_fields(&mut self, record: ObjectId, ty: &Type, depth: u32) {
-        let Some(ty) = ty.as_record().filter(|ty| depth > 0 && ty.fields.len() <= MOST_PARTS) else {
+        let Some(ty) = ty.as_record().filter(|ty| depth > 0 && ty.fields.len() <= MOST_PARTS)
+        else {
             return;
         };
         for field in ty.fields.iter().filter(|f| f.ty.is_integral() || f.ty.as_record().is_some()) {
@@ -328,7 +346,9 @@ impl Machine<'_> {
                 self.assigned.push(cell);
                 self.set(cell, value);
             }
-            (_, value @ Value::Parts(_)) if view.offset == Offset::Zero && target.ty.rank() == 1 => {
+            (_, value @ Value::Parts(_))
+                if view.offset == Offset::Zero && target.ty.rank() == 1 =>
+            {
                 self.assigned.push(view.object);
                 self.set(view.object, value);
             }
@@ -343,7 +363,8 @@ impl Machine<'_> {
         if let Value::Pointer(view) = value {
             let in_table = matches!(target.kind, ExprKind::Index(..));
             let root = self.root_mut(view.object);
-            root.is_row |= in_table && root.lifetime == Lifetime::Heap && view.offset == Offset::Zero;
+            root.is_row |=
+                in_table && root.lifetime == Lifetime::Heap && view.offset == Offset::Zero;
             // Rows cut from one block are contiguous.
             root.is_row &= !in_table || view.offset == Offset::Zero;
             if root.name.is_empty() {
@@ -370,7 +391,8 @@ impl Machine<'_> {
         let count = count.map_or(Some(1.into()), |count| self.eval(count).int());
         let element = self.element_size(&expr.ty);
         // A class may take its memory from an allocator of its own.
-        let is_plain = expr.ty.element().is_some_and(|ty| ty.as_record().is_none_or(|r| !r.fields.is_empty()));
+        let is_plain =
+            expr.ty.element().is_some_and(|ty| ty.as_record().is_none_or(|r| !r.fields.is_empty()));
         let id = self.allocation(Space::Host, count.map(|count| &count * &element), expr.span);
         if !is_plain && !matches!(expr.kind, ExprKind::New(Some(_))) {
             self[id].space = None;

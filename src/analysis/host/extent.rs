@@ -30,7 +30,12 @@ impl Offset {
             Some(count) if count.as_constant() == Some(0) => self.clone(),
             Some(count) if *self != Offset::Unknown => {
                 let base = self.clone();
-                Offset::Indexed(Rc::new(Step { base, dims: None, subscripts: vec![count], element }))
+                Offset::Indexed(Rc::new(Step {
+                    base,
+                    dims: None,
+                    subscripts: vec![count],
+                    element,
+                }))
             }
             _ => Offset::Unknown,
         }
@@ -46,7 +51,9 @@ impl Offset {
         for (at, subscript) in step.subscripts.iter().enumerate() {
             let distance = match &step.dims {
                 None => subscript.clone(),
-                Some(dims) => &(subscript - &dims.get(at)?.lower) * dims.get(at)?.stride.as_ref()?,
+                Some(dims) => {
+                    &(subscript - &dims.get(at)?.lower) * dims.get(at)?.stride.as_ref()?
+                }
             };
             elements = &elements + &distance;
         }
@@ -66,7 +73,12 @@ pub struct IndexRange {
 pub enum Extent {
     Whole,
     /// `exact` is false under a condition, which may cut the ends off.
-    Part { offset: Offset, dims: Option<Rc<[Bounds]>>, element: Sym, exact: bool },
+    Part {
+        offset: Offset,
+        dims: Option<Rc<[Bounds]>>,
+        element: Sym,
+        exact: bool,
+    },
 }
 
 /// The bytes from `start` up to `end`.
@@ -111,7 +123,9 @@ impl Hull {
     pub fn outside(&self, other: &Hull) -> Option<Sym> {
         let grows = |limit: &Sym| other.is_one_element() && limit.as_constant().is_some();
         let spread = (&self.end - &self.start).mentions(&|_| true);
-        if exceeds(&self.end, &other.end) || (grows(&other.end) && spread && self.start == other.start) {
+        if exceeds(&self.end, &other.end)
+            || (grows(&other.end) && spread && self.start == other.start)
+        {
             return Some(&self.end - &self.element);
         }
         let related = inputs(&other.start)
@@ -119,11 +133,13 @@ impl Hull {
             .all(|input| [&self.start, &self.end].iter().any(|end| inputs(end).contains(input)));
         let constant_gap = (&other.start - &self.start).as_constant().is_some();
         let comparable = constant_gap || (related && other.start.as_constant().is_none());
-        (comparable && positive_for_sizes(&(&other.start - &self.start), &[])).then(|| self.start.clone())
+        (comparable && positive_for_sizes(&(&other.start - &self.start), &[]))
+            .then(|| self.start.clone())
     }
 
     fn holds_an_end_of(&self, other: &Hull) -> bool {
-        let inside = |first: &Sym| at_least(first, &self.start) && exceeds_or_constant(&self.end, first);
+        let inside =
+            |first: &Sym| at_least(first, &self.start) && exceeds_or_constant(&self.end, first);
         self.dense && (inside(&other.start) || inside(&(&other.end - &other.element)))
     }
 
@@ -160,8 +176,11 @@ fn positive_for_sizes(value: &Sym, small: &[u64]) -> bool {
     ];
     inputs.iter().all(|input| input.origin != Origin::Index)
         && patterns.iter().all(|pattern| {
-            let values: Valuation =
-                inputs.iter().zip(0..).map(|(input, at)| (input.id, pattern(at, input.id))).collect();
+            let values: Valuation = inputs
+                .iter()
+                .zip(0..)
+                .map(|(input, at)| (input.id, pattern(at, input.id)))
+                .collect();
             value.evaluate(&values).is_some_and(|value| value > 0)
         })
 }
@@ -184,7 +203,8 @@ pub fn exceeds(reach: &Sym, limit: &Sym) -> bool {
 }
 
 fn exceeds_or_constant(size: &Sym, offset: &Sym) -> bool {
-    exceeds(size, offset) || (offset.as_constant().is_some() && positive_for_sizes(&(size - offset), &[]))
+    exceeds(size, offset)
+        || (offset.as_constant().is_some() && positive_for_sizes(&(size - offset), &[]))
 }
 
 fn at_least(value: &Sym, other: &Sym) -> bool {
@@ -233,7 +253,8 @@ impl Machine<'_> {
         let (mut value, mut points) = (value.clone(), Sym::from(1));
         while let Some((id, range)) = self.innermost_index(&value, sweeping) {
             let (slope, rest) = value.linear_in(id)?;
-            let end = if sign(&slope)? == greatest { range.highest.as_ref()? } else { &range.lowest };
+            let end =
+                if sign(&slope)? == greatest { range.highest.as_ref()? } else { &range.lowest };
             value = &(&slope * end) + &rest;
             if sweeping {
                 points = &points * &(&(range.highest.as_ref()? - &range.lowest) + 1);
@@ -254,7 +275,8 @@ impl Machine<'_> {
         }
         let (start, points) = self.extreme(&first, false, true)?;
         let end = &self.extreme(&(&last + element), true, true)?.0 + 0;
-        let unfixed = |input: &Input| input.origin == Origin::Index && !self.indices.contains_key(&input.id);
+        let unfixed =
+            |input: &Input| input.origin == Origin::Index && !self.indices.contains_key(&input.id);
         if start.mentions(&unfixed) || end.mentions(&unfixed) {
             return None;
         }

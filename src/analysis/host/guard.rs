@@ -124,7 +124,9 @@ impl Guards {
         let nodes = parts.map(|part| self.nodes[part.0 as usize]);
         let condition = nodes.iter().fold(0, |top, node| top.max(node.condition));
         let branch = |pick: fn(&Node) -> Guard| {
-            [0, 1, 2].map(|at| if nodes[at].condition == condition { pick(&nodes[at]) } else { parts[at] })
+            [0, 1, 2].map(|at| {
+                if nodes[at].condition == condition { pick(&nodes[at]) } else { parts[at] }
+            })
         };
         let otherwise = self.choose(branch(|node| node.otherwise));
         let then = self.choose(branch(|node| node.then));

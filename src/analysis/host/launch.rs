@@ -26,8 +26,10 @@ impl Machine<'_> {
             return self.skip_call(&launch.call, true);
         };
         let (grid, block) = (self.geometry(&launch.grid), self.geometry(&launch.block));
-        let shared_bytes = launch.shared_bytes.as_ref().map_or_else(Sym::default, |bytes| self.named_int(bytes));
-        let actuals: Vec<_> = launch.call.bind(&kernel.parameters).map(|(_, actual)| actual).collect();
+        let shared_bytes =
+            launch.shared_bytes.as_ref().map_or_else(Sym::default, |bytes| self.named_int(bytes));
+        let actuals: Vec<_> =
+            launch.call.bind(&kernel.parameters).map(|(_, actual)| actual).collect();
         self.check_kernel_arrays(&kernel, &actuals);
         let (mut passed, mut roots) = (Vec::new(), Vec::new());
         let bound = self.evaluate_arguments(&launch.call, &kernel);
@@ -38,9 +40,21 @@ impl Machine<'_> {
             }
         }
         let language = self.language();
-        let arguments = actuals.iter().map(|actual| actual.map(|a| (a.variable().spell(language).into(), a.span))).collect();
+        let arguments = actuals
+            .iter()
+            .map(|actual| actual.map(|a| (a.variable().spell(language).into(), a.span)))
+            .collect();
         let (grid_span, block_span) = (launch.grid.span, launch.block.span);
-        let geometry = LaunchSite { kernel: kernel.clone(), grid, block, shared_bytes, grid_span, block_span, arguments, checked: true };
+        let geometry = LaunchSite {
+            kernel: kernel.clone(),
+            grid,
+            block,
+            shared_bytes,
+            grid_span,
+            block_span,
+            arguments,
+            checked: true,
+        };
         let mut site = self.site(span, Some(geometry), &roots);
         let run = self.on_device(|machine| drop(machine.run_call(kernel.clone(), bound, span)));
         for global in &run.globals {
@@ -50,7 +64,8 @@ impl Machine<'_> {
         }
         let site = self.keep_site(site);
         self.launches.unchecked.push(span);
-        let context = Launched { kernel: &kernel, site: &site, roots: &roots, passed: &passed, span };
+        let context =
+            Launched { kernel: &kernel, site: &site, roots: &roots, passed: &passed, span };
         self.timed(Timing::On(Queue::Cuda), |machine| {
             for touch in &run.touches {
                 machine.apply_in_kernel(&context, touch, &run.touches);
@@ -80,8 +95,12 @@ impl Machine<'_> {
 
     /// A kernel indexes an explicit-shape dummy, and the first dimension of any, as one block.
     fn check_kernel_arrays(&mut self, kernel: &Procedure, actuals: &[Option<&Expr>]) {
-        for (dummy, actual) in kernel.parameters.iter().zip(actuals).filter(|_| kernel.language == Language::Fortran) {
-            let Some((array, actual)) = dummy.ty.as_array().zip(actual.filter(|a| a.is_place() && a.ty.is_array())) else {
+        for (dummy, actual) in
+            kernel.parameters.iter().zip(actuals).filter(|_| kernel.language == Language::Fortran)
+        {
+            let Some((array, actual)) =
+                dummy.ty.as_array().zip(actual.filter(|a| a.is_place() && a.ty.is_array()))
+            else {
                 continue;
             };
             let mut view = self.quietly(|machine| machine.place(actual));
@@ -95,14 +114,22 @@ impl Machine<'_> {
 
     fn apply_in_kernel(&mut self, launched: &Launched, touch: &Touch, all: &[Touch]) {
         let id = touch.view.object;
-        if touch.variable.root().is_some_and(|root| root.storage == Storage::Constant || root.attributes.read_only && root.storage == Storage::Global) {
+        if touch.variable.root().is_some_and(|root| {
+            root.storage == Storage::Constant
+                || root.attributes.read_only && root.storage == Storage::Global
+        }) {
             return;
         }
         let found = self.seen(launched.site, launched.roots, touch);
         let argument = found.as_ref().and_then(|(at, _)| launched.passed.get(*at).copied());
         let direct = argument.filter(|_| touch.view.via.is_none());
         let span = argument.map_or(touch.span, |argument| argument.span);
-        let subject = Subject { view: touch.view.clone(), expr: direct.unwrap_or(&touch.variable), span, access: Some(touch.span) };
+        let subject = Subject {
+            view: touch.view.clone(),
+            expr: direct.unwrap_or(&touch.variable),
+            span,
+            access: Some(touch.span),
+        };
         // OpenACC gives a CUDA Fortran launch the device's copy of mapped data.
         let mapped = self.language() == Language::Fortran && self.mapping(id).is_some();
         let defects = if mapped && !touch.view.mapped && !self.is_device_address(&touch.view) {
@@ -126,17 +153,28 @@ impl Machine<'_> {
         }
     }
 
-    fn host_memory_in_kernel(&mut self, launched: &Launched, touch: &Touch, subject: &Subject, dummy: Option<&SymbolRef>) -> Defect {
+    fn host_memory_in_kernel(
+        &mut self,
+        launched: &Launched,
+        touch: &Touch,
+        subject: &Subject,
+        dummy: Option<&SymbolRef>,
+    ) -> Defect {
         let kernel = launched.kernel.name.clone();
         let holder_is_on_device = touch.view.via.is_some_and(|cell| {
-            self.root(cell).space.is_some_and(|space| space != Space::Host) && !self.root(cell).device_local
+            self.root(cell).space.is_some_and(|space| space != Space::Host)
+                && !self.root(cell).device_local
         });
         if holder_is_on_device {
             let copied = touch.view.via.and_then(|cell| self.root(cell).shallow).map(|(_, at)| at);
             return self.host_member(touch, subject, false).caused_by(copied);
         }
         let consumer = match dummy {
-            Some(dummy) if launched.kernel.language == Language::Fortran && !dummy.ty.is_array() && touch.view.via.is_none() => {
+            Some(dummy)
+                if launched.kernel.language == Language::Fortran
+                    && !dummy.ty.is_array()
+                    && touch.view.via.is_none() =>
+            {
                 Consumer::ScalarDummy { kernel, dummy: dummy.name.clone() }
             }
             Some(_) => Consumer::Kernel(kernel),
@@ -144,7 +182,11 @@ impl Machine<'_> {
         };
         let defect = self.defect(DefectKind::HostMemory(consumer), subject);
         let inferred = self.root(touch.view.object).holder.is_some();
-        let cause = if dummy.is_some() { self.frames.get(1).and_then(|frame| frame.called_at) } else { Some(launched.span) };
+        let cause = if dummy.is_some() {
+            self.frames.get(1).and_then(|frame| frame.called_at)
+        } else {
+            Some(launched.span)
+        };
         defect.caused_by(cause).certain(!touch.optional && !inferred)
     }
 
@@ -152,7 +194,12 @@ impl Machine<'_> {
         let given = launched.roots.iter().position(|(symbol, _)| Some(symbol) == pointer.root());
         let Some(argument) = given.and_then(|at| launched.passed.get(at)) else { return };
         let expr = if pointer.as_var().is_some() { argument } else { pointer };
-        let subject = Subject { view: View::whole(self.temporary()), expr, span: argument.span, access: Some(at) };
+        let subject = Subject {
+            view: View::whole(self.temporary()),
+            expr,
+            span: argument.span,
+            access: Some(at),
+        };
         self.report(self.defect(DefectKind::NotAllocated, &subject));
     }
 
@@ -164,7 +211,12 @@ impl Machine<'_> {
     /// Only a main program is sure to have no caller that checks.
     pub(super) fn settle_launch_checks(&mut self) {
         let decided = self.from_main && self.trace.stopped.is_none();
-        for site in self.trace.sites.iter_mut().filter(|site| decided && self.launches.unchecked.contains(&site.span)) {
+        for site in self
+            .trace
+            .sites
+            .iter_mut()
+            .filter(|site| decided && self.launches.unchecked.contains(&site.span))
+        {
             if let Some(launch) = &mut Arc::make_mut(site).launch {
                 launch.checked = false;
             }

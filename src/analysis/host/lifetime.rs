@@ -27,7 +27,13 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn allocating_call(&mut self, call: &Call, space: Space, size: usize, at: Span) -> Value {
+    pub(super) fn allocating_call(
+        &mut self,
+        call: &Call,
+        space: Space,
+        size: usize,
+        at: Span,
+    ) -> Value {
         let values: Vec<_> = call.args.iter().map(|arg| self.eval(&arg.value)).collect();
         let factors = values.into_iter().skip(size).map(Value::int);
         let bytes = factors.reduce(|a, b| Some(&a? * &b?)).flatten();
@@ -36,13 +42,25 @@ impl Machine<'_> {
         Value::Pointer(View::whole(id))
     }
 
-    pub(super) fn allocate_into(&mut self, call: &Call, slot: &Expr, space: Space, size: Option<usize>, at: Span) {
+    pub(super) fn allocate_into(
+        &mut self,
+        call: &Call,
+        slot: &Expr,
+        space: Space,
+        size: Option<usize>,
+        at: Span,
+    ) {
         let mut bytes = None;
         for (position, arg) in call.args.iter().enumerate().skip(1) {
             if Some(position) == size {
                 bytes = self.eval(&arg.value).int();
             } else {
-                self.hand_over(&arg.value, call.language == Language::Fortran && size.is_none(), false, false);
+                self.hand_over(
+                    &arg.value,
+                    call.language == Language::Fortran && size.is_none(),
+                    false,
+                    false,
+                );
             }
         }
         if slot.ty.is_array() && call.language == Language::Fortran {
@@ -54,7 +72,11 @@ impl Machine<'_> {
 
     pub(super) fn allocate(&mut self, allocate: &Allocate, at: Span) {
         let target = &allocate.target;
-        let source = allocate.source.as_ref().filter(|source| source.is_place()).map(|source| self.place(source));
+        let source = allocate
+            .source
+            .as_ref()
+            .filter(|source| source.is_place())
+            .map(|source| self.place(source));
         if let Some(source) = &source {
             self.forget_copies(source.object);
         }
@@ -66,7 +88,11 @@ impl Machine<'_> {
         let name = last_symbol(target).map(|symbol| symbol.name.clone()).unwrap_or_default();
         let dims = match (&source, target.ty.as_array()) {
             _ if !allocate.dims.is_empty() => Some(self.packed_dims(&allocate.dims, &name)),
-            (Some(source), _) if source.offset == Offset::Zero && source.dims().len() == target.ty.rank() => source.dims.clone(),
+            (Some(source), _)
+                if source.offset == Offset::Zero && source.dims().len() == target.ty.rank() =>
+            {
+                source.dims.clone()
+            }
             (_, Some(array)) => Some(self.packed_dims(&array.dims, &name)),
             _ => None,
         };
@@ -76,7 +102,9 @@ impl Machine<'_> {
         self[id].bytes = count.map(|count| &count * &self.element_size(&target.ty));
         self[id].name = name;
         self[id].is_row = last_symbol(target).is_none();
-        if self.language() == Language::C && target.root().is_some_and(|root| root.attributes.by_reference) {
+        if self.language() == Language::C
+            && target.root().is_some_and(|root| root.attributes.by_reference)
+        {
             self[id].space = None;
         }
         if allocate.initialised || self.language() == Language::C {
@@ -92,13 +120,21 @@ impl Machine<'_> {
     /// An allocatable that is mapped when it is allocated had no memory when it was mapped.
     fn check_mapped_early(&mut self, subject: &Subject, at: Span) {
         let id = subject.view.object;
-        let is_allocatable = last_symbol(subject.expr).is_some_and(|symbol| symbol.attributes.allocatable);
-        let unseen = self.root(id).lifetime == Lifetime::Unseen && self.language() == Language::Fortran;
-        if let Some(mapped) = self.mapping(id).filter(|mapped| mapped.dynamic > 0 && is_allocatable && unseen)
+        let is_allocatable =
+            last_symbol(subject.expr).is_some_and(|symbol| symbol.attributes.allocatable);
+        let unseen =
+            self.root(id).lifetime == Lifetime::Unseen && self.language() == Language::Fortran;
+        if let Some(mapped) =
+            self.mapping(id).filter(|mapped| mapped.dynamic > 0 && is_allocatable && unseen)
             && self.is_present(id)
         {
-            let defect = self.defect(DefectKind::NotPresent(Absence::MappedBeforeAllocation), subject);
-            self.report(Defect { span: mapped.at, origin: None, ..defect.caused_by(at).certain(false) });
+            let defect =
+                self.defect(DefectKind::NotPresent(Absence::MappedBeforeAllocation), subject);
+            self.report(Defect {
+                span: mapped.at,
+                origin: None,
+                ..defect.caused_by(at).certain(false)
+            });
         }
     }
 
@@ -106,10 +142,14 @@ impl Machine<'_> {
     pub(super) fn reshape_on_assignment(&mut self, target: &Expr, value: &Expr) {
         let holder = self.holder(target);
         let cell = self.cell(&holder);
-        let may_resize = value.ty.is_array() && last_symbol(target).is_none_or(|symbol| symbol.attributes.allocatable);
+        let may_resize = value.ty.is_array()
+            && last_symbol(target).is_none_or(|symbol| symbol.attributes.allocatable);
         if may_resize && (self.language() == Language::C || self.current(cell) == Value::Null) {
             let source = Some(value.clone());
-            self.allocate(&Allocate { target: target.clone(), dims: Vec::new(), source, initialised: true }, target.span);
+            self.allocate(
+                &Allocate { target: target.clone(), dims: Vec::new(), source, initialised: true },
+                target.span,
+            );
         }
     }
 
@@ -154,7 +194,8 @@ impl Machine<'_> {
         let space = self[id].space.or(by.as_ref().map(|(space, _)| *space));
         if let Some(((wanted, by), space)) = by.zip(self[id].space) {
             let registered = space == Space::Pinned && wanted == Space::Host && self[id].registered;
-            let fits = wanted == space || registered || (wanted, space) == (Space::Device, Space::Managed);
+            let fits =
+                wanted == space || registered || (wanted, space) == (Space::Device, Space::Managed);
             if !fits {
                 self.report(self.defect(DefectKind::WrongRelease { space, by }, subject));
                 return self.untrack(id);
@@ -179,7 +220,12 @@ impl Machine<'_> {
         if let Some(mapped) = self.mapping(id).filter(|_| states.iter().all(entered)) {
             self.excuse(id);
             let defect = self.defect(DefectKind::StillMapped(ending), subject);
-            self.report(defect.caused_by(mapped.at).certain(false));
+            let (span, cause) = if ending == Ending::OutOfScope {
+                (mapped.at, subject.span)
+            } else {
+                (subject.span, mapped.at)
+            };
+            self.report(Defect { span, ..defect.caused_by(cause).certain(false) });
         }
     }
 
@@ -192,12 +238,19 @@ impl Machine<'_> {
         }
         for held in declared.iter().rev() {
             let subject = Subject::new(held.view.clone(), &held.expr);
-            self.exit(&Item { kind: held.kind, subject, extent: held.extent.clone(), zeroed: false }, Counter::Structured);
+            self.exit(
+                &Item { kind: held.kind, subject, extent: held.extent.clone(), zeroed: false },
+                Counter::Structured,
+            );
         }
         if procedure.kind == ProcedureKind::Main {
             return;
         }
-        let owned = self.frames.last_mut().map(|frame| std::mem::take(&mut frame.owned)).unwrap_or_default();
+        let owned = self
+            .frames
+            .last_mut()
+            .map(|frame| std::mem::take(&mut frame.owned))
+            .unwrap_or_default();
         for (symbol, variable) in owned {
             let is_released = symbol.attributes.allocatable;
             let id = match self.current(variable) {

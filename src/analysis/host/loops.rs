@@ -39,7 +39,8 @@ impl Machine<'_> {
             LoopControl::While { condition, .. } if self.condition(condition).0 == NEVER => return,
             LoopControl::While { .. } => None,
         };
-        let final_trip = trips.as_ref().and_then(Trips::final_trip).and_then(|trip| trip.as_constant());
+        let final_trip =
+            trips.as_ref().and_then(Trips::final_trip).and_then(|trip| trip.as_constant());
         if final_trip.is_some_and(|trip| trip < 0) {
             return;
         }
@@ -93,17 +94,24 @@ impl Machine<'_> {
     /// The index on any trip from `from` on.
     fn index(&mut self, nest: &Loop, trips: &Trips, from: i64, sweeps: bool) -> Sym {
         let LoopControl::Counted { index, .. } = &nest.control else { return trips.first.clone() };
-        let Some(step) = trips.step else { return self.input(index.name.clone(), Origin::Computed) };
+        let Some(step) = trips.step else {
+            return self.input(index.name.clone(), Origin::Computed);
+        };
         let value = self.input(index.name.clone(), Origin::Index);
         let (range, result) = if step == 1 {
-            (IndexRange { lowest: &trips.first + from, highest: trips.last.clone(), sweeps }, value.clone())
+            (
+                IndexRange { lowest: &trips.first + from, highest: trips.last.clone(), sweeps },
+                value.clone(),
+            )
         } else {
             let range = IndexRange { lowest: from.into(), highest: trips.final_trip(), sweeps };
             (range, &trips.first + &(&value * step))
         };
         if !sweeps {
             let below = range.highest.iter().map(|highest| highest.at_least(&value));
-            self.tested.extend(below.chain([value.at_least(&range.lowest)]).map(|fact| (super::ALWAYS, fact)));
+            self.tested.extend(
+                below.chain([value.at_least(&range.lowest)]).map(|fact| (super::ALWAYS, fact)),
+            );
         }
         self.indices.insert(self.clock, range);
         result
@@ -121,7 +129,9 @@ impl Machine<'_> {
             LoopControl::While { condition, step } => {
                 let (holds, fact) = self.condition(condition);
                 if holds != NEVER {
-                    self.tested.extend(fact.filter(|_| self.device.is_none()).map(|fact| (super::ALWAYS, fact)));
+                    self.tested.extend(
+                        fact.filter(|_| self.device.is_none()).map(|fact| (super::ALWAYS, fact)),
+                    );
                     self.run(&nest.body);
                     self.land(Jump::Next(nest.label));
                     self.run(step);
@@ -150,7 +160,10 @@ impl Machine<'_> {
         let mut found = false;
         walk_stmts(body, &mut |stmt| match stmt.kind {
             _ if found => {}
-            StmtKind::Launch(_) | StmtKind::Region(_) | StmtKind::Directive(_) | StmtKind::Construct { .. } => {
+            StmtKind::Launch(_)
+            | StmtKind::Region(_)
+            | StmtKind::Directive(_)
+            | StmtKind::Construct { .. } => {
                 found = true;
             }
             _ => stmt.for_each_expr(|expr| found = found || expr.any(acts)),
@@ -195,7 +208,9 @@ impl Machine<'_> {
     pub(super) fn forget_assigned(&mut self, body: &[Stmt]) {
         let (mut targets, mut declared) = (Vec::new(), Vec::new());
         walk_stmts(body, &mut |stmt| match &stmt.kind {
-            StmtKind::Assign { target, value } if is_plain_name(target) => targets.push((target, value)),
+            StmtKind::Assign { target, value } if is_plain_name(target) => {
+                targets.push((target, value))
+            }
             StmtKind::Declare(symbol) => declared.push(symbol),
             _ => {}
         });
@@ -229,7 +244,8 @@ fn is_plain_name(expr: &Expr) -> bool {
 fn leaves_early(nest: &Loop) -> bool {
     let mut found = false;
     walk_stmts(&nest.body, &mut |stmt| {
-        found |= matches!(stmt.kind, StmtKind::Goto(_)) || matches!(stmt.kind, StmtKind::Leave(label) if label == nest.label);
+        found |= matches!(stmt.kind, StmtKind::Goto(_))
+            || matches!(stmt.kind, StmtKind::Leave(label) if label == nest.label);
     });
     found
 }

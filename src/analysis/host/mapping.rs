@@ -2,10 +2,14 @@
 
 use super::extent::Extent;
 use super::guard::{Guard, Guarded, NEVER};
-use super::marks::{CONTENTS, DEVICE_NEWER, DEVICE_UNSET, DEVICE_WRONG, HOST_NEWER, HOST_WRONG, Mark, MarkKind};
+use super::marks::{
+    CONTENTS, DEVICE_NEWER, DEVICE_UNSET, DEVICE_WRONG, HOST_NEWER, HOST_WRONG, Mark, MarkKind,
+};
 use super::queue::Side;
 use super::store::{ObjectId, View};
-use super::{Absence, DefectKind, Ending, Machine, Question, SectionDefect, Staleness, Subject, UnsetCopy};
+use super::{
+    Absence, DefectKind, Ending, Machine, Question, SectionDefect, Staleness, Subject, UnsetCopy,
+};
 use crate::ir::{ClauseKind, Expr, Symbol};
 use crate::source::Span;
 
@@ -74,7 +78,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn absent_paths(&mut self, id: ObjectId) -> Guard {
-        let absent = self.states(id).into_iter().filter(|(_, state)| matches!(state, Presence::Absent(_)));
+        let absent =
+            self.states(id).into_iter().filter(|(_, state)| matches!(state, Presence::Absent(_)));
         absent.fold(NEVER, |all, (paths, _)| self.guards.or(all, paths))
     }
 
@@ -112,7 +117,8 @@ impl Machine<'_> {
         }
         self.for_each_state(id, |machine, state| match state {
             Presence::Present(mapped) if mapped.structured > 0 => {
-                machine.set_state(id, Presence::Present(Mapped { held: true, dynamic: 0, ..mapped }));
+                machine
+                    .set_state(id, Presence::Present(Mapped { held: true, dynamic: 0, ..mapped }));
             }
             _ => machine.set_state(id, Presence::Unknown),
         });
@@ -123,7 +129,14 @@ impl Machine<'_> {
         match symbol.declared {
             None => {}
             Some((ClauseKind::Create | ClauseKind::CopyIn, at)) => {
-                let mapped = Mapped { structured: 1, dynamic: 0, held: false, part: id, section: Extent::Whole, at };
+                let mapped = Mapped {
+                    structured: 1,
+                    dynamic: 0,
+                    held: false,
+                    part: id,
+                    section: Extent::Whole,
+                    at,
+                };
                 self[id].presence = Guarded::new(Presence::Present(mapped));
                 self[id].declared = true;
             }
@@ -147,9 +160,12 @@ impl Machine<'_> {
             let open = (!self.is_present(id)).then_some("a caller may hold the data");
             self.answer(Question::Present, subject.span, open);
         }
-        for (paths, _) in states.into_iter().filter(|(_, state)| !matches!(state, Presence::Present(_))) {
+        for (paths, _) in
+            states.into_iter().filter(|(_, state)| !matches!(state, Presence::Present(_)))
+        {
             let (part, at) = (self[id].root, subject.span);
-            let mapped = Mapped { structured: 0, dynamic: 0, held: true, part, section: Extent::Whole, at };
+            let mapped =
+                Mapped { structured: 0, dynamic: 0, held: true, part, section: Extent::Whole, at };
             self.on_paths(paths, |machine| machine.set_state(id, Presence::Present(mapped)));
         }
     }
@@ -169,7 +185,11 @@ impl Machine<'_> {
                 Presence::Present(mapped) => machine.enter_again(item, mapped, counter),
                 state => machine.enter_first(item, state == Presence::Unknown),
             };
-            *if counter == Counter::Structured { &mut mapped.structured } else { &mut mapped.dynamic } += 1;
+            *if counter == Counter::Structured {
+                &mut mapped.structured
+            } else {
+                &mut mapped.dynamic
+            } += 1;
             machine.set_state(id, Presence::Present(mapped));
         });
     }
@@ -192,7 +212,11 @@ impl Machine<'_> {
 
     fn enter_again(&mut self, item: &Item, mapped: Mapped, counter: Counter) -> Mapped {
         let part = item.subject.view.object;
-        if counter == Counter::Dynamic && mapped.dynamic > 0 && mapped.at == item.subject.span && mapped.section == item.extent {
+        if counter == Counter::Dynamic
+            && mapped.dynamic > 0
+            && mapped.at == item.subject.span
+            && mapped.section == item.extent
+        {
             let defect = self.defect(DefectKind::StillMapped(Ending::EnteredAgain), &item.subject);
             if self.from_main || !self.root(part).global {
                 self.suspected.push((self[part].root, defect.certain(false)));
@@ -208,7 +232,8 @@ impl Machine<'_> {
             // Compilers check only the start of a whole array under `present`.
             Some(_) if item.extent == Extent::Whole => {}
             Some((old, new)) if !mapped.held && old.meets(&new) && new.outside(&old).is_some() => {
-                let defect = self.defect(DefectKind::Section(SectionDefect::PartlyPresent), &item.subject);
+                let defect =
+                    self.defect(DefectKind::Section(SectionDefect::PartlyPresent), &item.subject);
                 self.report(defect.caused_by(mapped.at));
             }
             _ => {}
@@ -233,7 +258,9 @@ impl Machine<'_> {
         self.for_each_state(id, |machine, state| {
             let mut mapped = match state {
                 Presence::Present(mapped) => mapped,
-                _ if copies => return machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span),
+                _ if copies => {
+                    return machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span);
+                }
                 _ => return,
             };
             match counter {
@@ -249,7 +276,8 @@ impl Machine<'_> {
                 machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span);
             }
             let stays = !is_last || item.kind == ClauseKind::Present;
-            machine.set_state(id, if stays { Presence::Present(mapped) } else { Presence::Unknown });
+            machine
+                .set_state(id, if stays { Presence::Present(mapped) } else { Presence::Unknown });
         });
     }
 
@@ -272,10 +300,14 @@ impl Machine<'_> {
         let part = subject.view.object;
         self.check_finished(subject, extent, Side::Device, true);
         self.check_finished(subject, extent, Side::Host, false);
-        if let Some(hit) = self.meet(part, extent, &DEVICE_NEWER).filter(|hit| hit.mark.except.is_none()) {
+        if let Some(hit) =
+            self.meet(part, extent, &DEVICE_NEWER).filter(|hit| hit.mark.except.is_none())
+        {
             let defect = self.defect(DefectKind::StaleHost(Staleness::Overwritten), subject);
             // Restoring the first values is a fair use, unless the host has never had any.
-            if !self.root(part).written && self.root(part).lifetime != super::store::Lifetime::Unseen {
+            if !self.root(part).written
+                && self.root(part).lifetime != super::store::Lifetime::Unseen
+            {
                 self.report(defect.caused_by(hit.mark.cause).certain(false));
             }
         }
@@ -291,8 +323,11 @@ impl Machine<'_> {
         self.check_finished(subject, extent, Side::Device, false);
         self.check_finished(subject, extent, Side::Host, true);
         self.cure(part, HOST_WRONG, extent, at);
-        let unset = self.meet(part, extent, &DEVICE_UNSET).map(|hit| (hit, MarkKind::ClobberedByUnset(at)));
-        let wrong = unset.or_else(|| Some((self.meet(part, extent, &HOST_NEWER)?, MarkKind::ClobberedByStale(at))));
+        let unset =
+            self.meet(part, extent, &DEVICE_UNSET).map(|hit| (hit, MarkKind::ClobberedByUnset(at)));
+        let wrong = unset.or_else(|| {
+            Some((self.meet(part, extent, &HOST_NEWER)?, MarkKind::ClobberedByStale(at)))
+        });
         if let Some((hit, kind)) = wrong {
             let paths = self.guards.and(hit.mark.paths, self.path);
             self.add_mark(Mark { kind, paths, ..hit.mark });

@@ -59,12 +59,14 @@ pub const HOST_WRONG: Kinds = |kind| {
     matches!(kind, DeviceNewer | ClobberedByStale(_) | ClobberedByUnset(_))
 };
 /// The device's copy is not the one that the program means.
-pub const DEVICE_WRONG: Kinds = |kind| matches!(kind, MarkKind::HostNewer | MarkKind::DeviceUnset(_));
+pub const DEVICE_WRONG: Kinds =
+    |kind| matches!(kind, MarkKind::HostNewer | MarkKind::DeviceUnset(_));
 pub const CONTENTS: Kinds = |kind| !matches!(kind, MarkKind::Freed | MarkKind::InFlight(_));
 
 impl Machine<'_> {
     pub(super) fn mark(&mut self, part: ObjectId, kind: MarkKind, extent: Extent, cause: Span) {
-        let mark = Mark { kind, paths: self.path, doubtful: false, part, extent, except: None, cause };
+        let mark =
+            Mark { kind, paths: self.path, doubtful: false, part, extent, except: None, cause };
         self.add_mark(mark);
     }
 
@@ -73,8 +75,11 @@ impl Machine<'_> {
         if root.untracked {
             return;
         }
-        let same_kind = |old: &Mark| std::mem::discriminant(&old.kind) == std::mem::discriminant(&mark.kind);
-        root.marks.retain(|old| !(old.kind == mark.kind && old.cause == mark.cause && old.paths == mark.paths));
+        let same_kind =
+            |old: &Mark| std::mem::discriminant(&old.kind) == std::mem::discriminant(&mark.kind);
+        root.marks.retain(|old| {
+            !(old.kind == mark.kind && old.cause == mark.cause && old.paths == mark.paths)
+        });
         if root.marks.iter().filter(|old| same_kind(old)).count() >= MOST_MARKS
             && let Some(oldest) = root.marks.iter().position(same_kind)
         {
@@ -106,10 +111,15 @@ impl Machine<'_> {
             if here == NEVER || other_field {
                 continue;
             }
-            if let Some(cured) = cured.as_ref().filter(|_| mark.part == part && mark.except.is_none())
+            if let Some(cured) =
+                cured.as_ref().filter(|_| mark.part == part && mark.except.is_none())
                 && self.leaves_some(mark, cured)
             {
-                remainders.push(Mark { paths: here, except: Some((cured.clone(), at)), ..mark.clone() });
+                remainders.push(Mark {
+                    paths: here,
+                    except: Some((cured.clone(), at)),
+                    ..mark.clone()
+                });
             }
             mark.paths = self.guards.without(mark.paths, self.path);
             mark.doubtful = true;

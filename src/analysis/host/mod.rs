@@ -236,6 +236,8 @@ impl<'a> Machine<'a> {
             kind,
             certain: true,
             name: subject.expr.variable().spell(self.language()),
+            is_pointer: subject.expr.variable().ty.is_pointer(),
+            contiguous_form: None,
             span: subject.span,
             language: self.language(),
             origin: self.root(subject.view.object).origin,

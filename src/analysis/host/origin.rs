@@ -28,7 +28,8 @@ impl Machine<'_> {
     }
 
     fn agreed_space(&self, holder: &SymbolRef) -> Option<(Space, Span)> {
-        let units = self.program.units_setting(&holder.name, self.frames.first()?.procedure.span.file);
+        let units =
+            self.program.units_setting(&holder.name, self.frames.first()?.procedure.span.file);
         let mut settings = Settings::new();
         for unit in units.iter().filter(|_| units.len() <= MOST_UNITS) {
             for procedure in self.program.procedures(*unit) {
@@ -41,7 +42,10 @@ impl Machine<'_> {
 }
 
 fn collect(stmt: &Stmt, holder: &SymbolRef, settings: &mut Settings) {
-    let is_holder = |expr: &Expr| last_symbol(expr.without_casts()).is_some_and(|symbol| symbol == holder || symbol.span == holder.span);
+    let is_holder = |expr: &Expr| {
+        last_symbol(expr.without_casts())
+            .is_some_and(|symbol| symbol == holder || symbol.span == holder.span)
+    };
     if let StmtKind::Assign { target, value } = &stmt.kind
         && is_holder(target)
     {
@@ -56,16 +60,23 @@ fn collect(stmt: &Stmt, holder: &SymbolRef, settings: &mut Settings) {
     let mut visit = |expr: &Expr| match &expr.kind {
         ExprKind::Call(call) => {
             for arg in &call.args {
-                let by_address = !std::ptr::eq(pointer_behind(&arg.value), &arg.value) && is_holder(pointer_behind(&arg.value));
+                let by_address = !std::ptr::eq(pointer_behind(&arg.value), &arg.value)
+                    && is_holder(pointer_behind(&arg.value));
                 match effect(call) {
-                    Some(Effect::AllocateInto { space, .. }) if by_address => settings.push((Some(space), expr.span)),
-                    Some(Effect::Register | Effect::Swap) if is_holder(&arg.value) => settings.push((None, expr.span)),
+                    Some(Effect::AllocateInto { space, .. }) if by_address => {
+                        settings.push((Some(space), expr.span))
+                    }
+                    Some(Effect::Register | Effect::Swap) if is_holder(&arg.value) => {
+                        settings.push((None, expr.span))
+                    }
                     _ if by_address => settings.push((None, expr.span)),
                     _ => {}
                 }
             }
         }
-        ExprKind::Aggregate(_) if expr.ty.as_record().is_some_and(|record| record.fields.contains(holder)) => {
+        ExprKind::Aggregate(_)
+            if expr.ty.as_record().is_some_and(|record| record.fields.contains(holder)) =>
+        {
             settings.push((None, expr.span));
         }
         _ => {}

@@ -83,9 +83,11 @@ impl Machine<'_> {
         let innermost = self.frames.len().checked_sub(1);
         let is_inside = |frame: &super::Frame| {
             let procedure = &frame.procedure;
-            procedure.span.contains(symbol.span) || procedure.language == Language::C && procedure.parent.is_none()
+            procedure.span.contains(symbol.span)
+                || procedure.language == Language::C && procedure.parent.is_none()
         };
-        let is_own = symbol.storage == Storage::Temporary || self.frames.last().is_some_and(is_inside);
+        let is_own =
+            symbol.storage == Storage::Temporary || self.frames.last().is_some_and(is_inside);
         let unlisted = || innermost.filter(|_| is_own);
         self.frames.iter().rposition(declares).or_else(unlisted)
     }
@@ -108,12 +110,17 @@ impl Machine<'_> {
             _ => Value::Unknown(if self.from_main { Origin::User } else { Origin::Caller }),
         };
         let known = !matches!(symbol.storage, Storage::Unresolved | Storage::Constant)
-            && !(self.language() == Language::C && symbol.storage == Storage::Parameter && !symbol.ty.is_number())
+            && !(self.language() == Language::C
+                && symbol.storage == Storage::Parameter
+                && !symbol.ty.is_number())
             && !symbol.attributes.unchecked;
-        let id = self.new_object(symbol.name.clone(), lifetime, known.then_some(symbol.space), blank);
+        let id =
+            self.new_object(symbol.name.clone(), lifetime, known.then_some(symbol.space), blank);
         self[id].origin = Some(symbol.span);
         self[id].device_local = on_device;
-        if let Some(frame) = frame.and_then(|at| self.frames.get_mut(at)).filter(|_| lifetime == Lifetime::Stack) {
+        if let Some(frame) =
+            frame.and_then(|at| self.frames.get_mut(at)).filter(|_| lifetime == Lifetime::Stack)
+        {
             frame.owned.push((symbol.clone(), id));
         }
         self[id].assigned_here = initial;
@@ -152,14 +159,17 @@ impl Machine<'_> {
             // A dummy's declaration may be smaller than its argument.
             _ if symbol.storage == Storage::Parameter => None,
             Some(array) if array.shape != Shape::Explicit => None,
-            Some(array) if view.dims.is_some() => Some(&view.elements()? * &self.size(&array.element)),
+            Some(array) if view.dims.is_some() => {
+                Some(&view.elements()? * &self.size(&array.element))
+            }
             _ => self.quietly(|machine| size_of(&symbol.ty, &mut |leaf| machine.eval(leaf).int())),
         }
     }
 
     /// Sets the device state of a variable that is met for the first time.
     fn start_life(&mut self, id: ObjectId, symbol: &Symbol) {
-        let unseen_past = self[id].lifetime == Lifetime::Static && (!self.from_main || self.globals_mapped);
+        let unseen_past =
+            self[id].lifetime == Lifetime::Static && (!self.from_main || self.globals_mapped);
         if unseen_past {
             self[id].presence = Guarded::new(Presence::Unknown);
         }
@@ -174,7 +184,11 @@ impl Machine<'_> {
     }
 
     /// The shape that a Fortran array's declaration gives, with `actual`'s extents where it has none.
-    pub(super) fn declared_dims(&mut self, symbol: &Symbol, actual: Option<&View>) -> Option<Rc<[Bounds]>> {
+    pub(super) fn declared_dims(
+        &mut self,
+        symbol: &Symbol,
+        actual: Option<&View>,
+    ) -> Option<Rc<[Bounds]>> {
         let array = symbol.ty.as_array().filter(|array| array.shape != Shape::AssumedRank)?;
         if self.language() == Language::C && array.shape != Shape::Deferred {
             return None;
@@ -203,7 +217,9 @@ impl Machine<'_> {
             let lower = self.bound(&dim.lower).unwrap_or_else(|| match self.language() {
                 Language::C => 0.into(),
                 Language::Fortran if dim.upper.is_some() => 1.into(),
-                Language::Fortran => self.input(format!("lbound({name}, {})", at + 1), Origin::Computed),
+                Language::Fortran => {
+                    self.input(format!("lbound({name}, {})", at + 1), Origin::Computed)
+                }
             });
             let extent = match self.bound(&dim.upper) {
                 Some(upper) => &(&upper - &lower) + 1,
@@ -266,7 +282,10 @@ impl Machine<'_> {
             if expr.ty.is_array() || self.language() == Language::Fortran {
                 return view;
             }
-            return self.current(view.object).view().unwrap_or_else(|| View::whole(self.temporary()));
+            return self
+                .current(view.object)
+                .view()
+                .unwrap_or_else(|| View::whole(self.temporary()));
         }
         let pointer = self.eval(expr);
         self.target(pointer, expr)
@@ -289,9 +308,11 @@ impl Machine<'_> {
 
     pub(super) fn subscripted(&mut self, array: View, ty: &Type, subscripts: &[Subscript]) -> View {
         let element = self.element_size(ty);
-        let shape = array.dims.clone().filter(|dims| dims.len() == subscripts.len() && ty.is_array());
+        let shape =
+            array.dims.clone().filter(|dims| dims.len() == subscripts.len() && ty.is_array());
         let (mut firsts, mut kept) = (Vec::with_capacity(subscripts.len()), Vec::new());
-        let mut known = shape.is_some() || (self.language() == Language::C && subscripts.len() == 1);
+        let mut known =
+            shape.is_some() || (self.language() == Language::C && subscripts.len() == 1);
         let mut is_section = false;
         for (at, subscript) in subscripts.iter().enumerate() {
             let dim = shape.as_ref().map(|dims| &dims[at]);
@@ -320,12 +341,20 @@ impl Machine<'_> {
     }
 
     /// The first index of one dimension of a section, and that dimension's shape.
-    pub(super) fn range(&mut self, subscript: &Subscript, dim: Option<&Bounds>, ty: &Type) -> (Option<Sym>, Bounds) {
+    pub(super) fn range(
+        &mut self,
+        subscript: &Subscript,
+        dim: Option<&Bounds>,
+        ty: &Type,
+    ) -> (Option<Sym>, Bounds) {
         let in_c = self.language() == Language::C;
         let base = dim.map(|dim| dim.lower.clone()).or_else(|| in_c.then(Sym::default));
         let top = match dim {
             Some(dim) => dim.extent.as_ref().map(|extent| &(&dim.lower + extent) + -1),
-            None => ty.as_array().and_then(|array| self.bound(&array.dims.first()?.upper)).filter(|_| in_c),
+            None => ty
+                .as_array()
+                .and_then(|array| self.bound(&array.dims.first()?.upper))
+                .filter(|_| in_c),
         };
         let mut given = |expr: &Option<Expr>, default: Option<Sym>| match expr {
             Some(expr) => self.eval(expr).int(),
@@ -335,9 +364,10 @@ impl Machine<'_> {
             Subscript::Range { lower, upper, stride } => {
                 let (first, last) = (given(lower, base), given(upper, top));
                 let step = given(stride, Some(1.into()));
-                let count = first.as_ref().zip(last).zip(step.as_ref()).map(|((first, last), step)| {
-                    Sym::binary(crate::ir::BinaryOp::Div, &(&(&last - first) + step), step)
-                });
+                let count =
+                    first.as_ref().zip(last).zip(step.as_ref()).map(|((first, last), step)| {
+                        Sym::binary(crate::ir::BinaryOp::Div, &(&(&last - first) + step), step)
+                    });
                 (first, step, count)
             }
             Subscript::Length { start, length } => {
@@ -386,11 +416,17 @@ impl Machine<'_> {
 
     fn unseen_target(&mut self, cell: ObjectId, origin: Origin, expr: &Expr) -> View {
         let symbol = last_symbol(expr);
-        let typed = names_handle(expr) && expr.root().is_some_and(|root| {
-            self.language() == Language::Fortran || !root.attributes.by_reference
-        });
+        let typed = names_handle(expr)
+            && expr.root().is_some_and(|root| {
+                self.language() == Language::Fortran || !root.attributes.by_reference
+            });
         let space = typed.then(|| declared_space(expr));
-        let id = self.new_object(self[cell].name.clone(), Lifetime::Unseen, space, Value::Unknown(origin));
+        let id = self.new_object(
+            self[cell].name.clone(),
+            Lifetime::Unseen,
+            space,
+            Value::Unknown(origin),
+        );
         self[id].origin = symbol.map(|symbol| symbol.span).filter(|_| typed);
         let is_shared_name = |s: &&SymbolRef| matches!(s.storage, Storage::Field | Storage::Global);
         self[id].holder = symbol.filter(|_| expr.ty.is_pointer()).filter(is_shared_name).cloned();

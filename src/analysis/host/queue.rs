@@ -55,13 +55,19 @@ impl Machine<'_> {
 
     /// Carries out a directive's `wait` clauses, and says when its own work is done.
     pub(super) fn schedule(&mut self, directive: &Directive) -> Timing {
-        let timing = directive.clause(ClauseKind::Async).map_or(Timing::Now, |c| self.queue(c.args.first()));
-        let bare_wait = directive.kind == crate::ir::DirectiveKind::Wait && !directive.has(ClauseKind::Wait);
+        let timing =
+            directive.clause(ClauseKind::Async).map_or(Timing::Now, |c| self.queue(c.args.first()));
+        let bare_wait =
+            directive.kind == crate::ir::DirectiveKind::Wait && !directive.has(ClauseKind::Wait);
         let mut awaited = vec![None; usize::from(bare_wait)];
         for clause in directive.clauses.iter().filter(|clause| clause.kind == ClauseKind::Wait) {
             awaited.extend(clause.args.is_empty().then_some(None));
             for argument in &clause.args {
-                awaited.push(if let Timing::On(queue) = self.queue(Some(argument)) { Some(queue) } else { None });
+                awaited.push(if let Timing::On(queue) = self.queue(Some(argument)) {
+                    Some(queue)
+                } else {
+                    None
+                });
             }
         }
         for queue in awaited {
@@ -113,7 +119,14 @@ impl Machine<'_> {
     }
 
     /// Notes that the current directive or launch is still at work on one copy of `part`.
-    pub(super) fn start_work(&mut self, part: ObjectId, extent: &Extent, side: Side, write: bool, at: Span) {
+    pub(super) fn start_work(
+        &mut self,
+        part: ObjectId,
+        extent: &Extent,
+        side: Side,
+        write: bool,
+        at: Span,
+    ) {
         let Timing::On(queue) = self.timing else { return };
         let flight = Flight { queues: vec![queue], side, write };
         self.mark(part, MarkKind::InFlight(flight), extent.clone(), at);
@@ -123,7 +136,13 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn check_finished(&mut self, subject: &Subject, extent: &Extent, side: Side, write: bool) {
+    pub(super) fn check_finished(
+        &mut self,
+        subject: &Subject,
+        extent: &Extent,
+        side: Side,
+        write: bool,
+    ) {
         let part = subject.view.object;
         if self.timing == Timing::Unknown || !self.busy.contains(&self[part].root) {
             return;
@@ -145,7 +164,11 @@ impl Machine<'_> {
         let MarkKind::InFlight(flight) = hit.mark.kind else { return };
         let first = flight.queues.first().copied();
         let overtaking = Overtaking {
-            queue: if let Some(Queue::Number(number)) = first { Some(Sym::from(number)) } else { None },
+            queue: if let Some(Queue::Number(number)) = first {
+                Some(Sym::from(number))
+            } else {
+                None
+            },
             cuda: first == Some(Queue::Cuda),
             by_host: side == Side::Host && timing == Timing::Now,
         };

@@ -47,8 +47,10 @@ impl Machine<'_> {
                 machine.restore(hidden);
             });
             machine.forget_since(mark);
-            let visit = Visit { directive, site, roots, run, reduced: reduced(&region.body, directive) };
-            let offloaded = if directive.has(ClauseKind::RunOnHost) { NEVER } else { entered.paths };
+            let visit =
+                Visit { directive, site, roots, run, reduced: reduced(&region.body, directive) };
+            let offloaded =
+                if directive.has(ClauseKind::RunOnHost) { NEVER } else { entered.paths };
             machine.on_paths(offloaded, |machine| machine.apply_region(&visit));
             let on_host = machine.guards.without(super::ALWAYS, offloaded);
             machine.on_paths(on_host, |machine| {
@@ -86,21 +88,41 @@ impl Machine<'_> {
             };
             for defect in defects {
                 let seen = self.seen(&visit.site, &visit.roots, touch).map(|(_, seen)| seen);
-                self.report(Defect { seen, access: defect.access.or(Some(visit.directive.span)), ..defect });
+                self.report(Defect {
+                    seen,
+                    access: defect.access.or(Some(visit.directive.span)),
+                    ..defect
+                });
             }
         }
         implicit.into_iter().for_each(|id| self.cure_all(id, CONTENTS));
         // A reduction's result comes back before the loop's statement ends.
-        if is_cuf && visit.run.touches.iter().any(|touch| touch.is_scalar && touch.access == Access::Write) {
+        if is_cuf
+            && visit
+                .run
+                .touches
+                .iter()
+                .any(|touch| touch.is_scalar && touch.access == Access::Write)
+        {
             self.finish_work(Some(Queue::Cuda));
         }
         for (pointer, span) in visit.run.dangling.iter().take(1).filter(|_| is_cuf) {
-            let subject = Subject { view: View::whole(self.temporary()), expr: pointer, span: *span, access: None };
+            let subject = Subject {
+                view: View::whole(self.temporary()),
+                expr: pointer,
+                span: *span,
+                access: None,
+            };
             self.report(self.defect(DefectKind::NotAllocated, &subject));
         }
     }
 
-    fn apply_in_cuf_loop(&mut self, visit: &Visit, touch: &Touch, subject: &Subject) -> Vec<Defect> {
+    fn apply_in_cuf_loop(
+        &mut self,
+        visit: &Visit,
+        touch: &Touch,
+        subject: &Subject,
+    ) -> Vec<Defect> {
         let id = touch.view.object;
         let is_array = touch.variable.ty.is_array() && touch.access != Access::Address;
         if self.root(id).space == Some(Space::Host) && (!is_array || self.mapping(id).is_some()) {
@@ -137,7 +159,8 @@ impl Machine<'_> {
         implicit: &mut Vec<ObjectId>,
     ) -> Vec<Defect> {
         let (id, root) = (touch.view.object, self[touch.view.object].root);
-        let shallow = touch.view.via.and_then(|cell| self.unattached(cell).filter(|_| self.is_present(cell)));
+        let shallow =
+            touch.view.via.and_then(|cell| self.unattached(cell).filter(|_| self.is_present(cell)));
         if let Some((copied, overwritten)) = shallow.filter(|_| self.is_host_only(&touch.view)) {
             let defect = self.host_member(touch, subject, overwritten).caused_by(copied);
             self.attach(touch.view.via);
@@ -146,23 +169,43 @@ impl Machine<'_> {
         }
         let known = touch.view.via.is_some_and(|cell| self.root(cell).shallow.is_some());
         self.count_members(touch, known);
-        let apply = |machine: &mut Self| machine.apply_touch(touch, subject, &visit.run.touches, visit.directive.span);
+        let apply = |machine: &mut Self| {
+            machine.apply_touch(touch, subject, &visit.run.touches, visit.directive.span)
+        };
         if !self.is_mappable(&touch.view) || self.is_device_address(&touch.view) {
-            return if self[root].untracked || !self.is_shared(id) { Vec::new() } else { apply(self) };
+            return if self[root].untracked || !self.is_shared(id) {
+                Vec::new()
+            } else {
+                apply(self)
+            };
         }
-        let is_named = self.frames.last().is_some_and(|frame| frame.named.contains(&root)) || self[root].declared;
-        let is_reduced = touch.variable.as_var().is_some_and(|symbol| visit.reduced.contains(&symbol));
-        if touch.is_scalar && self[id].parent.is_none() && touch.view.offset == super::extent::Offset::Zero && !is_named {
+        let is_named = self.frames.last().is_some_and(|frame| frame.named.contains(&root))
+            || self[root].declared;
+        let is_reduced =
+            touch.variable.as_var().is_some_and(|symbol| visit.reduced.contains(&symbol));
+        if touch.is_scalar
+            && self[id].parent.is_none()
+            && touch.view.offset == super::extent::Offset::Zero
+            && !is_named
+        {
             self.apply_to_scalar(visit, touch, subject, is_reduced);
             return Vec::new();
         }
         let wants_present = self.frames.last().is_some_and(|frame| frame.default_present);
-        let is_aggregate = touch.view.via.is_none() && !touch.nested && !self.is_declared_constant(touch);
-        if wants_present && is_aggregate && !is_named && !is_reduced && touch.access != Access::Address {
+        let is_aggregate =
+            touch.view.via.is_none() && !touch.nested && !self.is_declared_constant(touch);
+        if wants_present
+            && is_aggregate
+            && !is_named
+            && !is_reduced
+            && touch.access != Access::Address
+        {
             self.require_present(subject, ClauseKind::DefaultPresent);
         }
         if self.is_present(id) {
-            let outside = self.outside_mapping(subject, &touch.extent).filter(|_| touch.access != Access::Address);
+            let outside = self
+                .outside_mapping(subject, &touch.extent)
+                .filter(|_| touch.access != Access::Address);
             return outside.map_or_else(|| apply(self), |defect| vec![defect]);
         }
         if implicit.contains(&root) {
@@ -183,15 +226,25 @@ impl Machine<'_> {
             self.host_read(subject, &touch.extent);
         }
         // GCC passes a pointer that no clause names as it is; other compilers infer its extent.
-        let bare_pointer = self.language() == Language::C && self.root(id).lifetime == Lifetime::Heap;
-        if bare_pointer && self.program.settings.compiler == Compiler::Gcc && self.is_host_only(&touch.view) {
-            return vec![self.defect(DefectKind::HostMemory(Consumer::DeviceCode), subject)];
+        let bare_pointer =
+            self.language() == Language::C && self.root(id).lifetime == Lifetime::Heap;
+        if bare_pointer
+            && self.program.settings.compiler == Compiler::Gcc
+            && self.is_host_only(&touch.view)
+        {
+            return vec![self.defect(DefectKind::HostMemory(Consumer::BarePointer), subject)];
         }
         Vec::new()
     }
 
     /// A scalar in no clause: `parallel` takes the host's value, and compilers differ on the rest.
-    fn apply_to_scalar(&mut self, visit: &Visit, touch: &Touch, subject: &Subject, is_reduced: bool) {
+    fn apply_to_scalar(
+        &mut self,
+        visit: &Visit,
+        touch: &Touch,
+        subject: &Subject,
+        is_reduced: bool,
+    ) {
         let id = touch.view.object;
         if !self.is_absent(id) {
             return self.forget_copies(id);
@@ -215,5 +268,8 @@ fn reduced<'r>(body: &'r [Stmt], directive: &'r Directive) -> Vec<&'r SymbolRef>
     };
     directives.extend(body.iter().filter_map(outermost));
     let items = directives.into_iter().flat_map(Directive::items);
-    items.filter(|(clause, _)| matches!(clause.kind, ClauseKind::Reduction(_))).filter_map(|(_, item)| item.root()).collect()
+    items
+        .filter(|(clause, _)| matches!(clause.kind, ClauseKind::Reduction(_)))
+        .filter_map(|(_, item)| item.root())
+        .collect()
 }

@@ -48,8 +48,12 @@ impl Machine<'_> {
     fn host_library(&mut self, effect: Effect, call: &Call, expr: &Expr) -> Value {
         let argument = |at: usize| call.args.get(at).map(|arg| &arg.value);
         match (effect, argument(0)) {
-            (Effect::Allocate { space, size }, _) => return self.allocating_call(call, space, size, expr.span),
-            (Effect::AllocateInto { space, size }, Some(slot)) => self.allocate_into(call, slot, space, size, expr.span),
+            (Effect::Allocate { space, size }, _) => {
+                return self.allocating_call(call, space, size, expr.span);
+            }
+            (Effect::AllocateInto { space, size }, Some(slot)) => {
+                self.allocate_into(call, slot, space, size, expr.span)
+            }
             (Effect::Free(space), Some(pointer)) => self.free_call(call, pointer, space),
             (Effect::Register, Some(memory)) => {
                 if let Some(view) = self.address_of(memory) {
@@ -59,7 +63,9 @@ impl Machine<'_> {
             }
             (Effect::DeviceAlias, Some(slot)) => {
                 let alias = argument(1).and_then(|memory| self.symbol_address(memory));
-                let alias = alias.filter(|view| self.root(view.object).space.is_some_and(|space| space != Space::Host));
+                let alias = alias.filter(|view| {
+                    self.root(view.object).space.is_some_and(|space| space != Space::Host)
+                });
                 self.store_through(slot, alias.map_or(UNKNOWN, Value::Pointer));
             }
             (Effect::Copy(transfer), _) => self.copy(call, transfer),
@@ -85,7 +91,8 @@ impl Machine<'_> {
             (Effect::DeviceLibrary, _) => self.device_library(call),
             (Effect::Runtime, _) => {
                 for arg in &call.args {
-                    let by_reference = call.language == Language::Fortran && !arg.value.ty.is_array();
+                    let by_reference =
+                        call.language == Language::Fortran && !arg.value.ty.is_array();
                     self.hand_over(&arg.value, by_reference, false, false);
                 }
                 if call.name.starts_with("acc_set") || call.name.starts_with("acc_get_cuda") {
@@ -99,7 +106,8 @@ impl Machine<'_> {
 
     /// The memory that an argument gives to a library: a Fortran variable, or a pointer's target.
     pub(super) fn address_of(&mut self, expr: &Expr) -> Option<View> {
-        let is_variable = self.language() == Language::Fortran && expr.is_place() && !is_c_address(&expr.ty);
+        let is_variable =
+            self.language() == Language::Fortran && expr.is_place() && !is_c_address(&expr.ty);
         if is_variable { Some(self.place(expr)) } else { self.eval(expr).view() }
     }
 
@@ -115,7 +123,11 @@ impl Machine<'_> {
         if !std::ptr::eq(pointer, slot) && pointer.ty.is_pointer() {
             return self.store(pointer, value);
         }
-        let holder = if self.language() == Language::Fortran { Some(self.holder(slot)) } else { self.eval(slot).view() };
+        let holder = if self.language() == Language::Fortran {
+            Some(self.holder(slot))
+        } else {
+            self.eval(slot).view()
+        };
         match (holder, value) {
             (Some(holder), value) => {
                 let cell = self.cell(&holder);
@@ -128,7 +140,10 @@ impl Machine<'_> {
 
     fn read_through(&mut self, expr: &Expr) {
         if let Value::Pointer(view) = self.eval(expr)
-            && expr.ty.element().is_some_and(|element| !matches!(element, Type::Int { bytes: 1, .. }))
+            && expr
+                .ty
+                .element()
+                .is_some_and(|element| !matches!(element, Type::Int { bytes: 1, .. }))
             && self.device.is_none()
             && self.root(view.object).space != Some(Space::Device)
         {
@@ -159,7 +174,8 @@ impl Machine<'_> {
     fn inquire(&mut self, call: &Call, subject: &Expr) -> Option<Sym> {
         if call.name == "present" {
             let symbol = subject.as_var()?;
-            let frame = self.frames.iter().rev().find(|frame| frame.procedure.parameters.contains(symbol));
+            let frame =
+                self.frames.iter().rev().find(|frame| frame.procedure.parameters.contains(symbol));
             if frame.is_some_and(|frame| frame.absent.contains(&symbol.id)) {
                 return Some(0.into());
             }
@@ -168,18 +184,31 @@ impl Machine<'_> {
             return Some(if given { 1.into() } else { self.property(id, Property::Given) });
         }
         if matches!(call.name.as_str(), "allocated" | "associated") {
-            let holder = (names_handle(subject) && call.args.len() == 1).then(|| self.holder(subject))?;
+            let holder =
+                (names_handle(subject) && call.args.len() == 1).then(|| self.holder(subject))?;
             let pointer = self.quietly(|machine| machine.load_pointer(&holder, subject));
             return self.truth(pointer);
         }
-        let view = self.quietly(|machine| if subject.is_place() && !subject.ty.is_pointer() { Some(machine.place(subject)) } else { machine.eval(subject).view() })?;
+        let view = self.quietly(|machine| {
+            if subject.is_place() && !subject.ty.is_pointer() {
+                Some(machine.place(subject))
+            } else {
+                machine.eval(subject).view()
+            }
+        })?;
         if call.name == "acc_is_present" {
-            let known = [(self.is_present(view.object), 1), (self.is_absent(view.object) && !self.is_shared(view.object), 0)];
-            let known = known.into_iter().find_map(|(holds, value)| holds.then(|| Sym::from(value)));
+            let known = [
+                (self.is_present(view.object), 1),
+                (self.is_absent(view.object) && !self.is_shared(view.object), 0),
+            ];
+            let known =
+                known.into_iter().find_map(|(holds, value)| holds.then(|| Sym::from(value)));
             return known.or_else(|| Some(self.property(view.object, Property::Mapped)));
         }
         let dim = match call.argument(1, "dim") {
-            Some(dim) => Some(view.dims().get(usize::try_from(constant(dim)?.checked_sub(1)?).ok()?)?),
+            Some(dim) => {
+                Some(view.dims().get(usize::try_from(constant(dim)?.checked_sub(1)?).ok()?)?)
+            }
             None => None,
         };
         match (call.name.as_str(), dim) {
@@ -201,7 +230,10 @@ impl Machine<'_> {
         if let Value::Pointer(view) = &mut value {
             view.dims = match shape.map(|shape| &shape.kind) {
                 Some(ExprKind::Aggregate(extents)) if extents.len() == pointer.ty.rank() => {
-                    let dims: Vec<_> = extents.iter().map(|extent| Dim { lower: None, upper: Some(extent.clone()) }).collect();
+                    let dims: Vec<_> = extents
+                        .iter()
+                        .map(|extent| Dim { lower: None, upper: Some(extent.clone()) })
+                        .collect();
                     Some(self.packed_dims(&dims, ""))
                 }
                 _ => None,
@@ -223,7 +255,9 @@ impl Machine<'_> {
         let length = call.args.get(1).filter(|_| call.args.len() > 1 + usize::from(asynchronous));
         let extent = match length {
             Some(length) if !attaches => Extent::block(&view, self.eval(&length.value).int()),
-            _ if matches!(data.kind, ExprKind::Index(..)) && !attaches => Extent::of(&view, self.size(data.ty.scalar()), true),
+            _ if matches!(data.kind, ExprKind::Index(..)) && !attaches => {
+                Extent::of(&view, self.size(data.ty.scalar()), true)
+            }
             _ => Extent::Whole,
         };
         if !attaches {
@@ -241,24 +275,41 @@ impl Machine<'_> {
         const SCALAR_BYTES: i64 = 64;
         let name = call.name.to_ascii_lowercase();
         let returns_scalar = SCALAR_RESULT.iter().any(|routine| name.contains(routine));
-        let takes_host_arrays = name.starts_with("cublas_") || ["rot", "grouped"].iter().any(|word| name.contains(word));
+        let takes_host_arrays = name.starts_with("cublas_")
+            || ["rot", "grouped"].iter().any(|word| name.contains(word));
         for (at, arg) in call.args.iter().enumerate() {
             let argument = &arg.value;
-            let is_array = argument.variable().ty.element().is_some() && !matches!(argument.ty, Type::Text);
+            let is_array =
+                argument.variable().ty.element().is_some() && !matches!(argument.ty, Type::Text);
             let Some(view) = self.address_of(argument) else { continue };
             let (id, subject) = (view.object, Subject::new(view, argument));
-            let is_small = self.root(id).bytes.as_ref().and_then(Sym::as_constant).is_some_and(|bytes| bytes <= SCALAR_BYTES);
+            let is_small = self
+                .root(id)
+                .bytes
+                .as_ref()
+                .and_then(Sym::as_constant)
+                .is_some_and(|bytes| bytes <= SCALAR_BYTES);
             let is_result = returns_scalar && at + 1 == call.args.len();
             // `&alpha[i]` or `beta(k)` is a scalar too; only a vector has a stride or size after it.
-            let is_element = matches!(pointer_behind(argument).kind, ExprKind::Index(..)) && !argument.ty.is_array();
-            let has_stride = call.args.get(at + 1).is_none_or(|next| next.value.ty.is_integral()) || name.starts_with("cufft");
+            let is_element = matches!(pointer_behind(argument).kind, ExprKind::Index(..))
+                && !argument.ty.is_array();
+            let has_stride = call.args.get(at + 1).is_none_or(|next| next.value.ty.is_integral())
+                || name.starts_with("cufft");
             let mapped = self.mapping(id).is_some();
-            let unseen = call.language == Language::Fortran && self.root(id).lifetime == Lifetime::Unseen && !mapped;
-            let is_data = is_array && !is_result && !takes_host_arrays && (has_stride || (!is_small && !is_element && call.language == Language::Fortran));
+            let unseen = call.language == Language::Fortran
+                && self.root(id).lifetime == Lifetime::Unseen
+                && !mapped;
+            let is_data = is_array
+                && !is_result
+                && !takes_host_arrays
+                && (has_stride || (!is_small && !is_element && call.language == Language::Fortran));
             if is_data && !unseen && self.is_host_only(&subject.view) {
                 let consumer = Consumer::Library { routine: call.name.clone(), mapped };
                 let defect = self.defect(DefectKind::HostMemory(consumer), &subject);
-                let defect = self.seen_on_host(defect.certain(!mapped || call.language == Language::C), &subject);
+                let defect = self.seen_on_host(
+                    defect.certain(!mapped || call.language == Language::C),
+                    &subject,
+                );
                 self.report(defect);
             } else if is_data {
                 self.count_addressable(argument.span, id);
@@ -275,5 +326,9 @@ impl Machine<'_> {
 
 /// `type(c_ptr)` and `type(c_devptr)` hold an address rather than data.
 pub fn is_c_address(ty: &Type) -> bool {
-    ty.is_pointer() || ty.as_record().is_some_and(|record| record.name.eq_ignore_ascii_case("c_ptr") || record.name.eq_ignore_ascii_case("c_devptr"))
+    ty.is_pointer()
+        || ty.as_record().is_some_and(|record| {
+            record.name.eq_ignore_ascii_case("c_ptr")
+                || record.name.eq_ignore_ascii_case("c_devptr")
+        })
 }

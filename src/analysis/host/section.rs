@@ -18,12 +18,19 @@ impl Machine<'_> {
             Language::Fortran => self.fortran_section(kind, expr).into_iter().collect(),
             Language::C => self.c_section(kind, expr),
         };
-        let item = |(view, extent)| Item { kind, subject: Subject::new(view, expr), extent, zeroed: false };
+        let item = |(view, extent)| Item {
+            kind,
+            subject: Subject::new(view, expr),
+            extent,
+            zeroed: false,
+        };
         pieces.into_iter().map(item).collect()
     }
 
     fn fortran_section(&mut self, kind: ClauseKind, expr: &Expr) -> Option<(View, Extent)> {
-        let is_absent = |root: &crate::ir::SymbolRef| self.frames.iter().any(|frame| frame.absent.contains(&root.id));
+        let is_absent = |root: &crate::ir::SymbolRef| {
+            self.frames.iter().any(|frame| frame.absent.contains(&root.id))
+        };
         if expr.root().is_some_and(is_absent) {
             return None;
         }
@@ -43,7 +50,11 @@ impl Machine<'_> {
         }
         let ExprKind::Index(base, subscripts) = &expr.kind else {
             let whole = view.offset == Offset::Zero && self.covers_allocation(&view, &expr.ty);
-            let extent = if whole { Extent::Whole } else { Extent::of(&view, self.size(expr.ty.scalar()), true) };
+            let extent = if whole {
+                Extent::Whole
+            } else {
+                Extent::of(&view, self.size(expr.ty.scalar()), true)
+            };
             return Some((view, extent));
         };
         self.check_fortran_bounds(&subject, base, subscripts);
@@ -53,19 +64,27 @@ impl Machine<'_> {
 
     /// Whether a whole variable is all that is known of its allocation.
     fn covers_allocation(&mut self, view: &View, ty: &Type) -> bool {
-        let (Some(count), Some(bytes)) = (view.elements(), self[view.object].bytes.clone()) else { return true };
+        let (Some(count), Some(bytes)) = (view.elements(), self[view.object].bytes.clone()) else {
+            return true;
+        };
         &count * &self.size(ty.scalar()) == bytes
     }
 
     fn check_fortran_bounds(&mut self, subject: &Subject, base: &Expr, subscripts: &[Subscript]) {
         let array = self.quietly(|machine| machine.place(base));
         // An old-style dummy such as `a(1)` or `a(*)` says nothing of its last extent.
-        let is_dummy = base.as_var().is_some_and(|symbol| symbol.storage == crate::ir::Storage::Parameter);
+        let is_dummy =
+            base.as_var().is_some_and(|symbol| symbol.storage == crate::ir::Storage::Parameter);
         for (at, (subscript, dim)) in subscripts.iter().zip(array.dims()).enumerate() {
-            let (first, bounds) = self.quietly(|machine| machine.range(subscript, Some(dim), &base.ty));
-            let (Some(first), Some(count), Some(extent)) = (first, bounds.extent, &dim.extent) else { continue };
+            let (first, bounds) =
+                self.quietly(|machine| machine.range(subscript, Some(dim), &base.ty));
+            let (Some(first), Some(count), Some(extent)) = (first, bounds.extent, &dim.extent)
+            else {
+                continue;
+            };
             let (last, top) = (&(&first + &count) + -1, &(&dim.lower + extent) + -1);
-            let open_ended = is_dummy && at + 1 == subscripts.len() && extent.as_constant() == Some(1);
+            let open_ended =
+                is_dummy && at + 1 == subscripts.len() && extent.as_constant() == Some(1);
             let (given, bound) = match (&dim.lower - &first).as_constant() {
                 Some(1..) => (first, dim.lower.clone()),
                 _ if exceeds(&last, &top) && !open_ended => (last, top),
@@ -82,9 +101,19 @@ impl Machine<'_> {
         let gaps = has_gaps(dims);
         if gaps == Some(true) {
             let defect = DefectKind::Layout(LayoutDefect::Strided { dims: dims.to_vec(), by });
-            self.report(self.defect(defect, subject).caused_by(subject.view.associated));
+            let defect = self.seen_on_host(
+                self.defect(defect, subject).caused_by(subject.view.associated),
+                subject,
+            );
+            let contiguous_form =
+                contiguous_form(subject.expr).filter(|_| self.language() == Language::Fortran);
+            self.report(super::Defect { contiguous_form, ..defect });
         } else if !dims.is_empty() {
-            self.answer(Question::Contiguous, subject.span, gaps.is_none().then_some("unrelated extents"));
+            self.answer(
+                Question::Contiguous,
+                subject.span,
+                gaps.is_none().then_some("unrelated extents"),
+            );
         }
         gaps != Some(true)
     }
@@ -93,7 +122,8 @@ impl Machine<'_> {
         let mut ranges = Vec::new();
         let mut base = expr;
         while let ExprKind::Index(inner, subscripts) = &base.kind
-            && let Some(subscript) = subscripts.first().filter(|_| is_range(subscripts) || has_range_below(inner))
+            && let Some(subscript) =
+                subscripts.first().filter(|_| is_range(subscripts) || has_range_below(inner))
         {
             ranges.push(subscript);
             base = inner;
@@ -107,10 +137,14 @@ impl Machine<'_> {
         let mut remaining = ranges.as_slice();
         while !remaining.is_empty() {
             let subject = Subject::new(view.clone(), expr);
-            let Some((piece, extent, used)) = self.c_block(&subject, kind, &mut ty, remaining) else {
+            let Some((piece, extent, used)) = self.c_block(&subject, kind, &mut ty, remaining)
+            else {
                 let (given, rank) = (ranges.len(), ranges.len() - remaining.len());
                 if ty.is_number() {
-                    self.report(self.defect(DefectKind::Section(SectionDefect::Rank { given, rank }), &subject));
+                    self.report(self.defect(
+                        DefectKind::Section(SectionDefect::Rank { given, rank }),
+                        &subject,
+                    ));
                 }
                 self.untrack(view.object);
                 return pieces;
@@ -119,7 +153,9 @@ impl Machine<'_> {
             remaining = &remaining[used..];
             if !remaining.is_empty() && ty.is_pointer() {
                 if kind.maps_data() && kind != ClauseKind::Present {
-                    self.report(self.defect(DefectKind::Layout(LayoutDefect::RowSections), &subject));
+                    self.report(
+                        self.defect(DefectKind::Layout(LayoutDefect::RowSections), &subject),
+                    );
                 }
                 let any_row = View { offset: Offset::Unknown, ..view };
                 let Value::Pointer(row) = self.load_pointer(&any_row, expr) else { break };
@@ -135,7 +171,11 @@ impl Machine<'_> {
         if !expr.ty.is_pointer() {
             let view = self.place(expr);
             let is_element = matches!(expr.kind, ExprKind::Index(..));
-            let extent = if is_element { Extent::of(&view, self.size(&expr.ty), true) } else { Extent::Whole };
+            let extent = if is_element {
+                Extent::of(&view, self.size(&expr.ty), true)
+            } else {
+                Extent::Whole
+            };
             return Some((view, extent));
         }
         let target = self.eval(expr).view()?;
@@ -176,7 +216,8 @@ impl Machine<'_> {
         }
         shape.reverse();
         let used = shape.len();
-        let section = Subject { view: View { dims: Some(shape.into()), ..view.clone() }, ..subject.clone() };
+        let section =
+            Subject { view: View { dims: Some(shape.into()), ..view.clone() }, ..subject.clone() };
         let moves = kind.maps_data() && kind != ClauseKind::Present;
         if moves && used > 1 {
             self.check_contiguous(&section, Mover::Clause(kind));
@@ -187,12 +228,18 @@ impl Machine<'_> {
     }
 
     /// Compares a C section with its allocation.
-    pub(super) fn check_allocation(&mut self, subject: &Subject, extent: &Extent, of_pointers: bool) {
+    pub(super) fn check_allocation(
+        &mut self,
+        subject: &Subject,
+        extent: &Extent,
+        of_pointers: bool,
+    ) {
         let id = subject.view.object;
         let Some((hull, bytes)) = self.hull(extent).zip(self[id].bytes.clone()) else {
             return self.answer(Question::Section, subject.span, Some("allocated out of sight"));
         };
-        let in_elements = |size: &Sym| size.divide_exactly(&hull.element).unwrap_or_else(|| size.clone());
+        let in_elements =
+            |size: &Sym| size.divide_exactly(&hull.element).unwrap_or_else(|| size.clone());
         let kind = if hull.start.as_constant().is_some_and(|start| start < 0) {
             DefectKind::Section(SectionDefect::BeforeAllocation)
         } else if !exceeds(&hull.end, &bytes) {
@@ -203,7 +250,10 @@ impl Machine<'_> {
         } else if of_pointers && spans_rows(&hull.end, &bytes) {
             DefectKind::Layout(LayoutDefect::TableAsData)
         } else {
-            DefectKind::Section(SectionDefect::PastAllocation { end: in_elements(&hull.end), elements: in_elements(&bytes) })
+            DefectKind::Section(SectionDefect::PastAllocation {
+                end: in_elements(&hull.end),
+                elements: in_elements(&bytes),
+            })
         };
         let defect = self.seen_on_host(self.defect(kind, subject), subject);
         self.report(defect);
@@ -211,9 +261,15 @@ impl Machine<'_> {
     }
 
     /// Reports a use of elements that the device does not hold.
-    pub(super) fn outside_mapping(&mut self, subject: &Subject, extent: &Extent) -> Option<super::Defect> {
+    pub(super) fn outside_mapping(
+        &mut self,
+        subject: &Subject,
+        extent: &Extent,
+    ) -> Option<super::Defect> {
         let id = subject.view.object;
-        let mapped = self.mapping(id).filter(|mapped| mapped.part == id && mapped.section != Extent::Whole)?;
+        let mapped = self
+            .mapping(id)
+            .filter(|mapped| mapped.part == id && mapped.section != Extent::Whole)?;
         if !extent.is_exact() || self.states(id).len() > 1 {
             return None;
         }
@@ -227,10 +283,18 @@ impl Machine<'_> {
         };
         let size = &used.element;
         let count = (&held.end - &held.start).divide_exactly(size)?;
-        let defect = SectionDefect::TooSmall { first: held.start.divide_exactly(size)?, count, reached: reached.divide_exactly(size)? };
+        let defect = SectionDefect::TooSmall {
+            first: held.start.divide_exactly(size)?,
+            count,
+            reached: reached.divide_exactly(size)?,
+        };
         let defect = self.defect(DefectKind::Section(defect), subject);
         self.untrack(id);
-        Some(super::Defect { span: mapped.at, access: Some(subject.span), ..defect.certain(!mapped.held) })
+        Some(super::Defect {
+            span: mapped.at,
+            access: Some(subject.span),
+            ..defect.certain(!mapped.held)
+        })
     }
 
     pub(super) fn check_within_mapping(&mut self, subject: &Subject, extent: &Extent) {
@@ -244,7 +308,23 @@ impl Machine<'_> {
 
 /// Whether a size is a multiple of one allocation's, rather than a little over it.
 pub fn spans_rows(size: &Sym, one: &Sym) -> bool {
-    !exceeds(&(one * 2), size) && (size - one).as_constant().is_some() == size.as_constant().is_some()
+    !exceeds(&(one * 2), size)
+        && (size - one).as_constant().is_some() == size.as_constant().is_some()
+}
+
+/// A Fortran section with every dimension before its last range taken whole.
+fn contiguous_form(section: &Expr) -> Option<String> {
+    let ExprKind::Index(base, subscripts) = &section.kind else { return None };
+    let last = subscripts.iter().rposition(|subscript| !matches!(subscript, Subscript::At(_)))?;
+    let widen = |(at, subscript): (usize, &Subscript)| match subscript {
+        _ if at < last => Subscript::Range { lower: None, upper: None, stride: None },
+        Subscript::Range { lower, upper, .. } => {
+            Subscript::Range { lower: lower.clone(), upper: upper.clone(), stride: None }
+        }
+        _ => subscript.clone(),
+    };
+    let kind = ExprKind::Index(base.clone(), subscripts.iter().enumerate().map(widen).collect());
+    Some(Expr::new(kind, section.ty.clone(), section.span).spell(Language::Fortran))
 }
 
 fn has_range_below(expr: &Expr) -> bool {

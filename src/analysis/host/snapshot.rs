@@ -15,7 +15,12 @@ use crate::source::Span;
 const MOST_VISITS: usize = 6;
 
 impl Machine<'_> {
-    pub(super) fn record_site(&mut self, span: Span, launch: Option<LaunchSite>, roots: &[(SymbolRef, View)]) -> Arc<Site> {
+    pub(super) fn record_site(
+        &mut self,
+        span: Span,
+        launch: Option<LaunchSite>,
+        roots: &[(SymbolRef, View)],
+    ) -> Arc<Site> {
         let site = self.site(span, launch, roots);
         self.keep_site(site)
     }
@@ -28,12 +33,32 @@ impl Machine<'_> {
         site
     }
 
-    pub(super) fn site(&mut self, span: Span, launch: Option<LaunchSite>, roots: &[(SymbolRef, View)]) -> Site {
-        let bindings = roots.iter().map(|(symbol, view)| (symbol.clone(), self.snapshot_variable(symbol, view))).collect();
+    pub(super) fn site(
+        &mut self,
+        span: Span,
+        launch: Option<LaunchSite>,
+        roots: &[(SymbolRef, View)],
+    ) -> Site {
+        let bindings = roots
+            .iter()
+            .map(|(symbol, view)| (symbol.clone(), self.snapshot_variable(symbol, view)))
+            .collect();
         let is_own_region = launch.is_none() && (self.frames.len() == 1 || self.from_main);
-        let residences = roots.iter().filter(|_| is_own_region).filter_map(|(symbol, view)| Some((symbol.clone(), self.residence(view)?))).collect();
+        let residences = roots
+            .iter()
+            .filter(|_| is_own_region)
+            .filter_map(|(symbol, view)| Some((symbol.clone(), self.residence(view)?)))
+            .collect();
         let host = self.frames[self.frames.len() - 1].procedure.clone();
-        Site { host, span, launch, bindings, residences, facts: self.facts(), from_main: self.from_main }
+        Site {
+            host,
+            span,
+            launch,
+            bindings,
+            residences,
+            facts: self.facts(),
+            from_main: self.from_main,
+        }
     }
 
     /// Lets the runner repeat a host call that has no device code of the user's.
@@ -42,7 +67,10 @@ impl Machine<'_> {
         let mut site = self.site(subject.span, None, &[]);
         let variable = self.variable(symbol);
         site.bindings.push((symbol.clone(), self.snapshot_variable(symbol, &variable)));
-        Defect { seen: Some(Seen { site: Arc::new(site), symbol: symbol.clone(), members: Vec::new() }), ..defect }
+        Defect {
+            seen: Some(Seen { site: Arc::new(site), symbol: symbol.clone(), members: Vec::new() }),
+            ..defect
+        }
     }
 
     fn facts(&mut self) -> Vec<Sym> {
@@ -63,26 +91,44 @@ impl Machine<'_> {
     fn residence(&mut self, variable: &View) -> Option<Residence> {
         let id = self.current(variable.object).view().map_or(variable.object, |view| view.object);
         let mapped = self.mapping(id)?;
-        let newest = [(DEVICE_UNSET, Newest::DeviceUnset), (DEVICE_NEWER, Newest::Device), (HOST_NEWER, Newest::Host)]
-            .into_iter()
-            .find_map(|(kinds, newest)| self.has_mark(id, kinds).then_some(newest));
+        let newest = [
+            (DEVICE_UNSET, Newest::DeviceUnset),
+            (DEVICE_NEWER, Newest::Device),
+            (HOST_NEWER, Newest::Host),
+        ]
+        .into_iter()
+        .find_map(|(kinds, newest)| self.has_mark(id, kinds).then_some(newest));
         let settled = if mapped.held { Newest::Unknown } else { Newest::Both };
-        Some(Residence { moved_at: mapped.at, by_caller: mapped.held, newest: newest.unwrap_or(settled) })
+        Some(Residence {
+            moved_at: mapped.at,
+            by_caller: mapped.held,
+            newest: newest.unwrap_or(settled),
+        })
     }
 
     pub(super) fn snapshot_variable(&mut self, symbol: &SymbolRef, view: &View) -> Known {
-        let is_own_copy = self[view.object].lifetime == super::store::Lifetime::Unseen && self[view.object].origin.is_none();
-        let by_reference = symbol.attributes.by_reference && !(symbol.ty.is_integral() && is_own_copy);
-        let lives_on_device = self.root(view.object).space.is_some_and(|space| space != crate::ir::Space::Host);
+        let is_own_copy = self[view.object].lifetime == super::store::Lifetime::Unseen
+            && self[view.object].origin.is_none();
+        let by_reference =
+            symbol.attributes.by_reference && !(symbol.ty.is_integral() && is_own_copy);
+        let lives_on_device =
+            self.root(view.object).space.is_some_and(|space| space != crate::ir::Space::Host);
         if is_handle(symbol) || symbol.ty.is_pointer() {
             let name = Expr::var(symbol, symbol.span);
             let pointer = self.quietly(|machine| machine.load_pointer(view, &name));
-            return pointer.view().map_or(Known::Unknown, |target| self.snapshot_memory(&target, &symbol.ty, MOST_NESTING));
+            return pointer.view().map_or(Known::Unknown, |target| {
+                self.snapshot_memory(&target, &symbol.ty, MOST_NESTING)
+            });
         }
-        if symbol.ty.is_array() || lives_on_device || (by_reference && !self.frames.iter().any(|frame| frame.procedure.parameters.contains(symbol))) {
+        if symbol.ty.is_array()
+            || lives_on_device
+            || (by_reference
+                && !self.frames.iter().any(|frame| frame.procedure.parameters.contains(symbol)))
+        {
             return self.snapshot_memory(view, &symbol.ty, MOST_NESTING);
         }
-        let cell = if symbol.ty.is_number() { self.number_cell(view) } else { Some(self.cell(view)) };
+        let cell =
+            if symbol.ty.is_number() { self.number_cell(view) } else { Some(self.cell(view)) };
         cell.map_or(Known::Unknown, |cell| self.snapshot_cell(cell, &symbol.ty, MOST_NESTING))
     }
 
@@ -100,7 +146,11 @@ impl Machine<'_> {
         Known::Memory(Arc::new(Memory {
             object: view.object.0,
             name: object.name.clone(),
-            space: if self.is_device_address(view) { Some(crate::ir::Space::Device) } else { root.space },
+            space: if self.is_device_address(view) {
+                Some(crate::ir::Space::Device)
+            } else {
+                root.space
+            },
             origin: root.origin,
             bytes: object.bytes.clone(),
             offset: view.offset.resolve(),
@@ -123,7 +173,11 @@ impl Machine<'_> {
                 Some(record) => {
                     let known = |field: &SymbolRef| {
                         let key = Key::Field(field.name.clone());
-                        let part = self[cell].parts.iter().copied().find(|part| self.key(*part) == Some(&key))?;
+                        let part = self[cell]
+                            .parts
+                            .iter()
+                            .copied()
+                            .find(|part| self.key(*part) == Some(&key))?;
                         Some((field.name.clone(), self.snapshot_cell(part, &field.ty, depth - 1)))
                     };
                     Known::Record(record.fields.iter().filter_map(known).collect())

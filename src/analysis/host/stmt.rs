@@ -62,7 +62,8 @@ impl Machine<'_> {
             StmtKind::Associate { name, target } => self.associate(name, target, stmt),
             StmtKind::Declare(symbol) => {
                 if matches!(symbol.storage, Storage::Local | Storage::Temporary) {
-                    let (frame, on_device) = (self.frames.len().checked_sub(1), self.device.is_some());
+                    let (frame, on_device) =
+                        (self.frames.len().checked_sub(1), self.device.is_some());
                     self.new_variable(symbol, Lifetime::Stack, on_device, frame);
                 }
             }
@@ -109,7 +110,8 @@ impl Machine<'_> {
         let before = self.path;
         let on_data = self.device.is_some()
             && value.is_none_or(|value| {
-                value.as_constant().is_none() && !value.mentions(&|input| input.origin == Origin::Index)
+                value.as_constant().is_none()
+                    && !value.mentions(&|input| input.origin == Origin::Index)
             });
         self.optional_operand += u32::from(on_data);
         self.path = self.guards.and(before, holds);
@@ -134,7 +136,8 @@ impl Machine<'_> {
     /// Takes up the paths that jumped here, and says whether there were any.
     pub(super) fn land(&mut self, at: Jump) -> bool {
         let Some(frame) = self.frames.last_mut() else { return false };
-        let arrivals: Vec<Guard> = frame.jumps.extract_if(.., |(to, _)| *to == at).map(|(_, paths)| paths).collect();
+        let arrivals: Vec<Guard> =
+            frame.jumps.extract_if(.., |(to, _)| *to == at).map(|(_, paths)| paths).collect();
         self.path = arrivals.iter().fold(self.path, |all, paths| self.guards.or(all, *paths));
         !arrivals.is_empty()
     }
@@ -177,7 +180,9 @@ impl Machine<'_> {
     }
 
     fn associate(&mut self, name: &Expr, target: &Expr, stmt: &Stmt) {
-        if let Some(symbol) = name.as_var().filter(|symbol| !is_handle(symbol) || self.language() == Language::C) {
+        if let Some(symbol) =
+            name.as_var().filter(|symbol| !is_handle(symbol) || self.language() == Language::C)
+        {
             let view = if is_handle(symbol) { self.holder(target) } else { self.place(target) };
             return self.bind(self.frames.len().checked_sub(1), symbol, view);
         }
@@ -214,7 +219,10 @@ impl Machine<'_> {
         let view = self.holder(expr);
         self.access(&view, expr, Access::Unknown);
         self.reachable(view.object).into_iter().for_each(|root| self.untrack(root));
-        if expr.root().is_none_or(|root| !root.attributes.read_only && root.storage != Storage::Constant) {
+        if expr
+            .root()
+            .is_none_or(|root| !root.attributes.read_only && root.storage != Storage::Constant)
+        {
             self.forget_contents(view.object, true);
         }
     }

@@ -117,7 +117,14 @@ pub struct View {
 
 impl View {
     pub fn whole(object: ObjectId) -> Self {
-        Self { object, offset: Offset::Zero, dims: None, mapped: false, via: None, associated: None }
+        Self {
+            object,
+            offset: Offset::Zero,
+            dims: None,
+            mapped: false,
+            via: None,
+            associated: None,
+        }
     }
 
     pub fn dims(&self) -> &[Bounds] {
@@ -255,9 +262,7 @@ impl Machine<'_> {
 
     /// The element that stands for all those reached with a varying subscript.
     pub(super) fn representative(&self, array: ObjectId) -> Option<ObjectId> {
-        let varies = |part: &ObjectId| {
-            matches!(self.key(*part), Some(Key::Element(offset)) if offset.as_constant().is_none())
-        };
+        let varies = |part: &ObjectId| matches!(self.key(*part), Some(Key::Element(offset)) if offset.as_constant().is_none());
         self[array].parts.iter().copied().find(varies)
     }
 
@@ -408,7 +413,9 @@ impl Machine<'_> {
         let others = self.guards.without(self.path, paths);
         self.tested.iter().rev().take(RECENT).find_map(|(guard, condition)| {
             let selected = self.guards.and(self.path, *guard);
-            (selected == paths).then(|| condition.clone()).or_else(|| (selected == others).then(|| condition.not()))
+            (selected == paths)
+                .then(|| condition.clone())
+                .or_else(|| (selected == others).then(|| condition.not()))
         })
     }
 

@@ -1,0 +1,39 @@
+//! What the rules over the host interpreter's defects have in common.
+
+use super::{Context, Sink};
+use crate::analysis::host::{Defect, Question, Seen};
+use crate::analysis::symbolic::Valuation;
+use crate::finding::{Fault, Finding, Outcome, Severity, Witness};
+use crate::ir::Language;
+
+/// Counts the answers to `question`, and reports each defect that `word` takes.
+pub fn report(
+    context: &Context,
+    sink: &mut Sink,
+    question: Question,
+    word: impl Fn(&Defect) -> Option<Finding>,
+) {
+    let trace = context.trace();
+    for answer in trace.answers.iter().filter(|answer| answer.question == question) {
+        sink.count(answer.span, answer.open.map_or(Outcome::Proved, Outcome::Undecided));
+    }
+    trace.defects.iter().filter_map(word).for_each(|finding| sink.report(finding));
+}
+
+pub fn finding(defect: &Defect, message: String) -> Finding {
+    let severity = if defect.certain { Severity::Error } else { Severity::Warning };
+    Finding::new(severity, defect.span, &defect.name, message)
+}
+
+pub fn witness(defect: &Defect, fault: impl FnOnce(Seen) -> Fault) -> Option<Witness> {
+    let seen = defect.seen.clone()?;
+    Some(Witness { site: seen.site.clone(), values: Valuation::new(), fault: fault(seen) })
+}
+
+/// The variable with a section that stands for all of it, as a clause in its language needs.
+pub fn in_clause(defect: &Defect) -> String {
+    match defect.language {
+        Language::C if defect.is_pointer => format!("{}[0:n]", defect.name),
+        _ => defect.name.clone(),
+    }
+}
