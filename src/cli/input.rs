@@ -52,7 +52,10 @@ impl Input {
             console::complain("note", &format!("{path} is not checked: {why}"));
         }
         if projects.iter().all(|project| project.reported.is_empty()) {
-            console::complain("warning", "no source files to check were found in the given paths");
+            console::complain(
+                "warning",
+                "the given paths hold no source files that can be checked",
+            );
         }
         Ok(projects)
     }

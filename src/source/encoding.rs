@@ -2,7 +2,7 @@
 
 const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
-/// Git looks this far for a NUL byte before it calls a file binary.
+/// How much of a file decides whether it is binary.
 const BINARY_PROBE: usize = 8000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,7 +18,7 @@ impl Encoding {
         if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
             return Err("the file is UTF-16; save it as UTF-8");
         }
-        if memchr::memchr(0, &bytes[..bytes.len().min(BINARY_PROBE)]).is_some() {
+        if is_binary(&bytes[..bytes.len().min(BINARY_PROBE)]) {
             return Err("the file is binary");
         }
         if memchr::memchr(b'\n', &bytes).is_none() && bytes.trim_ascii_end().contains(&b'\r') {
@@ -56,6 +56,13 @@ impl Encoding {
             text.as_bytes().to_vec()
         }
     }
+}
+
+/// Compilers let a stray NUL pass, so one alone does not cost the file.
+fn is_binary(bytes: &[u8]) -> bool {
+    let controls =
+        bytes.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    bytes.contains(&0) && controls.count() > bytes.len() / 32
 }
 
 #[cfg(test)]

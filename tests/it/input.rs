@@ -10,7 +10,8 @@ fn paths(project: &Project, args: &[&str]) -> Vec<String> {
 
 #[test]
 fn the_way_a_file_is_saved_does_not_change_its_findings() {
-    let variants: [(&str, Vec<u8>); 6] = [
+    let variants: [(&str, Vec<u8>); 7] = [
+        ("nul.f90", FAULTY.replace("GPU", "GPU\0").into()),
         ("crlf.f90", FAULTY.replace('\n', "\r\n").into()),
         ("bom.f90", format!("\u{feff}{FAULTY}").into()),
         ("latin1.f90", [b"! caf\xE9 ", FAULTY.as_bytes()].concat()),
