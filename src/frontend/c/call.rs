@@ -9,7 +9,7 @@ use crate::source::Span;
 
 /// The most nodes that the arguments of an inlined accessor may have.
 const MAX_INLINED_NODES: usize = 96;
-const MAX_INLININGS: usize = 50_000;
+const MAX_INLININGS: usize = 20_000;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn arguments(&mut self, list: Node<'a>) -> Vec<Expr> {

@@ -19,7 +19,9 @@ impl<'a> Lowerer<'a> {
     /// Gives a new object its first value.
     pub(super) fn initialise(&mut self, target: Expr, initialiser: Option<Node<'a>>) {
         let Some(node) = initialiser else {
-            if self.cpp && self.class_of(&target.ty).is_some() && self.depth < super::MAX_DEPTH {
+            // A field that holds a class by name only is too large, or is inside its own class.
+            let has_fields = target.ty.as_record().is_some_and(|record| !record.fields.is_empty());
+            if self.cpp && (has_fields || self.has_constructor(&target.ty)) && self.depth < super::MAX_DEPTH {
                 self.depth += 1;
                 self.construct(target, Vec::new());
                 self.depth -= 1;

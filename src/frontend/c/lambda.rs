@@ -9,6 +9,7 @@ use super::types::{self, Qualified};
 use super::{FunctionId, Lowerer, build};
 use crate::ir::{Expr, ExprKind, Side, Storage, Symbol, Type};
 
+const MAX_NESTING: usize = 16;
 const CALL: &str = "operator()";
 
 impl<'a> Lowerer<'a> {
@@ -20,6 +21,11 @@ impl<'a> Lowerer<'a> {
     pub(super) fn lambda(&mut self, node: Node<'a>) -> Option<Expr> {
         let (span, captures, body) =
             (self.span(node), node.field("captures")?, node.field("body")?);
+        let around = std::iter::successors(self.frame.function, |outer| self.functions[outer.0].parent);
+        if around.count() > MAX_NESTING {
+            self.unreadable(node, "lambdas are nested too deeply");
+            return None;
+        }
         let class = self.new_class("lambda", &format!("lambda{}", self.classes.len()));
         let mut values = Vec::new();
         for (name, value, by_value) in self.captures(captures, body) {

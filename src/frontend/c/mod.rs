@@ -8,6 +8,7 @@ mod call;
 mod class;
 mod container;
 mod declaration;
+mod deduce;
 mod expr;
 mod frame;
 mod function;

@@ -8,7 +8,7 @@ use super::syntax::Node;
 use super::{FunctionId, Lowerer, build, library, stmt, value};
 use crate::frontend::directive::{self, DirectiveText, Names, Parsed, Role};
 use crate::ir::{
-    ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Language, Stmt, StmtKind, Subscript,
+    ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Language, Remark, RemarkKind, Stmt, StmtKind, Subscript,
     Symbol, Target,
 };
 use crate::source::Span;
@@ -196,11 +196,7 @@ impl<'a> Lowerer<'a> {
         let holds = |scope: &super::ScopeId| matches!(self.scopes[*scope].names.get(&symbol.name), Some(Entity::Variable(own)) if *own == symbol);
         let scope =
             self.scopes.outwards(self.scope).find(holds).filter(|_| self.frame.function.is_none());
-        self.frame
-            .locals
-            .iter_mut()
-            .filter(|own| **own == symbol)
-            .for_each(|own| *own = symbol.clone());
+        if self.frame.function.is_none() { self.frame.locals.push(symbol.clone()); }
         self.scopes[scope.unwrap_or(self.scope)]
             .names
             .insert(symbol.name.clone(), Entity::Variable(symbol));
@@ -262,12 +258,10 @@ impl<'a> Lowerer<'a> {
             self.functions[id.0].routine = Some(routine.clone());
         }
     }
-}
 
-impl Lowerer<'_> {
     pub(super) fn remark_near_misses(&mut self) {
-        self.frame.remarks.extend(self.text.near_misses.iter().map(|miss| crate::ir::Remark {
-            kind: crate::ir::RemarkKind::Sentinel,
+        self.frame.remarks.extend(self.text.near_misses.iter().map(|miss| Remark {
+            kind: RemarkKind::Sentinel,
             word: miss.word.as_str().into(),
             replacement: miss.replacement.clone(),
             span: miss.span,

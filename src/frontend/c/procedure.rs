@@ -32,7 +32,12 @@ impl<'a> Lowerer<'a> {
         }
         self.frame.skipped.extend(self.text.skipped.iter().cloned());
         self.remark_near_misses();
-        let frame = std::mem::take(&mut self.frame);
+        let mut frame = std::mem::take(&mut self.frame);
+        // A variable's last declaration says the most about it.
+        let mut seen = rustc_hash::FxHashSet::default();
+        frame.locals.reverse();
+        frame.locals.retain(|global| seen.insert(global.id));
+        frame.locals.reverse();
         self.procedures[0] = Some((self.finish(frame, 0, whole), None));
         let (procedures, linkage) = self
             .procedures

@@ -184,7 +184,7 @@ impl<'a> Lowerer<'a> {
                 return;
             }
             (symbol.declared, symbol.value) = (earlier.declared, earlier.value.clone());
-            self.frame.locals.retain(|local| local != earlier);
+            
         }
         if let Some(node) = declarator.initialiser {
             let (effects, initial) =
