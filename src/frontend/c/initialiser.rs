@@ -21,7 +21,10 @@ impl<'a> Lowerer<'a> {
         let Some(node) = initialiser else {
             // A field that holds a class by name only is too large, or is inside its own class.
             let has_fields = target.ty.as_record().is_some_and(|record| !record.fields.is_empty());
-            if self.cpp && (has_fields || self.has_constructor(&target.ty)) && self.depth < super::MAX_DEPTH {
+            if self.cpp
+                && (has_fields || self.has_constructor(&target.ty))
+                && self.depth < super::MAX_DEPTH
+            {
                 self.depth += 1;
                 self.construct(target, Vec::new());
                 self.depth -= 1;

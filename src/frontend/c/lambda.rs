@@ -21,7 +21,8 @@ impl<'a> Lowerer<'a> {
     pub(super) fn lambda(&mut self, node: Node<'a>) -> Option<Expr> {
         let (span, captures, body) =
             (self.span(node), node.field("captures")?, node.field("body")?);
-        let around = std::iter::successors(self.frame.function, |outer| self.functions[outer.0].parent);
+        let around =
+            std::iter::successors(self.frame.function, |outer| self.functions[outer.0].parent);
         if around.count() > MAX_NESTING {
             self.unreadable(node, "lambdas are nested too deeply");
             return None;

@@ -8,8 +8,8 @@ use super::syntax::Node;
 use super::{FunctionId, Lowerer, build, library, stmt, value};
 use crate::frontend::directive::{self, DirectiveText, Names, Parsed, Role};
 use crate::ir::{
-    ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Language, Remark, RemarkKind, Stmt, StmtKind, Subscript,
-    Symbol, Target,
+    ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Language, Remark, RemarkKind, Stmt,
+    StmtKind, Subscript, Symbol, Target,
 };
 use crate::source::Span;
 
@@ -196,7 +196,9 @@ impl<'a> Lowerer<'a> {
         let holds = |scope: &super::ScopeId| matches!(self.scopes[*scope].names.get(&symbol.name), Some(Entity::Variable(own)) if *own == symbol);
         let scope =
             self.scopes.outwards(self.scope).find(holds).filter(|_| self.frame.function.is_none());
-        if self.frame.function.is_none() { self.frame.locals.push(symbol.clone()); }
+        if self.frame.function.is_none() {
+            self.frame.locals.push(symbol.clone());
+        }
         self.scopes[scope.unwrap_or(self.scope)]
             .names
             .insert(symbol.name.clone(), Entity::Variable(symbol));

@@ -184,7 +184,6 @@ impl<'a> Lowerer<'a> {
                 return;
             }
             (symbol.declared, symbol.value) = (earlier.declared, earlier.value.clone());
-            
         }
         if let Some(node) = declarator.initialiser {
             let (effects, initial) =

@@ -124,7 +124,7 @@ impl<'a> Syntax<'a> {
             return None;
         }
         // Recovery from junk is slow. Counting the parser's steps keeps the limit repeatable.
-        let mut budget = 200 + text.len() / 25;
+        let mut budget = 200 + text.len() / 6;
         let mut spend = |_: &ParseState| {
             budget = budget.saturating_sub(1);
             if budget == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

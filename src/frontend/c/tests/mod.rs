@@ -262,14 +262,18 @@ fn a_forward_goto_leaves_a_block() {
 
 #[test]
 fn what_multiplies_itself_is_cut_short() {
-    let doubling: String = (0..64).map(|at| format!("struct s{} {{ s{at} a, b; }};", at + 1)).collect();
+    let doubling: String =
+        (0..64).map(|at| format!("struct s{} {{ s{at} a, b; }};", at + 1)).collect();
     for source in [
         format!("struct s0 {{ int a = 1; }}; {doubling} void f() {{ s64 x; }}"),
         "template <int N> struct A { A<N + 1> a, b; }; void f() { A<0> x; }".into(),
         "template <class T> auto g(T x) { return g(&x); } void f() { g(1); }".into(),
         format!("void f(int n) {{ n = {}1; }}", "n + ".repeat(5000)),
     ] {
-        let lower = move || render::unit(&source, true).procedures.iter().any(|own| own.name == "f");
-        assert!(std::thread::Builder::new().stack_size(64 << 20).spawn(lower).unwrap().join().unwrap());
+        let lower =
+            move || render::unit(&source, true).procedures.iter().any(|own| own.name == "f");
+        assert!(
+            std::thread::Builder::new().stack_size(64 << 20).spawn(lower).unwrap().join().unwrap()
+        );
     }
 }
