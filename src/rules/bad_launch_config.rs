@@ -28,6 +28,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
                     story::witness(trace, &Valuation::new(), Fault::Geometry { symbol: None }),
                 )
             }
+            (None, Ok(_)) if is_one_of_several(context, trace) => continue,
             (None, Ok(short)) => {
                 too_small(trace, &short, Finding::new(Severity::Warning, site.span, kernel, ""))
             }
@@ -44,6 +45,16 @@ pub fn check(context: &Context, sink: &mut Sink) {
         };
         story::report(sink, trace, finding);
     }
+}
+
+/// Whether another launch of the kernel starts further on, and so may do the rest.
+fn is_one_of_several(context: &Context, trace: &Trace) -> bool {
+    let starts =
+        |trace: &Trace| trace.positions.iter().map(|p| p.first.clone()).collect::<Vec<_>>();
+    let others = context.threads().iter().map(|run| &run.trace);
+    others
+        .filter(|other| other.procedure.id == trace.procedure.id)
+        .any(|other| starts(other) != starts(trace))
 }
 
 /// Why the runtime refuses the launch.

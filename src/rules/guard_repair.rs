@@ -240,6 +240,22 @@ fn new_guard(trace: &Trace, faulty: &[(&Access, &Bounds)], certain: bool) -> Opt
     })
 }
 
+/// The position's variable, or else its formula.
+fn spelt(position: &Position) -> Expr {
+    let span = nowhere(position.span);
+    let builtin = |name| Expr::new(ExprKind::Thread(name, position.axis as u8), Type::INT, span);
+    let formula = || {
+        let start = binary(
+            BinaryOp::Mul,
+            builtin(ThreadVar::BlockIdx),
+            builtin(ThreadVar::BlockDim),
+            Type::INT,
+        );
+        binary(BinaryOp::Add, start, builtin(ThreadVar::ThreadIdx), Type::INT)
+    };
+    position.symbol.as_ref().map_or_else(formula, |symbol| Expr::var(symbol, span))
+}
+
 /// The tests that keep a position inside `count` values, less the margins.
 fn test(
     position: &Position,
@@ -248,7 +264,7 @@ fn test(
     above: i64,
 ) -> Option<Vec<(Expr, Sym)>> {
     let first = position.first.as_constant().filter(|first| (0..=1).contains(first))?;
-    let index = Expr::var(&position.symbol, nowhere(position.span));
+    let index = spelt(position);
     let (op, less) =
         if first == 1 && above == 0 { (BinaryOp::Le, 0) } else { (BinaryOp::Lt, above - first) };
     let upper = binary(op, index.clone(), offset(count.0, -less), Type::BOOL);

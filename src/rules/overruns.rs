@@ -159,21 +159,24 @@ fn past_implied(trace: &Trace, access: &Access, implied: &Implied) -> Option<Fin
     let last = first.checked_add(extent.evaluate(values)?)?.checked_sub(1)?;
     let chosen = sizes(&example.chosen, values);
     let launch = geometry(trace, values).unwrap_or_default();
-    let index = &position.symbol.name;
+    let index = position.name();
     let message = match flaw {
         Flaw::Unguarded => format!(
             "`{name}` is {verb} with no guard under a rounded-up grid: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
         ),
         Flaw::OffByOne(_) => format!(
-            "`{name}` is {verb} one past its data: the guard lets `{index}` run from 0 to `{extent}` inclusive"
+            "`{name}` is {verb} one past its data: the guard lets {index} run from 0 to `{extent}` inclusive"
         ),
         Flaw::WrongExtent(_) => format!(
-            "`{name}` is {verb} under a guard that compares `{index}` with the other axis's extent: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
+            "`{name}` is {verb} under a guard that compares {index} with the other axis's extent: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
         ),
     };
     let finding = Finding::new(Severity::Warning, access.span, name.as_str(), message);
     let finding = finding.help(format!("let only the first `{extent}` indices through"));
-    Some(finding.related(position.span, format!("`{index}` is the thread's place in the grid")))
+    Some(finding.related(
+        position.symbol.as_ref().map(|_| position.span),
+        format!("{index} is the thread's place in the grid"),
+    ))
 }
 
 fn wild(trace: &Trace, access: &Access) -> Finding {

@@ -66,14 +66,14 @@ pub fn shape(counts: [i64; 3]) -> String {
     counts[..=rank].iter().map(i64::to_string).collect::<Vec<_>>().join("x")
 }
 
-/// `n = 1000: `, or nothing if no size was chosen.
+/// `with n = 1000, `, or nothing if no size was chosen.
 pub fn sizes(chosen: &[Input], values: &Valuation) -> String {
     let named =
         chosen.iter().filter(|input| !input.name.is_empty() && !input.name.contains("Dim."));
     let each =
         named.filter_map(|input| Some(format!("{} = {}", input.name, values.get(&input.id)?)));
-    let each: Vec<_> = each.take(4).collect();
-    if each.is_empty() { String::new() } else { format!("{}: ", each.join(", ")) }
+    let each: Vec<_> = each.take(3).collect();
+    if each.is_empty() { String::new() } else { format!("with {}, ", each.join(" and ")) }
 }
 
 /// An index triple as the language counts: `7`, or `(7, 2)`.

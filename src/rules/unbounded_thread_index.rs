@@ -27,8 +27,10 @@ fn skipped_block(run: &Run) -> Option<Finding> {
     }
     let object = trace.object(access);
     let message = format!(
-        "`{}` is indexed by `{}`, which starts at `{}` because `blockIdx` counts from 1: the first block's elements get no thread",
-        object.name, position.symbol.name, position.first
+        "`{}` is indexed by {}, which starts at `{}` because `blockIdx` counts from 1: the first block's elements get no thread",
+        object.name,
+        position.name(),
+        position.first
     );
     let fault = Fault::Geometry { symbol: Some(object.symbol.clone()) };
     let mut finding = Finding::new(Severity::Warning, access.span, object.name.as_str(), message)

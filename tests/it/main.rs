@@ -12,6 +12,7 @@ mod input;
 mod invariance;
 mod layers;
 mod pages;
+mod ranges;
 mod rules;
 mod settings;
 mod support;

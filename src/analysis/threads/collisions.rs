@@ -40,7 +40,7 @@ pub fn collision(trace: &Trace, at: usize) -> Result<Collision, Miss> {
     for index in AXES.map(thread_id).into_iter().chain(blocks) {
         let pair = Pair { trace, access, value, index, accumulates, read_before };
         match pair.example() {
-            Ok(_) if may_be_locked(trace, &trace.steps, at) == Some(true) => {
+            Ok(_) if may_be_locked(trace, at) => {
                 return Err(Miss::Data);
             }
             Ok(mut example) => {
@@ -118,13 +118,17 @@ impl Pair<'_> {
         }
         // An unseen launch is taken to have several threads only along the axes that the code reads.
         let is_read = trace.accesses.iter().any(|other| uses(&other.offset, |id| id == index));
-        if count.and_then(Sym::as_constant).is_none() && !is_read {
+        // A switch may choose between a kernel's forms for one block and for several.
+        let is_switch = |guard: &Sym| !guard.mentions(&|input| !trace.is_size(input));
+        let is_switched = trace.site.is_none() && guards.iter().any(is_switch);
+        if count.and_then(Sym::as_constant).is_none() && (!is_read || is_switched) {
             return Err(Miss::NotForTheseSizes);
         }
         guards.push(conditions.remove(0));
         let fault = conditions.into_iter().fold(1.into(), |a, b| Sym::apply(Op::And, vec![a, b]));
         let wide = AXES.map(|axis| index == block_id(axis));
-        let mut example = Question { trace, guards, fault, wide, any_sizes: false }.example()?;
+        let mut example =
+            Question { guards, wide, early: true, ..Question::new(trace, &[], fault) }.example()?;
         example.certain &= certain;
         Ok(example)
     }
@@ -153,11 +157,15 @@ fn repeats_elements(trace: &Trace, access: &Access, value: &Taint) -> bool {
     !taint.murky && !is_private && (folds || counts || crowded || taint.rounded)
 }
 
-/// Whether something that may take a lock comes before the access; `None` if neither is in `steps`.
-fn may_be_locked(trace: &Trace, steps: &[Step], access: usize) -> Option<bool> {
-    steps.iter().find_map(|step| match step {
-        Step::Access(at) => (*at == access).then_some(false),
-        Step::Barrier(at) => (trace.barriers[*at].scope == Scope::Possible).then_some(true),
-        Step::Loop(_, body) => may_be_locked(trace, body, access),
-    })
+/// Whether something that may take a lock comes before the access.
+fn may_be_locked(trace: &Trace, access: usize) -> bool {
+    let mut answer = None;
+    Step::walk(&trace.steps, &mut |step| match step {
+        Step::Access(at) if *at == access => answer = answer.or(Some(false)),
+        Step::Barrier(at) if trace.barriers[*at].scope == Scope::Possible => {
+            answer = answer.or(Some(true));
+        }
+        _ => {}
+    });
+    answer == Some(true)
 }

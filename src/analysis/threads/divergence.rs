@@ -29,6 +29,10 @@ pub enum Split {
 /// `Err(Miss::Never)` when the barrier is known to be reached uniformly.
 pub fn divergence(trace: &Trace, barrier: &Barrier) -> Result<Divergence, Miss> {
     if let Some(member) = &barrier.member {
+        // A mask may be meant for a block of less than a warp.
+        if trace.block.iter().any(|count| count.as_constant().is_none()) {
+            return Err(Miss::NotForTheseSizes);
+        }
         let example = Question::new(trace, &barrier.guards, member.not()).example()?;
         return Ok(Divergence { kind: Split::OutsideMask, guard: None, example });
     }
@@ -83,7 +87,8 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
         }
     }
     let mut example =
-        Question { trace, guards, fault, wide: [true; 3], any_sizes: false }.example()?;
+        Question { guards, wide: [true; 3], early: true, ..Question::new(trace, &[], fault) }
+            .example()?;
     example.certain &=
         kind == Split::ByIndex && !barrier.guards.iter().any(|g| trace.has_data(&g.condition));
     Ok((kind, example))

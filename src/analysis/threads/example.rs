@@ -51,12 +51,14 @@ pub struct Question<'a> {
     pub wide: [bool; 3],
     /// One choice of sizes is evidence enough.
     pub any_sizes: bool,
+    /// The first thread that shows it is wanted, not the last.
+    pub early: bool,
 }
 
 impl<'a> Question<'a> {
     pub fn new(trace: &'a Trace, guards: &[Rc<Guard>], fault: Sym) -> Self {
         let guards = guards.iter().map(|guard| guard.condition.clone()).collect();
-        Self { trace, guards, fault, wide: [false; 3], any_sizes: false }
+        Self { trace, guards, fault, wide: [false; 3], any_sizes: false, early: false }
     }
 
     pub fn example(&self) -> Result<Example, Miss> {
@@ -139,7 +141,7 @@ impl Attempt<'_> {
         let relaxed = self.varying.iter().any(|guard| trace.has_data(guard));
         exact.push(with_values(&self.question.fault, &values));
         let ranges = ranges(trace, &exact, &values).ok_or(None)?;
-        match search(&exact, ranges.clone()) {
+        match search(&exact, ranges.clone(), self.question.early) {
             Answer::Found(point) => {
                 values.extend(first_trips.into_iter().chain(point).collect::<Valuation>());
                 values.extend(zero_indices(&values));
@@ -150,7 +152,7 @@ impl Attempt<'_> {
             Answer::TooHard => Err(Some(Miss::TooHard)),
             Answer::Never => {
                 exact.pop();
-                let runs = search(&exact, ranges) != Answer::Never;
+                let runs = search(&exact, ranges, true) != Answer::Never;
                 Err(runs.then_some(Miss::NotForTheseSizes))
             }
         }

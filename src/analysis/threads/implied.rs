@@ -6,7 +6,7 @@ use super::bounds::Bounds;
 use super::example::{Example, Question, follows_axis};
 use super::sizes::{Sizes, with_values};
 use super::trace::{
-    AXES, Access, Guard, Position, Trace, block_id, index_input, is_grid_index, thread_id, uses,
+    AXES, Access, Guard, Position, Trace, block_id, is_grid_index, thread_id, uses,
 };
 use crate::analysis::symbolic::{Atom, Op, Sym, Valuation};
 use crate::ir::Language;
@@ -163,6 +163,14 @@ fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> {
         Atom::Opaque(_) => false,
     };
     let starts = stop.position.first.as_constant();
+    let is_left_out = |axis: &usize| {
+        let [in_position, in_access] =
+            [&stop.position.value, &access.offset].map(|v| uses(v, |id| id == thread_id(*axis)));
+        in_position && !in_access
+    };
+    if AXES.iter().any(is_left_out) {
+        return None;
+    }
     if extent.constant_term() != 0 || !factors.iter().all(is_count) || starts != Some(0) {
         return None;
     }
@@ -175,7 +183,9 @@ fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> {
         let fault = with_values(&(&stop.position.value - value).not(), &loaded);
         let guards = access.guards.iter().map(|guard| with_values(&guard.condition, &loaded));
         let guards = guards.collect();
-        Question { trace, guards, fault, wide: [true; 3], any_sizes: true }.example().ok()
+        Question { guards, wide: [true; 3], any_sizes: true, ..Question::new(trace, &[], fault) }
+            .example()
+            .ok()
     };
     ask(&0.into())?;
     let mut example = ask(&extent)?;
@@ -273,16 +283,6 @@ fn followed_position(
     per_block: &Sym,
     sample: &Valuation,
 ) -> Option<Position> {
-    let plain =
-        &(&index_input(block_id(axis)) * &trace.block[axis]) + &index_input(thread_id(axis));
-    let unnamed = Position {
-        symbol: trace.object(access).symbol.clone(),
-        value: plain,
-        span: access.span,
-        axis,
-        slope: trace.block[axis].clone(),
-        first: 0.into(),
-    };
     let (_, block) = trace.geometry(sample)?;
     let follows = |position: &&Position| {
         AXES.into_iter().filter(|t| uses(&position.value, |id| id == thread_id(*t))).any(|t| {
@@ -293,8 +293,7 @@ fn followed_position(
             })
         })
     };
-    let all =
-        || trace.positions.iter().filter(|p| p.axis == axis).chain([&unnamed]).filter(follows);
+    let all = || trace.positions.iter().filter(|p| p.axis == axis).filter(follows);
     all().find(|position| position.slope == *per_block).or_else(|| all().next()).cloned()
 }
 

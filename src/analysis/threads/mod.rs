@@ -3,6 +3,7 @@
 //! Device code is evaluated once into a [`Trace`] of formulas. An access is proved safe by
 //! algebra, or shown faulty by concrete sizes and a concrete thread; anything else is undecided.
 
+mod block;
 pub mod bounds;
 pub mod collisions;
 pub mod coverage;
@@ -11,6 +12,7 @@ mod evaluate;
 pub mod example;
 pub mod implied;
 mod interval;
+mod ledger;
 mod prove;
 pub mod races;
 mod search;

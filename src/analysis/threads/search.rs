@@ -8,14 +8,15 @@ const MOST_BOXES: usize = 160;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Answer {
-    /// Late threads and early trips are preferred.
     Found(Valuation),
     Never,
     TooHard,
 }
 
-/// Values within `ranges` for which every condition is non-zero.
-pub fn search(conditions: &[Sym], ranges: Ranges) -> Answer {
+/// Values within `ranges` for which every condition is non-zero. Early trips are preferred, and
+/// late threads unless `early`.
+pub fn search(conditions: &[Sym], ranges: Ranges, early: bool) -> Answer {
+    let from_top = |id: u64| is_grid_index(id) && !early;
     let mut boxes = vec![ranges];
     let mut exhaustive = true;
     for _ in 0..MOST_BOXES {
@@ -25,9 +26,8 @@ pub fn search(conditions: &[Sym], ranges: Ranges) -> Answer {
         if !(0..2).all(|_| conditions.iter().all(|condition| narrow(condition, &mut ranges))) {
             continue;
         }
-        let corner = |(id, range): (&u64, &Interval)| {
-            (*id, if is_grid_index(*id) { range.1 } else { range.0 })
-        };
+        let corner =
+            |(id, range): (&u64, &Interval)| (*id, if from_top(*id) { range.1 } else { range.0 });
         let point = ranges.iter().map(corner).collect();
         let finite = ranges.values().all(|range| range.is_finite());
         if finite && conditions.iter().all(|c| c.evaluate(&point).is_some_and(|value| value != 0)) {
@@ -39,7 +39,7 @@ pub fn search(conditions: &[Sym], ranges: Ranges) -> Answer {
         };
         let middle = range.0.midpoint(range.1).min(range.1 - 1);
         let (low, high) = (Interval(range.0, middle), Interval(middle + 1, range.1));
-        for half in if is_grid_index(id) { [low, high] } else { [high, low] } {
+        for half in if from_top(id) { [low, high] } else { [high, low] } {
             let mut part = ranges.clone();
             part.insert(id, half);
             boxes.push(part);

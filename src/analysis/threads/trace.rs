@@ -187,6 +187,18 @@ pub enum Step {
     Loop(u64, Vec<Step>),
 }
 
+impl Step {
+    /// Calls `visit` on every step at any depth, in program order.
+    pub fn walk<'a>(steps: &'a [Step], visit: &mut dyn FnMut(&'a Step)) {
+        for step in steps {
+            visit(step);
+            if let Step::Loop(_, body) = step {
+                Step::walk(body, visit);
+            }
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trips {
     /// A variable doubles or halves, so the loop is short.
@@ -198,7 +210,8 @@ pub struct Trips {
 /// A variable that holds the thread's place in the grid, such as `blockIdx.x * 256 + threadIdx.x`.
 #[derive(Clone, Debug)]
 pub struct Position {
-    pub symbol: SymbolRef,
+    /// `None` for the usual formula, which the code may spell out where it needs it.
+    pub symbol: Option<SymbolRef>,
     pub value: Sym,
     pub span: Span,
     /// The axis of `blockIdx`, and how far one block moves the value.
@@ -206,6 +219,15 @@ pub struct Position {
     pub slope: Sym,
     /// Its value in the first thread of the first block.
     pub first: Sym,
+}
+
+impl Position {
+    /// For messages.
+    pub fn name(&self) -> String {
+        self.symbol
+            .as_ref()
+            .map_or("the thread's index".into(), |symbol| format!("`{}`", symbol.name))
+    }
 }
 
 /// What a value that is not followed depends on.

@@ -184,7 +184,7 @@ impl Machine<'_> {
         }
         match (self.eval(inner), &expr.ty) {
             (Value::Int(address), Type::Pointer(_)) => match address.as_constant() {
-                Some(1..) => self.literal_address(expr),
+                Some(address @ 1..) => self.literal_address(address, expr),
                 _ => self.unknown(Taint::murky()),
             },
             (Value::Int(value), Type::Int { bytes: bytes @ (1 | 2), signed: false }) => {
@@ -212,8 +212,8 @@ impl Machine<'_> {
         }))
     }
 
-    fn literal_address(&mut self, expr: &Expr) -> Value {
-        let name = expr.without_casts().spell(self.language).into();
+    fn literal_address(&mut self, address: i64, expr: &Expr) -> Value {
+        let name = format!("{address:#x}").into();
         let symbol =
             Symbol { id: SymbolId::of(expr.span), name, span: expr.span, ..Symbol::default() };
         Value::view(self.add_object(&Arc::new(symbol), ObjectKind::Address, None))

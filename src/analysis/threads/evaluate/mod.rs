@@ -15,7 +15,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use self::value::{Key, Place, Value, key_of};
-use super::trace::{Guard, GuardKind, Step, Trace};
+use super::trace::{Guard, GuardKind, Position, Step, Trace, block_id, index_input, thread_id};
 use crate::analysis::site::Site;
 use crate::analysis::symbolic::{Op, Origin, Sym};
 use crate::ir::{Expr, Label, Language, Procedure, Stmt, StmtKind, walk_stmts};
@@ -175,6 +175,11 @@ impl<'a> Machine<'a> {
     fn run_kernel(&mut self, kernel: &Procedure) {
         self.bind_kernel(kernel);
         self.run(&kernel.body);
+        for (axis, slope) in self.trace.block.clone().into_iter().enumerate() {
+            let value = &(&index_input(block_id(axis)) * &slope) + &index_input(thread_id(axis));
+            let (span, first) = (kernel.name_span, Sym::default());
+            self.trace.positions.push(Position { symbol: None, value, span, axis, slope, first });
+        }
     }
 
     fn finish(mut self) -> Trace {

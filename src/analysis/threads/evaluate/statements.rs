@@ -100,7 +100,7 @@ impl Machine<'_> {
         }
         if let Some((slope, _)) = value.linear_in(block_id(axis)) {
             let first = value.substitute(&|input| is_grid_index(input.id).then(Sym::default));
-            let (symbol, value, span) = (symbol.clone(), value.clone(), self.outermost(span));
+            let (symbol, value, span) = (Some(symbol.clone()), value.clone(), self.outermost(span));
             self.trace.positions.push(Position { symbol, value, span, axis, slope, first });
         }
     }

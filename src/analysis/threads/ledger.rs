@@ -1,0 +1,121 @@
+//! Which threads of a block have touched each element since the last barrier.
+
+use rustc_hash::FxHashMap;
+
+use super::trace::WARP;
+
+const MOST_READERS: usize = 6;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Cell {
+    /// The object; all dynamic shared arrays are one, which has no number.
+    pub storage: Option<usize>,
+    /// In bytes, unless data choose the element.
+    pub offset: Option<i64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Touch {
+    pub access: usize,
+    pub thread: usize,
+    /// Counts the accesses that the block has run.
+    pub moment: usize,
+    pub sure: bool,
+    /// For a plain store, a number that equal values share.
+    pub stored: Option<i64>,
+    pub is_atomic: bool,
+    /// How many warp barriers the thread's warp had passed.
+    pub meetings: usize,
+}
+
+#[derive(Default)]
+struct History {
+    /// The threads that made the latest write.
+    writers: Vec<Touch>,
+    /// A few, from different warps where possible.
+    readers: Vec<Touch>,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    cells: FxHashMap<Cell, History>,
+    meetings: [usize; WARP as usize],
+}
+
+pub fn warp_of(thread: usize) -> usize {
+    thread / WARP as usize
+}
+
+impl Touch {
+    fn is_unordered_with(&self, later: &Touch) -> bool {
+        let met = warp_of(self.thread) == warp_of(later.thread) && self.meetings != later.meetings;
+        let harmless = match (self.stored, later.stored) {
+            (Some(old), Some(new)) => old == new,
+            // A look at a value before an atomic update of it is a common shortcut.
+            (None, None) => !self.is_atomic || later.is_atomic,
+            _ => false,
+        };
+        self.thread != later.thread && !met && !harmless && (self.sure || later.sure)
+    }
+}
+
+impl Ledger {
+    pub fn clear(&mut self) {
+        self.cells.clear();
+    }
+
+    pub fn meet(&mut self, warp: usize) {
+        self.meetings[warp] += 1;
+    }
+
+    pub fn meetings(&self, warp: usize) -> usize {
+        self.meetings[warp]
+    }
+
+    /// An earlier touch that nothing orders before this one, from another warp if there is one.
+    pub fn conflict(&self, cell: Cell, bytes: i64, touch: &Touch) -> Option<Touch> {
+        let in_cell = |offset: Option<i64>| {
+            let history = self.cells.get(&Cell { offset, ..cell })?;
+            // A thread that stored the value itself does not wait for the others that did.
+            let own =
+                history.writers.iter().any(|w| w.thread == touch.thread && w.stored.is_some());
+            let all = history.writers.iter().filter(|_| !own).chain(&history.readers);
+            let clashing = all.filter(|earlier| earlier.is_unordered_with(touch));
+            clashing.max_by_key(|earlier| warp_of(earlier.thread) != warp_of(touch.thread)).copied()
+        };
+        match cell.offset {
+            Some(_) => in_cell(cell.offset).or_else(|| in_cell(None)),
+            // Any element will do, so the first thread of each warp looks at a few.
+            None if touch.thread.is_multiple_of(WARP as usize) => {
+                [0, 1, 32, 63].iter().find_map(|at| in_cell(Some(bytes.checked_mul(*at)?)))
+            }
+            None => None,
+        }
+    }
+
+    /// Says whether another thread has just stored there through the same statement.
+    pub fn remember(&mut self, cell: Cell, touch: Touch) -> bool {
+        let History { writers, readers } = self.cells.entry(cell).or_default();
+        let in_same_warp = |other: &Touch| warp_of(other.thread) == warp_of(touch.thread);
+        if touch.stored.is_none() && !touch.is_atomic {
+            let mut peers =
+                readers.iter().filter(|r| in_same_warp(r) && r.meetings == touch.meetings);
+            if peers.next().is_none_or(|peer| peer.thread != touch.thread && peers.next().is_none())
+            {
+                readers.drain(..readers.len().saturating_sub(MOST_READERS));
+                readers.push(touch);
+            }
+            return false;
+        }
+        if writers.first().is_some_and(|first| first.moment != touch.moment) {
+            writers.clear();
+        }
+        let is_store = touch.stored.is_some() && cell.offset.is_some();
+        let differs = |other: &Touch| other.sure && other.stored != touch.stored;
+        let repeats = is_store && touch.sure && writers.last().is_some_and(differs);
+        if is_store || !writers.last().is_some_and(in_same_warp) {
+            writers.push(touch);
+        }
+        repeats
+    }
+}
