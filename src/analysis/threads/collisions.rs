@@ -3,7 +3,7 @@
 use super::example::{Example, Miss, Question};
 use super::trace::{
     AXES, Access, Action, ObjectKind, Scope, Step, Taint, Trace, block_id, index_input,
-    is_grid_index, thread_id, uses,
+    is_block, is_grid_index, thread_id, uses,
 };
 use crate::analysis::symbolic::{Atom, Op, Sym};
 
@@ -121,7 +121,10 @@ impl Pair<'_> {
         // A switch may choose between a kernel's forms for one block and for several.
         let is_switch = |guard: &Sym| !guard.mentions(&|input| !trace.is_size(input));
         let is_switched = trace.site.is_none() && guards.iter().any(is_switch);
-        if count.and_then(Sym::as_constant).is_none() && (!is_read || is_switched) {
+        // A test on the place within the block may be written for one shape of block.
+        let picks_threads = |guard: &Sym| uses(guard, |id| id == index) && !uses(guard, is_block);
+        let is_shaped = guards.iter().any(picks_threads) && trace.thread_axes[1..].contains(&true);
+        if count.and_then(Sym::as_constant).is_none() && (!is_read || is_switched || is_shaped) {
             return Err(Miss::NotForTheseSizes);
         }
         guards.push(conditions.remove(0));
