@@ -2,8 +2,8 @@
 
 use super::example::{Example, Miss, Question};
 use super::trace::{
-    AXES, Access, Action, ObjectKind, Scope, Step, Taint, Trace, block_id, index_input,
-    is_block, is_grid_index, thread_id, uses,
+    AXES, Access, Action, ObjectKind, Scope, Step, Taint, Trace, block_id, index_input, is_block,
+    is_grid_index, thread_id, uses,
 };
 use crate::analysis::symbolic::{Atom, Op, Sym};
 
