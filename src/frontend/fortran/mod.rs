@@ -32,7 +32,12 @@ pub trait Units {
 pub fn lower_scope(units: &dyn Units, unit: UnitId) -> Scope {
     let about = units.index().unit(unit);
     let host = about.parent.and_then(|parent| units.scope(parent));
-    let (text, parts) = read(units.index(), unit);
+    let index = units.index();
+    let (text, mut parts) = read(index, unit);
+    if matches!(about.kind, UnitKind::Procedure | UnitKind::Program) {
+        let text_of = |&child: &UnitId| index.fortran_text(child).code.as_str().to_owned();
+        parts.prune_interfaces(|| about.children.iter().map(text_of).collect());
+    }
     let tree = parts.parse_specification(about.kind == UnitKind::Procedure);
     Lowerer::new(units, unit, &text, &parts, host).scope(&tree)
 }

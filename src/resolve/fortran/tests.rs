@@ -375,7 +375,18 @@ fn a_last_declaration_is_no_function_reference() {
 #[test]
 fn a_bad_block_of_declarations_costs_only_itself() {
     let s = subroutine(
-        "real :: a(2)\ninterface\nsubroutine f\nend interface\ninteger :: b(3)\nx = a + b",
+        "real :: a(2)\ninterface\nsubroutine f\nend interface\ninteger :: b(3)\nx = a + b\ncall f",
     );
     assert_eq!((types(&s).as_str(), s.skipped.len()), ("real4(1:)", 1));
+}
+
+#[test]
+fn an_unused_interface_keeps_its_directives_to_itself() {
+    let s = subroutine("interface\nsubroutine f\n!$acc routine seq\nend subroutine\nend interface\nx = 1");
+    assert!(s.routine.is_none());
+    let inner = lower(
+        "program p\ninterface\nsubroutine f\nend subroutine\nend interface\ncontains
+        subroutine s\ncall f\nend subroutine\nend\n",
+    );
+    assert_body(&inner, "interface f()");
 }

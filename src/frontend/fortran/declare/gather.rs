@@ -8,7 +8,7 @@ use crate::frontend::fortran::builtin::Builtin;
 use crate::frontend::fortran::lower::{Lowerer, default_implicit, lowercase};
 use crate::frontend::fortran::scope::{Origin, Use};
 use crate::frontend::fortran::stmt::parse_directive;
-use crate::frontend::fortran::syntax::{Node, names_in};
+use crate::frontend::fortran::syntax::{Node, is_inside, names_in};
 use crate::ir::{ClauseKind, Directive, DirectiveKind, ExprKind, Intent, Name, Space};
 use crate::preprocess::{DirectiveLine, Sentinel};
 
@@ -236,9 +236,8 @@ impl<'a> Lowerer<'a> {
         let lines = &self.text.directives;
         let first = lines.partition_point(|line| line.offset <= extent.start && extent.start > 0);
         for line in lines[first..].iter().take_while(|line| line.offset < extent.end) {
-            let bodies = &self.frame.drafts.bodies;
-            let before = bodies.partition_point(|(body, _)| body.start() < line.offset);
-            if bodies[..before].last().is_some_and(|(body, _)| line.offset < body.end()) {
+            let in_body = is_inside(&self.frame.drafts.bodies, |(body, _)| body.range(), line.offset);
+            if in_body || is_inside(&self.parts.pruned, Range::clone, line.offset) {
                 continue;
             }
             let mut words = names_in(line.text.as_str()).map(|word| &line.text.as_str()[word]);

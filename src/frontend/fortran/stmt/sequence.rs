@@ -1,5 +1,7 @@
 //! Lowers a run of statements, and puts the directives and labels between them in their places.
 
+use std::ops::Range;
+
 use super::MAX_NESTING;
 use crate::frontend::directive::{
     self, DirectiveText, End, Names, Parsed, Role, attach, closes, unmatched,
@@ -7,7 +9,7 @@ use crate::frontend::directive::{
 use crate::frontend::fortran::builtin::LOGICAL;
 use crate::frontend::fortran::expr::opaque;
 use crate::frontend::fortran::lower::Lowerer;
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::syntax::{Node, is_inside};
 use crate::ir::{
     ClauseKind, Directive, DirectiveKind, ExprKind, Label, Language, Remark, Stmt, StmtKind,
     walk_stmts,
@@ -85,9 +87,7 @@ impl<'a> Lowerer<'a> {
     /// Places the directives and then the labels that stand up to `offset`.
     fn between(&mut self, sequence: &mut Sequence, offset: usize) {
         while let Some(line) = self.next_directive(offset) {
-            let interfaces = &self.parts.interfaces;
-            let before = interfaces.partition_point(|block| block.start < line.offset);
-            let in_interface = interfaces[..before].last().is_some_and(|it| line.offset < it.end);
+            let in_interface = is_inside(&self.parts.interfaces, Range::clone, line.offset);
             if line.sentinel == Sentinel::Compiler || in_interface {
                 continue;
             }

@@ -1,6 +1,7 @@
 //! Parses a part of a unit with tree-sitter, so that a syntax error costs one statement.
 
 mod cure;
+mod prune;
 mod split;
 mod tree;
 mod words;
@@ -100,6 +101,12 @@ impl Parts {
             })
             .with_broken(broken)
     }
+}
+
+/// Whether `offset` lies within one of `sorted`, whose ranges do not overlap.
+pub fn is_inside<T>(sorted: &[T], range: impl Fn(&T) -> Range<usize>, offset: usize) -> bool {
+    let before = sorted.partition_point(|item| range(item).start < offset);
+    sorted[..before].last().is_some_and(|item| offset < range(item).end)
 }
 
 fn ending_for(header: &[u8]) -> &'static str {

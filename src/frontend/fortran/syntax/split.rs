@@ -39,6 +39,8 @@ pub struct Parts {
     pub initialised: Vec<Range<usize>>,
     /// The outermost interface blocks.
     pub interfaces: Vec<Range<usize>>,
+    /// Those of them that are left out of `specification`.
+    pub pruned: Vec<Range<usize>>,
     /// An `include` was not found, so declarations may be missing.
     pub incomplete: bool,
     /// The first statement to the last.
