@@ -382,7 +382,9 @@ fn a_bad_block_of_declarations_costs_only_itself() {
 
 #[test]
 fn an_unused_interface_keeps_its_directives_to_itself() {
-    let s = subroutine("interface\nsubroutine f\n!$acc routine seq\nend subroutine\nend interface\nx = 1");
+    let s = subroutine(
+        "interface\nsubroutine f\n!$acc routine seq\nend subroutine\nend interface\nx = 1",
+    );
     assert!(s.routine.is_none());
     let inner = lower(
         "program p\ninterface\nsubroutine f\nend subroutine\nend interface\ncontains

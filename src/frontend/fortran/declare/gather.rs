@@ -236,7 +236,8 @@ impl<'a> Lowerer<'a> {
         let lines = &self.text.directives;
         let first = lines.partition_point(|line| line.offset <= extent.start && extent.start > 0);
         for line in lines[first..].iter().take_while(|line| line.offset < extent.end) {
-            let in_body = is_inside(&self.frame.drafts.bodies, |(body, _)| body.range(), line.offset);
+            let in_body =
+                is_inside(&self.frame.drafts.bodies, |(body, _)| body.range(), line.offset);
             if in_body || is_inside(&self.parts.pruned, Range::clone, line.offset) {
                 continue;
             }
