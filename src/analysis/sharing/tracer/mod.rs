@@ -77,8 +77,8 @@ struct Tracer<'a> {
 
 #[derive(Default)]
 struct Writes {
-    /// The members that are written of each symbol, and whether through a pointer.
-    parts: FxHashMap<SymbolId, Vec<(Vec<Name>, bool)>>,
+    /// The members that are written of each symbol, and through how many pointers.
+    parts: FxHashMap<SymbolId, Vec<(Vec<Name>, usize)>>,
     /// For each loop in the order met, the scalars that it sets, and whether only by counting.
     scalars: Vec<FxHashMap<SymbolId, bool>>,
 }
@@ -127,9 +127,13 @@ fn tag(identity: impl Hash) -> u64 {
     FxBuildHasher.hash_one(identity)
 }
 
+fn pointers_followed(steps: &[Step]) -> usize {
+    steps.iter().filter(|step| **step == Step::Follow).count()
+}
+
 impl Writes {
     fn covers(&self, symbol: SymbolId, steps: &[Step]) -> bool {
-        let follows = steps.contains(&Step::Follow);
+        let follows = pointers_followed(steps);
         self.parts.get(&symbol).into_iter().flatten().any(|(fields, through)| {
             *through == follows && fields.iter().zip(trace::fields(steps)).all(|(a, b)| a == b)
         })
@@ -226,7 +230,7 @@ impl Tracer<'_> {
     fn note_write(&mut self, place: &Place, counts: bool) {
         let symbol = self.trace.variables[place.variable].symbol.id;
         let part =
-            (trace::fields(&place.steps).cloned().collect(), place.steps.contains(&Step::Follow));
+            (trace::fields(&place.steps).cloned().collect(), pointers_followed(&place.steps));
         let parts = self.written.parts.entry(symbol).or_default();
         if !parts.contains(&part) {
             parts.push(part);
