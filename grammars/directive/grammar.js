@@ -52,7 +52,9 @@ const range = operand => seq(
 const argumentList = item => seq('(', optional(list(item, choice(',', ':'))), ')');
 
 const clause = ($, args) => prec.right(seq(
-  field('name', $.identifier), optional(field('arguments', alias(args, $.arguments)))));
+  field('name', $.identifier),
+  optional(field('dimension', $.dimension)),
+  optional(field('arguments', alias(args, $.arguments)))));
 
 const clauses = ($, one) => repeat(choice(alias(one, $.clause), ',', $.stray));
 
@@ -159,6 +161,8 @@ export default grammar({
       optional(/[ *][\w *]*/),
       ')')),
 
+    // `gang[0]`, an extension of the OpenARC compiler.
+    dimension: _ => /\[\d\]/,
     identifier: _ => /[A-Za-z_$][\w$]*/,
     string: _ => /"[^"]*"|'[^']*'/,
     stray: _ => /[^\sA-Za-z_$,(]/,

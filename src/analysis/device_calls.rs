@@ -11,7 +11,7 @@ use crate::ir::{
     StmtKind, Storage, SymbolId, SymbolRef, Target, walk_exprs, walk_stmts,
 };
 use crate::resolve::Program;
-use crate::source::Span;
+use crate::source::{FileId, FileKind, Span};
 
 pub struct Need {
     /// The call, or the first use of the global.
@@ -119,9 +119,13 @@ impl Finder<'_> {
         };
         let compiled_together = match caller.language {
             Language::C => matches!(call.target, Target::Defined(_)),
-            Language::Fortran => !cuda && callee.span.file == caller.span.file,
+            Language::Fortran => !cuda && self.home(&callee) == self.home(caller),
         };
-        let mut scopes = [Some(caller.clone()), interface.clone()].into_iter().flatten();
+        // An include file that is read alone says nothing of what is compiled with it.
+if self.home(caller).is_some_and(|file| self.program.sources.get(file).kind == FileKind::FortranInclude) {
+return Status::NoDefinition;
+}
+let mut scopes = [Some(caller.clone()), interface.clone()].into_iter().flatten();
         let is_named = scopes.any(|scope| self.names_routine(scope, &call.name));
         match callee.routine {
             _ if is_device(&callee) => Status::Met,
@@ -137,12 +141,20 @@ impl Finder<'_> {
         }
     }
 
-    /// Whether `scope`, or a unit around it, says `routine(name)`.
+    /// `scope`, and the units around it.
+fn scopes(&self, scope: Arc<Procedure>) -> impl Iterator<Item = Arc<Procedure>> {
+    const DEEPEST: usize = 4;
+    std::iter::successors(Some(scope), |scope| self.program.procedure(scope.parent?)).take(DEEPEST)
+}
+
+/// The file that is compiled to make `procedure`.
+fn home(&self, procedure: &Arc<Procedure>) -> Option<FileId> {
+    self.scopes(procedure.clone()).last().map(|outermost| outermost.span.file)
+}
+
+/// Whether `scope`, or a unit around it, says `routine(name)`.
     fn names_routine(&self, scope: Arc<Procedure>, name: &str) -> bool {
-        const DEEPEST: usize = 4;
-        let scopes =
-            std::iter::successors(Some(scope), |scope| self.program.procedure(scope.parent?));
-        scopes.take(DEEPEST).any(|scope| {
+        self.scopes(scope).any(|scope| {
             scope.body.iter().any(|stmt| {
                 let StmtKind::Directive(directive) = &stmt.kind else { return false };
                 let mut named = directive

@@ -5,6 +5,7 @@ pub mod diff;
 pub mod escape;
 mod human;
 mod json;
+pub mod map;
 mod sarif;
 mod summary;
 

@@ -2,12 +2,17 @@
 
 use super::race::{self, Race};
 use super::{Context, Sink};
-use crate::analysis::sharing::{Kind, Shared};
-use crate::finding::{Finding, Safety};
+use crate::analysis::sharing::{Kind, Shared, Verdict};
+use crate::finding::{Finding, Safety, Severity};
 use crate::ir::{ClauseKind, DirectiveKind};
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    race::check(context, sink, |verdict| verdict.is_reused, word);
+    let asks = |verdict: &Verdict| match verdict.doubt {
+    _ if !verdict.is_reused => None,
+    Some(_) if !verdict.may_be_scratch => None,
+    doubt => Some(race::outcome(doubt)),
+};
+race::check(context, sink, asks, word);
 }
 
 fn word(race: &Race) -> Option<Finding> {
@@ -20,7 +25,7 @@ fn word(race: &Race) -> Option<Finding> {
         (Shared::InClause(..), _) => ", since it is in a data clause",
         (Shared::GlobalInCallee, _) => ", which has one copy on the device",
         (Shared::Global, _) => " under NVHPC, which does not privatise a global",
-        (Shared::PassedByReference, _) => " under NVHPC, since a routine gets it by reference",
+        (Shared::SetByReference { .. }, _) => " if NVHPC does not privatise it, since a routine sets it by reference",
         (Shared::ReadLater(_), _) => " under NVHPC, since its value outlives the loop",
     };
     let message = format!("{iterations} share the scratch variable `{name}`{cause}");
@@ -36,7 +41,10 @@ fn word(race: &Race) -> Option<Finding> {
         Shared::ReadLater(span) => finding.related(span, "read after the loop"),
         _ => finding,
     };
-    if !takes_private(race) {
+    if why == (Shared::SetByReference { promised: false }) {
+finding.severity = Severity::Note;
+}
+if !takes_private(race) {
         return Some(finding);
     }
     let safety = if disposable { Safety::Safe } else { Safety::Unsafe };

@@ -1,7 +1,7 @@
 //! What the rules about racing iterations have in common: counting, places and the witness.
 
 use super::{Context, Sink};
-use crate::analysis::sharing::{Hazard, RegionSharing, Touch, Verdict};
+use crate::analysis::sharing::{Hazard, RegionSharing, Touch, Verdict, Via};
 use crate::analysis::site::Known;
 use crate::analysis::symbolic::Atom;
 use crate::finding::{Fault, Finding, Outcome, Repair, Severity, Witness};
@@ -18,7 +18,7 @@ pub struct Race<'a> {
 pub fn check(
     context: &Context,
     sink: &mut Sink,
-    asks: fn(&Verdict) -> bool,
+    asks: fn(&Verdict) -> Option<Outcome>,
     word: fn(&Race) -> Option<Finding>,
 ) {
     for region in context.sharing() {
@@ -26,11 +26,15 @@ pub fn check(
             let findings =
                 verdict.hazards.iter().filter_map(|hazard| word(&Race { context, region, hazard }));
             findings.for_each(|finding| sink.report(finding));
-            if verdict.hazards.is_empty() && asks(verdict) {
-                sink.count(verdict.span, verdict.doubt.map_or(Outcome::Proved, Outcome::Undecided));
+            if let Some(outcome) = asks(verdict).filter(|_| verdict.hazards.is_empty()) {
+                sink.count(verdict.span, outcome);
             }
         }
     }
+}
+
+pub fn outcome(doubt: Option<&'static str>) -> Outcome {
+    doubt.map_or(Outcome::Proved, Outcome::Undecided)
 }
 
 impl Race<'_> {
@@ -49,7 +53,7 @@ impl Race<'_> {
     fn describe(&self, touch: &Touch) -> String {
         let verb = if touch.writes { "written" } else { "read" };
         match &touch.call {
-            Some((callee, _)) => {
+            Some(Via { callee, .. }) => {
                 format!("`{}` is {verb} here, during the call of `{callee}`", self.hazard.name)
             }
             None => format!("`{}` is {verb} here", self.hazard.name),

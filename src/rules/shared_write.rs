@@ -7,7 +7,7 @@ use crate::finding::{Finding, Safety};
 use crate::ir::DirectiveKind;
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    race::check(context, sink, |_| true, word);
+    race::check(context, sink, |verdict| Some(race::outcome(verdict.doubt)), word);
     super::shared_write_kernels::check(context, sink);
 }
 

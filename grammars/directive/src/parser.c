@@ -15,16 +15,16 @@
 #endif
 
 #define LANGUAGE_VERSION 15
-#define STATE_COUNT 206
+#define STATE_COUNT 212
 #define LARGE_STATE_COUNT 2
-#define SYMBOL_COUNT 95
+#define SYMBOL_COUNT 96
 #define ALIAS_COUNT 0
-#define TOKEN_COUNT 57
+#define TOKEN_COUNT 58
 #define EXTERNAL_TOKEN_COUNT 0
-#define FIELD_COUNT 12
+#define FIELD_COUNT 13
 #define MAX_ALIAS_SEQUENCE_LENGTH 5
 #define MAX_RESERVED_WORD_SET_SIZE 0
-#define PRODUCTION_ID_COUNT 29
+#define PRODUCTION_ID_COUNT 31
 #define SUPERTYPE_COUNT 0
 
 enum ts_symbol_identifiers {
@@ -81,47 +81,48 @@ enum ts_symbol_identifiers {
   anon_sym_QMARK = 51,
   anon_sym_sizeof = 52,
   sym_type = 53,
-  sym_identifier = 54,
-  sym_string = 55,
-  sym_stray = 56,
-  sym_directive = 57,
-  sym__cuf = 58,
-  sym_chevrons = 59,
-  sym__fortran_clause = 60,
-  sym__fortran_arguments = 61,
-  sym__fortran_or_star = 62,
-  sym_common_block = 63,
-  sym__fortran = 64,
-  sym__fortran_number = 65,
-  sym__fortran_group = 66,
-  sym__fortran_member = 67,
-  sym__fortran_apply = 68,
-  sym__fortran_range = 69,
-  sym_keyword_argument = 70,
-  sym__fortran_unary = 71,
-  sym__fortran_binary = 72,
-  sym__c_clause = 73,
-  sym__c_arguments = 74,
-  sym__c = 75,
-  sym__c_group = 76,
-  sym__c_member = 77,
-  sym__c_apply = 78,
-  sym_index = 79,
-  sym__c_range = 80,
-  sym__c_unary = 81,
-  sym__c_binary = 82,
-  sym_select = 83,
-  sym_cast = 84,
-  sym_sizeof = 85,
-  aux_sym_directive_repeat1 = 86,
-  aux_sym_directive_repeat2 = 87,
-  aux_sym__cuf_repeat1 = 88,
-  aux_sym_chevrons_repeat1 = 89,
-  aux_sym__fortran_arguments_repeat1 = 90,
-  aux_sym__fortran_group_repeat1 = 91,
-  aux_sym__fortran_apply_repeat1 = 92,
-  aux_sym__c_arguments_repeat1 = 93,
-  aux_sym__c_apply_repeat1 = 94,
+  sym_dimension = 54,
+  sym_identifier = 55,
+  sym_string = 56,
+  sym_stray = 57,
+  sym_directive = 58,
+  sym__cuf = 59,
+  sym_chevrons = 60,
+  sym__fortran_clause = 61,
+  sym__fortran_arguments = 62,
+  sym__fortran_or_star = 63,
+  sym_common_block = 64,
+  sym__fortran = 65,
+  sym__fortran_number = 66,
+  sym__fortran_group = 67,
+  sym__fortran_member = 68,
+  sym__fortran_apply = 69,
+  sym__fortran_range = 70,
+  sym_keyword_argument = 71,
+  sym__fortran_unary = 72,
+  sym__fortran_binary = 73,
+  sym__c_clause = 74,
+  sym__c_arguments = 75,
+  sym__c = 76,
+  sym__c_group = 77,
+  sym__c_member = 78,
+  sym__c_apply = 79,
+  sym_index = 80,
+  sym__c_range = 81,
+  sym__c_unary = 82,
+  sym__c_binary = 83,
+  sym_select = 84,
+  sym_cast = 85,
+  sym_sizeof = 86,
+  aux_sym_directive_repeat1 = 87,
+  aux_sym_directive_repeat2 = 88,
+  aux_sym__cuf_repeat1 = 89,
+  aux_sym_chevrons_repeat1 = 90,
+  aux_sym__fortran_arguments_repeat1 = 91,
+  aux_sym__fortran_group_repeat1 = 92,
+  aux_sym__fortran_apply_repeat1 = 93,
+  aux_sym__c_arguments_repeat1 = 94,
+  aux_sym__c_apply_repeat1 = 95,
 };
 
 static const char * const ts_symbol_names[] = {
@@ -179,6 +180,7 @@ static const char * const ts_symbol_names[] = {
   [anon_sym_QMARK] = "\?",
   [anon_sym_sizeof] = "sizeof",
   [sym_type] = "type",
+  [sym_dimension] = "dimension",
   [sym_identifier] = "identifier",
   [sym_string] = "string",
   [sym_stray] = "stray",
@@ -277,6 +279,7 @@ static const TSSymbol ts_symbol_map[] = {
   [anon_sym_QMARK] = anon_sym_QMARK,
   [anon_sym_sizeof] = anon_sym_sizeof,
   [sym_type] = sym_type,
+  [sym_dimension] = sym_dimension,
   [sym_identifier] = sym_identifier,
   [sym_string] = sym_string,
   [sym_stray] = sym_stray,
@@ -537,6 +540,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = true,
   },
+  [sym_dimension] = {
+    .visible = true,
+    .named = true,
+  },
   [sym_identifier] = {
     .visible = true,
     .named = true,
@@ -706,22 +713,24 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
 enum ts_field_identifiers {
   field_arguments = 1,
   field_base = 2,
-  field_field = 3,
-  field_left = 4,
-  field_lower = 5,
-  field_name = 6,
-  field_operand = 7,
-  field_operator = 8,
-  field_right = 9,
-  field_stride = 10,
-  field_upper = 11,
-  field_value = 12,
+  field_dimension = 3,
+  field_field = 4,
+  field_left = 5,
+  field_lower = 6,
+  field_name = 7,
+  field_operand = 8,
+  field_operator = 9,
+  field_right = 10,
+  field_stride = 11,
+  field_upper = 12,
+  field_value = 13,
 };
 
 static const char * const ts_field_names[] = {
   [0] = NULL,
   [field_arguments] = "arguments",
   [field_base] = "base",
+  [field_dimension] = "dimension",
   [field_field] = "field",
   [field_left] = "left",
   [field_lower] = "lower",
@@ -739,30 +748,32 @@ static const TSMapSlice ts_field_map_slices[PRODUCTION_ID_COUNT] = {
   [2] = {.index = 2, .length = 1},
   [3] = {.index = 3, .length = 1},
   [4] = {.index = 4, .length = 1},
-  [5] = {.index = 5, .length = 2},
-  [6] = {.index = 7, .length = 2},
-  [7] = {.index = 9, .length = 2},
-  [8] = {.index = 11, .length = 3},
-  [9] = {.index = 14, .length = 1},
-  [10] = {.index = 15, .length = 2},
-  [11] = {.index = 17, .length = 3},
-  [12] = {.index = 20, .length = 2},
-  [13] = {.index = 22, .length = 2},
-  [14] = {.index = 24, .length = 1},
-  [15] = {.index = 25, .length = 1},
-  [16] = {.index = 26, .length = 3},
-  [17] = {.index = 29, .length = 3},
-  [18] = {.index = 32, .length = 2},
-  [19] = {.index = 29, .length = 3},
-  [20] = {.index = 34, .length = 1},
-  [21] = {.index = 35, .length = 1},
-  [22] = {.index = 36, .length = 4},
-  [23] = {.index = 40, .length = 1},
-  [24] = {.index = 41, .length = 3},
-  [25] = {.index = 44, .length = 2},
-  [26] = {.index = 46, .length = 2},
-  [27] = {.index = 48, .length = 2},
-  [28] = {.index = 50, .length = 3},
+  [5] = {.index = 5, .length = 3},
+  [6] = {.index = 8, .length = 2},
+  [7] = {.index = 10, .length = 2},
+  [8] = {.index = 12, .length = 3},
+  [9] = {.index = 15, .length = 1},
+  [10] = {.index = 16, .length = 2},
+  [11] = {.index = 18, .length = 3},
+  [12] = {.index = 21, .length = 2},
+  [13] = {.index = 23, .length = 2},
+  [14] = {.index = 25, .length = 2},
+  [15] = {.index = 27, .length = 3},
+  [16] = {.index = 30, .length = 1},
+  [17] = {.index = 31, .length = 1},
+  [18] = {.index = 32, .length = 3},
+  [19] = {.index = 35, .length = 3},
+  [20] = {.index = 38, .length = 2},
+  [21] = {.index = 35, .length = 3},
+  [22] = {.index = 40, .length = 1},
+  [23] = {.index = 41, .length = 1},
+  [24] = {.index = 42, .length = 4},
+  [25] = {.index = 46, .length = 1},
+  [26] = {.index = 47, .length = 3},
+  [27] = {.index = 50, .length = 2},
+  [28] = {.index = 52, .length = 2},
+  [29] = {.index = 54, .length = 2},
+  [30] = {.index = 56, .length = 3},
 };
 
 static const TSFieldMapEntry ts_field_map_entries[] = {
@@ -777,72 +788,80 @@ static const TSFieldMapEntry ts_field_map_entries[] = {
     {field_name, 0},
   [5] =
     {field_arguments, 0, .inherited = true},
+    {field_dimension, 0, .inherited = true},
     {field_name, 0, .inherited = true},
-  [7] =
+  [8] =
     {field_arguments, 3},
     {field_name, 2},
-  [9] =
+  [10] =
     {field_arguments, 2},
     {field_name, 1},
-  [11] =
+  [12] =
     {field_base, 0, .inherited = true},
     {field_field, 0, .inherited = true},
     {field_operator, 0, .inherited = true},
-  [14] =
-    {field_base, 0, .inherited = true},
   [15] =
+    {field_base, 0, .inherited = true},
+  [16] =
     {field_operand, 0, .inherited = true},
     {field_operator, 0, .inherited = true},
-  [17] =
+  [18] =
     {field_left, 0, .inherited = true},
     {field_operator, 0, .inherited = true},
     {field_right, 0, .inherited = true},
-  [20] =
+  [21] =
+    {field_dimension, 1},
+    {field_name, 0},
+  [23] =
     {field_arguments, 1},
     {field_name, 0},
-  [22] =
+  [25] =
     {field_operand, 1},
     {field_operator, 0},
-  [24] =
+  [27] =
+    {field_arguments, 2},
+    {field_dimension, 1},
+    {field_name, 0},
+  [30] =
     {field_operand, 1},
-  [25] =
+  [31] =
     {field_base, 0},
-  [26] =
+  [32] =
     {field_left, 0},
     {field_operator, 1},
     {field_right, 2},
-  [29] =
+  [35] =
     {field_base, 0},
     {field_field, 2},
     {field_operator, 1},
-  [32] =
+  [38] =
     {field_name, 0},
     {field_value, 2},
-  [34] =
+  [40] =
     {field_upper, 1},
-  [35] =
+  [41] =
     {field_lower, 0},
-  [36] =
+  [42] =
     {field_base, 0},
     {field_lower, 2, .inherited = true},
     {field_stride, 2, .inherited = true},
     {field_upper, 2, .inherited = true},
-  [40] =
+  [46] =
     {field_stride, 2},
-  [41] =
+  [47] =
     {field_lower, 1, .inherited = true},
     {field_stride, 1, .inherited = true},
     {field_upper, 1, .inherited = true},
-  [44] =
+  [50] =
     {field_lower, 0},
     {field_upper, 2},
-  [46] =
+  [52] =
     {field_stride, 3},
     {field_upper, 1},
-  [48] =
+  [54] =
     {field_lower, 0},
     {field_stride, 3},
-  [50] =
+  [56] =
     {field_lower, 0},
     {field_stride, 4},
     {field_upper, 2},
@@ -850,10 +869,10 @@ static const TSFieldMapEntry ts_field_map_entries[] = {
 
 static const TSSymbol ts_alias_sequences[PRODUCTION_ID_COUNT][MAX_ALIAS_SEQUENCE_LENGTH] = {
   [0] = {0},
-  [16] = {
+  [18] = {
     [1] = anon_sym_PLUS,
   },
-  [19] = {
+  [21] = {
     [1] = anon_sym_PLUS,
   },
 };
@@ -932,7 +951,7 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [66] = 66,
   [67] = 67,
   [68] = 68,
-  [69] = 51,
+  [69] = 48,
   [70] = 70,
   [71] = 71,
   [72] = 72,
@@ -967,10 +986,10 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [101] = 101,
   [102] = 102,
   [103] = 103,
-  [104] = 104,
+  [104] = 102,
   [105] = 105,
   [106] = 106,
-  [107] = 104,
+  [107] = 107,
   [108] = 108,
   [109] = 109,
   [110] = 110,
@@ -1002,14 +1021,14 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [136] = 136,
   [137] = 137,
   [138] = 138,
-  [139] = 139,
-  [140] = 137,
+  [139] = 131,
+  [140] = 140,
   [141] = 141,
   [142] = 142,
   [143] = 143,
   [144] = 144,
   [145] = 145,
-  [146] = 146,
+  [146] = 140,
   [147] = 147,
   [148] = 148,
   [149] = 149,
@@ -1021,29 +1040,29 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [155] = 155,
   [156] = 156,
   [157] = 157,
-  [158] = 153,
-  [159] = 154,
+  [158] = 158,
+  [159] = 158,
   [160] = 160,
   [161] = 161,
   [162] = 162,
   [163] = 163,
-  [164] = 164,
+  [164] = 155,
   [165] = 165,
   [166] = 166,
-  [167] = 167,
-  [168] = 152,
+  [167] = 157,
+  [168] = 168,
   [169] = 169,
-  [170] = 150,
-  [171] = 171,
-  [172] = 163,
+  [170] = 170,
+  [171] = 156,
+  [172] = 160,
   [173] = 173,
-  [174] = 167,
+  [174] = 174,
   [175] = 175,
   [176] = 176,
   [177] = 177,
   [178] = 178,
-  [179] = 179,
-  [180] = 180,
+  [179] = 153,
+  [180] = 178,
   [181] = 181,
   [182] = 182,
   [183] = 183,
@@ -1069,6 +1088,12 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [203] = 203,
   [204] = 204,
   [205] = 205,
+  [206] = 206,
+  [207] = 207,
+  [208] = 208,
+  [209] = 209,
+  [210] = 210,
+  [211] = 211,
 };
 
 static bool ts_lex(TSLexer *lexer, TSStateId state) {
@@ -1076,36 +1101,36 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
   eof = lexer->eof(lexer);
   switch (state) {
     case 0:
-      if (eof) ADVANCE(199);
+      if (eof) ADVANCE(202);
       ADVANCE_MAP(
-        '!', 277,
-        '%', 248,
-        '&', 264,
-        '(', 228,
-        ')', 236,
-        '*', 237,
-        '+', 229,
-        ',', 202,
-        '-', 230,
-        '.', 246,
-        '/', 239,
-        ':', 235,
-        '<', 255,
-        '=', 249,
-        '>', 259,
-        '?', 282,
-        '[', 275,
-        ']', 276,
-        '^', 268,
-        's', 46,
-        '|', 266,
-        '~', 278,
-        'A', 101,
-        'a', 101,
-        'C', 187,
-        'c', 187,
-        'E', 137,
-        'e', 137,
+        '!', 280,
+        '%', 251,
+        '&', 267,
+        '(', 231,
+        ')', 239,
+        '*', 240,
+        '+', 232,
+        ',', 205,
+        '-', 233,
+        '.', 249,
+        '/', 242,
+        ':', 238,
+        '<', 258,
+        '=', 252,
+        '>', 262,
+        '?', 285,
+        '[', 278,
+        ']', 279,
+        '^', 271,
+        's', 47,
+        '|', 269,
+        '~', 281,
+        'A', 102,
+        'a', 102,
+        'C', 188,
+        'c', 188,
+        'E', 138,
+        'e', 138,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(0);
@@ -1113,210 +1138,210 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           (lookahead < '$' || '&' < lookahead) &&
           (lookahead < 'A' || '[' < lookahead) &&
           (lookahead < ']' || '_' < lookahead) &&
-          (lookahead < 'a' || 'z' < lookahead)) ADVANCE(453);
+          (lookahead < 'a' || 'z' < lookahead)) ADVANCE(457);
       END_STATE();
     case 1:
       ADVANCE_MAP(
         ' ', 1,
-        'c', 44,
-        'd', 57,
-        'f', 49,
-        'i', 52,
-        'l', 60,
-        's', 45,
-        'u', 48,
+        'c', 45,
+        'd', 58,
+        'f', 50,
+        'i', 53,
+        'l', 61,
+        's', 46,
+        'u', 49,
       );
       END_STATE();
     case 2:
       ADVANCE_MAP(
-        '!', 277,
+        '!', 280,
         '"', 6,
-        '$', 451,
-        '&', 264,
+        '$', 455,
+        '&', 267,
         '\'', 9,
-        '(', 228,
-        ')', 236,
-        '*', 237,
-        '+', 229,
-        ',', 202,
-        '-', 230,
-        '.', 193,
-        ':', 235,
-        ']', 276,
-        's', 288,
-        '~', 278,
+        '(', 231,
+        ')', 239,
+        '*', 240,
+        '+', 232,
+        ',', 205,
+        '-', 233,
+        '.', 194,
+        ':', 238,
+        ']', 279,
+        's', 292,
+        '~', 281,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(2);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(272);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(275);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
       END_STATE();
     case 3:
       ADVANCE_MAP(
-        '!', 277,
+        '!', 280,
         '"', 6,
-        '$', 451,
-        '&', 265,
+        '$', 455,
+        '&', 268,
         '\'', 9,
-        '(', 228,
-        ')', 236,
-        '*', 237,
-        '+', 229,
-        ',', 202,
-        '-', 230,
-        '.', 193,
+        '(', 231,
+        ')', 239,
+        '*', 240,
+        '+', 232,
+        ',', 205,
+        '-', 233,
+        '.', 194,
         '>', 25,
-        '^', 268,
-        's', 288,
-        '|', 267,
-        '~', 278,
+        '^', 271,
+        's', 292,
+        '|', 270,
+        '~', 281,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(3);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(272);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(275);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
       END_STATE();
     case 4:
       ADVANCE_MAP(
         '!', 7,
-        '#', 62,
-        '%', 248,
-        '&', 265,
-        '(', 227,
-        ')', 236,
-        '*', 237,
-        '+', 229,
-        ',', 202,
-        '-', 231,
-        '.', 246,
-        '/', 239,
-        ':', 235,
-        '<', 256,
+        '#', 63,
+        '%', 251,
+        '&', 268,
+        '(', 230,
+        ')', 239,
+        '*', 240,
+        '+', 232,
+        ',', 205,
+        '-', 234,
+        '.', 249,
+        '/', 242,
+        ':', 238,
+        '<', 259,
         '=', 23,
-        '>', 260,
-        '?', 282,
-        '[', 275,
-        ']', 276,
-        '^', 268,
-        '|', 267,
-        0x212a, 116,
-        'A', 438,
-        'a', 438,
-        'C', 298,
-        'c', 298,
-        'D', 303,
-        'd', 303,
-        'E', 380,
-        'e', 380,
-        'F', 392,
-        'f', 392,
-        'H', 393,
-        'h', 393,
-        'I', 388,
-        'i', 388,
-        'K', 333,
-        'k', 333,
-        'L', 402,
-        'l', 402,
-        'M', 354,
-        'm', 354,
-        'P', 305,
-        'p', 305,
-        'R', 328,
-        'r', 328,
-        'S', 329,
-        's', 329,
-        'U', 412,
-        'u', 412,
-        'W', 311,
-        'w', 311,
+        '>', 263,
+        '?', 285,
+        '[', 278,
+        ']', 279,
+        '^', 271,
+        '|', 270,
+        0x212a, 117,
+        'A', 442,
+        'a', 442,
+        'C', 302,
+        'c', 302,
+        'D', 307,
+        'd', 307,
+        'E', 384,
+        'e', 384,
+        'F', 396,
+        'f', 396,
+        'H', 397,
+        'h', 397,
+        'I', 392,
+        'i', 392,
+        'K', 337,
+        'k', 337,
+        'L', 406,
+        'l', 406,
+        'M', 358,
+        'm', 358,
+        'P', 309,
+        'p', 309,
+        'R', 332,
+        'r', 332,
+        'S', 333,
+        's', 333,
+        'U', 416,
+        'u', 416,
+        'W', 315,
+        'w', 315,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(4);
       if (lookahead == '$' ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 5:
       ADVANCE_MAP(
         '"', 6,
         '\'', 9,
-        '(', 227,
-        ')', 236,
-        '*', 237,
-        '+', 229,
-        ',', 202,
-        '-', 230,
-        '.', 96,
-        '/', 239,
-        ':', 235,
+        '(', 230,
+        ')', 239,
+        '*', 240,
+        '+', 232,
+        ',', 205,
+        '-', 233,
+        '.', 97,
+        '/', 242,
+        ':', 238,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(5);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(242);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(245);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 6:
-      if (lookahead == '"') ADVANCE(452);
+      if (lookahead == '"') ADVANCE(456);
       if (lookahead != 0) ADVANCE(6);
       END_STATE();
     case 7:
-      if (lookahead == '$') ADVANCE(200);
-      if (lookahead == '=') ADVANCE(279);
+      if (lookahead == '$') ADVANCE(203);
+      if (lookahead == '=') ADVANCE(282);
       END_STATE();
     case 8:
       ADVANCE_MAP(
-        '%', 248,
-        '(', 227,
-        ')', 236,
-        '*', 238,
-        '+', 229,
-        ',', 202,
-        '-', 230,
-        '.', 247,
-        '/', 240,
-        ':', 235,
-        '<', 257,
-        '=', 250,
-        '>', 261,
-        0x212a, 118,
-        'E', 387,
-        'e', 387,
-        'K', 346,
-        'k', 346,
+        '%', 251,
+        '(', 230,
+        ')', 239,
+        '*', 241,
+        '+', 232,
+        ',', 205,
+        '-', 233,
+        '.', 250,
+        '/', 243,
+        ':', 238,
+        '<', 260,
+        '=', 253,
+        '>', 264,
+        0x212a, 119,
+        'E', 391,
+        'e', 391,
+        'K', 350,
+        'k', 350,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(8);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 9:
-      if (lookahead == '\'') ADVANCE(452);
+      if (lookahead == '\'') ADVANCE(456);
       if (lookahead != 0) ADVANCE(9);
       END_STATE();
     case 10:
-      if (lookahead == ')') ADVANCE(285);
+      if (lookahead == ')') ADVANCE(288);
       if (lookahead == ' ' ||
           lookahead == '*') ADVANCE(12);
       END_STATE();
     case 11:
-      if (lookahead == ')') ADVANCE(285);
+      if (lookahead == ')') ADVANCE(288);
       if (lookahead == ' ' ||
           lookahead == '*') ADVANCE(12);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(28);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(29);
       END_STATE();
     case 12:
-      if (lookahead == ')') ADVANCE(285);
+      if (lookahead == ')') ADVANCE(288);
       if (lookahead == ' ' ||
           lookahead == '*' ||
           ('0' <= lookahead && lookahead <= '9') ||
@@ -1325,462 +1350,461 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(12);
       END_STATE();
     case 13:
-      if (lookahead == '.') ADVANCE(233);
+      if (lookahead == '.') ADVANCE(236);
       END_STATE();
     case 14:
-      if (lookahead == '.') ADVANCE(234);
+      if (lookahead == '.') ADVANCE(237);
       END_STATE();
     case 15:
-      if (lookahead == '.') ADVANCE(232);
+      if (lookahead == '.') ADVANCE(235);
       END_STATE();
     case 16:
-      if (lookahead == '.') ADVANCE(251);
+      if (lookahead == '.') ADVANCE(254);
       END_STATE();
     case 17:
-      if (lookahead == '.') ADVANCE(241);
+      if (lookahead == '.') ADVANCE(244);
       END_STATE();
     case 18:
-      if (lookahead == '.') ADVANCE(252);
+      if (lookahead == '.') ADVANCE(255);
       END_STATE();
     case 19:
-      if (lookahead == '.') ADVANCE(252);
+      if (lookahead == '.') ADVANCE(255);
       if (lookahead == 'Q' ||
-          lookahead == 'q') ADVANCE(189);
+          lookahead == 'q') ADVANCE(190);
       END_STATE();
     case 20:
-      if (lookahead == '.') ADVANCE(252);
+      if (lookahead == '.') ADVANCE(255);
       if (lookahead == 'V' ||
           lookahead == 'v') ADVANCE(15);
       END_STATE();
     case 21:
-      if (lookahead == ':') ADVANCE(195);
+      if (lookahead == ':') ADVANCE(196);
       END_STATE();
     case 22:
-      if (lookahead == '<') ADVANCE(225);
+      if (lookahead == '<') ADVANCE(228);
       END_STATE();
     case 23:
-      if (lookahead == '=') ADVANCE(253);
+      if (lookahead == '=') ADVANCE(256);
       END_STATE();
     case 24:
-      if (lookahead == '>') ADVANCE(226);
+      if (lookahead == '>') ADVANCE(229);
       END_STATE();
     case 25:
       if (lookahead == '>') ADVANCE(24);
       END_STATE();
     case 26:
-      if (lookahead == '_') ADVANCE(104);
+      if (lookahead == ']') ADVANCE(289);
       END_STATE();
     case 27:
-      if (lookahead == '_') ADVANCE(70);
+      if (lookahead == '_') ADVANCE(105);
       END_STATE();
     case 28:
-      if (lookahead == '_') ADVANCE(70);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(28);
+      if (lookahead == '_') ADVANCE(71);
       END_STATE();
     case 29:
-      if (lookahead == 'a') ADVANCE(203);
+      if (lookahead == '_') ADVANCE(71);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(29);
       END_STATE();
     case 30:
-      if (lookahead == 'a') ADVANCE(63);
+      if (lookahead == 'a') ADVANCE(206);
       END_STATE();
     case 31:
-      if (lookahead == 'a') ADVANCE(70);
+      if (lookahead == 'a') ADVANCE(64);
       END_STATE();
     case 32:
-      if (lookahead == 'a') ADVANCE(42);
+      if (lookahead == 'a') ADVANCE(71);
       END_STATE();
     case 33:
-      if (lookahead == 'b') ADVANCE(50);
+      if (lookahead == 'a') ADVANCE(43);
       END_STATE();
     case 34:
-      if (lookahead == 'c') ADVANCE(70);
+      if (lookahead == 'b') ADVANCE(51);
       END_STATE();
     case 35:
-      if (lookahead == 'd') ADVANCE(10);
+      if (lookahead == 'c') ADVANCE(71);
       END_STATE();
     case 36:
-      if (lookahead == 'e') ADVANCE(10);
+      if (lookahead == 'd') ADVANCE(10);
       END_STATE();
     case 37:
-      if (lookahead == 'e') ADVANCE(27);
+      if (lookahead == 'e') ADVANCE(10);
       END_STATE();
     case 38:
-      if (lookahead == 'e') ADVANCE(35);
+      if (lookahead == 'e') ADVANCE(28);
       END_STATE();
     case 39:
-      if (lookahead == 'e') ADVANCE(58);
+      if (lookahead == 'e') ADVANCE(36);
       END_STATE();
     case 40:
-      if (lookahead == 'f') ADVANCE(283);
+      if (lookahead == 'e') ADVANCE(59);
       END_STATE();
     case 41:
-      if (lookahead == 'g') ADVANCE(10);
+      if (lookahead == 'f') ADVANCE(286);
       END_STATE();
     case 42:
-      if (lookahead == 'g') ADVANCE(51);
+      if (lookahead == 'g') ADVANCE(10);
       END_STATE();
     case 43:
-      if (lookahead == 'g') ADVANCE(56);
+      if (lookahead == 'g') ADVANCE(52);
       END_STATE();
     case 44:
-      if (lookahead == 'h') ADVANCE(30);
-      if (lookahead == 'o') ADVANCE(55);
+      if (lookahead == 'g') ADVANCE(57);
       END_STATE();
     case 45:
-      if (lookahead == 'h') ADVANCE(61);
-      if (lookahead == 'i') ADVANCE(75);
-      if (lookahead == 't') ADVANCE(64);
+      if (lookahead == 'h') ADVANCE(31);
+      if (lookahead == 'o') ADVANCE(56);
       END_STATE();
     case 46:
-      if (lookahead == 'i') ADVANCE(74);
+      if (lookahead == 'h') ADVANCE(62);
+      if (lookahead == 'i') ADVANCE(76);
+      if (lookahead == 't') ADVANCE(65);
       END_STATE();
     case 47:
-      if (lookahead == 'i') ADVANCE(43);
+      if (lookahead == 'i') ADVANCE(75);
       END_STATE();
     case 48:
-      if (lookahead == 'i') ADVANCE(54);
-      if (lookahead == 'n') ADVANCE(67);
+      if (lookahead == 'i') ADVANCE(44);
       END_STATE();
     case 49:
-      if (lookahead == 'l') ADVANCE(59);
-      END_STATE();
-    case 50:
-      if (lookahead == 'l') ADVANCE(36);
-      END_STATE();
-    case 51:
-      if (lookahead == 'm') ADVANCE(29);
-      END_STATE();
-    case 52:
-      if (lookahead == 'n') ADVANCE(69);
-      END_STATE();
-    case 53:
-      if (lookahead == 'n') ADVANCE(41);
-      END_STATE();
-    case 54:
-      if (lookahead == 'n') ADVANCE(71);
-      END_STATE();
-    case 55:
+      if (lookahead == 'i') ADVANCE(55);
       if (lookahead == 'n') ADVANCE(68);
       END_STATE();
+    case 50:
+      if (lookahead == 'l') ADVANCE(60);
+      END_STATE();
+    case 51:
+      if (lookahead == 'l') ADVANCE(37);
+      END_STATE();
+    case 52:
+      if (lookahead == 'm') ADVANCE(30);
+      END_STATE();
+    case 53:
+      if (lookahead == 'n') ADVANCE(70);
+      END_STATE();
+    case 54:
+      if (lookahead == 'n') ADVANCE(42);
+      END_STATE();
+    case 55:
+      if (lookahead == 'n') ADVANCE(72);
+      END_STATE();
     case 56:
-      if (lookahead == 'n') ADVANCE(38);
+      if (lookahead == 'n') ADVANCE(69);
       END_STATE();
     case 57:
-      if (lookahead == 'o') ADVANCE(72);
+      if (lookahead == 'n') ADVANCE(39);
       END_STATE();
     case 58:
-      if (lookahead == 'o') ADVANCE(40);
+      if (lookahead == 'o') ADVANCE(73);
       END_STATE();
     case 59:
-      if (lookahead == 'o') ADVANCE(31);
+      if (lookahead == 'o') ADVANCE(41);
       END_STATE();
     case 60:
-      if (lookahead == 'o') ADVANCE(53);
+      if (lookahead == 'o') ADVANCE(32);
       END_STATE();
     case 61:
-      if (lookahead == 'o') ADVANCE(66);
+      if (lookahead == 'o') ADVANCE(54);
       END_STATE();
     case 62:
-      if (lookahead == 'p') ADVANCE(65);
+      if (lookahead == 'o') ADVANCE(67);
       END_STATE();
     case 63:
-      if (lookahead == 'r') ADVANCE(10);
+      if (lookahead == 'p') ADVANCE(66);
       END_STATE();
     case 64:
-      if (lookahead == 'r') ADVANCE(73);
+      if (lookahead == 'r') ADVANCE(10);
       END_STATE();
     case 65:
-      if (lookahead == 'r') ADVANCE(32);
+      if (lookahead == 'r') ADVANCE(74);
       END_STATE();
     case 66:
-      if (lookahead == 'r') ADVANCE(70);
+      if (lookahead == 'r') ADVANCE(33);
       END_STATE();
     case 67:
-      if (lookahead == 's') ADVANCE(47);
+      if (lookahead == 'r') ADVANCE(71);
       END_STATE();
     case 68:
-      if (lookahead == 's') ADVANCE(70);
+      if (lookahead == 's') ADVANCE(48);
       END_STATE();
     case 69:
-      if (lookahead == 't') ADVANCE(11);
+      if (lookahead == 's') ADVANCE(71);
       END_STATE();
     case 70:
-      if (lookahead == 't') ADVANCE(10);
+      if (lookahead == 't') ADVANCE(11);
       END_STATE();
     case 71:
-      if (lookahead == 't') ADVANCE(192);
+      if (lookahead == 't') ADVANCE(10);
       END_STATE();
     case 72:
-      if (lookahead == 'u') ADVANCE(33);
+      if (lookahead == 't') ADVANCE(193);
       END_STATE();
     case 73:
       if (lookahead == 'u') ADVANCE(34);
       END_STATE();
     case 74:
-      if (lookahead == 'z') ADVANCE(39);
+      if (lookahead == 'u') ADVANCE(35);
       END_STATE();
     case 75:
-      if (lookahead == 'z') ADVANCE(37);
+      if (lookahead == 'z') ADVANCE(40);
       END_STATE();
     case 76:
-      ADVANCE_MAP(
-        '\t', 76,
-        ' ', 76,
-        'A', 183,
-        'a', 183,
-        'D', 92,
-        'd', 92,
-        'F', 146,
-        'f', 146,
-        'H', 147,
-        'h', 147,
-        'L', 157,
-        'l', 157,
-        'P', 93,
-        'p', 93,
-        'R', 105,
-        'r', 105,
-        'S', 108,
-        's', 108,
-        'K', 109,
-        'k', 109,
-        0x212a, 109,
-      );
+      if (lookahead == 'z') ADVANCE(38);
       END_STATE();
     case 77:
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(77);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(115);
-      END_STATE();
-    case 78:
       ADVANCE_MAP(
-        '\t', 78,
-        ' ', 78,
-        'D', 145,
-        'd', 145,
-        'F', 146,
-        'f', 146,
-        'L', 157,
-        'l', 157,
+        '\t', 77,
+        ' ', 77,
+        'A', 184,
+        'a', 184,
+        'D', 93,
+        'd', 93,
+        'F', 147,
+        'f', 147,
+        'H', 148,
+        'h', 148,
+        'L', 158,
+        'l', 158,
+        'P', 94,
+        'p', 94,
+        'R', 106,
+        'r', 106,
+        'S', 109,
+        's', 109,
+        'K', 110,
+        'k', 110,
+        0x212a, 110,
       );
       END_STATE();
-    case 79:
+    case 78:
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(79);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(157);
+          lookahead == ' ') ADVANCE(78);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(116);
+      END_STATE();
+    case 79:
+      ADVANCE_MAP(
+        '\t', 79,
+        ' ', 79,
+        'D', 146,
+        'd', 146,
+        'F', 147,
+        'f', 147,
+        'L', 158,
+        'l', 158,
+      );
       END_STATE();
     case 80:
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(80);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(98);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(158);
       END_STATE();
     case 81:
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(81);
-      if (lookahead == 'K' ||
-          lookahead == 'k' ||
-          lookahead == 0x212a) ADVANCE(118);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(99);
       END_STATE();
     case 82:
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(82);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(151);
+      if (lookahead == 'K' ||
+          lookahead == 'k' ||
+          lookahead == 0x212a) ADVANCE(119);
       END_STATE();
     case 83:
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(152);
+      END_STATE();
+    case 84:
       ADVANCE_MAP(
-        '\t', 83,
-        ' ', 83,
-        'D', 150,
-        'd', 150,
-        'F', 158,
-        'f', 158,
+        '\t', 84,
+        ' ', 84,
+        'D', 151,
+        'd', 151,
+        'F', 159,
+        'f', 159,
+        'L', 162,
+        'l', 162,
+      );
+      END_STATE();
+    case 85:
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(85);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(161);
+      END_STATE();
+    case 86:
+      ADVANCE_MAP(
+        '\t', 86,
+        ' ', 86,
+        'D', 151,
+        'd', 151,
+        'F', 159,
+        'f', 159,
         'L', 161,
         'l', 161,
       );
       END_STATE();
-    case 84:
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(84);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(160);
-      END_STATE();
-    case 85:
-      ADVANCE_MAP(
-        '\t', 85,
-        ' ', 85,
-        'D', 150,
-        'd', 150,
-        'F', 158,
-        'f', 158,
-        'L', 160,
-        'l', 160,
-      );
-      END_STATE();
-    case 86:
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(86);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(117);
-      END_STATE();
     case 87:
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(194);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(244);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(87);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(118);
       END_STATE();
     case 88:
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(214);
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(195);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(247);
       END_STATE();
     case 89:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(216);
+          lookahead == 'a') ADVANCE(217);
       END_STATE();
     case 90:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(131);
+          lookahead == 'a') ADVANCE(219);
       END_STATE();
     case 91:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(204);
+          lookahead == 'a') ADVANCE(132);
       END_STATE();
     case 92:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(181);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(214);
+          lookahead == 'a') ADVANCE(207);
       END_STATE();
     case 93:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(173);
+          lookahead == 'a') ADVANCE(182);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(217);
       END_STATE();
     case 94:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(129);
+          lookahead == 'a') ADVANCE(174);
       END_STATE();
     case 95:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(134);
+          lookahead == 'a') ADVANCE(130);
       END_STATE();
     case 96:
-      ADVANCE_MAP(
-        'A', 141,
-        'a', 141,
-        'E', 165,
-        'e', 165,
-        'F', 95,
-        'f', 95,
-        'N', 106,
-        'n', 106,
-        'O', 169,
-        'o', 169,
-        'T', 170,
-        't', 170,
-        'X', 159,
-        'x', 159,
-      );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(243);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(135);
       END_STATE();
     case 97:
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(185);
+      ADVANCE_MAP(
+        'A', 142,
+        'a', 142,
+        'E', 166,
+        'e', 166,
+        'F', 96,
+        'f', 96,
+        'N', 107,
+        'n', 107,
+        'O', 170,
+        'o', 170,
+        'T', 171,
+        't', 171,
+        'X', 160,
+        'x', 160,
+      );
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(246);
       END_STATE();
     case 98:
       if (lookahead == 'A' ||
           lookahead == 'a') ADVANCE(186);
       END_STATE();
     case 99:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(201);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(187);
       END_STATE();
     case 100:
       if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(214);
+          lookahead == 'c') ADVANCE(204);
       END_STATE();
     case 101:
       if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(99);
+          lookahead == 'c') ADVANCE(217);
       END_STATE();
     case 102:
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(76);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(100);
       END_STATE();
     case 103:
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(14);
+          lookahead == 'd') ADVANCE(77);
       END_STATE();
     case 104:
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(97);
+          lookahead == 'd') ADVANCE(14);
       END_STATE();
     case 105:
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(120);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(98);
       END_STATE();
     case 106:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(165);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(184);
+          lookahead == 'e') ADVANCE(121);
       END_STATE();
     case 107:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(19);
+          lookahead == 'e') ADVANCE(166);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(185);
       END_STATE();
     case 108:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(172);
+          lookahead == 'e') ADVANCE(19);
       END_STATE();
     case 109:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(171);
+          lookahead == 'e') ADVANCE(173);
       END_STATE();
     case 110:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(130);
+          lookahead == 'e') ADVANCE(172);
       END_STATE();
     case 111:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(128);
+          lookahead == 'e') ADVANCE(131);
       END_STATE();
     case 112:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(17);
+          lookahead == 'e') ADVANCE(129);
       END_STATE();
     case 113:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(133);
+          lookahead == 'e') ADVANCE(17);
       END_STATE();
     case 114:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(132);
+          lookahead == 'e') ADVANCE(134);
       END_STATE();
     case 115:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(121);
+          lookahead == 'e') ADVANCE(133);
       END_STATE();
     case 116:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(175);
+          lookahead == 'e') ADVANCE(122);
       END_STATE();
     case 117:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(122);
+          lookahead == 'e') ADVANCE(176);
       END_STATE();
     case 118:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(176);
+          lookahead == 'e') ADVANCE(123);
       END_STATE();
     case 119:
-      if (lookahead == 'F' ||
-          lookahead == 'f') ADVANCE(224);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(177);
       END_STATE();
     case 120:
-      if (lookahead == 'G' ||
-          lookahead == 'g') ADVANCE(125);
+      if (lookahead == 'F' ||
+          lookahead == 'f') ADVANCE(227);
       END_STATE();
     case 121:
       if (lookahead == 'G' ||
@@ -1791,68 +1815,68 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == 'g') ADVANCE(127);
       END_STATE();
     case 123:
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(100);
+      if (lookahead == 'G' ||
+          lookahead == 'g') ADVANCE(128);
       END_STATE();
     case 124:
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(94);
+          lookahead == 'i') ADVANCE(101);
       END_STATE();
     case 125:
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(153);
+          lookahead == 'i') ADVANCE(95);
       END_STATE();
     case 126:
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(155);
+          lookahead == 'i') ADVANCE(154);
       END_STATE();
     case 127:
       if (lookahead == 'I' ||
           lookahead == 'i') ADVANCE(156);
       END_STATE();
     case 128:
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(217);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(157);
       END_STATE();
     case 129:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(219);
+          lookahead == 'l') ADVANCE(220);
       END_STATE();
     case 130:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(177);
+          lookahead == 'l') ADVANCE(222);
       END_STATE();
     case 131:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(135);
+          lookahead == 'l') ADVANCE(178);
       END_STATE();
     case 132:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(82);
+          lookahead == 'l') ADVANCE(136);
       END_STATE();
     case 133:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(178);
+          lookahead == 'l') ADVANCE(83);
       END_STATE();
     case 134:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(180);
+          lookahead == 'l') ADVANCE(179);
       END_STATE();
     case 135:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(111);
+          lookahead == 'l') ADVANCE(181);
       END_STATE();
     case 136:
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(123);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(112);
       END_STATE();
     case 137:
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(102);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(124);
       END_STATE();
     case 138:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(214);
+          lookahead == 'n') ADVANCE(103);
       END_STATE();
     case 139:
       if (lookahead == 'N' ||
@@ -1860,1039 +1884,1031 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 140:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(211);
+          lookahead == 'n') ADVANCE(220);
       END_STATE();
     case 141:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(103);
+          lookahead == 'n') ADVANCE(214);
       END_STATE();
     case 142:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(110);
+          lookahead == 'n') ADVANCE(104);
       END_STATE();
     case 143:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(113);
+          lookahead == 'n') ADVANCE(111);
       END_STATE();
     case 144:
       if (lookahead == 'N' ||
           lookahead == 'n') ADVANCE(114);
       END_STATE();
     case 145:
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(214);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(115);
       END_STATE();
     case 146:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(167);
+          lookahead == 'o') ADVANCE(217);
       END_STATE();
     case 147:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(179);
+          lookahead == 'o') ADVANCE(168);
       END_STATE();
     case 148:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(136);
+          lookahead == 'o') ADVANCE(180);
       END_STATE();
     case 149:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(162);
+          lookahead == 'o') ADVANCE(137);
       END_STATE();
     case 150:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(211);
+          lookahead == 'o') ADVANCE(163);
       END_STATE();
     case 151:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(222);
+          lookahead == 'o') ADVANCE(214);
       END_STATE();
     case 152:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(164);
+          lookahead == 'o') ADVANCE(225);
       END_STATE();
     case 153:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(139);
+          lookahead == 'o') ADVANCE(165);
       END_STATE();
     case 154:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(163);
+          lookahead == 'o') ADVANCE(140);
       END_STATE();
     case 155:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(138);
+          lookahead == 'o') ADVANCE(164);
       END_STATE();
     case 156:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(140);
+          lookahead == 'o') ADVANCE(139);
       END_STATE();
     case 157:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(149);
+          lookahead == 'o') ADVANCE(141);
       END_STATE();
     case 158:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(168);
+          lookahead == 'o') ADVANCE(150);
       END_STATE();
     case 159:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(174);
+          lookahead == 'o') ADVANCE(169);
       END_STATE();
     case 160:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(152);
+          lookahead == 'o') ADVANCE(175);
       END_STATE();
     case 161:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(154);
+          lookahead == 'o') ADVANCE(153);
       END_STATE();
     case 162:
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(214);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(155);
       END_STATE();
     case 163:
       if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(211);
+          lookahead == 'p') ADVANCE(217);
       END_STATE();
     case 164:
       if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(204);
+          lookahead == 'p') ADVANCE(214);
       END_STATE();
     case 165:
-      if (lookahead == 'Q' ||
-          lookahead == 'q') ADVANCE(189);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(207);
       END_STATE();
     case 166:
       if (lookahead == 'Q' ||
-          lookahead == 'q') ADVANCE(20);
+          lookahead == 'q') ADVANCE(190);
       END_STATE();
     case 167:
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(214);
+      if (lookahead == 'Q' ||
+          lookahead == 'q') ADVANCE(20);
       END_STATE();
     case 168:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(211);
+          lookahead == 'r') ADVANCE(217);
       END_STATE();
     case 169:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(13);
+          lookahead == 'r') ADVANCE(214);
       END_STATE();
     case 170:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(188);
+          lookahead == 'r') ADVANCE(13);
       END_STATE();
     case 171:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(142);
+          lookahead == 'r') ADVANCE(189);
       END_STATE();
     case 172:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(124);
+          lookahead == 'r') ADVANCE(143);
       END_STATE();
     case 173:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(90);
+          lookahead == 'r') ADVANCE(125);
       END_STATE();
     case 174:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(15);
+          lookahead == 'r') ADVANCE(91);
       END_STATE();
     case 175:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(143);
+          lookahead == 'r') ADVANCE(15);
       END_STATE();
     case 176:
       if (lookahead == 'R' ||
           lookahead == 'r') ADVANCE(144);
       END_STATE();
     case 177:
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(217);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(145);
       END_STATE();
     case 178:
       if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(206);
+          lookahead == 's') ADVANCE(220);
       END_STATE();
     case 179:
       if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(182);
+          lookahead == 's') ADVANCE(209);
       END_STATE();
     case 180:
       if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(112);
+          lookahead == 's') ADVANCE(183);
       END_STATE();
     case 181:
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(89);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(113);
       END_STATE();
     case 182:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(26);
+          lookahead == 't') ADVANCE(90);
       END_STATE();
     case 183:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(148);
+          lookahead == 't') ADVANCE(27);
       END_STATE();
     case 184:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(16);
+          lookahead == 't') ADVANCE(149);
       END_STATE();
     case 185:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(88);
+          lookahead == 't') ADVANCE(16);
       END_STATE();
     case 186:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(91);
+          lookahead == 't') ADVANCE(89);
       END_STATE();
     case 187:
-      if (lookahead == 'U' ||
-          lookahead == 'u') ADVANCE(119);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(92);
       END_STATE();
     case 188:
       if (lookahead == 'U' ||
-          lookahead == 'u') ADVANCE(112);
+          lookahead == 'u') ADVANCE(120);
       END_STATE();
     case 189:
+      if (lookahead == 'U' ||
+          lookahead == 'u') ADVANCE(113);
+      END_STATE();
+    case 190:
       if (lookahead == 'V' ||
           lookahead == 'v') ADVANCE(15);
       END_STATE();
-    case 190:
+    case 191:
       if (lookahead == 'E' ||
           lookahead == 'T' ||
           lookahead == 'e' ||
           lookahead == 't') ADVANCE(18);
       END_STATE();
-    case 191:
+    case 192:
       if (lookahead == 'D' ||
           lookahead == 'E' ||
           lookahead == 'd' ||
-          lookahead == 'e') ADVANCE(87);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(243);
-      END_STATE();
-    case 192:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(28);
+          lookahead == 'e') ADVANCE(88);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(246);
       END_STATE();
     case 193:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(272);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(29);
       END_STATE();
     case 194:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(244);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(275);
       END_STATE();
     case 195:
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(271);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(247);
       END_STATE();
     case 196:
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(274);
+      END_STATE();
+    case 197:
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z') ||
           lookahead == 0x17f ||
-          lookahead == 0x212a) ADVANCE(245);
-      END_STATE();
-    case 197:
-      if (eof) ADVANCE(199);
-      if (lookahead == '(') ADVANCE(227);
-      if (lookahead == ',') ADVANCE(202);
-      if (lookahead == '<') ADVANCE(454);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ') SKIP(197);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      if (lookahead != 0) ADVANCE(453);
+          lookahead == 0x212a) ADVANCE(248);
       END_STATE();
     case 198:
-      if (eof) ADVANCE(199);
-      if (lookahead == '(') ADVANCE(227);
-      if (lookahead == ',') ADVANCE(202);
+      if (eof) ADVANCE(202);
+      if (lookahead == '(') ADVANCE(230);
+      if (lookahead == ',') ADVANCE(205);
+      if (lookahead == '<') ADVANCE(458);
+      if (lookahead == '[') ADVANCE(459);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(198);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      if (lookahead != 0) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      if (lookahead != 0) ADVANCE(457);
       END_STATE();
     case 199:
-      ACCEPT_TOKEN(ts_builtin_sym_end);
-      END_STATE();
-    case 200:
-      ACCEPT_TOKEN(anon_sym_BANG_DOLLAR);
-      END_STATE();
-    case 201:
-      ACCEPT_TOKEN(aux_sym_directive_token1);
-      END_STATE();
-    case 202:
-      ACCEPT_TOKEN(anon_sym_COMMA);
-      END_STATE();
-    case 203:
-      ACCEPT_TOKEN(anon_sym_POUNDpragma);
-      END_STATE();
-    case 204:
-      ACCEPT_TOKEN(sym_directive_name);
-      END_STATE();
-    case 205:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(84);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(402);
+      if (eof) ADVANCE(202);
+      if (lookahead == '(') ADVANCE(230);
+      if (lookahead == ',') ADVANCE(205);
+      if (lookahead == '<') ADVANCE(458);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ') SKIP(199);
       if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      if (lookahead != 0) ADVANCE(457);
+      END_STATE();
+    case 200:
+      if (eof) ADVANCE(202);
+      if (lookahead == '(') ADVANCE(230);
+      if (lookahead == ',') ADVANCE(205);
+      if (lookahead == '[') ADVANCE(459);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ') SKIP(200);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      if (lookahead != 0) ADVANCE(457);
+      END_STATE();
+    case 201:
+      if (eof) ADVANCE(202);
+      if (lookahead == '(') ADVANCE(230);
+      if (lookahead == ',') ADVANCE(205);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ') SKIP(201);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      if (lookahead != 0) ADVANCE(457);
+      END_STATE();
+    case 202:
+      ACCEPT_TOKEN(ts_builtin_sym_end);
+      END_STATE();
+    case 203:
+      ACCEPT_TOKEN(anon_sym_BANG_DOLLAR);
+      END_STATE();
+    case 204:
+      ACCEPT_TOKEN(aux_sym_directive_token1);
+      END_STATE();
+    case 205:
+      ACCEPT_TOKEN(anon_sym_COMMA);
       END_STATE();
     case 206:
-      ACCEPT_TOKEN(sym_directive_name);
-      ADVANCE_MAP(
-        '\t', 85,
-        ' ', 85,
-        'D', 150,
-        'd', 150,
-        'F', 158,
-        'f', 158,
-        'L', 160,
-        'l', 160,
-      );
+      ACCEPT_TOKEN(anon_sym_POUNDpragma);
       END_STATE();
     case 207:
       ACCEPT_TOKEN(sym_directive_name);
-      ADVANCE_MAP(
-        '\t', 85,
-        ' ', 85,
-        'D', 391,
-        'd', 391,
-        'F', 392,
-        'f', 392,
-        'L', 402,
-        'l', 402,
-      );
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
       END_STATE();
     case 208:
       ACCEPT_TOKEN(sym_directive_name);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(86);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(343);
+          lookahead == ' ') ADVANCE(85);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(406);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 209:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(379);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(449);
+      ADVANCE_MAP(
+        '\t', 86,
+        ' ', 86,
+        'D', 151,
+        'd', 151,
+        'F', 159,
+        'f', 159,
+        'L', 161,
+        'l', 161,
+      );
+      END_STATE();
+    case 210:
+      ACCEPT_TOKEN(sym_directive_name);
+      ADVANCE_MAP(
+        '\t', 86,
+        ' ', 86,
+        'D', 395,
+        'd', 395,
+        'F', 396,
+        'f', 396,
+        'L', 406,
+        'l', 406,
+      );
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 210:
+    case 211:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(87);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(347);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 212:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(383);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(453);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 213:
       ACCEPT_TOKEN(sym_directive_name);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 211:
+    case 214:
       ACCEPT_TOKEN(sym_legacy_name);
       END_STATE();
-    case 212:
+    case 215:
       ACCEPT_TOKEN(sym_legacy_name);
       ADVANCE_MAP(
-        '\t', 83,
-        ' ', 83,
-        'D', 391,
-        'd', 391,
-        'F', 392,
-        'f', 392,
-        'L', 408,
-        'l', 408,
+        '\t', 84,
+        ' ', 84,
+        'D', 395,
+        'd', 395,
+        'F', 396,
+        'f', 396,
+        'L', 412,
+        'l', 412,
       );
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 213:
+    case 216:
       ACCEPT_TOKEN(sym_legacy_name);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 214:
-      ACCEPT_TOKEN(sym_end_name);
-      END_STATE();
-    case 215:
-      ACCEPT_TOKEN(sym_end_name);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(77);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(345);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 216:
-      ACCEPT_TOKEN(sym_end_name);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(77);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(115);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 217:
       ACCEPT_TOKEN(sym_end_name);
-      ADVANCE_MAP(
-        '\t', 78,
-        ' ', 78,
-        'D', 145,
-        'd', 145,
-        'F', 146,
-        'f', 146,
-        'L', 157,
-        'l', 157,
-      );
       END_STATE();
     case 218:
       ACCEPT_TOKEN(sym_end_name);
-      ADVANCE_MAP(
-        '\t', 78,
-        ' ', 78,
-        'D', 395,
-        'd', 395,
-        'F', 407,
-        'f', 407,
-        'L', 405,
-        'l', 405,
-      );
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(78);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(349);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 219:
       ACCEPT_TOKEN(sym_end_name);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(79);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(157);
+          lookahead == ' ') ADVANCE(78);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(116);
       END_STATE();
     case 220:
       ACCEPT_TOKEN(sym_end_name);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(79);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(405);
+      ADVANCE_MAP(
+        '\t', 79,
+        ' ', 79,
+        'D', 146,
+        'd', 146,
+        'F', 147,
+        'f', 147,
+        'L', 158,
+        'l', 158,
+      );
+      END_STATE();
+    case 221:
+      ACCEPT_TOKEN(sym_end_name);
+      ADVANCE_MAP(
+        '\t', 79,
+        ' ', 79,
+        'D', 399,
+        'd', 399,
+        'F', 411,
+        'f', 411,
+        'L', 409,
+        'l', 409,
+      );
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 221:
+    case 222:
+      ACCEPT_TOKEN(sym_end_name);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(80);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(158);
+      END_STATE();
+    case 223:
+      ACCEPT_TOKEN(sym_end_name);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(80);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(409);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 224:
       ACCEPT_TOKEN(sym_end_name);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 222:
+    case 225:
       ACCEPT_TOKEN(sym_kernel_name);
       END_STATE();
-    case 223:
+    case 226:
       ACCEPT_TOKEN(sym_kernel_name);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 224:
-      ACCEPT_TOKEN(aux_sym__cuf_token1);
-      END_STATE();
-    case 225:
-      ACCEPT_TOKEN(anon_sym_LT_LT_LT);
-      END_STATE();
-    case 226:
-      ACCEPT_TOKEN(anon_sym_GT_GT_GT);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 227:
-      ACCEPT_TOKEN(anon_sym_LPAREN);
+      ACCEPT_TOKEN(aux_sym__cuf_token1);
       END_STATE();
     case 228:
+      ACCEPT_TOKEN(anon_sym_LT_LT_LT);
+      END_STATE();
+    case 229:
+      ACCEPT_TOKEN(anon_sym_GT_GT_GT);
+      END_STATE();
+    case 230:
+      ACCEPT_TOKEN(anon_sym_LPAREN);
+      END_STATE();
+    case 231:
       ACCEPT_TOKEN(anon_sym_LPAREN);
       ADVANCE_MAP(
         ' ', 1,
-        'c', 44,
-        'd', 57,
-        'f', 49,
-        'i', 52,
-        'l', 60,
-        's', 45,
-        'u', 48,
+        'c', 45,
+        'd', 58,
+        'f', 50,
+        'i', 53,
+        'l', 61,
+        's', 46,
+        'u', 49,
       );
       END_STATE();
-    case 229:
+    case 232:
       ACCEPT_TOKEN(anon_sym_PLUS);
       END_STATE();
-    case 230:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      END_STATE();
-    case 231:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      if (lookahead == '>') ADVANCE(274);
-      END_STATE();
-    case 232:
-      ACCEPT_TOKEN(aux_sym__fortran_arguments_token1);
-      END_STATE();
     case 233:
-      ACCEPT_TOKEN(aux_sym__fortran_arguments_token2);
+      ACCEPT_TOKEN(anon_sym_DASH);
       END_STATE();
     case 234:
-      ACCEPT_TOKEN(aux_sym__fortran_arguments_token3);
+      ACCEPT_TOKEN(anon_sym_DASH);
+      if (lookahead == '>') ADVANCE(277);
       END_STATE();
     case 235:
-      ACCEPT_TOKEN(anon_sym_COLON);
+      ACCEPT_TOKEN(aux_sym__fortran_arguments_token1);
       END_STATE();
     case 236:
-      ACCEPT_TOKEN(anon_sym_RPAREN);
+      ACCEPT_TOKEN(aux_sym__fortran_arguments_token2);
       END_STATE();
     case 237:
-      ACCEPT_TOKEN(anon_sym_STAR);
+      ACCEPT_TOKEN(aux_sym__fortran_arguments_token3);
       END_STATE();
     case 238:
-      ACCEPT_TOKEN(anon_sym_STAR);
-      if (lookahead == '*') ADVANCE(263);
+      ACCEPT_TOKEN(anon_sym_COLON);
       END_STATE();
     case 239:
-      ACCEPT_TOKEN(anon_sym_SLASH);
+      ACCEPT_TOKEN(anon_sym_RPAREN);
       END_STATE();
     case 240:
-      ACCEPT_TOKEN(anon_sym_SLASH);
-      if (lookahead == '=') ADVANCE(254);
+      ACCEPT_TOKEN(anon_sym_STAR);
       END_STATE();
     case 241:
-      ACCEPT_TOKEN(aux_sym__fortran_token1);
+      ACCEPT_TOKEN(anon_sym_STAR);
+      if (lookahead == '*') ADVANCE(266);
       END_STATE();
     case 242:
-      ACCEPT_TOKEN(aux_sym__fortran_number_token1);
-      if (lookahead == '.') ADVANCE(191);
-      if (lookahead == '_') ADVANCE(196);
-      if (lookahead == 'D' ||
-          lookahead == 'E' ||
-          lookahead == 'd' ||
-          lookahead == 'e') ADVANCE(87);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(242);
+      ACCEPT_TOKEN(anon_sym_SLASH);
       END_STATE();
     case 243:
+      ACCEPT_TOKEN(anon_sym_SLASH);
+      if (lookahead == '=') ADVANCE(257);
+      END_STATE();
+    case 244:
+      ACCEPT_TOKEN(aux_sym__fortran_token1);
+      END_STATE();
+    case 245:
       ACCEPT_TOKEN(aux_sym__fortran_number_token1);
-      if (lookahead == '_') ADVANCE(196);
+      if (lookahead == '.') ADVANCE(192);
+      if (lookahead == '_') ADVANCE(197);
       if (lookahead == 'D' ||
           lookahead == 'E' ||
           lookahead == 'd' ||
-          lookahead == 'e') ADVANCE(87);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(243);
+          lookahead == 'e') ADVANCE(88);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(245);
       END_STATE();
-    case 244:
+    case 246:
       ACCEPT_TOKEN(aux_sym__fortran_number_token1);
-      if (lookahead == '_') ADVANCE(196);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(244);
+      if (lookahead == '_') ADVANCE(197);
+      if (lookahead == 'D' ||
+          lookahead == 'E' ||
+          lookahead == 'd' ||
+          lookahead == 'e') ADVANCE(88);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(246);
       END_STATE();
-    case 245:
+    case 247:
+      ACCEPT_TOKEN(aux_sym__fortran_number_token1);
+      if (lookahead == '_') ADVANCE(197);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(247);
+      END_STATE();
+    case 248:
       ACCEPT_TOKEN(aux_sym__fortran_number_token1);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z') ||
           lookahead == 0x17f ||
-          lookahead == 0x212a) ADVANCE(245);
-      END_STATE();
-    case 246:
-      ACCEPT_TOKEN(anon_sym_DOT);
-      END_STATE();
-    case 247:
-      ACCEPT_TOKEN(anon_sym_DOT);
-      ADVANCE_MAP(
-        'A', 141,
-        'a', 141,
-        'E', 166,
-        'e', 166,
-        'G', 190,
-        'g', 190,
-        'L', 190,
-        'l', 190,
-        'N', 107,
-        'n', 107,
-        'O', 169,
-        'o', 169,
-        'X', 159,
-        'x', 159,
-      );
-      END_STATE();
-    case 248:
-      ACCEPT_TOKEN(anon_sym_PERCENT);
+          lookahead == 0x212a) ADVANCE(248);
       END_STATE();
     case 249:
-      ACCEPT_TOKEN(anon_sym_EQ);
+      ACCEPT_TOKEN(anon_sym_DOT);
       END_STATE();
     case 250:
-      ACCEPT_TOKEN(anon_sym_EQ);
-      if (lookahead == '=') ADVANCE(253);
+      ACCEPT_TOKEN(anon_sym_DOT);
+      ADVANCE_MAP(
+        'A', 142,
+        'a', 142,
+        'E', 167,
+        'e', 167,
+        'G', 191,
+        'g', 191,
+        'L', 191,
+        'l', 191,
+        'N', 108,
+        'n', 108,
+        'O', 170,
+        'o', 170,
+        'X', 160,
+        'x', 160,
+      );
       END_STATE();
     case 251:
-      ACCEPT_TOKEN(aux_sym__fortran_unary_token1);
+      ACCEPT_TOKEN(anon_sym_PERCENT);
       END_STATE();
     case 252:
-      ACCEPT_TOKEN(aux_sym__fortran_binary_token1);
+      ACCEPT_TOKEN(anon_sym_EQ);
       END_STATE();
     case 253:
-      ACCEPT_TOKEN(anon_sym_EQ_EQ);
+      ACCEPT_TOKEN(anon_sym_EQ);
+      if (lookahead == '=') ADVANCE(256);
       END_STATE();
     case 254:
-      ACCEPT_TOKEN(anon_sym_SLASH_EQ);
+      ACCEPT_TOKEN(aux_sym__fortran_unary_token1);
       END_STATE();
     case 255:
+      ACCEPT_TOKEN(aux_sym__fortran_binary_token1);
+      END_STATE();
+    case 256:
+      ACCEPT_TOKEN(anon_sym_EQ_EQ);
+      END_STATE();
+    case 257:
+      ACCEPT_TOKEN(anon_sym_SLASH_EQ);
+      END_STATE();
+    case 258:
       ACCEPT_TOKEN(anon_sym_LT);
       if (lookahead == '<') ADVANCE(22);
       END_STATE();
-    case 256:
-      ACCEPT_TOKEN(anon_sym_LT);
-      if (lookahead == '<') ADVANCE(280);
-      if (lookahead == '=') ADVANCE(258);
-      END_STATE();
-    case 257:
-      ACCEPT_TOKEN(anon_sym_LT);
-      if (lookahead == '=') ADVANCE(258);
-      END_STATE();
-    case 258:
-      ACCEPT_TOKEN(anon_sym_LT_EQ);
-      END_STATE();
     case 259:
-      ACCEPT_TOKEN(anon_sym_GT);
+      ACCEPT_TOKEN(anon_sym_LT);
+      if (lookahead == '<') ADVANCE(283);
+      if (lookahead == '=') ADVANCE(261);
       END_STATE();
     case 260:
-      ACCEPT_TOKEN(anon_sym_GT);
-      if (lookahead == '=') ADVANCE(262);
-      if (lookahead == '>') ADVANCE(281);
+      ACCEPT_TOKEN(anon_sym_LT);
+      if (lookahead == '=') ADVANCE(261);
       END_STATE();
     case 261:
-      ACCEPT_TOKEN(anon_sym_GT);
-      if (lookahead == '=') ADVANCE(262);
-      if (lookahead == '>') ADVANCE(24);
+      ACCEPT_TOKEN(anon_sym_LT_EQ);
       END_STATE();
     case 262:
-      ACCEPT_TOKEN(anon_sym_GT_EQ);
+      ACCEPT_TOKEN(anon_sym_GT);
       END_STATE();
     case 263:
-      ACCEPT_TOKEN(anon_sym_STAR_STAR);
+      ACCEPT_TOKEN(anon_sym_GT);
+      if (lookahead == '=') ADVANCE(265);
+      if (lookahead == '>') ADVANCE(284);
       END_STATE();
     case 264:
-      ACCEPT_TOKEN(anon_sym_AMP);
+      ACCEPT_TOKEN(anon_sym_GT);
+      if (lookahead == '=') ADVANCE(265);
+      if (lookahead == '>') ADVANCE(24);
       END_STATE();
     case 265:
-      ACCEPT_TOKEN(anon_sym_AMP);
-      if (lookahead == '&') ADVANCE(269);
+      ACCEPT_TOKEN(anon_sym_GT_EQ);
       END_STATE();
     case 266:
-      ACCEPT_TOKEN(anon_sym_PIPE);
+      ACCEPT_TOKEN(anon_sym_STAR_STAR);
       END_STATE();
     case 267:
-      ACCEPT_TOKEN(anon_sym_PIPE);
-      if (lookahead == '|') ADVANCE(270);
+      ACCEPT_TOKEN(anon_sym_AMP);
       END_STATE();
     case 268:
-      ACCEPT_TOKEN(anon_sym_CARET);
+      ACCEPT_TOKEN(anon_sym_AMP);
+      if (lookahead == '&') ADVANCE(272);
       END_STATE();
     case 269:
-      ACCEPT_TOKEN(anon_sym_AMP_AMP);
+      ACCEPT_TOKEN(anon_sym_PIPE);
       END_STATE();
     case 270:
-      ACCEPT_TOKEN(anon_sym_PIPE_PIPE);
+      ACCEPT_TOKEN(anon_sym_PIPE);
+      if (lookahead == '|') ADVANCE(273);
       END_STATE();
     case 271:
+      ACCEPT_TOKEN(anon_sym_CARET);
+      END_STATE();
+    case 272:
+      ACCEPT_TOKEN(anon_sym_AMP_AMP);
+      END_STATE();
+    case 273:
+      ACCEPT_TOKEN(anon_sym_PIPE_PIPE);
+      END_STATE();
+    case 274:
       ACCEPT_TOKEN(aux_sym__c_token1);
       if (lookahead == ':') ADVANCE(21);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(271);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(274);
       END_STATE();
-    case 272:
+    case 275:
       ACCEPT_TOKEN(aux_sym__c_token2);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(273);
+          lookahead == 'e') ADVANCE(276);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(272);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(275);
       END_STATE();
-    case 273:
+    case 276:
       ACCEPT_TOKEN(aux_sym__c_token2);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(273);
+          lookahead == 'e') ADVANCE(276);
       if (lookahead == '+' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(272);
-      END_STATE();
-    case 274:
-      ACCEPT_TOKEN(anon_sym_DASH_GT);
-      END_STATE();
-    case 275:
-      ACCEPT_TOKEN(anon_sym_LBRACK);
-      END_STATE();
-    case 276:
-      ACCEPT_TOKEN(anon_sym_RBRACK);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(275);
       END_STATE();
     case 277:
-      ACCEPT_TOKEN(anon_sym_BANG);
+      ACCEPT_TOKEN(anon_sym_DASH_GT);
       END_STATE();
     case 278:
-      ACCEPT_TOKEN(anon_sym_TILDE);
+      ACCEPT_TOKEN(anon_sym_LBRACK);
       END_STATE();
     case 279:
-      ACCEPT_TOKEN(anon_sym_BANG_EQ);
+      ACCEPT_TOKEN(anon_sym_RBRACK);
       END_STATE();
     case 280:
-      ACCEPT_TOKEN(anon_sym_LT_LT);
+      ACCEPT_TOKEN(anon_sym_BANG);
       END_STATE();
     case 281:
-      ACCEPT_TOKEN(anon_sym_GT_GT);
+      ACCEPT_TOKEN(anon_sym_TILDE);
       END_STATE();
     case 282:
-      ACCEPT_TOKEN(anon_sym_QMARK);
+      ACCEPT_TOKEN(anon_sym_BANG_EQ);
       END_STATE();
     case 283:
-      ACCEPT_TOKEN(anon_sym_sizeof);
+      ACCEPT_TOKEN(anon_sym_LT_LT);
       END_STATE();
     case 284:
-      ACCEPT_TOKEN(anon_sym_sizeof);
-      if (lookahead == '$') ADVANCE(451);
-      if (lookahead == ':') ADVANCE(21);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+      ACCEPT_TOKEN(anon_sym_GT_GT);
       END_STATE();
     case 285:
-      ACCEPT_TOKEN(sym_type);
+      ACCEPT_TOKEN(anon_sym_QMARK);
       END_STATE();
     case 286:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(451);
-      if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'e') ADVANCE(289);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+      ACCEPT_TOKEN(anon_sym_sizeof);
       END_STATE();
     case 287:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(451);
+      ACCEPT_TOKEN(anon_sym_sizeof);
+      if (lookahead == '$') ADVANCE(455);
       if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'f') ADVANCE(284);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
       END_STATE();
     case 288:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(451);
-      if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'i') ADVANCE(290);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+      ACCEPT_TOKEN(sym_type);
       END_STATE();
     case 289:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(451);
-      if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'o') ADVANCE(287);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+      ACCEPT_TOKEN(sym_dimension);
       END_STATE();
     case 290:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(451);
+      if (lookahead == '$') ADVANCE(455);
       if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'z') ADVANCE(286);
+      if (lookahead == 'e') ADVANCE(293);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'y')) ADVANCE(291);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
       END_STATE();
     case 291:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(451);
+      if (lookahead == '$') ADVANCE(455);
+      if (lookahead == ':') ADVANCE(21);
+      if (lookahead == 'f') ADVANCE(287);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+      END_STATE();
+    case 292:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '$') ADVANCE(455);
+      if (lookahead == ':') ADVANCE(21);
+      if (lookahead == 'i') ADVANCE(294);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+      END_STATE();
+    case 293:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '$') ADVANCE(455);
+      if (lookahead == ':') ADVANCE(21);
+      if (lookahead == 'o') ADVANCE(291);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+      END_STATE();
+    case 294:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '$') ADVANCE(455);
+      if (lookahead == ':') ADVANCE(21);
+      if (lookahead == 'z') ADVANCE(290);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'y')) ADVANCE(295);
+      END_STATE();
+    case 295:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '$') ADVANCE(455);
       if (lookahead == ':') ADVANCE(21);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
       END_STATE();
-    case 292:
+    case 296:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(325);
+      if (lookahead == '_') ADVANCE(329);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 293:
+    case 297:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(327);
+      if (lookahead == '_') ADVANCE(331);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 294:
+    case 298:
       ACCEPT_TOKEN(sym_identifier);
       ADVANCE_MAP(
-        0x212a, 109,
-        '\t', 76,
-        ' ', 76,
-        'A', 445,
-        'a', 445,
-        'D', 310,
-        'd', 310,
-        'F', 407,
-        'f', 407,
-        'H', 410,
-        'h', 410,
-        'K', 344,
-        'k', 344,
-        'L', 405,
-        'l', 405,
-        'P', 315,
-        'p', 315,
-        'R', 331,
-        'r', 331,
-        'S', 340,
-        's', 340,
+        0x212a, 110,
+        '\t', 77,
+        ' ', 77,
+        'A', 449,
+        'a', 449,
+        'D', 314,
+        'd', 314,
+        'F', 411,
+        'f', 411,
+        'H', 414,
+        'h', 414,
+        'K', 348,
+        'k', 348,
+        'L', 409,
+        'l', 409,
+        'P', 319,
+        'p', 319,
+        'R', 335,
+        'r', 335,
+        'S', 344,
+        's', 344,
       );
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 295:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 0x212a) ADVANCE(118);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(81);
-      if (lookahead == 'K' ||
-          lookahead == 'k') ADVANCE(346);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 296:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(80);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(312);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 297:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(82);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(397);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 298:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(316);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 299:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(210);
+      if (lookahead == 0x212a) ADVANCE(119);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(82);
+      if (lookahead == 'K' ||
+          lookahead == 'k') ADVANCE(350);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 300:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(208);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(81);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(316);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 301:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(221);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(401);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 302:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(215);
+          lookahead == 'a') ADVANCE(320);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 303:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(437);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(317);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(213);
+          lookahead == 'a') ADVANCE(213);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 304:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(373);
+          lookahead == 'a') ADVANCE(211);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 305:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(422);
+          lookahead == 'a') ADVANCE(224);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 306:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(364);
+          lookahead == 'a') ADVANCE(218);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 307:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(420);
+          lookahead == 'a') ADVANCE(441);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(321);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(216);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 308:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(439);
+          lookahead == 'a') ADVANCE(377);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 309:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(367);
+          lookahead == 'a') ADVANCE(426);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 310:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(442);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(221);
+          lookahead == 'a') ADVANCE(368);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 311:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(355);
+          lookahead == 'a') ADVANCE(424);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 312:
       ACCEPT_TOKEN(sym_identifier);
@@ -2902,131 +2918,163 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 313:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(444);
+          lookahead == 'a') ADVANCE(371);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 314:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(376);
+          lookahead == 'a') ADVANCE(446);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(224);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 315:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(427);
+          lookahead == 'a') ADVANCE(359);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 316:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(351);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(447);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 317:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(372);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(448);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 318:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(210);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(380);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 319:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(221);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(431);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 320:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(441);
+          lookahead == 'c') ADVANCE(355);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 321:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(213);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(376);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 322:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(294);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(337);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(213);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 323:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(295);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(224);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 324:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(308);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(445);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 325:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(216);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 326:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(298);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(341);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 327:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(299);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 328:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'D' ||
           lookahead == 'd') ADVANCE(312);
@@ -3034,171 +3082,141 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 326:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(396);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 327:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(313);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 328:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(347);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(447);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 329:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(421);
-      if (lookahead == 'H' ||
-          lookahead == 'h') ADVANCE(448);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(316);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 330:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(210);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(400);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 331:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(348);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(317);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 332:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(209);
+          lookahead == 'e') ADVANCE(351);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(451);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 333:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(419);
+          lookahead == 'e') ADVANCE(425);
+      if (lookahead == 'H' ||
+          lookahead == 'h') ADVANCE(452);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 334:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(321);
+          lookahead == 'e') ADVANCE(213);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 335:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(320);
+          lookahead == 'e') ADVANCE(352);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 336:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(368);
+          lookahead == 'e') ADVANCE(212);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 337:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(417);
+          lookahead == 'e') ADVANCE(423);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 338:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(365);
+          lookahead == 'e') ADVANCE(325);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 339:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(370);
+          lookahead == 'e') ADVANCE(324);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 340:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(424);
+          lookahead == 'e') ADVANCE(372);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 341:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(366);
+          lookahead == 'e') ADVANCE(421);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 342:
       ACCEPT_TOKEN(sym_identifier);
@@ -3208,189 +3226,189 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 343:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(349);
+          lookahead == 'e') ADVANCE(374);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 344:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(425);
+          lookahead == 'e') ADVANCE(428);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 345:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(350);
+          lookahead == 'e') ADVANCE(370);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 346:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(426);
+          lookahead == 'e') ADVANCE(373);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 347:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'F' ||
-          lookahead == 'f') ADVANCE(371);
-      if (lookahead == 'G' ||
-          lookahead == 'g') ADVANCE(357);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(353);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 348:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'G' ||
-          lookahead == 'g') ADVANCE(359);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(429);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 349:
       ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(354);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 350:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(430);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 351:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'F' ||
+          lookahead == 'f') ADVANCE(375);
       if (lookahead == 'G' ||
           lookahead == 'g') ADVANCE(361);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 350:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'G' ||
-          lookahead == 'g') ADVANCE(362);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 351:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'H' ||
-          lookahead == 'h') ADVANCE(330);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 352:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(434);
+      if (lookahead == 'G' ||
+          lookahead == 'g') ADVANCE(363);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 353:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(318);
+      if (lookahead == 'G' ||
+          lookahead == 'g') ADVANCE(365);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 354:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(423);
+      if (lookahead == 'G' ||
+          lookahead == 'g') ADVANCE(366);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 355:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(433);
+      if (lookahead == 'H' ||
+          lookahead == 'h') ADVANCE(334);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 356:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(319);
+          lookahead == 'i') ADVANCE(438);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 357:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(399);
+          lookahead == 'i') ADVANCE(322);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 358:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(306);
+          lookahead == 'i') ADVANCE(427);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 359:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(404);
+          lookahead == 'i') ADVANCE(437);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 360:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(309);
+          lookahead == 'i') ADVANCE(323);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 361:
       ACCEPT_TOKEN(sym_identifier);
@@ -3400,179 +3418,241 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 362:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(406);
+          lookahead == 'i') ADVANCE(310);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 363:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(385);
+          lookahead == 'i') ADVANCE(408);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 364:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(205);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(313);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 365:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(207);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(407);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 366:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(218);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(410);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 367:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(220);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(389);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 368:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(428);
+          lookahead == 'l') ADVANCE(208);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 369:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(297);
+          lookahead == 'l') ADVANCE(210);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 370:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(429);
+          lookahead == 'l') ADVANCE(221);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 371:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(335);
+          lookahead == 'l') ADVANCE(223);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 372:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(307);
+          lookahead == 'l') ADVANCE(432);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 373:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(374);
+          lookahead == 'l') ADVANCE(301);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 374:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(338);
+          lookahead == 'l') ADVANCE(433);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 375:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(341);
+          lookahead == 'l') ADVANCE(339);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 376:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(375);
+          lookahead == 'l') ADVANCE(311);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 377:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(353);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(378);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 378:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(356);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(342);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 379:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(345);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 380:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(379);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 381:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(357);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 382:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(360);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 383:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(216);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 384:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(326);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(356);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 385:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
           lookahead == 'n') ADVANCE(213);
@@ -3580,31 +3660,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 380:
+    case 386:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(322);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(352);
+          lookahead == 'n') ADVANCE(224);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 381:
+    case 387:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(210);
+          lookahead == 'n') ADVANCE(215);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 382:
+    case 388:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
           lookahead == 'n') ADVANCE(221);
@@ -3612,249 +3690,159 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 383:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(212);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 384:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(218);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 385:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(330);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 386:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(336);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 387:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(323);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 388:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(355);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 389:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(339);
+          lookahead == 'n') ADVANCE(334);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 390:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(342);
+          lookahead == 'n') ADVANCE(340);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 391:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(213);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(327);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 392:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(416);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(359);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 393:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(430);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(343);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 394:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(377);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(346);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 395:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(221);
+          lookahead == 'o') ADVANCE(216);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 396:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(450);
+          lookahead == 'o') ADVANCE(420);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 397:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(223);
+          lookahead == 'o') ADVANCE(434);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 398:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(413);
+          lookahead == 'o') ADVANCE(381);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 399:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(383);
+          lookahead == 'o') ADVANCE(224);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 400:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(414);
+          lookahead == 'o') ADVANCE(454);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 401:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(411);
+          lookahead == 'o') ADVANCE(226);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 402:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(398);
+          lookahead == 'o') ADVANCE(417);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 403:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(379);
+          lookahead == 'o') ADVANCE(387);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 404:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(384);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 405:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(400);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 406:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(382);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 407:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
           lookahead == 'o') ADVANCE(418);
@@ -3862,39 +3850,129 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 405:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(415);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 406:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(402);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 407:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(383);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 408:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(401);
+          lookahead == 'o') ADVANCE(388);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 409:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(378);
+          lookahead == 'o') ADVANCE(404);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 410:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(431);
+          lookahead == 'o') ADVANCE(386);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 411:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(422);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 412:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(405);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 413:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(382);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 414:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(435);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 415:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(216);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 416:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(328);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 417:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'P' ||
           lookahead == 'p') ADVANCE(213);
@@ -3902,151 +3980,59 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 412:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(324);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 413:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(210);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 414:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(221);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 415:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(392);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 416:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(213);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 417:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(296);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 418:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(221);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(224);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 419:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(386);
+          lookahead == 'r') ADVANCE(396);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 420:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(330);
+          lookahead == 'r') ADVANCE(216);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 421:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(358);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(210);
+          lookahead == 'r') ADVANCE(300);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 422:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(304);
+          lookahead == 'r') ADVANCE(224);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 423:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(415);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 424:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(360);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 425:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(389);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 426:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
           lookahead == 'r') ADVANCE(390);
@@ -4054,59 +4040,141 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 424:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(334);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 425:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(362);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(213);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 426:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(308);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 427:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(314);
+          lookahead == 'r') ADVANCE(419);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 428:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(207);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(364);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 429:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(218);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(393);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 430:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(435);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(394);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 431:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(446);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(318);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 432:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(210);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 433:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(221);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 434:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(439);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 435:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(450);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 436:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(216);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 437:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
           lookahead == 't') ADVANCE(213);
@@ -4114,49 +4182,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 433:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(210);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 434:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(296);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 435:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(292);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 436:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(326);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 437:
+    case 438:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
           lookahead == 't') ADVANCE(300);
@@ -4164,99 +4192,139 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 438:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(394);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 439:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(332);
+          lookahead == 't') ADVANCE(296);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 440:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(363);
+          lookahead == 't') ADVANCE(330);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 441:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(334);
+          lookahead == 't') ADVANCE(304);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 442:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(302);
+          lookahead == 't') ADVANCE(398);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 443:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(299);
+          lookahead == 't') ADVANCE(336);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 444:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(301);
+          lookahead == 't') ADVANCE(367);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 445:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(409);
+          lookahead == 't') ADVANCE(338);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 446:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(293);
+          lookahead == 't') ADVANCE(306);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 447:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(303);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 448:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(305);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 449:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(413);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 450:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(297);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 451:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'U' ||
+          lookahead == 'u') ADVANCE(444);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 452:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'U' ||
           lookahead == 'u') ADVANCE(440);
@@ -4264,9 +4332,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 448:
+    case 453:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'U' ||
           lookahead == 'u') ADVANCE(436);
@@ -4274,45 +4342,39 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 449:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'U' ||
-          lookahead == 'u') ADVANCE(432);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 450:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'W' ||
-          lookahead == 'w') ADVANCE(381);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 451:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(451);
-      END_STATE();
-    case 452:
-      ACCEPT_TOKEN(sym_string);
-      END_STATE();
-    case 453:
-      ACCEPT_TOKEN(sym_stray);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 454:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'W' ||
+          lookahead == 'w') ADVANCE(385);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 455:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 456:
+      ACCEPT_TOKEN(sym_string);
+      END_STATE();
+    case 457:
+      ACCEPT_TOKEN(sym_stray);
+      END_STATE();
+    case 458:
       ACCEPT_TOKEN(sym_stray);
       if (lookahead == '<') ADVANCE(22);
+      END_STATE();
+    case 459:
+      ACCEPT_TOKEN(sym_stray);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(26);
       END_STATE();
     default:
       return false;
@@ -4331,7 +4393,7 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [8] = {.lex_state = 4},
   [9] = {.lex_state = 4},
   [10] = {.lex_state = 4},
-  [11] = {.lex_state = 4},
+  [11] = {.lex_state = 2},
   [12] = {.lex_state = 4},
   [13] = {.lex_state = 4},
   [14] = {.lex_state = 4},
@@ -4346,32 +4408,32 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [23] = {.lex_state = 4},
   [24] = {.lex_state = 4},
   [25] = {.lex_state = 4},
-  [26] = {.lex_state = 2},
+  [26] = {.lex_state = 4},
   [27] = {.lex_state = 4},
   [28] = {.lex_state = 4},
   [29] = {.lex_state = 4},
   [30] = {.lex_state = 4},
   [31] = {.lex_state = 4},
-  [32] = {.lex_state = 2},
-  [33] = {.lex_state = 4},
-  [34] = {.lex_state = 4},
+  [32] = {.lex_state = 4},
+  [33] = {.lex_state = 2},
+  [34] = {.lex_state = 2},
   [35] = {.lex_state = 2},
   [36] = {.lex_state = 4},
-  [37] = {.lex_state = 2},
-  [38] = {.lex_state = 4},
+  [37] = {.lex_state = 4},
+  [38] = {.lex_state = 2},
   [39] = {.lex_state = 4},
-  [40] = {.lex_state = 2},
+  [40] = {.lex_state = 4},
   [41] = {.lex_state = 4},
   [42] = {.lex_state = 4},
-  [43] = {.lex_state = 2},
+  [43] = {.lex_state = 4},
   [44] = {.lex_state = 4},
-  [45] = {.lex_state = 4},
+  [45] = {.lex_state = 2},
   [46] = {.lex_state = 4},
   [47] = {.lex_state = 4},
-  [48] = {.lex_state = 2},
+  [48] = {.lex_state = 5},
   [49] = {.lex_state = 2},
   [50] = {.lex_state = 2},
-  [51] = {.lex_state = 5},
+  [51] = {.lex_state = 2},
   [52] = {.lex_state = 2},
   [53] = {.lex_state = 2},
   [54] = {.lex_state = 2},
@@ -4421,13 +4483,13 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [98] = {.lex_state = 8},
   [99] = {.lex_state = 8},
   [100] = {.lex_state = 8},
-  [101] = {.lex_state = 5},
-  [102] = {.lex_state = 8},
-  [103] = {.lex_state = 8},
+  [101] = {.lex_state = 8},
+  [102] = {.lex_state = 5},
+  [103] = {.lex_state = 5},
   [104] = {.lex_state = 5},
   [105] = {.lex_state = 8},
   [106] = {.lex_state = 8},
-  [107] = {.lex_state = 5},
+  [107] = {.lex_state = 8},
   [108] = {.lex_state = 5},
   [109] = {.lex_state = 5},
   [110] = {.lex_state = 5},
@@ -4450,82 +4512,88 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [127] = {.lex_state = 5},
   [128] = {.lex_state = 5},
   [129] = {.lex_state = 5},
-  [130] = {.lex_state = 197},
+  [130] = {.lex_state = 199},
   [131] = {.lex_state = 198},
-  [132] = {.lex_state = 198},
-  [133] = {.lex_state = 197},
-  [134] = {.lex_state = 197},
-  [135] = {.lex_state = 197},
-  [136] = {.lex_state = 197},
-  [137] = {.lex_state = 197},
-  [138] = {.lex_state = 198},
-  [139] = {.lex_state = 198},
-  [140] = {.lex_state = 198},
-  [141] = {.lex_state = 198},
-  [142] = {.lex_state = 198},
-  [143] = {.lex_state = 198},
-  [144] = {.lex_state = 198},
-  [145] = {.lex_state = 198},
-  [146] = {.lex_state = 198},
-  [147] = {.lex_state = 198},
-  [148] = {.lex_state = 197},
-  [149] = {.lex_state = 197},
-  [150] = {.lex_state = 197},
-  [151] = {.lex_state = 197},
-  [152] = {.lex_state = 197},
-  [153] = {.lex_state = 197},
-  [154] = {.lex_state = 197},
-  [155] = {.lex_state = 4},
-  [156] = {.lex_state = 4},
-  [157] = {.lex_state = 198},
-  [158] = {.lex_state = 198},
-  [159] = {.lex_state = 198},
+  [132] = {.lex_state = 201},
+  [133] = {.lex_state = 199},
+  [134] = {.lex_state = 199},
+  [135] = {.lex_state = 199},
+  [136] = {.lex_state = 199},
+  [137] = {.lex_state = 201},
+  [138] = {.lex_state = 200},
+  [139] = {.lex_state = 200},
+  [140] = {.lex_state = 199},
+  [141] = {.lex_state = 201},
+  [142] = {.lex_state = 201},
+  [143] = {.lex_state = 201},
+  [144] = {.lex_state = 201},
+  [145] = {.lex_state = 201},
+  [146] = {.lex_state = 201},
+  [147] = {.lex_state = 201},
+  [148] = {.lex_state = 201},
+  [149] = {.lex_state = 201},
+  [150] = {.lex_state = 201},
+  [151] = {.lex_state = 199},
+  [152] = {.lex_state = 199},
+  [153] = {.lex_state = 199},
+  [154] = {.lex_state = 199},
+  [155] = {.lex_state = 199},
+  [156] = {.lex_state = 199},
+  [157] = {.lex_state = 199},
+  [158] = {.lex_state = 199},
+  [159] = {.lex_state = 201},
   [160] = {.lex_state = 4},
-  [161] = {.lex_state = 4},
+  [161] = {.lex_state = 201},
   [162] = {.lex_state = 4},
-  [163] = {.lex_state = 4},
-  [164] = {.lex_state = 198},
-  [165] = {.lex_state = 198},
-  [166] = {.lex_state = 198},
-  [167] = {.lex_state = 4},
-  [168] = {.lex_state = 198},
-  [169] = {.lex_state = 198},
-  [170] = {.lex_state = 198},
-  [171] = {.lex_state = 198},
+  [163] = {.lex_state = 201},
+  [164] = {.lex_state = 201},
+  [165] = {.lex_state = 201},
+  [166] = {.lex_state = 201},
+  [167] = {.lex_state = 201},
+  [168] = {.lex_state = 201},
+  [169] = {.lex_state = 201},
+  [170] = {.lex_state = 4},
+  [171] = {.lex_state = 201},
   [172] = {.lex_state = 4},
-  [173] = {.lex_state = 4},
+  [173] = {.lex_state = 201},
   [174] = {.lex_state = 4},
   [175] = {.lex_state = 4},
-  [176] = {.lex_state = 3},
+  [176] = {.lex_state = 4},
   [177] = {.lex_state = 4},
   [178] = {.lex_state = 4},
-  [179] = {.lex_state = 4},
+  [179] = {.lex_state = 201},
   [180] = {.lex_state = 4},
   [181] = {.lex_state = 4},
-  [182] = {.lex_state = 0},
+  [182] = {.lex_state = 4},
   [183] = {.lex_state = 4},
   [184] = {.lex_state = 4},
   [185] = {.lex_state = 4},
-  [186] = {.lex_state = 3},
+  [186] = {.lex_state = 4},
   [187] = {.lex_state = 4},
   [188] = {.lex_state = 4},
-  [189] = {.lex_state = 4},
-  [190] = {.lex_state = 3},
-  [191] = {.lex_state = 4},
-  [192] = {.lex_state = 0},
+  [189] = {.lex_state = 0},
+  [190] = {.lex_state = 4},
+  [191] = {.lex_state = 3},
+  [192] = {.lex_state = 4},
   [193] = {.lex_state = 4},
-  [194] = {.lex_state = 4},
-  [195] = {.lex_state = 3},
+  [194] = {.lex_state = 0},
+  [195] = {.lex_state = 4},
   [196] = {.lex_state = 4},
-  [197] = {.lex_state = 8},
-  [198] = {.lex_state = 4},
-  [199] = {.lex_state = 5},
-  [200] = {.lex_state = 0},
-  [201] = {.lex_state = 5},
-  [202] = {.lex_state = 0},
-  [203] = {.lex_state = 5},
-  [204] = {.lex_state = 4},
+  [197] = {.lex_state = 3},
+  [198] = {.lex_state = 3},
+  [199] = {.lex_state = 3},
+  [200] = {.lex_state = 8},
+  [201] = {.lex_state = 4},
+  [202] = {.lex_state = 4},
+  [203] = {.lex_state = 4},
+  [204] = {.lex_state = 5},
   [205] = {.lex_state = 0},
+  [206] = {.lex_state = 4},
+  [207] = {.lex_state = 0},
+  [208] = {.lex_state = 5},
+  [209] = {.lex_state = 4},
+  [210] = {.lex_state = 0},
+  [211] = {.lex_state = 5},
 };
 
 static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
@@ -4561,7 +4629,7 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [sym_stray] = ACTIONS(1),
   },
   [STATE(1)] = {
-    [sym_directive] = STATE(202),
+    [sym_directive] = STATE(205),
     [anon_sym_BANG_DOLLAR] = ACTIONS(3),
     [anon_sym_POUNDpragma] = ACTIONS(5),
   },
@@ -4589,7 +4657,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(21), 2,
       anon_sym_BANG,
@@ -4613,14 +4681,47 @@ static const uint16_t ts_small_parse_table[] = {
       sym_select,
       sym_cast,
       sym_sizeof,
-  [61] = 2,
-    ACTIONS(31), 5,
+  [61] = 5,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(33), 5,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
       anon_sym_PIPE,
-    ACTIONS(29), 22,
+    ACTIONS(29), 18,
+      anon_sym_COMMA,
+      anon_sym_PLUS,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
+  [99] = 2,
+    ACTIONS(41), 5,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(39), 22,
       anon_sym_COMMA,
       anon_sym_LPAREN,
       anon_sym_PLUS,
@@ -4643,14 +4744,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       anon_sym_QMARK,
-  [93] = 2,
-    ACTIONS(35), 5,
+  [131] = 2,
+    ACTIONS(45), 5,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
       anon_sym_PIPE,
-    ACTIONS(33), 22,
+    ACTIONS(43), 22,
       anon_sym_COMMA,
       anon_sym_LPAREN,
       anon_sym_PLUS,
@@ -4673,14 +4774,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       anon_sym_QMARK,
-  [125] = 2,
-    ACTIONS(39), 5,
+  [163] = 2,
+    ACTIONS(49), 5,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
       anon_sym_PIPE,
-    ACTIONS(37), 22,
+    ACTIONS(47), 22,
       anon_sym_COMMA,
       anon_sym_LPAREN,
       anon_sym_PLUS,
@@ -4703,48 +4804,18 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       anon_sym_QMARK,
-  [157] = 2,
-    ACTIONS(43), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(41), 22,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_DOT,
-      anon_sym_PERCENT,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_DASH_GT,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [189] = 15,
+  [195] = 15,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(47), 1,
+    ACTIONS(53), 1,
       anon_sym_AMP,
-    ACTIONS(49), 1,
-      anon_sym_PIPE,
     ACTIONS(55), 1,
+      anon_sym_PIPE,
+    ACTIONS(61), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -4752,45 +4823,45 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(21), 2,
       anon_sym_BANG,
       anon_sym_TILDE,
-    ACTIONS(45), 3,
+    ACTIONS(51), 3,
       anon_sym_PLUS,
       anon_sym_DASH,
       anon_sym_STAR,
-    ACTIONS(51), 3,
+    ACTIONS(57), 3,
       anon_sym_CARET,
       anon_sym_AMP_AMP,
       anon_sym_PIPE_PIPE,
-    ACTIONS(53), 3,
+    ACTIONS(59), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
-    STATE(33), 6,
+    STATE(31), 6,
       sym__c,
       sym__c_group,
       sym_index,
       sym_select,
       sym_cast,
       sym_sizeof,
-  [247] = 5,
-    ACTIONS(59), 1,
+  [253] = 5,
+    ACTIONS(31), 1,
       anon_sym_LPAREN,
-    ACTIONS(65), 1,
+    ACTIONS(37), 1,
       anon_sym_LBRACK,
-    ACTIONS(63), 2,
+    ACTIONS(35), 2,
       anon_sym_DOT,
       anon_sym_DASH_GT,
-    ACTIONS(61), 5,
+    ACTIONS(65), 5,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
       anon_sym_PIPE,
-    ACTIONS(57), 18,
+    ACTIONS(63), 18,
       anon_sym_COMMA,
       anon_sym_PLUS,
       anon_sym_COLON,
@@ -4809,7 +4880,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       anon_sym_QMARK,
-  [285] = 2,
+  [291] = 2,
     ACTIONS(69), 5,
       anon_sym_DASH,
       anon_sym_LT,
@@ -4839,12 +4910,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       anon_sym_QMARK,
-  [317] = 5,
-    ACTIONS(59), 1,
+  [323] = 5,
+    ACTIONS(31), 1,
       anon_sym_LPAREN,
-    ACTIONS(65), 1,
+    ACTIONS(37), 1,
       anon_sym_LBRACK,
-    ACTIONS(63), 2,
+    ACTIONS(35), 2,
       anon_sym_DOT,
       anon_sym_DASH_GT,
     ACTIONS(73), 5,
@@ -4872,553 +4943,16 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       anon_sym_QMARK,
-  [355] = 2,
-    ACTIONS(77), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(75), 22,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_DOT,
-      anon_sym_PERCENT,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_DASH_GT,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [387] = 2,
-    ACTIONS(81), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(79), 22,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_DOT,
-      anon_sym_PERCENT,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_DASH_GT,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [419] = 6,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(85), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(83), 15,
-      anon_sym_COMMA,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [459] = 5,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(85), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(83), 18,
-      anon_sym_COMMA,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [497] = 2,
-    ACTIONS(91), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(89), 22,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_DOT,
-      anon_sym_PERCENT,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_DASH_GT,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [529] = 11,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(85), 2,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(83), 10,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_EQ_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_QMARK,
-  [579] = 9,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(85), 4,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(83), 12,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_QMARK,
-  [625] = 12,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(85), 2,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(83), 8,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_QMARK,
-  [677] = 14,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(85), 1,
-      anon_sym_PIPE,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(83), 7,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_QMARK,
-  [733] = 13,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(85), 1,
-      anon_sym_PIPE,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(83), 8,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_QMARK,
-  [787] = 14,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(83), 7,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_QMARK,
-  [843] = 15,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(83), 6,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_QMARK,
-  [901] = 8,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(85), 4,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(83), 14,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [945] = 2,
-    ACTIONS(115), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(113), 22,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_DOT,
-      anon_sym_PERCENT,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_DASH_GT,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [977] = 2,
-    ACTIONS(119), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(117), 22,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_DOT,
-      anon_sym_PERCENT,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_DASH_GT,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [1009] = 14,
+  [361] = 14,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(123), 1,
+    ACTIONS(77), 1,
       anon_sym_RPAREN,
-    ACTIONS(127), 1,
+    ACTIONS(81), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -5426,14 +4960,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
-    STATE(173), 1,
+    STATE(177), 1,
       aux_sym__c_arguments_repeat1,
-    ACTIONS(121), 2,
+    ACTIONS(75), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-    ACTIONS(125), 3,
+    ACTIONS(79), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -5451,6 +4985,540 @@ static const uint16_t ts_small_parse_table[] = {
       sym_select,
       sym_cast,
       sym_sizeof,
+  [417] = 2,
+    ACTIONS(85), 5,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(83), 22,
+      anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_DOT,
+      anon_sym_PERCENT,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_DASH_GT,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
+  [449] = 2,
+    ACTIONS(89), 5,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(87), 22,
+      anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_DOT,
+      anon_sym_PERCENT,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_DASH_GT,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
+  [481] = 6,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(33), 5,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(29), 15,
+      anon_sym_COMMA,
+      anon_sym_PLUS,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
+  [521] = 2,
+    ACTIONS(95), 5,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(93), 22,
+      anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_DOT,
+      anon_sym_PERCENT,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_DASH_GT,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
+  [553] = 2,
+    ACTIONS(99), 5,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(97), 22,
+      anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_DOT,
+      anon_sym_PERCENT,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_DASH_GT,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
+  [585] = 11,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(33), 2,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(29), 10,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_EQ_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_QMARK,
+  [635] = 9,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(33), 4,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(29), 12,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_QMARK,
+  [681] = 12,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(33), 2,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(29), 8,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_QMARK,
+  [733] = 14,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(33), 1,
+      anon_sym_PIPE,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(29), 7,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_QMARK,
+  [789] = 13,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(33), 1,
+      anon_sym_PIPE,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(29), 8,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_QMARK,
+  [843] = 14,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(29), 7,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_QMARK,
+  [899] = 15,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(29), 6,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_QMARK,
+  [957] = 8,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(33), 4,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(29), 14,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
+  [1001] = 2,
+    ACTIONS(123), 5,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(121), 22,
+      anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_DOT,
+      anon_sym_PERCENT,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_DASH_GT,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
+  [1033] = 2,
+    ACTIONS(127), 5,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(125), 22,
+      anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_DOT,
+      anon_sym_PERCENT,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_AMP_AMP,
+      anon_sym_PIPE_PIPE,
+      anon_sym_DASH_GT,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      anon_sym_QMARK,
   [1065] = 2,
     ACTIONS(131), 5,
       anon_sym_DASH,
@@ -5481,182 +5549,226 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       anon_sym_QMARK,
-  [1097] = 17,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
+  [1097] = 2,
+    ACTIONS(135), 5,
       anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
-      anon_sym_QMARK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(133), 4,
+      anon_sym_AMP,
+      anon_sym_PIPE,
+    ACTIONS(133), 22,
       anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
       anon_sym_COLON,
       anon_sym_RPAREN,
-      anon_sym_RBRACK,
-  [1159] = 19,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_DOT,
+      anon_sym_PERCENT,
+      anon_sym_EQ_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
       anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(123), 1,
-      anon_sym_RPAREN,
-    ACTIONS(135), 1,
       anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
+      anon_sym_DASH_GT,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
       anon_sym_QMARK,
-    STATE(173), 1,
+  [1129] = 19,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(77), 1,
+      anon_sym_RPAREN,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    STATE(177), 1,
       aux_sym__c_arguments_repeat1,
-    ACTIONS(63), 2,
+    ACTIONS(35), 2,
       anon_sym_DOT,
       anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(121), 2,
+    ACTIONS(75), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-    ACTIONS(87), 3,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
       anon_sym_STAR,
       anon_sym_SLASH,
       anon_sym_PERCENT,
-  [1225] = 2,
-    ACTIONS(141), 5,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_PIPE,
-    ACTIONS(139), 22,
-      anon_sym_COMMA,
+  [1195] = 17,
+    ACTIONS(31), 1,
       anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_DOT,
-      anon_sym_PERCENT,
-      anon_sym_EQ_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_AMP_AMP,
-      anon_sym_PIPE_PIPE,
-      anon_sym_DASH_GT,
+    ACTIONS(37), 1,
       anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      anon_sym_QMARK,
-  [1257] = 19,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
+    ACTIONS(101), 1,
       anon_sym_PLUS,
-    ACTIONS(95), 1,
+    ACTIONS(103), 1,
       anon_sym_DASH,
-    ACTIONS(105), 1,
+    ACTIONS(113), 1,
       anon_sym_AMP,
-    ACTIONS(107), 1,
+    ACTIONS(115), 1,
       anon_sym_CARET,
-    ACTIONS(109), 1,
+    ACTIONS(117), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(119), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
     ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
       anon_sym_QMARK,
-    ACTIONS(143), 1,
-      anon_sym_COMMA,
-    ACTIONS(145), 1,
-      anon_sym_RPAREN,
-    STATE(184), 1,
-      aux_sym__c_apply_repeat1,
-    ACTIONS(63), 2,
+    ACTIONS(35), 2,
       anon_sym_DOT,
       anon_sym_DASH_GT,
-    ACTIONS(97), 2,
+    ACTIONS(105), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(99), 2,
+    ACTIONS(107), 2,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-    ACTIONS(101), 2,
+    ACTIONS(109), 2,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(103), 2,
+    ACTIONS(111), 2,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
+    ACTIONS(91), 3,
       anon_sym_STAR,
       anon_sym_SLASH,
       anon_sym_PERCENT,
-  [1322] = 12,
+    ACTIONS(141), 4,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_RBRACK,
+  [1257] = 17,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+    ACTIONS(143), 3,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+  [1318] = 19,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    ACTIONS(145), 1,
+      anon_sym_COMMA,
+    ACTIONS(147), 1,
+      anon_sym_RPAREN,
+    STATE(188), 1,
+      aux_sym__c_apply_repeat1,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+  [1383] = 12,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(127), 1,
+    ACTIONS(81), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -5664,13 +5776,13 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
-    ACTIONS(125), 3,
+    ACTIONS(79), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
-    ACTIONS(147), 3,
+    ACTIONS(143), 3,
       anon_sym_COMMA,
       anon_sym_COLON,
       anon_sym_RPAREN,
@@ -5688,106 +5800,55 @@ static const uint16_t ts_small_parse_table[] = {
       sym_select,
       sym_cast,
       sym_sizeof,
-  [1373] = 17,
-    ACTIONS(59), 1,
+  [1434] = 13,
+    ACTIONS(7), 1,
       anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
-      anon_sym_QMARK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-    ACTIONS(147), 3,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-  [1434] = 18,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
-      anon_sym_QMARK,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
     ACTIONS(149), 1,
       anon_sym_COLON,
-    ACTIONS(151), 1,
-      anon_sym_RBRACK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-  [1496] = 13,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
     ACTIONS(153), 1,
-      anon_sym_COLON,
+      anon_sym_RBRACK,
+    ACTIONS(155), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(151), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(40), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [1486] = 13,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
     ACTIONS(157), 1,
-      anon_sym_RBRACK,
-    ACTIONS(159), 1,
+      anon_sym_COLON,
+    ACTIONS(161), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -5795,218 +5856,11 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
-    ACTIONS(155), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(38), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [1548] = 17,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
-      anon_sym_QMARK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(161), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-  [1608] = 13,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(163), 1,
-      anon_sym_COLON,
-    ACTIONS(167), 1,
-      anon_sym_RBRACK,
-    ACTIONS(169), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(165), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(34), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [1660] = 18,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
-      anon_sym_QMARK,
-    ACTIONS(171), 1,
-      anon_sym_COLON,
-    ACTIONS(173), 1,
-      anon_sym_RBRACK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-  [1722] = 18,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
-      anon_sym_QMARK,
-    ACTIONS(175), 1,
-      anon_sym_COLON,
-    ACTIONS(177), 1,
-      anon_sym_RBRACK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-  [1784] = 13,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(179), 1,
-      anon_sym_COLON,
-    ACTIONS(183), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    STATE(204), 1,
+    STATE(209), 1,
       sym__c_range,
-    ACTIONS(181), 3,
+    ACTIONS(159), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -6024,100 +5878,398 @@ static const uint16_t ts_small_parse_table[] = {
       sym_select,
       sym_cast,
       sym_sizeof,
-  [1836] = 17,
-    ACTIONS(59), 1,
+  [1538] = 18,
+    ACTIONS(31), 1,
       anon_sym_LPAREN,
-    ACTIONS(65), 1,
+    ACTIONS(37), 1,
       anon_sym_LBRACK,
-    ACTIONS(93), 1,
+    ACTIONS(101), 1,
       anon_sym_PLUS,
-    ACTIONS(95), 1,
+    ACTIONS(103), 1,
       anon_sym_DASH,
-    ACTIONS(105), 1,
+    ACTIONS(113), 1,
       anon_sym_AMP,
-    ACTIONS(107), 1,
+    ACTIONS(115), 1,
       anon_sym_CARET,
-    ACTIONS(109), 1,
+    ACTIONS(117), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(119), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
     ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    ACTIONS(163), 1,
+      anon_sym_COLON,
+    ACTIONS(165), 1,
+      anon_sym_RBRACK,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+  [1600] = 17,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(167), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+  [1660] = 13,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(169), 1,
+      anon_sym_COLON,
+    ACTIONS(173), 1,
+      anon_sym_RBRACK,
+    ACTIONS(175), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(171), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(36), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [1712] = 18,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    ACTIONS(177), 1,
+      anon_sym_COLON,
+    ACTIONS(179), 1,
+      anon_sym_RBRACK,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+  [1774] = 18,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    ACTIONS(181), 1,
+      anon_sym_COLON,
+    ACTIONS(183), 1,
+      anon_sym_RBRACK,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+  [1836] = 17,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
       anon_sym_QMARK,
     ACTIONS(185), 1,
       anon_sym_RBRACK,
-    ACTIONS(63), 2,
+    ACTIONS(35), 2,
       anon_sym_DOT,
       anon_sym_DASH_GT,
-    ACTIONS(97), 2,
+    ACTIONS(105), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(99), 2,
+    ACTIONS(107), 2,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-    ACTIONS(101), 2,
+    ACTIONS(109), 2,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(103), 2,
+    ACTIONS(111), 2,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
+    ACTIONS(91), 3,
       anon_sym_STAR,
       anon_sym_SLASH,
       anon_sym_PERCENT,
   [1895] = 17,
-    ACTIONS(59), 1,
+    ACTIONS(31), 1,
       anon_sym_LPAREN,
-    ACTIONS(65), 1,
+    ACTIONS(37), 1,
       anon_sym_LBRACK,
-    ACTIONS(93), 1,
+    ACTIONS(101), 1,
       anon_sym_PLUS,
-    ACTIONS(95), 1,
+    ACTIONS(103), 1,
       anon_sym_DASH,
-    ACTIONS(105), 1,
+    ACTIONS(113), 1,
       anon_sym_AMP,
-    ACTIONS(107), 1,
+    ACTIONS(115), 1,
       anon_sym_CARET,
-    ACTIONS(109), 1,
+    ACTIONS(117), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(119), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
     ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
       anon_sym_QMARK,
     ACTIONS(187), 1,
-      anon_sym_RPAREN,
-    ACTIONS(63), 2,
+      anon_sym_COLON,
+    ACTIONS(35), 2,
       anon_sym_DOT,
       anon_sym_DASH_GT,
-    ACTIONS(97), 2,
+    ACTIONS(105), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(99), 2,
+    ACTIONS(107), 2,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-    ACTIONS(101), 2,
+    ACTIONS(109), 2,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(103), 2,
+    ACTIONS(111), 2,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
+    ACTIONS(91), 3,
       anon_sym_STAR,
       anon_sym_SLASH,
       anon_sym_PERCENT,
-  [1954] = 12,
+  [1954] = 17,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    ACTIONS(189), 1,
+      anon_sym_RPAREN,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+  [2013] = 17,
+    ACTIONS(31), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      anon_sym_LBRACK,
+    ACTIONS(101), 1,
+      anon_sym_PLUS,
+    ACTIONS(103), 1,
+      anon_sym_DASH,
+    ACTIONS(113), 1,
+      anon_sym_AMP,
+    ACTIONS(115), 1,
+      anon_sym_CARET,
+    ACTIONS(117), 1,
+      anon_sym_PIPE,
+    ACTIONS(119), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
+      anon_sym_QMARK,
+    ACTIONS(191), 1,
+      anon_sym_RBRACK,
+    ACTIONS(35), 2,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 2,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(109), 2,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(111), 2,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+    ACTIONS(91), 3,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_PERCENT,
+  [2072] = 12,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(189), 1,
-      anon_sym_RPAREN,
     ACTIONS(193), 1,
+      anon_sym_RPAREN,
+    ACTIONS(197), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -6125,9 +6277,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
-    ACTIONS(191), 3,
+    ACTIONS(195), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -6138,332 +6290,143 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_AMP,
       anon_sym_BANG,
       anon_sym_TILDE,
-    STATE(31), 6,
+    STATE(32), 6,
       sym__c,
       sym__c_group,
       sym_index,
       sym_select,
       sym_cast,
       sym_sizeof,
-  [2003] = 17,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
-      anon_sym_QMARK,
-    ACTIONS(195), 1,
-      anon_sym_RBRACK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
-  [2062] = 17,
-    ACTIONS(59), 1,
-      anon_sym_LPAREN,
-    ACTIONS(65), 1,
-      anon_sym_LBRACK,
-    ACTIONS(93), 1,
-      anon_sym_PLUS,
-    ACTIONS(95), 1,
-      anon_sym_DASH,
-    ACTIONS(105), 1,
-      anon_sym_AMP,
-    ACTIONS(107), 1,
-      anon_sym_CARET,
-    ACTIONS(109), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(137), 1,
-      anon_sym_QMARK,
-    ACTIONS(197), 1,
-      anon_sym_RBRACK,
-    ACTIONS(63), 2,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    ACTIONS(97), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(99), 2,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(101), 2,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(103), 2,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_PERCENT,
   [2121] = 17,
-    ACTIONS(59), 1,
+    ACTIONS(31), 1,
       anon_sym_LPAREN,
-    ACTIONS(65), 1,
+    ACTIONS(37), 1,
       anon_sym_LBRACK,
-    ACTIONS(93), 1,
+    ACTIONS(101), 1,
       anon_sym_PLUS,
-    ACTIONS(95), 1,
+    ACTIONS(103), 1,
       anon_sym_DASH,
-    ACTIONS(105), 1,
+    ACTIONS(113), 1,
       anon_sym_AMP,
-    ACTIONS(107), 1,
+    ACTIONS(115), 1,
       anon_sym_CARET,
-    ACTIONS(109), 1,
+    ACTIONS(117), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(119), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
     ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
       anon_sym_QMARK,
     ACTIONS(199), 1,
       anon_sym_RBRACK,
-    ACTIONS(63), 2,
+    ACTIONS(35), 2,
       anon_sym_DOT,
       anon_sym_DASH_GT,
-    ACTIONS(97), 2,
+    ACTIONS(105), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(99), 2,
+    ACTIONS(107), 2,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-    ACTIONS(101), 2,
+    ACTIONS(109), 2,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(103), 2,
+    ACTIONS(111), 2,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
+    ACTIONS(91), 3,
       anon_sym_STAR,
       anon_sym_SLASH,
       anon_sym_PERCENT,
   [2180] = 17,
-    ACTIONS(59), 1,
+    ACTIONS(31), 1,
       anon_sym_LPAREN,
-    ACTIONS(65), 1,
+    ACTIONS(37), 1,
       anon_sym_LBRACK,
-    ACTIONS(93), 1,
+    ACTIONS(101), 1,
       anon_sym_PLUS,
-    ACTIONS(95), 1,
+    ACTIONS(103), 1,
       anon_sym_DASH,
-    ACTIONS(105), 1,
+    ACTIONS(113), 1,
       anon_sym_AMP,
-    ACTIONS(107), 1,
+    ACTIONS(115), 1,
       anon_sym_CARET,
-    ACTIONS(109), 1,
+    ACTIONS(117), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(119), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(135), 1,
-      anon_sym_PIPE_PIPE,
     ACTIONS(137), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(139), 1,
       anon_sym_QMARK,
     ACTIONS(201), 1,
-      anon_sym_COLON,
-    ACTIONS(63), 2,
+      anon_sym_RBRACK,
+    ACTIONS(35), 2,
       anon_sym_DOT,
       anon_sym_DASH_GT,
-    ACTIONS(97), 2,
+    ACTIONS(105), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(99), 2,
+    ACTIONS(107), 2,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-    ACTIONS(101), 2,
+    ACTIONS(109), 2,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(103), 2,
+    ACTIONS(111), 2,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
-    ACTIONS(87), 3,
+    ACTIONS(91), 3,
       anon_sym_STAR,
       anon_sym_SLASH,
       anon_sym_PERCENT,
-  [2239] = 11,
-    ACTIONS(7), 1,
+  [2239] = 14,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(205), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(203), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(10), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [2285] = 11,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
     ACTIONS(209), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(207), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(13), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [2331] = 11,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(213), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(211), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(42), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [2377] = 14,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(221), 1,
       anon_sym_RPAREN,
-    ACTIONS(223), 1,
+    ACTIONS(211), 1,
       anon_sym_SLASH,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(85), 1,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(217), 2,
+    ACTIONS(205), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    STATE(167), 2,
+    STATE(178), 2,
       sym__fortran_or_star,
       sym_common_block,
-    ACTIONS(225), 3,
+    ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(84), 3,
+    STATE(75), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-    ACTIONS(219), 4,
+    ACTIONS(207), 4,
       aux_sym__fortran_arguments_token1,
       aux_sym__fortran_arguments_token2,
       aux_sym__fortran_arguments_token3,
       anon_sym_STAR,
-  [2429] = 11,
+  [2291] = 11,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(127), 1,
+    ACTIONS(221), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -6471,149 +6434,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
-    ACTIONS(125), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(8), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [2475] = 11,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(233), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(231), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(16), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [2521] = 11,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(237), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(235), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(14), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [2567] = 11,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(241), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(239), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(17), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [2613] = 11,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(245), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(243), 3,
+    ACTIONS(219), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -6631,7 +6454,217 @@ static const uint16_t ts_small_parse_table[] = {
       sym_select,
       sym_cast,
       sym_sizeof,
-  [2659] = 11,
+  [2337] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(225), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(223), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(20), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2383] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(229), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(227), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(21), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2429] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(233), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(231), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(22), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2475] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(237), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(235), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(23), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2521] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(241), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(239), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(10), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2567] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(245), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(243), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(24), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2613] = 11,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
@@ -6646,9 +6679,44 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(247), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(42), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2659] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(253), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(251), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -6673,41 +6741,6 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(253), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(251), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(20), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
-  [2751] = 11,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
     ACTIONS(257), 1,
       sym_identifier,
     STATE(4), 1,
@@ -6716,7 +6749,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(255), 3,
       aux_sym__c_token1,
@@ -6729,14 +6762,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_AMP,
       anon_sym_BANG,
       anon_sym_TILDE,
-    STATE(21), 6,
+    STATE(37), 6,
       sym__c,
       sym__c_group,
       sym_index,
       sym_select,
       sym_cast,
       sym_sizeof,
-  [2797] = 11,
+  [2751] = 11,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
@@ -6751,7 +6784,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(259), 3,
       aux_sym__c_token1,
@@ -6764,14 +6797,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_AMP,
       anon_sym_BANG,
       anon_sym_TILDE,
-    STATE(28), 6,
+    STATE(41), 6,
       sym__c,
       sym__c_group,
       sym_index,
       sym_select,
       sym_cast,
       sym_sizeof,
-  [2843] = 11,
+  [2797] = 11,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
@@ -6786,7 +6819,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(263), 3,
       aux_sym__c_token1,
@@ -6799,14 +6832,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_AMP,
       anon_sym_BANG,
       anon_sym_TILDE,
-    STATE(47), 6,
+    STATE(43), 6,
       sym__c,
       sym__c_group,
       sym_index,
       sym_select,
       sym_cast,
       sym_sizeof,
-  [2889] = 11,
+  [2843] = 11,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
@@ -6821,7 +6854,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(267), 3,
       aux_sym__c_token1,
@@ -6834,14 +6867,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_AMP,
       anon_sym_BANG,
       anon_sym_TILDE,
-    STATE(23), 6,
+    STATE(30), 6,
       sym__c,
       sym__c_group,
       sym_index,
       sym_select,
       sym_cast,
       sym_sizeof,
-  [2935] = 11,
+  [2889] = 11,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
     ACTIONS(23), 1,
@@ -6856,9 +6889,79 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(271), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(3), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2935] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(277), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(275), 3,
+      aux_sym__c_token1,
+      aux_sym__c_token2,
+      sym_string,
+    ACTIONS(21), 6,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      anon_sym_STAR,
+      anon_sym_AMP,
+      anon_sym_BANG,
+      anon_sym_TILDE,
+    STATE(14), 6,
+      sym__c,
+      sym__c_group,
+      sym_index,
+      sym_select,
+      sym_cast,
+      sym_sizeof,
+  [2981] = 11,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(23), 1,
+      anon_sym_sizeof,
+    ACTIONS(25), 1,
+      sym_type,
+    ACTIONS(281), 1,
+      sym_identifier,
+    STATE(4), 1,
+      sym__c_apply,
+    STATE(5), 1,
+      sym__c_unary,
+    STATE(6), 1,
+      sym__c_binary,
+    STATE(15), 1,
+      sym__c_member,
+    ACTIONS(279), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -6876,41 +6979,6 @@ static const uint16_t ts_small_parse_table[] = {
       sym_select,
       sym_cast,
       sym_sizeof,
-  [2981] = 11,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_sizeof,
-    ACTIONS(25), 1,
-      sym_type,
-    ACTIONS(277), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym__c_apply,
-    STATE(5), 1,
-      sym__c_unary,
-    STATE(6), 1,
-      sym__c_binary,
-    STATE(30), 1,
-      sym__c_member,
-    ACTIONS(275), 3,
-      aux_sym__c_token1,
-      aux_sym__c_token2,
-      sym_string,
-    ACTIONS(21), 6,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      anon_sym_STAR,
-      anon_sym_AMP,
-      anon_sym_BANG,
-      anon_sym_TILDE,
-    STATE(45), 6,
-      sym__c,
-      sym__c_group,
-      sym_index,
-      sym_select,
-      sym_cast,
-      sym_sizeof,
   [3027] = 11,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
@@ -6918,7 +6986,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(281), 1,
+    ACTIONS(285), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -6926,9 +6994,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
-    ACTIONS(279), 3,
+    ACTIONS(283), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -6953,7 +7021,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(285), 1,
+    ACTIONS(289), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -6961,9 +7029,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
-    ACTIONS(283), 3,
+    ACTIONS(287), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -6974,7 +7042,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_AMP,
       anon_sym_BANG,
       anon_sym_TILDE,
-    STATE(22), 6,
+    STATE(17), 6,
       sym__c,
       sym__c_group,
       sym_index,
@@ -6988,7 +7056,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_sizeof,
     ACTIONS(25), 1,
       sym_type,
-    ACTIONS(289), 1,
+    ACTIONS(81), 1,
       sym_identifier,
     STATE(4), 1,
       sym__c_apply,
@@ -6996,9 +7064,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
-    ACTIONS(287), 3,
+    ACTIONS(79), 3,
       aux_sym__c_token1,
       aux_sym__c_token2,
       sym_string,
@@ -7009,7 +7077,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_AMP,
       anon_sym_BANG,
       anon_sym_TILDE,
-    STATE(36), 6,
+    STATE(8), 6,
       sym__c,
       sym__c_group,
       sym_index,
@@ -7031,7 +7099,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_unary,
     STATE(6), 1,
       sym__c_binary,
-    STATE(30), 1,
+    STATE(15), 1,
       sym__c_member,
     ACTIONS(291), 3,
       aux_sym__c_token1,
@@ -7044,7 +7112,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_AMP,
       anon_sym_BANG,
       anon_sym_TILDE,
-    STATE(41), 6,
+    STATE(47), 6,
       sym__c,
       sym__c_group,
       sym_index,
@@ -7052,35 +7120,35 @@ static const uint16_t ts_small_parse_table[] = {
       sym_cast,
       sym_sizeof,
   [3211] = 14,
-    ACTIONS(215), 1,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(223), 1,
+    ACTIONS(211), 1,
       anon_sym_SLASH,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
     ACTIONS(299), 1,
       anon_sym_RPAREN,
-    STATE(85), 1,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
     ACTIONS(295), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    STATE(174), 2,
+    STATE(180), 2,
       sym__fortran_or_star,
       sym_common_block,
-    ACTIONS(225), 3,
+    ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(84), 3,
+    STATE(75), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -7090,33 +7158,33 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_arguments_token3,
       anon_sym_STAR,
   [3263] = 13,
-    ACTIONS(215), 1,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(223), 1,
+    ACTIONS(211), 1,
       anon_sym_SLASH,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(85), 1,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
     ACTIONS(301), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    STATE(178), 2,
+    STATE(187), 2,
       sym__fortran_or_star,
       sym_common_block,
-    ACTIONS(225), 3,
+    ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(84), 3,
+    STATE(75), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -7177,46 +7245,41 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3370] = 7,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(321), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(323), 2,
+  [3370] = 2,
+    ACTIONS(319), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(317), 17,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_PERCENT,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_STAR_STAR,
+  [3396] = 8,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(325), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
     ACTIONS(327), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(317), 12,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [3406] = 8,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(321), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(323), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
@@ -7228,7 +7291,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-    ACTIONS(317), 7,
+    ACTIONS(321), 7,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
       aux_sym__fortran_arguments_token1,
@@ -7236,40 +7299,46 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_arguments_token3,
       anon_sym_COLON,
       anon_sym_RPAREN,
-  [3444] = 5,
-    ACTIONS(319), 1,
+  [3434] = 11,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
     ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(327), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(317), 14,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
+    ACTIONS(339), 1,
+      aux_sym__fortran_arguments_token1,
+    ACTIONS(341), 1,
+      aux_sym__fortran_arguments_token2,
+    ACTIONS(343), 1,
+      aux_sym__fortran_arguments_token3,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [3476] = 2,
+    ACTIONS(327), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(333), 2,
+      anon_sym_LT,
+      anon_sym_GT,
     ACTIONS(337), 4,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+    ACTIONS(331), 5,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3478] = 2,
+    ACTIONS(347), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(335), 17,
+    ACTIONS(345), 17,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
       anon_sym_LPAREN,
@@ -7287,168 +7356,55 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3502] = 5,
-    ACTIONS(319), 1,
+  [3504] = 2,
+    ACTIONS(351), 4,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(349), 17,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
       anon_sym_PERCENT,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_STAR_STAR,
+  [3530] = 14,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
     ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(327), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(317), 14,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [3534] = 6,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
       anon_sym_PERCENT,
-    ACTIONS(329), 1,
+    ACTIONS(335), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(323), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(341), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(339), 14,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_PLUS,
-      anon_sym_DASH,
+    ACTIONS(339), 1,
       aux_sym__fortran_arguments_token1,
+    ACTIONS(341), 1,
       aux_sym__fortran_arguments_token2,
+    ACTIONS(343), 1,
       aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [3568] = 2,
-    ACTIONS(345), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(343), 17,
+    ACTIONS(353), 1,
       anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
+    ACTIONS(355), 1,
       anon_sym_COLON,
+    ACTIONS(357), 1,
       anon_sym_RPAREN,
-      anon_sym_PERCENT,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_STAR_STAR,
-  [3594] = 2,
-    ACTIONS(349), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(347), 17,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_LPAREN,
+    STATE(195), 1,
+      aux_sym__fortran_apply_repeat1,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_PERCENT,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_STAR_STAR,
-  [3620] = 2,
-    ACTIONS(353), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(351), 17,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_PERCENT,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_STAR_STAR,
-  [3646] = 2,
-    ACTIONS(357), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(355), 17,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_PERCENT,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_STAR_STAR,
-  [3672] = 8,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(321), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(323), 2,
+    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
@@ -7460,48 +7416,235 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-    ACTIONS(339), 7,
+  [3580] = 6,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(327), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(361), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(359), 14,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
+      anon_sym_PLUS,
+      anon_sym_DASH,
       aux_sym__fortran_arguments_token1,
       aux_sym__fortran_arguments_token2,
       aux_sym__fortran_arguments_token3,
       anon_sym_COLON,
       anon_sym_RPAREN,
-  [3710] = 11,
-    ACTIONS(319), 1,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3614] = 10,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
     ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
+    ACTIONS(341), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
+    ACTIONS(343), 1,
       aux_sym__fortran_arguments_token3,
-    ACTIONS(321), 2,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(323), 2,
+    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(359), 4,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
     ACTIONS(331), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [3754] = 2,
+    ACTIONS(359), 5,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      aux_sym__fortran_arguments_token1,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+  [3656] = 9,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(343), 1,
+      aux_sym__fortran_arguments_token3,
+    ACTIONS(325), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(327), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(333), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(331), 5,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(359), 6,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+  [3696] = 8,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(325), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(327), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(333), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(331), 5,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(359), 7,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+  [3734] = 5,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(361), 4,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(359), 14,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3766] = 2,
+    ACTIONS(365), 4,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(363), 17,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_PERCENT,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_STAR_STAR,
+  [3792] = 7,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(325), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(327), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(361), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(359), 12,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3828] = 5,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(361), 4,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(359), 14,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3860] = 2,
     ACTIONS(369), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7525,7 +7668,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3780] = 2,
+  [3886] = 2,
     ACTIONS(373), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7549,7 +7692,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3806] = 2,
+  [3912] = 2,
     ACTIONS(377), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7573,7 +7716,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3832] = 2,
+  [3938] = 2,
     ACTIONS(381), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7597,7 +7740,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3858] = 2,
+  [3964] = 2,
     ACTIONS(385), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7621,7 +7764,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3884] = 2,
+  [3990] = 2,
     ACTIONS(389), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7645,7 +7788,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3910] = 2,
+  [4016] = 2,
     ACTIONS(393), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7669,7 +7812,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3936] = 2,
+  [4042] = 2,
     ACTIONS(397), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7693,56 +7836,20 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3962] = 14,
-    ACTIONS(319), 1,
+  [4068] = 6,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
     ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(399), 1,
-      anon_sym_COMMA,
-    ACTIONS(401), 1,
-      anon_sym_COLON,
-    ACTIONS(403), 1,
-      anon_sym_RPAREN,
-    STATE(177), 1,
-      aux_sym__fortran_apply_repeat1,
-    ACTIONS(321), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(323), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(333), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(331), 5,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [4012] = 6,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
       anon_sym_PERCENT,
-    ACTIONS(329), 1,
+    ACTIONS(335), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(323), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
     ACTIONS(327), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(399), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(317), 14,
+    ACTIONS(321), 14,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
       anon_sym_PLUS,
@@ -7757,95 +7864,55 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4046] = 10,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(363), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(321), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(323), 2,
+  [4102] = 2,
+    ACTIONS(403), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(317), 5,
+    ACTIONS(401), 17,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_DASH,
       aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
       anon_sym_COLON,
       anon_sym_RPAREN,
-    ACTIONS(331), 5,
+      anon_sym_PERCENT,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4088] = 9,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(365), 1,
+  [4128] = 11,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(339), 1,
+      aux_sym__fortran_arguments_token1,
+    ACTIONS(341), 1,
+      aux_sym__fortran_arguments_token2,
+    ACTIONS(343), 1,
       aux_sym__fortran_arguments_token3,
-    ACTIONS(321), 2,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(323), 2,
+    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(331), 5,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(317), 6,
+    ACTIONS(405), 3,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-  [4128] = 12,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(401), 1,
-      anon_sym_COLON,
-    ACTIONS(321), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(323), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(333), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(405), 2,
-      anon_sym_COMMA,
       anon_sym_RPAREN,
     ACTIONS(331), 5,
       aux_sym__fortran_binary_token1,
@@ -7853,25 +7920,25 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4173] = 12,
-    ACTIONS(319), 1,
+  [4171] = 12,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
     ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
+    ACTIONS(339), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
+    ACTIONS(341), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
+    ACTIONS(343), 1,
       aux_sym__fortran_arguments_token3,
-    ACTIONS(409), 1,
+    ACTIONS(355), 1,
       anon_sym_COLON,
-    ACTIONS(321), 2,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(323), 2,
+    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
@@ -7886,31 +7953,32 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4218] = 11,
-    ACTIONS(319), 1,
+  [4216] = 12,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
     ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
+    ACTIONS(339), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
+    ACTIONS(341), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
+    ACTIONS(343), 1,
       aux_sym__fortran_arguments_token3,
-    ACTIONS(321), 2,
+    ACTIONS(411), 1,
+      anon_sym_COLON,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(323), 2,
+    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(411), 3,
+    ACTIONS(409), 2,
       anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
       anon_sym_RPAREN,
     ACTIONS(331), 5,
       aux_sym__fortran_binary_token1,
@@ -7919,24 +7987,24 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
   [4261] = 12,
-    ACTIONS(319), 1,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
     ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
+    ACTIONS(339), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
+    ACTIONS(341), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
+    ACTIONS(343), 1,
       aux_sym__fortran_arguments_token3,
     ACTIONS(415), 1,
       anon_sym_COLON,
-    ACTIONS(321), 2,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(323), 2,
+    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
@@ -7951,153 +8019,155 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4306] = 15,
-    ACTIONS(215), 1,
+  [4306] = 11,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(419), 1,
-      anon_sym_COLON,
-    ACTIONS(421), 1,
-      anon_sym_RPAREN,
-    ACTIONS(425), 1,
-      sym_identifier,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    STATE(188), 1,
-      sym__fortran_range,
-    STATE(189), 1,
-      sym_keyword_argument,
-    ACTIONS(417), 2,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(339), 1,
+      aux_sym__fortran_arguments_token1,
+    ACTIONS(341), 1,
+      aux_sym__fortran_arguments_token2,
+    ACTIONS(343), 1,
+      aux_sym__fortran_arguments_token3,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(423), 2,
+    ACTIONS(327), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(333), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(417), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(331), 5,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [4348] = 13,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(423), 1,
+      anon_sym_RPAREN,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    STATE(160), 1,
+      aux_sym__fortran_arguments_repeat1,
+    ACTIONS(419), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(425), 3,
       aux_sym__fortran_token1,
+      sym_identifier,
       sym_string,
-    STATE(93), 3,
+    STATE(95), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [4356] = 11,
-    ACTIONS(319), 1,
+  [4394] = 15,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(321), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(323), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(333), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(427), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(331), 5,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [4398] = 11,
-    ACTIONS(319), 1,
-      anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(321), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(323), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(333), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(429), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(331), 5,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [4440] = 13,
     ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    ACTIONS(433), 1,
+    ACTIONS(427), 1,
+      anon_sym_COLON,
+    ACTIONS(429), 1,
       anon_sym_RPAREN,
-    STATE(85), 1,
+    ACTIONS(433), 1,
+      sym_identifier,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    STATE(172), 1,
-      aux_sym__fortran_arguments_repeat1,
-    ACTIONS(417), 2,
+    STATE(181), 1,
+      sym__fortran_range,
+    STATE(185), 1,
+      sym_keyword_argument,
+    ACTIONS(421), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(431), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-    ACTIONS(435), 3,
       aux_sym__fortran_token1,
-      sym_identifier,
       sym_string,
     STATE(78), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [4486] = 11,
-    ACTIONS(319), 1,
+  [4444] = 13,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
-    ACTIONS(329), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(321), 2,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(435), 1,
+      anon_sym_RPAREN,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    STATE(172), 1,
+      aux_sym__fortran_arguments_repeat1,
+    ACTIONS(419), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+    ACTIONS(421), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(323), 2,
+    ACTIONS(425), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(95), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [4490] = 11,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(339), 1,
+      aux_sym__fortran_arguments_token1,
+    ACTIONS(341), 1,
+      aux_sym__fortran_arguments_token2,
+    ACTIONS(343), 1,
+      aux_sym__fortran_arguments_token3,
+    ACTIONS(325), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
@@ -8112,23 +8182,23 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4528] = 11,
-    ACTIONS(319), 1,
+  [4532] = 11,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(325), 1,
-      anon_sym_PERCENT,
     ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(361), 1,
+    ACTIONS(339), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(363), 1,
+    ACTIONS(341), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(365), 1,
+    ACTIONS(343), 1,
       aux_sym__fortran_arguments_token3,
-    ACTIONS(321), 2,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(323), 2,
+    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(333), 2,
@@ -8143,221 +8213,61 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4570] = 13,
-    ACTIONS(215), 1,
+  [4574] = 11,
+    ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(441), 1,
-      anon_sym_RPAREN,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    STATE(163), 1,
-      aux_sym__fortran_arguments_repeat1,
-    ACTIONS(417), 2,
+    ACTIONS(329), 1,
+      anon_sym_PERCENT,
+    ACTIONS(335), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(339), 1,
+      aux_sym__fortran_arguments_token1,
+    ACTIONS(341), 1,
+      aux_sym__fortran_arguments_token2,
+    ACTIONS(343), 1,
+      aux_sym__fortran_arguments_token3,
+    ACTIONS(325), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(431), 2,
+    ACTIONS(327), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(333), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(441), 2,
       anon_sym_COMMA,
-      anon_sym_COLON,
-    ACTIONS(435), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(78), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4616] = 14,
-    ACTIONS(215), 1,
+      anon_sym_RPAREN,
+    ACTIONS(331), 5,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [4616] = 12,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    ACTIONS(419), 1,
+    ACTIONS(445), 1,
       anon_sym_COLON,
-    ACTIONS(425), 1,
-      sym_identifier,
-    STATE(85), 1,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    STATE(194), 1,
-      sym__fortran_range,
-    STATE(196), 1,
-      sym_keyword_argument,
-    ACTIONS(417), 2,
+    ACTIONS(421), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(443), 2,
-      aux_sym__fortran_token1,
-      sym_string,
-    STATE(97), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4663] = 12,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(447), 1,
-      anon_sym_COLON,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(445), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(449), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(98), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4706] = 13,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(425), 1,
-      sym_identifier,
-    ACTIONS(451), 1,
-      anon_sym_STAR,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(225), 2,
-      aux_sym__fortran_token1,
-      sym_string,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    STATE(176), 2,
-      sym__fortran_or_star,
-      sym_keyword_argument,
-    STATE(84), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4751] = 13,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(425), 1,
-      sym_identifier,
-    ACTIONS(453), 1,
-      anon_sym_STAR,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(225), 2,
-      aux_sym__fortran_token1,
-      sym_string,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    STATE(195), 2,
-      sym__fortran_or_star,
-      sym_keyword_argument,
-    STATE(84), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4796] = 11,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(435), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    ACTIONS(455), 3,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-    STATE(78), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4837] = 12,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(459), 1,
-      anon_sym_COLON,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(457), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(461), 3,
+    ACTIONS(447), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
@@ -8365,137 +8275,127 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [4880] = 12,
-    ACTIONS(215), 1,
+  [4659] = 14,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    ACTIONS(463), 1,
+    ACTIONS(427), 1,
+      anon_sym_COLON,
+    ACTIONS(433), 1,
+      sym_identifier,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    STATE(201), 1,
+      sym__fortran_range,
+    STATE(203), 1,
+      sym_keyword_argument,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(449), 2,
+      aux_sym__fortran_token1,
+      sym_string,
+    STATE(98), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [4706] = 13,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(433), 1,
+      sym_identifier,
+    ACTIONS(451), 1,
       anon_sym_STAR,
-    STATE(85), 1,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    STATE(187), 1,
-      sym__fortran_or_star,
-    ACTIONS(417), 2,
+    ACTIONS(213), 2,
+      aux_sym__fortran_token1,
+      sym_string,
+    ACTIONS(421), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(225), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(84), 3,
+    STATE(199), 2,
+      sym__fortran_or_star,
+      sym_keyword_argument,
+    STATE(75), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [4922] = 12,
-    ACTIONS(215), 1,
+  [4751] = 13,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    ACTIONS(465), 1,
+    ACTIONS(433), 1,
+      sym_identifier,
+    ACTIONS(453), 1,
       anon_sym_STAR,
-    STATE(85), 1,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    STATE(193), 1,
+    ACTIONS(213), 2,
+      aux_sym__fortran_token1,
+      sym_string,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    STATE(197), 2,
       sym__fortran_or_star,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(225), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(84), 3,
+      sym_keyword_argument,
+    STATE(75), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [4964] = 10,
-    ACTIONS(215), 1,
+  [4796] = 12,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(85), 1,
+    ACTIONS(457), 1,
+      anon_sym_COLON,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(417), 2,
+    ACTIONS(421), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(435), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(78), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5000] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(467), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(77), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5036] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(469), 3,
+    ACTIONS(455), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(459), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
@@ -8503,259 +8403,59 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [5072] = 10,
-    ACTIONS(215), 1,
+  [4839] = 11,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(85), 1,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(417), 2,
+    ACTIONS(421), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(471), 3,
+    ACTIONS(425), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(102), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5108] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(473), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(83), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5144] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(475), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(106), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5180] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(477), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(105), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5216] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(479), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(103), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5252] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(481), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(94), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5288] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(483), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
+    ACTIONS(461), 3,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
     STATE(95), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [5324] = 10,
-    ACTIONS(215), 1,
+  [4880] = 12,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(85), 1,
+    ACTIONS(463), 1,
+      anon_sym_STAR,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(417), 2,
+    STATE(182), 1,
+      sym__fortran_or_star,
+    ACTIONS(421), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(485), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(96), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5360] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(487), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(74), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [5396] = 10,
-    ACTIONS(215), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
-      aux_sym__fortran_unary_token1,
-    STATE(85), 1,
-      sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
-    STATE(87), 1,
-      sym__fortran_unary,
-    STATE(90), 1,
-      sym__fortran_binary,
-    ACTIONS(417), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(489), 3,
+    ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
@@ -8763,29 +8463,397 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [5432] = 10,
-    ACTIONS(215), 1,
+  [4922] = 12,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
+    ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
-    ACTIONS(229), 1,
+    ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(85), 1,
+    ACTIONS(465), 1,
+      anon_sym_STAR,
+    STATE(84), 1,
       sym__fortran_member,
-    STATE(86), 1,
-      sym__fortran_apply,
     STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
       sym__fortran_unary,
-    STATE(90), 1,
+    STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(417), 2,
+    STATE(202), 1,
+      sym__fortran_or_star,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(213), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(75), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [4964] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(467), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(81), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5000] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(469), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(80), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5036] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(471), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(85), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5072] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(425), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(95), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5108] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(473), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(86), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5144] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(475), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(101), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5180] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(477), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(74), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5216] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(479), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(106), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5252] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(481), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(105), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5288] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(483), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(83), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5324] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(485), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(97), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5360] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(487), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(107), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5396] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(489), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(82), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [5432] = 10,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    STATE(84), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(421), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(491), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(73), 3,
+    STATE(79), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8802,46 +8870,44 @@ static const uint16_t ts_small_parse_table[] = {
       sym_identifier,
     ACTIONS(503), 1,
       sym_stray,
-    STATE(135), 1,
+    STATE(133), 1,
       sym__fortran_arguments,
-    STATE(151), 1,
+    STATE(152), 1,
       sym__fortran_clause,
     STATE(136), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5497] = 7,
-    ACTIONS(505), 1,
-      ts_builtin_sym_end,
-    ACTIONS(509), 1,
+  [5497] = 5,
+    ACTIONS(499), 1,
       anon_sym_LPAREN,
-    ACTIONS(511), 1,
-      sym_identifier,
-    STATE(142), 1,
-      sym__fortran_arguments,
-    STATE(145), 1,
-      aux_sym_directive_repeat1,
-    STATE(165), 1,
-      sym__fortran_clause,
-    ACTIONS(507), 2,
-      anon_sym_COMMA,
+    ACTIONS(507), 1,
+      sym_dimension,
+    ACTIONS(509), 1,
       sym_stray,
-  [5520] = 7,
-    ACTIONS(505), 1,
+    STATE(155), 1,
+      sym__fortran_arguments,
+    ACTIONS(505), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      anon_sym_LT_LT_LT,
+      sym_identifier,
+  [5516] = 7,
+    ACTIONS(511), 1,
       ts_builtin_sym_end,
     ACTIONS(515), 1,
       anon_sym_LPAREN,
     ACTIONS(517), 1,
       sym_identifier,
-    STATE(138), 1,
+    STATE(141), 1,
       aux_sym_directive_repeat2,
-    STATE(146), 1,
+    STATE(143), 1,
       sym__c_arguments,
-    STATE(171), 1,
+    STATE(163), 1,
       sym__c_clause,
     ACTIONS(513), 2,
       anon_sym_COMMA,
       sym_stray,
-  [5543] = 7,
+  [5539] = 7,
     ACTIONS(497), 1,
       anon_sym_LT_LT_LT,
     ACTIONS(501), 1,
@@ -8852,596 +8918,658 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
     ACTIONS(523), 1,
       sym_stray,
-    STATE(151), 1,
+    STATE(152), 1,
       sym__fortran_clause,
     STATE(134), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5566] = 7,
+  [5562] = 7,
+    ACTIONS(497), 1,
+      anon_sym_LT_LT_LT,
+    ACTIONS(501), 1,
+      sym_identifier,
     ACTIONS(525), 1,
       ts_builtin_sym_end,
     ACTIONS(527), 1,
       anon_sym_COMMA,
-    ACTIONS(530), 1,
-      anon_sym_LT_LT_LT,
-    ACTIONS(533), 1,
-      sym_identifier,
-    ACTIONS(536), 1,
+    ACTIONS(529), 1,
       sym_stray,
-    STATE(151), 1,
+    STATE(152), 1,
       sym__fortran_clause,
-    STATE(134), 2,
+    STATE(135), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5589] = 7,
-    ACTIONS(497), 1,
-      anon_sym_LT_LT_LT,
-    ACTIONS(501), 1,
-      sym_identifier,
-    ACTIONS(539), 1,
+  [5585] = 7,
+    ACTIONS(531), 1,
       ts_builtin_sym_end,
-    ACTIONS(541), 1,
+    ACTIONS(533), 1,
       anon_sym_COMMA,
-    ACTIONS(543), 1,
+    ACTIONS(536), 1,
+      anon_sym_LT_LT_LT,
+    ACTIONS(539), 1,
+      sym_identifier,
+    ACTIONS(542), 1,
       sym_stray,
-    STATE(151), 1,
+    STATE(152), 1,
       sym__fortran_clause,
-    STATE(133), 2,
+    STATE(135), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5612] = 7,
+  [5608] = 7,
     ACTIONS(497), 1,
       anon_sym_LT_LT_LT,
     ACTIONS(501), 1,
       sym_identifier,
-    ACTIONS(521), 1,
+    ACTIONS(527), 1,
       anon_sym_COMMA,
-    ACTIONS(523), 1,
+    ACTIONS(529), 1,
       sym_stray,
     ACTIONS(545), 1,
       ts_builtin_sym_end,
-    STATE(151), 1,
+    STATE(152), 1,
       sym__fortran_clause,
-    STATE(134), 2,
+    STATE(135), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5635] = 4,
+  [5631] = 7,
+    ACTIONS(511), 1,
+      ts_builtin_sym_end,
+    ACTIONS(549), 1,
+      anon_sym_LPAREN,
+    ACTIONS(551), 1,
+      sym_identifier,
+    STATE(148), 1,
+      aux_sym_directive_repeat1,
+    STATE(149), 1,
+      sym__fortran_arguments,
+    STATE(165), 1,
+      sym__fortran_clause,
+    ACTIONS(547), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5654] = 5,
+    ACTIONS(515), 1,
+      anon_sym_LPAREN,
+    ACTIONS(555), 1,
+      sym_dimension,
+    ACTIONS(557), 1,
+      sym_stray,
+    STATE(166), 1,
+      sym__c_arguments,
+    ACTIONS(553), 3,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+  [5672] = 5,
+    ACTIONS(509), 1,
+      sym_stray,
+    ACTIONS(549), 1,
+      anon_sym_LPAREN,
+    ACTIONS(559), 1,
+      sym_dimension,
+    STATE(164), 1,
+      sym__fortran_arguments,
+    ACTIONS(505), 3,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+  [5690] = 4,
     ACTIONS(499), 1,
       anon_sym_LPAREN,
-    ACTIONS(549), 1,
+    ACTIONS(563), 1,
       sym_stray,
-    STATE(153), 1,
+    STATE(157), 1,
       sym__fortran_arguments,
-    ACTIONS(547), 4,
+    ACTIONS(561), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5651] = 5,
+  [5706] = 5,
     ACTIONS(517), 1,
-      sym_identifier,
-    ACTIONS(551), 1,
-      ts_builtin_sym_end,
-    STATE(141), 1,
-      aux_sym_directive_repeat2,
-    STATE(171), 1,
-      sym__c_clause,
-    ACTIONS(553), 2,
-      anon_sym_COMMA,
-      sym_stray,
-  [5668] = 5,
-    ACTIONS(517), 1,
-      sym_identifier,
-    ACTIONS(555), 1,
-      ts_builtin_sym_end,
-    STATE(141), 1,
-      aux_sym_directive_repeat2,
-    STATE(171), 1,
-      sym__c_clause,
-    ACTIONS(553), 2,
-      anon_sym_COMMA,
-      sym_stray,
-  [5685] = 3,
-    ACTIONS(509), 1,
-      anon_sym_LPAREN,
-    STATE(158), 1,
-      sym__fortran_arguments,
-    ACTIONS(547), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [5698] = 5,
-    ACTIONS(557), 1,
-      ts_builtin_sym_end,
-    ACTIONS(562), 1,
-      sym_identifier,
-    STATE(141), 1,
-      aux_sym_directive_repeat2,
-    STATE(171), 1,
-      sym__c_clause,
-    ACTIONS(559), 2,
-      anon_sym_COMMA,
-      sym_stray,
-  [5715] = 5,
-    ACTIONS(511), 1,
       sym_identifier,
     ACTIONS(565), 1,
       ts_builtin_sym_end,
-    STATE(144), 1,
-      aux_sym_directive_repeat1,
-    STATE(165), 1,
-      sym__fortran_clause,
+    STATE(150), 1,
+      aux_sym_directive_repeat2,
+    STATE(163), 1,
+      sym__c_clause,
     ACTIONS(567), 2,
       anon_sym_COMMA,
       sym_stray,
-  [5732] = 5,
+  [5723] = 5,
     ACTIONS(569), 1,
       ts_builtin_sym_end,
     ACTIONS(574), 1,
       sym_identifier,
-    STATE(143), 1,
+    STATE(142), 1,
       aux_sym_directive_repeat1,
     STATE(165), 1,
       sym__fortran_clause,
     ACTIONS(571), 2,
       anon_sym_COMMA,
       sym_stray,
-  [5749] = 5,
-    ACTIONS(511), 1,
-      sym_identifier,
-    ACTIONS(555), 1,
-      ts_builtin_sym_end,
-    STATE(143), 1,
-      aux_sym_directive_repeat1,
-    STATE(165), 1,
-      sym__fortran_clause,
-    ACTIONS(577), 2,
-      anon_sym_COMMA,
-      sym_stray,
-  [5766] = 5,
-    ACTIONS(511), 1,
-      sym_identifier,
-    ACTIONS(551), 1,
-      ts_builtin_sym_end,
-    STATE(143), 1,
-      aux_sym_directive_repeat1,
-    STATE(165), 1,
-      sym__fortran_clause,
-    ACTIONS(577), 2,
-      anon_sym_COMMA,
-      sym_stray,
-  [5783] = 5,
+  [5740] = 5,
     ACTIONS(517), 1,
       sym_identifier,
-    ACTIONS(565), 1,
+    ACTIONS(577), 1,
       ts_builtin_sym_end,
-    STATE(139), 1,
+    STATE(145), 1,
       aux_sym_directive_repeat2,
-    STATE(171), 1,
+    STATE(163), 1,
       sym__c_clause,
     ACTIONS(579), 2,
       anon_sym_COMMA,
       sym_stray,
-  [5800] = 3,
+  [5757] = 3,
     ACTIONS(515), 1,
       anon_sym_LPAREN,
-    STATE(164), 1,
+    STATE(169), 1,
       sym__c_arguments,
     ACTIONS(581), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [5813] = 2,
-    ACTIONS(585), 1,
+  [5770] = 5,
+    ACTIONS(517), 1,
+      sym_identifier,
+    ACTIONS(583), 1,
+      ts_builtin_sym_end,
+    STATE(150), 1,
+      aux_sym_directive_repeat2,
+    STATE(163), 1,
+      sym__c_clause,
+    ACTIONS(567), 2,
+      anon_sym_COMMA,
       sym_stray,
-    ACTIONS(583), 4,
+  [5787] = 3,
+    ACTIONS(549), 1,
+      anon_sym_LPAREN,
+    STATE(167), 1,
+      sym__fortran_arguments,
+    ACTIONS(561), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-      anon_sym_LT_LT_LT,
       sym_identifier,
-  [5823] = 2,
+      sym_stray,
+  [5800] = 5,
+    ACTIONS(551), 1,
+      sym_identifier,
+    ACTIONS(583), 1,
+      ts_builtin_sym_end,
+    STATE(142), 1,
+      aux_sym_directive_repeat1,
+    STATE(165), 1,
+      sym__fortran_clause,
+    ACTIONS(585), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5817] = 5,
+    ACTIONS(551), 1,
+      sym_identifier,
+    ACTIONS(565), 1,
+      ts_builtin_sym_end,
+    STATE(142), 1,
+      aux_sym_directive_repeat1,
+    STATE(165), 1,
+      sym__fortran_clause,
+    ACTIONS(585), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5834] = 5,
+    ACTIONS(551), 1,
+      sym_identifier,
+    ACTIONS(577), 1,
+      ts_builtin_sym_end,
+    STATE(147), 1,
+      aux_sym_directive_repeat1,
+    STATE(165), 1,
+      sym__fortran_clause,
+    ACTIONS(587), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5851] = 5,
     ACTIONS(589), 1,
+      ts_builtin_sym_end,
+    ACTIONS(594), 1,
+      sym_identifier,
+    STATE(150), 1,
+      aux_sym_directive_repeat2,
+    STATE(163), 1,
+      sym__c_clause,
+    ACTIONS(591), 2,
+      anon_sym_COMMA,
       sym_stray,
-    ACTIONS(587), 4,
+  [5868] = 2,
+    ACTIONS(599), 1,
+      sym_stray,
+    ACTIONS(597), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5833] = 2,
-    ACTIONS(593), 1,
+  [5878] = 2,
+    ACTIONS(603), 1,
       sym_stray,
-    ACTIONS(591), 4,
+    ACTIONS(601), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5843] = 2,
-    ACTIONS(597), 1,
+  [5888] = 2,
+    ACTIONS(607), 1,
       sym_stray,
-    ACTIONS(595), 4,
+    ACTIONS(605), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5853] = 2,
-    ACTIONS(601), 1,
+  [5898] = 2,
+    ACTIONS(611), 1,
       sym_stray,
-    ACTIONS(599), 4,
+    ACTIONS(609), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5863] = 2,
-    ACTIONS(605), 1,
+  [5908] = 2,
+    ACTIONS(615), 1,
       sym_stray,
-    ACTIONS(603), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      anon_sym_LT_LT_LT,
-      sym_identifier,
-  [5873] = 2,
-    ACTIONS(609), 1,
-      sym_stray,
-    ACTIONS(607), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      anon_sym_LT_LT_LT,
-      sym_identifier,
-  [5883] = 1,
-    ACTIONS(611), 4,
-      sym_directive_name,
-      sym_legacy_name,
-      sym_end_name,
-      sym_identifier,
-  [5890] = 3,
-    ACTIONS(123), 1,
-      anon_sym_RPAREN,
-    STATE(173), 1,
-      aux_sym__c_arguments_repeat1,
-    ACTIONS(121), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-  [5901] = 1,
     ACTIONS(613), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
+      anon_sym_LT_LT_LT,
       sym_identifier,
+  [5918] = 2,
+    ACTIONS(619), 1,
       sym_stray,
-  [5908] = 1,
-    ACTIONS(603), 4,
+    ACTIONS(617), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
+      anon_sym_LT_LT_LT,
       sym_identifier,
-      sym_stray,
-  [5915] = 1,
-    ACTIONS(607), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [5922] = 3,
-    ACTIONS(147), 1,
-      anon_sym_RPAREN,
-    STATE(160), 1,
-      aux_sym__c_arguments_repeat1,
-    ACTIONS(615), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-  [5933] = 1,
-    ACTIONS(618), 4,
-      sym_directive_name,
-      sym_legacy_name,
-      sym_end_name,
-      sym_identifier,
-  [5940] = 3,
-    ACTIONS(455), 1,
-      anon_sym_RPAREN,
-    STATE(162), 1,
-      aux_sym__fortran_arguments_repeat1,
-    ACTIONS(620), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-  [5951] = 3,
+  [5928] = 2,
     ACTIONS(623), 1,
-      anon_sym_RPAREN,
-    STATE(162), 1,
-      aux_sym__fortran_arguments_repeat1,
-    ACTIONS(431), 2,
+      sym_stray,
+    ACTIONS(621), 4,
+      ts_builtin_sym_end,
       anon_sym_COMMA,
-      anon_sym_COLON,
-  [5962] = 1,
+      anon_sym_LT_LT_LT,
+      sym_identifier,
+  [5938] = 2,
+    ACTIONS(627), 1,
+      sym_stray,
+    ACTIONS(625), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      anon_sym_LT_LT_LT,
+      sym_identifier,
+  [5948] = 1,
     ACTIONS(625), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [5969] = 1,
-    ACTIONS(627), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [5976] = 1,
-    ACTIONS(629), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [5983] = 3,
-    ACTIONS(433), 1,
+  [5955] = 3,
+    ACTIONS(629), 1,
       anon_sym_RPAREN,
-    STATE(172), 1,
+    STATE(175), 1,
       aux_sym__fortran_arguments_repeat1,
-    ACTIONS(431), 2,
+    ACTIONS(419), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [5994] = 1,
-    ACTIONS(599), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [6001] = 1,
+  [5966] = 1,
     ACTIONS(631), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [6008] = 1,
-    ACTIONS(591), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [6015] = 1,
-    ACTIONS(633), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [6022] = 3,
-    ACTIONS(635), 1,
+  [5973] = 3,
+    ACTIONS(143), 1,
       anon_sym_RPAREN,
     STATE(162), 1,
-      aux_sym__fortran_arguments_repeat1,
-    ACTIONS(431), 2,
+      aux_sym__c_arguments_repeat1,
+    ACTIONS(633), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [6033] = 3,
-    ACTIONS(637), 1,
+  [5984] = 1,
+    ACTIONS(636), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [5991] = 1,
+    ACTIONS(613), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [5998] = 1,
+    ACTIONS(638), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6005] = 1,
+    ACTIONS(640), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6012] = 1,
+    ACTIONS(621), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6019] = 1,
+    ACTIONS(642), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6026] = 1,
+    ACTIONS(644), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6033] = 1,
+    ACTIONS(646), 4,
+      sym_directive_name,
+      sym_legacy_name,
+      sym_end_name,
+      sym_identifier,
+  [6040] = 1,
+    ACTIONS(617), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6047] = 3,
+    ACTIONS(648), 1,
+      anon_sym_RPAREN,
+    STATE(175), 1,
+      aux_sym__fortran_arguments_repeat1,
+    ACTIONS(419), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+  [6058] = 1,
+    ACTIONS(650), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6065] = 3,
+    ACTIONS(77), 1,
+      anon_sym_RPAREN,
+    STATE(177), 1,
+      aux_sym__c_arguments_repeat1,
+    ACTIONS(75), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+  [6076] = 3,
+    ACTIONS(461), 1,
+      anon_sym_RPAREN,
+    STATE(175), 1,
+      aux_sym__fortran_arguments_repeat1,
+    ACTIONS(652), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+  [6087] = 1,
+    ACTIONS(655), 4,
+      sym_directive_name,
+      sym_legacy_name,
+      sym_end_name,
+      sym_identifier,
+  [6094] = 3,
+    ACTIONS(657), 1,
+      anon_sym_RPAREN,
+    STATE(162), 1,
+      aux_sym__c_arguments_repeat1,
+    ACTIONS(75), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+  [6105] = 3,
+    ACTIONS(435), 1,
+      anon_sym_RPAREN,
+    STATE(172), 1,
+      aux_sym__fortran_arguments_repeat1,
+    ACTIONS(419), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+  [6116] = 1,
+    ACTIONS(605), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6123] = 3,
+    ACTIONS(423), 1,
       anon_sym_RPAREN,
     STATE(160), 1,
-      aux_sym__c_arguments_repeat1,
-    ACTIONS(121), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-  [6044] = 3,
-    ACTIONS(441), 1,
-      anon_sym_RPAREN,
-    STATE(163), 1,
       aux_sym__fortran_arguments_repeat1,
-    ACTIONS(431), 2,
+    ACTIONS(419), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [6055] = 3,
-    ACTIONS(399), 1,
+  [6134] = 3,
+    ACTIONS(353), 1,
       anon_sym_COMMA,
-    ACTIONS(639), 1,
+    ACTIONS(659), 1,
       anon_sym_RPAREN,
-    STATE(179), 1,
+    STATE(192), 1,
       aux_sym__fortran_apply_repeat1,
-  [6065] = 3,
-    ACTIONS(641), 1,
-      anon_sym_COMMA,
-    ACTIONS(643), 1,
-      anon_sym_GT_GT_GT,
-    STATE(190), 1,
-      aux_sym_chevrons_repeat1,
-  [6075] = 3,
-    ACTIONS(399), 1,
-      anon_sym_COMMA,
-    ACTIONS(645), 1,
-      anon_sym_RPAREN,
-    STATE(179), 1,
-      aux_sym__fortran_apply_repeat1,
-  [6085] = 1,
-    ACTIONS(455), 3,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-  [6091] = 3,
-    ACTIONS(405), 1,
-      anon_sym_RPAREN,
-    ACTIONS(647), 1,
-      anon_sym_COMMA,
-    STATE(179), 1,
-      aux_sym__fortran_apply_repeat1,
-  [6101] = 3,
-    ACTIONS(161), 1,
-      anon_sym_RPAREN,
-    ACTIONS(650), 1,
-      anon_sym_COMMA,
-    STATE(180), 1,
-      aux_sym__c_apply_repeat1,
-  [6111] = 3,
-    ACTIONS(653), 1,
-      anon_sym_COMMA,
-    ACTIONS(655), 1,
-      anon_sym_RPAREN,
-    STATE(191), 1,
-      aux_sym__fortran_group_repeat1,
-  [6121] = 3,
-    ACTIONS(7), 1,
-      anon_sym_LPAREN,
-    ACTIONS(657), 1,
-      sym_type,
-    STATE(9), 1,
-      sym__c_group,
-  [6131] = 1,
-    ACTIONS(659), 3,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-  [6137] = 3,
-    ACTIONS(143), 1,
-      anon_sym_COMMA,
+  [6144] = 3,
     ACTIONS(661), 1,
-      anon_sym_RPAREN,
-    STATE(180), 1,
-      aux_sym__c_apply_repeat1,
-  [6147] = 1,
-    ACTIONS(147), 3,
       anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-  [6153] = 3,
     ACTIONS(663), 1,
+      anon_sym_RPAREN,
+    STATE(184), 1,
+      aux_sym__fortran_group_repeat1,
+  [6154] = 3,
+    ACTIONS(407), 1,
+      anon_sym_RPAREN,
+    ACTIONS(665), 1,
       anon_sym_COMMA,
-    ACTIONS(666), 1,
-      anon_sym_GT_GT_GT,
-    STATE(186), 1,
-      aux_sym_chevrons_repeat1,
-  [6163] = 3,
-    ACTIONS(653), 1,
+    STATE(183), 1,
+      aux_sym__fortran_apply_repeat1,
+  [6164] = 3,
+    ACTIONS(661), 1,
       anon_sym_COMMA,
     ACTIONS(668), 1,
       anon_sym_RPAREN,
-    STATE(181), 1,
+    STATE(196), 1,
       aux_sym__fortran_group_repeat1,
-  [6173] = 3,
-    ACTIONS(399), 1,
+  [6174] = 3,
+    ACTIONS(353), 1,
       anon_sym_COMMA,
+    ACTIONS(357), 1,
+      anon_sym_RPAREN,
+    STATE(195), 1,
+      aux_sym__fortran_apply_repeat1,
+  [6184] = 3,
+    ACTIONS(167), 1,
+      anon_sym_RPAREN,
     ACTIONS(670), 1,
-      anon_sym_RPAREN,
-    STATE(175), 1,
-      aux_sym__fortran_apply_repeat1,
-  [6183] = 3,
-    ACTIONS(399), 1,
       anon_sym_COMMA,
-    ACTIONS(403), 1,
-      anon_sym_RPAREN,
-    STATE(177), 1,
-      aux_sym__fortran_apply_repeat1,
-  [6193] = 3,
-    ACTIONS(641), 1,
-      anon_sym_COMMA,
-    ACTIONS(672), 1,
-      anon_sym_GT_GT_GT,
     STATE(186), 1,
-      aux_sym_chevrons_repeat1,
-  [6203] = 3,
-    ACTIONS(674), 1,
+      aux_sym__c_apply_repeat1,
+  [6194] = 1,
+    ACTIONS(461), 3,
       anon_sym_COMMA,
-    ACTIONS(677), 1,
+      anon_sym_COLON,
       anon_sym_RPAREN,
-    STATE(191), 1,
-      aux_sym__fortran_group_repeat1,
-  [6213] = 3,
-    ACTIONS(679), 1,
+  [6200] = 3,
+    ACTIONS(145), 1,
+      anon_sym_COMMA,
+    ACTIONS(673), 1,
+      anon_sym_RPAREN,
+    STATE(186), 1,
+      aux_sym__c_apply_repeat1,
+  [6210] = 3,
+    ACTIONS(675), 1,
       aux_sym_directive_token1,
-    ACTIONS(681), 1,
+    ACTIONS(677), 1,
       aux_sym__cuf_token1,
-    STATE(200), 1,
+    STATE(207), 1,
       sym__cuf,
-  [6223] = 1,
-    ACTIONS(677), 2,
+  [6220] = 1,
+    ACTIONS(679), 3,
       anon_sym_COMMA,
+      anon_sym_COLON,
       anon_sym_RPAREN,
-  [6228] = 1,
-    ACTIONS(683), 2,
+  [6226] = 3,
+    ACTIONS(681), 1,
       anon_sym_COMMA,
+    ACTIONS(683), 1,
+      anon_sym_GT_GT_GT,
+    STATE(198), 1,
+      aux_sym_chevrons_repeat1,
+  [6236] = 3,
+    ACTIONS(353), 1,
+      anon_sym_COMMA,
+    ACTIONS(685), 1,
       anon_sym_RPAREN,
-  [6233] = 1,
-    ACTIONS(666), 2,
+    STATE(183), 1,
+      aux_sym__fortran_apply_repeat1,
+  [6246] = 1,
+    ACTIONS(143), 3,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+  [6252] = 3,
+    ACTIONS(7), 1,
+      anon_sym_LPAREN,
+    ACTIONS(687), 1,
+      sym_type,
+    STATE(9), 1,
+      sym__c_group,
+  [6262] = 3,
+    ACTIONS(353), 1,
+      anon_sym_COMMA,
+    ACTIONS(689), 1,
+      anon_sym_RPAREN,
+    STATE(183), 1,
+      aux_sym__fortran_apply_repeat1,
+  [6272] = 3,
+    ACTIONS(691), 1,
+      anon_sym_COMMA,
+    ACTIONS(694), 1,
+      anon_sym_RPAREN,
+    STATE(196), 1,
+      aux_sym__fortran_group_repeat1,
+  [6282] = 3,
+    ACTIONS(681), 1,
+      anon_sym_COMMA,
+    ACTIONS(696), 1,
+      anon_sym_GT_GT_GT,
+    STATE(191), 1,
+      aux_sym_chevrons_repeat1,
+  [6292] = 3,
+    ACTIONS(698), 1,
+      anon_sym_COMMA,
+    ACTIONS(701), 1,
+      anon_sym_GT_GT_GT,
+    STATE(198), 1,
+      aux_sym_chevrons_repeat1,
+  [6302] = 1,
+    ACTIONS(701), 2,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
-  [6238] = 1,
-    ACTIONS(405), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [6243] = 1,
-    ACTIONS(685), 2,
+  [6307] = 1,
+    ACTIONS(703), 2,
       sym_kernel_name,
       sym_identifier,
-  [6248] = 1,
-    ACTIONS(687), 1,
+  [6312] = 1,
+    ACTIONS(705), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [6317] = 1,
+    ACTIONS(694), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [6322] = 1,
+    ACTIONS(407), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [6327] = 1,
+    ACTIONS(707), 1,
+      sym_identifier,
+  [6331] = 1,
+    ACTIONS(709), 1,
+      ts_builtin_sym_end,
+  [6335] = 1,
+    ACTIONS(711), 1,
       anon_sym_SLASH,
-  [6252] = 1,
-    ACTIONS(689), 1,
-      sym_identifier,
-  [6256] = 1,
-    ACTIONS(691), 1,
+  [6339] = 1,
+    ACTIONS(713), 1,
       ts_builtin_sym_end,
-  [6260] = 1,
-    ACTIONS(693), 1,
+  [6343] = 1,
+    ACTIONS(715), 1,
       sym_identifier,
-  [6264] = 1,
-    ACTIONS(695), 1,
-      ts_builtin_sym_end,
-  [6268] = 1,
-    ACTIONS(697), 1,
-      sym_identifier,
-  [6272] = 1,
-    ACTIONS(699), 1,
+  [6347] = 1,
+    ACTIONS(717), 1,
       anon_sym_RBRACK,
-  [6276] = 1,
-    ACTIONS(701), 1,
+  [6351] = 1,
+    ACTIONS(719), 1,
       aux_sym_directive_token1,
+  [6355] = 1,
+    ACTIONS(721), 1,
+      sym_identifier,
 };
 
 static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(2)] = 0,
   [SMALL_STATE(3)] = 61,
-  [SMALL_STATE(4)] = 93,
-  [SMALL_STATE(5)] = 125,
-  [SMALL_STATE(6)] = 157,
-  [SMALL_STATE(7)] = 189,
-  [SMALL_STATE(8)] = 247,
-  [SMALL_STATE(9)] = 285,
-  [SMALL_STATE(10)] = 317,
-  [SMALL_STATE(11)] = 355,
-  [SMALL_STATE(12)] = 387,
-  [SMALL_STATE(13)] = 419,
-  [SMALL_STATE(14)] = 459,
-  [SMALL_STATE(15)] = 497,
-  [SMALL_STATE(16)] = 529,
-  [SMALL_STATE(17)] = 579,
-  [SMALL_STATE(18)] = 625,
-  [SMALL_STATE(19)] = 677,
+  [SMALL_STATE(4)] = 99,
+  [SMALL_STATE(5)] = 131,
+  [SMALL_STATE(6)] = 163,
+  [SMALL_STATE(7)] = 195,
+  [SMALL_STATE(8)] = 253,
+  [SMALL_STATE(9)] = 291,
+  [SMALL_STATE(10)] = 323,
+  [SMALL_STATE(11)] = 361,
+  [SMALL_STATE(12)] = 417,
+  [SMALL_STATE(13)] = 449,
+  [SMALL_STATE(14)] = 481,
+  [SMALL_STATE(15)] = 521,
+  [SMALL_STATE(16)] = 553,
+  [SMALL_STATE(17)] = 585,
+  [SMALL_STATE(18)] = 635,
+  [SMALL_STATE(19)] = 681,
   [SMALL_STATE(20)] = 733,
-  [SMALL_STATE(21)] = 787,
+  [SMALL_STATE(21)] = 789,
   [SMALL_STATE(22)] = 843,
-  [SMALL_STATE(23)] = 901,
-  [SMALL_STATE(24)] = 945,
-  [SMALL_STATE(25)] = 977,
-  [SMALL_STATE(26)] = 1009,
+  [SMALL_STATE(23)] = 899,
+  [SMALL_STATE(24)] = 957,
+  [SMALL_STATE(25)] = 1001,
+  [SMALL_STATE(26)] = 1033,
   [SMALL_STATE(27)] = 1065,
   [SMALL_STATE(28)] = 1097,
-  [SMALL_STATE(29)] = 1159,
-  [SMALL_STATE(30)] = 1225,
+  [SMALL_STATE(29)] = 1129,
+  [SMALL_STATE(30)] = 1195,
   [SMALL_STATE(31)] = 1257,
-  [SMALL_STATE(32)] = 1322,
-  [SMALL_STATE(33)] = 1373,
+  [SMALL_STATE(32)] = 1318,
+  [SMALL_STATE(33)] = 1383,
   [SMALL_STATE(34)] = 1434,
-  [SMALL_STATE(35)] = 1496,
-  [SMALL_STATE(36)] = 1548,
-  [SMALL_STATE(37)] = 1608,
+  [SMALL_STATE(35)] = 1486,
+  [SMALL_STATE(36)] = 1538,
+  [SMALL_STATE(37)] = 1600,
   [SMALL_STATE(38)] = 1660,
-  [SMALL_STATE(39)] = 1722,
-  [SMALL_STATE(40)] = 1784,
+  [SMALL_STATE(39)] = 1712,
+  [SMALL_STATE(40)] = 1774,
   [SMALL_STATE(41)] = 1836,
   [SMALL_STATE(42)] = 1895,
   [SMALL_STATE(43)] = 1954,
-  [SMALL_STATE(44)] = 2003,
-  [SMALL_STATE(45)] = 2062,
+  [SMALL_STATE(44)] = 2013,
+  [SMALL_STATE(45)] = 2072,
   [SMALL_STATE(46)] = 2121,
   [SMALL_STATE(47)] = 2180,
   [SMALL_STATE(48)] = 2239,
-  [SMALL_STATE(49)] = 2285,
-  [SMALL_STATE(50)] = 2331,
-  [SMALL_STATE(51)] = 2377,
+  [SMALL_STATE(49)] = 2291,
+  [SMALL_STATE(50)] = 2337,
+  [SMALL_STATE(51)] = 2383,
   [SMALL_STATE(52)] = 2429,
   [SMALL_STATE(53)] = 2475,
   [SMALL_STATE(54)] = 2521,
@@ -9464,46 +9592,46 @@ static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(71)] = 3312,
   [SMALL_STATE(72)] = 3341,
   [SMALL_STATE(73)] = 3370,
-  [SMALL_STATE(74)] = 3406,
-  [SMALL_STATE(75)] = 3444,
-  [SMALL_STATE(76)] = 3476,
-  [SMALL_STATE(77)] = 3502,
-  [SMALL_STATE(78)] = 3534,
-  [SMALL_STATE(79)] = 3568,
-  [SMALL_STATE(80)] = 3594,
-  [SMALL_STATE(81)] = 3620,
-  [SMALL_STATE(82)] = 3646,
-  [SMALL_STATE(83)] = 3672,
-  [SMALL_STATE(84)] = 3710,
-  [SMALL_STATE(85)] = 3754,
-  [SMALL_STATE(86)] = 3780,
-  [SMALL_STATE(87)] = 3806,
-  [SMALL_STATE(88)] = 3832,
-  [SMALL_STATE(89)] = 3858,
-  [SMALL_STATE(90)] = 3884,
-  [SMALL_STATE(91)] = 3910,
-  [SMALL_STATE(92)] = 3936,
-  [SMALL_STATE(93)] = 3962,
-  [SMALL_STATE(94)] = 4012,
-  [SMALL_STATE(95)] = 4046,
-  [SMALL_STATE(96)] = 4088,
+  [SMALL_STATE(74)] = 3396,
+  [SMALL_STATE(75)] = 3434,
+  [SMALL_STATE(76)] = 3478,
+  [SMALL_STATE(77)] = 3504,
+  [SMALL_STATE(78)] = 3530,
+  [SMALL_STATE(79)] = 3580,
+  [SMALL_STATE(80)] = 3614,
+  [SMALL_STATE(81)] = 3656,
+  [SMALL_STATE(82)] = 3696,
+  [SMALL_STATE(83)] = 3734,
+  [SMALL_STATE(84)] = 3766,
+  [SMALL_STATE(85)] = 3792,
+  [SMALL_STATE(86)] = 3828,
+  [SMALL_STATE(87)] = 3860,
+  [SMALL_STATE(88)] = 3886,
+  [SMALL_STATE(89)] = 3912,
+  [SMALL_STATE(90)] = 3938,
+  [SMALL_STATE(91)] = 3964,
+  [SMALL_STATE(92)] = 3990,
+  [SMALL_STATE(93)] = 4016,
+  [SMALL_STATE(94)] = 4042,
+  [SMALL_STATE(95)] = 4068,
+  [SMALL_STATE(96)] = 4102,
   [SMALL_STATE(97)] = 4128,
-  [SMALL_STATE(98)] = 4173,
-  [SMALL_STATE(99)] = 4218,
+  [SMALL_STATE(98)] = 4171,
+  [SMALL_STATE(99)] = 4216,
   [SMALL_STATE(100)] = 4261,
   [SMALL_STATE(101)] = 4306,
-  [SMALL_STATE(102)] = 4356,
-  [SMALL_STATE(103)] = 4398,
-  [SMALL_STATE(104)] = 4440,
-  [SMALL_STATE(105)] = 4486,
-  [SMALL_STATE(106)] = 4528,
-  [SMALL_STATE(107)] = 4570,
+  [SMALL_STATE(102)] = 4348,
+  [SMALL_STATE(103)] = 4394,
+  [SMALL_STATE(104)] = 4444,
+  [SMALL_STATE(105)] = 4490,
+  [SMALL_STATE(106)] = 4532,
+  [SMALL_STATE(107)] = 4574,
   [SMALL_STATE(108)] = 4616,
-  [SMALL_STATE(109)] = 4663,
+  [SMALL_STATE(109)] = 4659,
   [SMALL_STATE(110)] = 4706,
   [SMALL_STATE(111)] = 4751,
   [SMALL_STATE(112)] = 4796,
-  [SMALL_STATE(113)] = 4837,
+  [SMALL_STATE(113)] = 4839,
   [SMALL_STATE(114)] = 4880,
   [SMALL_STATE(115)] = 4922,
   [SMALL_STATE(116)] = 4964,
@@ -9522,428 +9650,444 @@ static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(129)] = 5432,
   [SMALL_STATE(130)] = 5468,
   [SMALL_STATE(131)] = 5497,
-  [SMALL_STATE(132)] = 5520,
-  [SMALL_STATE(133)] = 5543,
-  [SMALL_STATE(134)] = 5566,
-  [SMALL_STATE(135)] = 5589,
-  [SMALL_STATE(136)] = 5612,
-  [SMALL_STATE(137)] = 5635,
-  [SMALL_STATE(138)] = 5651,
-  [SMALL_STATE(139)] = 5668,
-  [SMALL_STATE(140)] = 5685,
-  [SMALL_STATE(141)] = 5698,
-  [SMALL_STATE(142)] = 5715,
-  [SMALL_STATE(143)] = 5732,
-  [SMALL_STATE(144)] = 5749,
-  [SMALL_STATE(145)] = 5766,
-  [SMALL_STATE(146)] = 5783,
+  [SMALL_STATE(132)] = 5516,
+  [SMALL_STATE(133)] = 5539,
+  [SMALL_STATE(134)] = 5562,
+  [SMALL_STATE(135)] = 5585,
+  [SMALL_STATE(136)] = 5608,
+  [SMALL_STATE(137)] = 5631,
+  [SMALL_STATE(138)] = 5654,
+  [SMALL_STATE(139)] = 5672,
+  [SMALL_STATE(140)] = 5690,
+  [SMALL_STATE(141)] = 5706,
+  [SMALL_STATE(142)] = 5723,
+  [SMALL_STATE(143)] = 5740,
+  [SMALL_STATE(144)] = 5757,
+  [SMALL_STATE(145)] = 5770,
+  [SMALL_STATE(146)] = 5787,
   [SMALL_STATE(147)] = 5800,
-  [SMALL_STATE(148)] = 5813,
-  [SMALL_STATE(149)] = 5823,
-  [SMALL_STATE(150)] = 5833,
-  [SMALL_STATE(151)] = 5843,
-  [SMALL_STATE(152)] = 5853,
-  [SMALL_STATE(153)] = 5863,
-  [SMALL_STATE(154)] = 5873,
-  [SMALL_STATE(155)] = 5883,
-  [SMALL_STATE(156)] = 5890,
-  [SMALL_STATE(157)] = 5901,
-  [SMALL_STATE(158)] = 5908,
-  [SMALL_STATE(159)] = 5915,
-  [SMALL_STATE(160)] = 5922,
-  [SMALL_STATE(161)] = 5933,
-  [SMALL_STATE(162)] = 5940,
-  [SMALL_STATE(163)] = 5951,
-  [SMALL_STATE(164)] = 5962,
-  [SMALL_STATE(165)] = 5969,
-  [SMALL_STATE(166)] = 5976,
-  [SMALL_STATE(167)] = 5983,
-  [SMALL_STATE(168)] = 5994,
-  [SMALL_STATE(169)] = 6001,
-  [SMALL_STATE(170)] = 6008,
-  [SMALL_STATE(171)] = 6015,
-  [SMALL_STATE(172)] = 6022,
-  [SMALL_STATE(173)] = 6033,
-  [SMALL_STATE(174)] = 6044,
-  [SMALL_STATE(175)] = 6055,
-  [SMALL_STATE(176)] = 6065,
-  [SMALL_STATE(177)] = 6075,
-  [SMALL_STATE(178)] = 6085,
-  [SMALL_STATE(179)] = 6091,
-  [SMALL_STATE(180)] = 6101,
-  [SMALL_STATE(181)] = 6111,
-  [SMALL_STATE(182)] = 6121,
-  [SMALL_STATE(183)] = 6131,
-  [SMALL_STATE(184)] = 6137,
-  [SMALL_STATE(185)] = 6147,
-  [SMALL_STATE(186)] = 6153,
-  [SMALL_STATE(187)] = 6163,
-  [SMALL_STATE(188)] = 6173,
-  [SMALL_STATE(189)] = 6183,
-  [SMALL_STATE(190)] = 6193,
-  [SMALL_STATE(191)] = 6203,
-  [SMALL_STATE(192)] = 6213,
-  [SMALL_STATE(193)] = 6223,
-  [SMALL_STATE(194)] = 6228,
-  [SMALL_STATE(195)] = 6233,
-  [SMALL_STATE(196)] = 6238,
-  [SMALL_STATE(197)] = 6243,
-  [SMALL_STATE(198)] = 6248,
-  [SMALL_STATE(199)] = 6252,
-  [SMALL_STATE(200)] = 6256,
-  [SMALL_STATE(201)] = 6260,
-  [SMALL_STATE(202)] = 6264,
-  [SMALL_STATE(203)] = 6268,
-  [SMALL_STATE(204)] = 6272,
-  [SMALL_STATE(205)] = 6276,
+  [SMALL_STATE(148)] = 5817,
+  [SMALL_STATE(149)] = 5834,
+  [SMALL_STATE(150)] = 5851,
+  [SMALL_STATE(151)] = 5868,
+  [SMALL_STATE(152)] = 5878,
+  [SMALL_STATE(153)] = 5888,
+  [SMALL_STATE(154)] = 5898,
+  [SMALL_STATE(155)] = 5908,
+  [SMALL_STATE(156)] = 5918,
+  [SMALL_STATE(157)] = 5928,
+  [SMALL_STATE(158)] = 5938,
+  [SMALL_STATE(159)] = 5948,
+  [SMALL_STATE(160)] = 5955,
+  [SMALL_STATE(161)] = 5966,
+  [SMALL_STATE(162)] = 5973,
+  [SMALL_STATE(163)] = 5984,
+  [SMALL_STATE(164)] = 5991,
+  [SMALL_STATE(165)] = 5998,
+  [SMALL_STATE(166)] = 6005,
+  [SMALL_STATE(167)] = 6012,
+  [SMALL_STATE(168)] = 6019,
+  [SMALL_STATE(169)] = 6026,
+  [SMALL_STATE(170)] = 6033,
+  [SMALL_STATE(171)] = 6040,
+  [SMALL_STATE(172)] = 6047,
+  [SMALL_STATE(173)] = 6058,
+  [SMALL_STATE(174)] = 6065,
+  [SMALL_STATE(175)] = 6076,
+  [SMALL_STATE(176)] = 6087,
+  [SMALL_STATE(177)] = 6094,
+  [SMALL_STATE(178)] = 6105,
+  [SMALL_STATE(179)] = 6116,
+  [SMALL_STATE(180)] = 6123,
+  [SMALL_STATE(181)] = 6134,
+  [SMALL_STATE(182)] = 6144,
+  [SMALL_STATE(183)] = 6154,
+  [SMALL_STATE(184)] = 6164,
+  [SMALL_STATE(185)] = 6174,
+  [SMALL_STATE(186)] = 6184,
+  [SMALL_STATE(187)] = 6194,
+  [SMALL_STATE(188)] = 6200,
+  [SMALL_STATE(189)] = 6210,
+  [SMALL_STATE(190)] = 6220,
+  [SMALL_STATE(191)] = 6226,
+  [SMALL_STATE(192)] = 6236,
+  [SMALL_STATE(193)] = 6246,
+  [SMALL_STATE(194)] = 6252,
+  [SMALL_STATE(195)] = 6262,
+  [SMALL_STATE(196)] = 6272,
+  [SMALL_STATE(197)] = 6282,
+  [SMALL_STATE(198)] = 6292,
+  [SMALL_STATE(199)] = 6302,
+  [SMALL_STATE(200)] = 6307,
+  [SMALL_STATE(201)] = 6312,
+  [SMALL_STATE(202)] = 6317,
+  [SMALL_STATE(203)] = 6322,
+  [SMALL_STATE(204)] = 6327,
+  [SMALL_STATE(205)] = 6331,
+  [SMALL_STATE(206)] = 6335,
+  [SMALL_STATE(207)] = 6339,
+  [SMALL_STATE(208)] = 6343,
+  [SMALL_STATE(209)] = 6347,
+  [SMALL_STATE(210)] = 6351,
+  [SMALL_STATE(211)] = 6355,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {
   [0] = {.entry = {.count = 0, .reusable = false}},
   [1] = {.entry = {.count = 1, .reusable = false}}, RECOVER(),
-  [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
-  [5] = {.entry = {.count = 1, .reusable = true}}, SHIFT(205),
-  [7] = {.entry = {.count = 1, .reusable = false}}, SHIFT(50),
-  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
-  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
-  [13] = {.entry = {.count = 1, .reusable = false}}, SHIFT(26),
-  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(156),
-  [17] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
+  [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
+  [5] = {.entry = {.count = 1, .reusable = true}}, SHIFT(210),
+  [7] = {.entry = {.count = 1, .reusable = false}}, SHIFT(60),
+  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
+  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(173),
+  [13] = {.entry = {.count = 1, .reusable = false}}, SHIFT(11),
+  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(174),
+  [17] = {.entry = {.count = 1, .reusable = true}}, SHIFT(174),
   [19] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
-  [21] = {.entry = {.count = 1, .reusable = true}}, SHIFT(52),
-  [23] = {.entry = {.count = 1, .reusable = false}}, SHIFT(182),
-  [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
+  [21] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
+  [23] = {.entry = {.count = 1, .reusable = false}}, SHIFT(194),
+  [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
   [27] = {.entry = {.count = 1, .reusable = false}}, SHIFT(29),
-  [29] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_index, 4, 0, 22),
-  [31] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_index, 4, 0, 22),
-  [33] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 9),
-  [35] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 9),
-  [37] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 10),
-  [39] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 10),
-  [41] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 11),
-  [43] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 11),
-  [45] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
-  [47] = {.entry = {.count = 1, .reusable = false}}, SHIFT(32),
-  [49] = {.entry = {.count = 1, .reusable = false}}, SHIFT(185),
-  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(185),
-  [53] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
-  [55] = {.entry = {.count = 1, .reusable = false}}, SHIFT(33),
-  [57] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_unary, 2, 0, 13),
-  [59] = {.entry = {.count = 1, .reusable = true}}, SHIFT(43),
-  [61] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_unary, 2, 0, 13),
-  [63] = {.entry = {.count = 1, .reusable = true}}, SHIFT(201),
-  [65] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
+  [29] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_binary, 3, 0, 18),
+  [31] = {.entry = {.count = 1, .reusable = true}}, SHIFT(45),
+  [33] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_binary, 3, 0, 18),
+  [35] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
+  [37] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
+  [39] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 9),
+  [41] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 9),
+  [43] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 10),
+  [45] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 10),
+  [47] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 11),
+  [49] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 11),
+  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
+  [53] = {.entry = {.count = 1, .reusable = false}}, SHIFT(33),
+  [55] = {.entry = {.count = 1, .reusable = false}}, SHIFT(193),
+  [57] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
+  [59] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
+  [61] = {.entry = {.count = 1, .reusable = false}}, SHIFT(31),
+  [63] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_unary, 2, 0, 14),
+  [65] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_unary, 2, 0, 14),
   [67] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_sizeof, 2, 0, 0),
   [69] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_sizeof, 2, 0, 0),
-  [71] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_cast, 2, 0, 14),
-  [73] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_cast, 2, 0, 14),
-  [75] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_group, 3, 0, 0),
-  [77] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_group, 3, 0, 0),
-  [79] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_apply, 3, 0, 15),
-  [81] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_apply, 3, 0, 15),
-  [83] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_binary, 3, 0, 16),
-  [85] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_binary, 3, 0, 16),
-  [87] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
-  [89] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_member, 3, 0, 19),
-  [91] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_member, 3, 0, 19),
-  [93] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
-  [95] = {.entry = {.count = 1, .reusable = false}}, SHIFT(49),
-  [97] = {.entry = {.count = 1, .reusable = false}}, SHIFT(55),
-  [99] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
-  [101] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
-  [103] = {.entry = {.count = 1, .reusable = true}}, SHIFT(53),
+  [71] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_cast, 2, 0, 16),
+  [73] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_cast, 2, 0, 16),
+  [75] = {.entry = {.count = 1, .reusable = true}}, SHIFT(7),
+  [77] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
+  [79] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
+  [81] = {.entry = {.count = 1, .reusable = false}}, SHIFT(8),
+  [83] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_group, 3, 0, 0),
+  [85] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_group, 3, 0, 0),
+  [87] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_apply, 3, 0, 17),
+  [89] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_apply, 3, 0, 17),
+  [91] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
+  [93] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 8),
+  [95] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 8),
+  [97] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_member, 3, 0, 21),
+  [99] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_member, 3, 0, 21),
+  [101] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
+  [103] = {.entry = {.count = 1, .reusable = false}}, SHIFT(63),
   [105] = {.entry = {.count = 1, .reusable = false}}, SHIFT(57),
-  [107] = {.entry = {.count = 1, .reusable = true}}, SHIFT(58),
-  [109] = {.entry = {.count = 1, .reusable = false}}, SHIFT(56),
-  [111] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
-  [113] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_apply, 4, 0, 15),
-  [115] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_apply, 4, 0, 15),
-  [117] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_index, 4, 0, 15),
-  [119] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_index, 4, 0, 15),
-  [121] = {.entry = {.count = 1, .reusable = true}}, SHIFT(7),
-  [123] = {.entry = {.count = 1, .reusable = true}}, SHIFT(166),
-  [125] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
-  [127] = {.entry = {.count = 1, .reusable = false}}, SHIFT(8),
-  [129] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_apply, 5, 0, 15),
-  [131] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_apply, 5, 0, 15),
-  [133] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_select, 5, 0, 0),
-  [135] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
-  [137] = {.entry = {.count = 1, .reusable = true}}, SHIFT(61),
-  [139] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 8),
-  [141] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 8),
-  [143] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
-  [145] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
-  [147] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__c_arguments_repeat1, 2, 0, 0),
-  [149] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
-  [151] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 2, 0, 20),
-  [153] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
-  [155] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
-  [157] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 2, 0, 21),
-  [159] = {.entry = {.count = 1, .reusable = false}}, SHIFT(38),
-  [161] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__c_apply_repeat1, 2, 0, 0),
+  [107] = {.entry = {.count = 1, .reusable = true}}, SHIFT(57),
+  [109] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
+  [111] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
+  [113] = {.entry = {.count = 1, .reusable = false}}, SHIFT(49),
+  [115] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
+  [117] = {.entry = {.count = 1, .reusable = false}}, SHIFT(50),
+  [119] = {.entry = {.count = 1, .reusable = true}}, SHIFT(52),
+  [121] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_apply, 4, 0, 17),
+  [123] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_apply, 4, 0, 17),
+  [125] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_index, 4, 0, 17),
+  [127] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_index, 4, 0, 17),
+  [129] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_index, 4, 0, 24),
+  [131] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_index, 4, 0, 24),
+  [133] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_apply, 5, 0, 17),
+  [135] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_apply, 5, 0, 17),
+  [137] = {.entry = {.count = 1, .reusable = true}}, SHIFT(53),
+  [139] = {.entry = {.count = 1, .reusable = true}}, SHIFT(56),
+  [141] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_select, 5, 0, 0),
+  [143] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__c_arguments_repeat1, 2, 0, 0),
+  [145] = {.entry = {.count = 1, .reusable = true}}, SHIFT(58),
+  [147] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
+  [149] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
+  [151] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
+  [153] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 2, 0, 23),
+  [155] = {.entry = {.count = 1, .reusable = false}}, SHIFT(40),
+  [157] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
+  [159] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
+  [161] = {.entry = {.count = 1, .reusable = false}}, SHIFT(39),
   [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(64),
-  [165] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
-  [167] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 1, 0, 0),
-  [169] = {.entry = {.count = 1, .reusable = false}}, SHIFT(34),
-  [171] = {.entry = {.count = 1, .reusable = true}}, SHIFT(68),
-  [173] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 3, 0, 25),
-  [175] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
-  [177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
-  [179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
-  [181] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
-  [183] = {.entry = {.count = 1, .reusable = false}}, SHIFT(39),
-  [185] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 5, 0, 28),
-  [187] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
+  [165] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 2, 0, 22),
+  [167] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__c_apply_repeat1, 2, 0, 0),
+  [169] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
+  [171] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
+  [173] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 1, 0, 0),
+  [175] = {.entry = {.count = 1, .reusable = false}}, SHIFT(36),
+  [177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
+  [179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
+  [181] = {.entry = {.count = 1, .reusable = true}}, SHIFT(68),
+  [183] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 3, 0, 27),
+  [185] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 3, 0, 25),
+  [187] = {.entry = {.count = 1, .reusable = true}}, SHIFT(61),
   [189] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
-  [191] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
-  [193] = {.entry = {.count = 1, .reusable = false}}, SHIFT(31),
-  [195] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 4, 0, 27),
-  [197] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 3, 0, 23),
-  [199] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 4, 0, 26),
-  [201] = {.entry = {.count = 1, .reusable = true}}, SHIFT(60),
-  [203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
-  [205] = {.entry = {.count = 1, .reusable = false}}, SHIFT(10),
-  [207] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
-  [209] = {.entry = {.count = 1, .reusable = false}}, SHIFT(13),
-  [211] = {.entry = {.count = 1, .reusable = true}}, SHIFT(42),
-  [213] = {.entry = {.count = 1, .reusable = false}}, SHIFT(42),
-  [215] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
-  [217] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
-  [219] = {.entry = {.count = 1, .reusable = true}}, SHIFT(167),
-  [221] = {.entry = {.count = 1, .reusable = true}}, SHIFT(170),
-  [223] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
-  [225] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
-  [227] = {.entry = {.count = 1, .reusable = true}}, SHIFT(71),
-  [229] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
-  [231] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
-  [233] = {.entry = {.count = 1, .reusable = false}}, SHIFT(16),
-  [235] = {.entry = {.count = 1, .reusable = true}}, SHIFT(14),
-  [237] = {.entry = {.count = 1, .reusable = false}}, SHIFT(14),
-  [239] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
-  [241] = {.entry = {.count = 1, .reusable = false}}, SHIFT(17),
-  [243] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
-  [245] = {.entry = {.count = 1, .reusable = false}}, SHIFT(19),
-  [247] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
-  [249] = {.entry = {.count = 1, .reusable = false}}, SHIFT(18),
-  [251] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
-  [253] = {.entry = {.count = 1, .reusable = false}}, SHIFT(20),
-  [255] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
-  [257] = {.entry = {.count = 1, .reusable = false}}, SHIFT(21),
-  [259] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
-  [261] = {.entry = {.count = 1, .reusable = false}}, SHIFT(28),
-  [263] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
-  [265] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
-  [267] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
-  [269] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
-  [271] = {.entry = {.count = 1, .reusable = true}}, SHIFT(46),
-  [273] = {.entry = {.count = 1, .reusable = false}}, SHIFT(46),
-  [275] = {.entry = {.count = 1, .reusable = true}}, SHIFT(45),
-  [277] = {.entry = {.count = 1, .reusable = false}}, SHIFT(45),
-  [279] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
-  [281] = {.entry = {.count = 1, .reusable = false}}, SHIFT(44),
-  [283] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
-  [285] = {.entry = {.count = 1, .reusable = false}}, SHIFT(22),
-  [287] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
-  [289] = {.entry = {.count = 1, .reusable = false}}, SHIFT(36),
-  [291] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
-  [293] = {.entry = {.count = 1, .reusable = false}}, SHIFT(41),
-  [295] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
-  [297] = {.entry = {.count = 1, .reusable = true}}, SHIFT(174),
-  [299] = {.entry = {.count = 1, .reusable = true}}, SHIFT(150),
-  [301] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
-  [303] = {.entry = {.count = 1, .reusable = true}}, SHIFT(178),
+  [191] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 4, 0, 29),
+  [193] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
+  [195] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
+  [197] = {.entry = {.count = 1, .reusable = false}}, SHIFT(32),
+  [199] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 4, 0, 28),
+  [201] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 5, 0, 30),
+  [203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
+  [205] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
+  [207] = {.entry = {.count = 1, .reusable = true}}, SHIFT(178),
+  [209] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
+  [211] = {.entry = {.count = 1, .reusable = true}}, SHIFT(208),
+  [213] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
+  [215] = {.entry = {.count = 1, .reusable = true}}, SHIFT(71),
+  [217] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
+  [219] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
+  [221] = {.entry = {.count = 1, .reusable = false}}, SHIFT(19),
+  [223] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
+  [225] = {.entry = {.count = 1, .reusable = false}}, SHIFT(20),
+  [227] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
+  [229] = {.entry = {.count = 1, .reusable = false}}, SHIFT(21),
+  [231] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
+  [233] = {.entry = {.count = 1, .reusable = false}}, SHIFT(22),
+  [235] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
+  [237] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
+  [239] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
+  [241] = {.entry = {.count = 1, .reusable = false}}, SHIFT(10),
+  [243] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
+  [245] = {.entry = {.count = 1, .reusable = false}}, SHIFT(24),
+  [247] = {.entry = {.count = 1, .reusable = true}}, SHIFT(42),
+  [249] = {.entry = {.count = 1, .reusable = false}}, SHIFT(42),
+  [251] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
+  [253] = {.entry = {.count = 1, .reusable = false}}, SHIFT(18),
+  [255] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
+  [257] = {.entry = {.count = 1, .reusable = false}}, SHIFT(37),
+  [259] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
+  [261] = {.entry = {.count = 1, .reusable = false}}, SHIFT(41),
+  [263] = {.entry = {.count = 1, .reusable = true}}, SHIFT(43),
+  [265] = {.entry = {.count = 1, .reusable = false}}, SHIFT(43),
+  [267] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
+  [269] = {.entry = {.count = 1, .reusable = false}}, SHIFT(30),
+  [271] = {.entry = {.count = 1, .reusable = true}}, SHIFT(3),
+  [273] = {.entry = {.count = 1, .reusable = false}}, SHIFT(3),
+  [275] = {.entry = {.count = 1, .reusable = true}}, SHIFT(14),
+  [277] = {.entry = {.count = 1, .reusable = false}}, SHIFT(14),
+  [279] = {.entry = {.count = 1, .reusable = true}}, SHIFT(46),
+  [281] = {.entry = {.count = 1, .reusable = false}}, SHIFT(46),
+  [283] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
+  [285] = {.entry = {.count = 1, .reusable = false}}, SHIFT(44),
+  [287] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
+  [289] = {.entry = {.count = 1, .reusable = false}}, SHIFT(17),
+  [291] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
+  [293] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
+  [295] = {.entry = {.count = 1, .reusable = true}}, SHIFT(102),
+  [297] = {.entry = {.count = 1, .reusable = true}}, SHIFT(180),
+  [299] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
+  [301] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
+  [303] = {.entry = {.count = 1, .reusable = true}}, SHIFT(187),
   [305] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_number, 1, 0, 0),
   [307] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_number, 1, 0, 0),
-  [309] = {.entry = {.count = 1, .reusable = false}}, SHIFT(82),
+  [309] = {.entry = {.count = 1, .reusable = false}}, SHIFT(96),
   [311] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 0),
   [313] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 0),
-  [315] = {.entry = {.count = 1, .reusable = false}}, SHIFT(118),
-  [317] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_binary, 3, 0, 16),
-  [319] = {.entry = {.count = 1, .reusable = true}}, SHIFT(101),
-  [321] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
-  [323] = {.entry = {.count = 1, .reusable = false}}, SHIFT(128),
-  [325] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
-  [327] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_binary, 3, 0, 16),
-  [329] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
-  [331] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
-  [333] = {.entry = {.count = 1, .reusable = false}}, SHIFT(129),
-  [335] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_member, 3, 0, 17),
-  [337] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_member, 3, 0, 17),
-  [339] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_unary, 2, 0, 13),
-  [341] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_unary, 2, 0, 13),
-  [343] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_group, 4, 0, 0),
-  [345] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_group, 4, 0, 0),
-  [347] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 4, 0, 15),
-  [349] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 4, 0, 15),
-  [351] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 4, 0, 22),
-  [353] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 4, 0, 22),
-  [355] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_number, 2, 0, 0),
-  [357] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_number, 2, 0, 0),
-  [359] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_or_star, 1, 0, 0),
-  [361] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
-  [363] = {.entry = {.count = 1, .reusable = true}}, SHIFT(126),
-  [365] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
-  [367] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 8),
-  [369] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 8),
-  [371] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 9),
-  [373] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 9),
-  [375] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 10),
-  [377] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 10),
-  [379] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 5, 0, 15),
-  [381] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 5, 0, 15),
-  [383] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 5, 0, 22),
-  [385] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 5, 0, 22),
-  [387] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 11),
-  [389] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 11),
-  [391] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_group, 3, 0, 0),
-  [393] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_group, 3, 0, 0),
-  [395] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 3, 0, 15),
-  [397] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 3, 0, 15),
-  [399] = {.entry = {.count = 1, .reusable = true}}, SHIFT(108),
-  [401] = {.entry = {.count = 1, .reusable = true}}, SHIFT(109),
-  [403] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
-  [405] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 0),
-  [407] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 3, 0, 25),
-  [409] = {.entry = {.count = 1, .reusable = true}}, SHIFT(123),
-  [411] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_keyword_argument, 3, 0, 18),
-  [413] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 2, 0, 20),
-  [415] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
-  [417] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
-  [419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
-  [421] = {.entry = {.count = 1, .reusable = true}}, SHIFT(92),
-  [423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
-  [425] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
-  [427] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 3, 0, 23),
-  [429] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 5, 0, 28),
-  [431] = {.entry = {.count = 1, .reusable = true}}, SHIFT(70),
-  [433] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
-  [435] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
-  [437] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 4, 0, 27),
-  [439] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 4, 0, 26),
-  [441] = {.entry = {.count = 1, .reusable = true}}, SHIFT(152),
-  [443] = {.entry = {.count = 1, .reusable = true}}, SHIFT(97),
-  [445] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 2, 0, 21),
-  [447] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
+  [315] = {.entry = {.count = 1, .reusable = false}}, SHIFT(126),
+  [317] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_member, 3, 0, 19),
+  [319] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_member, 3, 0, 19),
+  [321] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_unary, 2, 0, 14),
+  [323] = {.entry = {.count = 1, .reusable = true}}, SHIFT(103),
+  [325] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
+  [327] = {.entry = {.count = 1, .reusable = false}}, SHIFT(125),
+  [329] = {.entry = {.count = 1, .reusable = true}}, SHIFT(211),
+  [331] = {.entry = {.count = 1, .reusable = true}}, SHIFT(118),
+  [333] = {.entry = {.count = 1, .reusable = false}}, SHIFT(118),
+  [335] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
+  [337] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_or_star, 1, 0, 0),
+  [339] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
+  [341] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
+  [343] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
+  [345] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_group, 3, 0, 0),
+  [347] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_group, 3, 0, 0),
+  [349] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 3, 0, 17),
+  [351] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 3, 0, 17),
+  [353] = {.entry = {.count = 1, .reusable = true}}, SHIFT(109),
+  [355] = {.entry = {.count = 1, .reusable = true}}, SHIFT(108),
+  [357] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
+  [359] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_binary, 3, 0, 18),
+  [361] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_binary, 3, 0, 18),
+  [363] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 8),
+  [365] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 8),
+  [367] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 9),
+  [369] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 9),
+  [371] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 10),
+  [373] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 10),
+  [375] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 11),
+  [377] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 11),
+  [379] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_group, 4, 0, 0),
+  [381] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_group, 4, 0, 0),
+  [383] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 4, 0, 17),
+  [385] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 4, 0, 17),
+  [387] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 4, 0, 24),
+  [389] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 4, 0, 24),
+  [391] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 5, 0, 17),
+  [393] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 5, 0, 17),
+  [395] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 5, 0, 24),
+  [397] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 5, 0, 24),
+  [399] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_unary, 2, 0, 14),
+  [401] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_number, 2, 0, 0),
+  [403] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_number, 2, 0, 0),
+  [405] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_keyword_argument, 3, 0, 20),
+  [407] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 0),
+  [409] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 2, 0, 22),
+  [411] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
+  [413] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 3, 0, 27),
+  [415] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
+  [417] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 3, 0, 25),
+  [419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(70),
+  [421] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
+  [423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
+  [425] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
+  [427] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
+  [429] = {.entry = {.count = 1, .reusable = true}}, SHIFT(77),
+  [431] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
+  [433] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
+  [435] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
+  [437] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 4, 0, 28),
+  [439] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 4, 0, 29),
+  [441] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 5, 0, 30),
+  [443] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 2, 0, 23),
+  [445] = {.entry = {.count = 1, .reusable = true}}, SHIFT(123),
+  [447] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
   [449] = {.entry = {.count = 1, .reusable = true}}, SHIFT(98),
-  [451] = {.entry = {.count = 1, .reusable = true}}, SHIFT(176),
-  [453] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
-  [455] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_arguments_repeat1, 2, 0, 0),
-  [457] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 1, 0, 0),
-  [459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
-  [461] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
-  [463] = {.entry = {.count = 1, .reusable = true}}, SHIFT(187),
-  [465] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
-  [467] = {.entry = {.count = 1, .reusable = true}}, SHIFT(77),
-  [469] = {.entry = {.count = 1, .reusable = true}}, SHIFT(99),
-  [471] = {.entry = {.count = 1, .reusable = true}}, SHIFT(102),
-  [473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
-  [475] = {.entry = {.count = 1, .reusable = true}}, SHIFT(106),
-  [477] = {.entry = {.count = 1, .reusable = true}}, SHIFT(105),
-  [479] = {.entry = {.count = 1, .reusable = true}}, SHIFT(103),
-  [481] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
-  [483] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
-  [485] = {.entry = {.count = 1, .reusable = true}}, SHIFT(96),
-  [487] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
-  [489] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
-  [491] = {.entry = {.count = 1, .reusable = true}}, SHIFT(73),
+  [451] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
+  [453] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
+  [455] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 1, 0, 0),
+  [457] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
+  [459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(99),
+  [461] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_arguments_repeat1, 2, 0, 0),
+  [463] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
+  [465] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
+  [467] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
+  [469] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
+  [471] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
+  [473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
+  [475] = {.entry = {.count = 1, .reusable = true}}, SHIFT(101),
+  [477] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
+  [479] = {.entry = {.count = 1, .reusable = true}}, SHIFT(106),
+  [481] = {.entry = {.count = 1, .reusable = true}}, SHIFT(105),
+  [483] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
+  [485] = {.entry = {.count = 1, .reusable = true}}, SHIFT(97),
+  [487] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
+  [489] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
+  [491] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
   [493] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 2, 0, 3),
   [495] = {.entry = {.count = 1, .reusable = true}}, SHIFT(136),
-  [497] = {.entry = {.count = 1, .reusable = true}}, SHIFT(110),
+  [497] = {.entry = {.count = 1, .reusable = true}}, SHIFT(111),
   [499] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
-  [501] = {.entry = {.count = 1, .reusable = true}}, SHIFT(137),
+  [501] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
   [503] = {.entry = {.count = 1, .reusable = false}}, SHIFT(136),
-  [505] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 2),
-  [507] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
-  [509] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
-  [511] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
-  [513] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
+  [505] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 1, 0, 4),
+  [507] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
+  [509] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 1, 0, 4),
+  [511] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 2),
+  [513] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
   [515] = {.entry = {.count = 1, .reusable = true}}, SHIFT(2),
-  [517] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
-  [519] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 4, 0, 7),
+  [517] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
+  [519] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 3, 0, 7),
   [521] = {.entry = {.count = 1, .reusable = true}}, SHIFT(134),
   [523] = {.entry = {.count = 1, .reusable = false}}, SHIFT(134),
-  [525] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0),
-  [527] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(134),
-  [530] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(110),
-  [533] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(137),
-  [536] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(134),
-  [539] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 3, 0, 7),
-  [541] = {.entry = {.count = 1, .reusable = true}}, SHIFT(133),
-  [543] = {.entry = {.count = 1, .reusable = false}}, SHIFT(133),
+  [525] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 4, 0, 7),
+  [527] = {.entry = {.count = 1, .reusable = true}}, SHIFT(135),
+  [529] = {.entry = {.count = 1, .reusable = false}}, SHIFT(135),
+  [531] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0),
+  [533] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(135),
+  [536] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(111),
+  [539] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(131),
+  [542] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(135),
   [545] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 3, 0, 3),
-  [547] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 1, 0, 4),
-  [549] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 1, 0, 4),
-  [551] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 2),
-  [553] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
-  [555] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 5, 0, 6),
-  [557] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0),
-  [559] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0), SHIFT_REPEAT(141),
-  [562] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0), SHIFT_REPEAT(147),
-  [565] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 6),
-  [567] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
+  [547] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
+  [549] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
+  [551] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
+  [553] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 1, 0, 4),
+  [555] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
+  [557] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_clause, 1, 0, 4),
+  [559] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
+  [561] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 2, 0, 12),
+  [563] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 2, 0, 12),
+  [565] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 2),
+  [567] = {.entry = {.count = 1, .reusable = true}}, SHIFT(150),
   [569] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0),
-  [571] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(143),
-  [574] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(140),
-  [577] = {.entry = {.count = 1, .reusable = true}}, SHIFT(143),
-  [579] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
-  [581] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 1, 0, 4),
-  [583] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_chevrons, 3, 0, 0),
-  [585] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_chevrons, 3, 0, 0),
-  [587] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_chevrons, 4, 0, 0),
-  [589] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_chevrons, 4, 0, 0),
-  [591] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 2, 0, 0),
-  [593] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 2, 0, 0),
-  [595] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 1, 0, 5),
-  [597] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__cuf_repeat1, 1, 0, 5),
-  [599] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 3, 0, 0),
-  [601] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 3, 0, 0),
-  [603] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 2, 0, 12),
-  [605] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 2, 0, 12),
-  [607] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 4, 0, 0),
-  [609] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 4, 0, 0),
-  [611] = {.entry = {.count = 1, .reusable = false}}, SHIFT(132),
-  [613] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 4, 0, 0),
-  [615] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__c_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(7),
-  [618] = {.entry = {.count = 1, .reusable = false}}, SHIFT(131),
-  [620] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(70),
-  [623] = {.entry = {.count = 1, .reusable = true}}, SHIFT(154),
-  [625] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 2, 0, 12),
-  [627] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 1, 0, 5),
-  [629] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 3, 0, 0),
-  [631] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 2, 0, 0),
-  [633] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 1, 0, 5),
-  [635] = {.entry = {.count = 1, .reusable = true}}, SHIFT(159),
-  [637] = {.entry = {.count = 1, .reusable = true}}, SHIFT(157),
-  [639] = {.entry = {.count = 1, .reusable = true}}, SHIFT(89),
-  [641] = {.entry = {.count = 1, .reusable = true}}, SHIFT(111),
-  [643] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
-  [645] = {.entry = {.count = 1, .reusable = true}}, SHIFT(88),
-  [647] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 0), SHIFT_REPEAT(108),
-  [650] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__c_apply_repeat1, 2, 0, 0), SHIFT_REPEAT(67),
-  [653] = {.entry = {.count = 1, .reusable = true}}, SHIFT(115),
-  [655] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
-  [657] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
-  [659] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_common_block, 3, 0, 0),
-  [661] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
-  [663] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_chevrons_repeat1, 2, 0, 0), SHIFT_REPEAT(111),
-  [666] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_chevrons_repeat1, 2, 0, 0),
-  [668] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
-  [670] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
-  [672] = {.entry = {.count = 1, .reusable = true}}, SHIFT(149),
-  [674] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_group_repeat1, 2, 0, 0), SHIFT_REPEAT(115),
-  [677] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_group_repeat1, 2, 0, 0),
-  [679] = {.entry = {.count = 1, .reusable = true}}, SHIFT(161),
-  [681] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
-  [683] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 24),
-  [685] = {.entry = {.count = 1, .reusable = false}}, SHIFT(130),
-  [687] = {.entry = {.count = 1, .reusable = true}}, SHIFT(183),
-  [689] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
-  [691] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 1),
-  [693] = {.entry = {.count = 1, .reusable = true}}, SHIFT(15),
-  [695] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
-  [697] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
-  [699] = {.entry = {.count = 1, .reusable = true}}, SHIFT(3),
-  [701] = {.entry = {.count = 1, .reusable = true}}, SHIFT(155),
+  [571] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(142),
+  [574] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(139),
+  [577] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 6),
+  [579] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
+  [581] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 2, 0, 12),
+  [583] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 5, 0, 6),
+  [585] = {.entry = {.count = 1, .reusable = true}}, SHIFT(142),
+  [587] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
+  [589] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0),
+  [591] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0), SHIFT_REPEAT(150),
+  [594] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0), SHIFT_REPEAT(138),
+  [597] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_chevrons, 4, 0, 0),
+  [599] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_chevrons, 4, 0, 0),
+  [601] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 1, 0, 5),
+  [603] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__cuf_repeat1, 1, 0, 5),
+  [605] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 2, 0, 0),
+  [607] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 2, 0, 0),
+  [609] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_chevrons, 3, 0, 0),
+  [611] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_chevrons, 3, 0, 0),
+  [613] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 2, 0, 13),
+  [615] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 2, 0, 13),
+  [617] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 3, 0, 0),
+  [619] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 3, 0, 0),
+  [621] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 3, 0, 15),
+  [623] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 3, 0, 15),
+  [625] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 4, 0, 0),
+  [627] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 4, 0, 0),
+  [629] = {.entry = {.count = 1, .reusable = true}}, SHIFT(158),
+  [631] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 4, 0, 0),
+  [633] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__c_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(7),
+  [636] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 1, 0, 5),
+  [638] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 1, 0, 5),
+  [640] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 2, 0, 13),
+  [642] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 3, 0, 0),
+  [644] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 3, 0, 15),
+  [646] = {.entry = {.count = 1, .reusable = false}}, SHIFT(137),
+  [648] = {.entry = {.count = 1, .reusable = true}}, SHIFT(159),
+  [650] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 2, 0, 0),
+  [652] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(70),
+  [655] = {.entry = {.count = 1, .reusable = false}}, SHIFT(132),
+  [657] = {.entry = {.count = 1, .reusable = true}}, SHIFT(161),
+  [659] = {.entry = {.count = 1, .reusable = true}}, SHIFT(92),
+  [661] = {.entry = {.count = 1, .reusable = true}}, SHIFT(115),
+  [663] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
+  [665] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 0), SHIFT_REPEAT(109),
+  [668] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
+  [670] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__c_apply_repeat1, 2, 0, 0), SHIFT_REPEAT(58),
+  [673] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
+  [675] = {.entry = {.count = 1, .reusable = true}}, SHIFT(170),
+  [677] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
+  [679] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_common_block, 3, 0, 0),
+  [681] = {.entry = {.count = 1, .reusable = true}}, SHIFT(110),
+  [683] = {.entry = {.count = 1, .reusable = true}}, SHIFT(151),
+  [685] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
+  [687] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
+  [689] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
+  [691] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_group_repeat1, 2, 0, 0), SHIFT_REPEAT(115),
+  [694] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_group_repeat1, 2, 0, 0),
+  [696] = {.entry = {.count = 1, .reusable = true}}, SHIFT(154),
+  [698] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_chevrons_repeat1, 2, 0, 0), SHIFT_REPEAT(110),
+  [701] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_chevrons_repeat1, 2, 0, 0),
+  [703] = {.entry = {.count = 1, .reusable = false}}, SHIFT(130),
+  [705] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 26),
+  [707] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
+  [709] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
+  [711] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
+  [713] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 1),
+  [715] = {.entry = {.count = 1, .reusable = true}}, SHIFT(206),
+  [717] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
+  [719] = {.entry = {.count = 1, .reusable = true}}, SHIFT(176),
+  [721] = {.entry = {.count = 1, .reusable = true}}, SHIFT(73),
 };
 
 #ifdef __cplusplus

@@ -1,14 +1,16 @@
 //! What the analysis concludes about one variable of a region.
 
 use super::dependence::Meeting;
-use super::trace::Access;
-use crate::ir::{ClauseKind, Name, ReductionOp, SymbolRef};
+use super::trace::{Access, Via};
+use crate::ir::{ClauseKind, ReductionOp, SymbolRef};
 use crate::source::Span;
 
 /// One variable, or one member of it, that a parallel loop writes.
 #[derive(Debug)]
 pub struct Verdict {
-    /// Its first write.
+    /// Its place in the trace.
+pub(super) variable: usize,
+/// Its first write.
     pub span: Span,
     pub is_read: bool,
     pub is_updated: bool,
@@ -17,6 +19,8 @@ pub struct Verdict {
     pub hazards: Vec<Hazard>,
     /// Why the iterations could not be shown to keep apart.
     pub doubt: Option<&'static str>,
+/// The doubt includes whether they all use the same elements, as they would of a scratch array.
+pub may_be_scratch: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +77,9 @@ pub enum Shared {
     GlobalInCallee,
     /// The remaining ones are scalars that NVHPC does not privatise.
     Global,
-    PassedByReference,
+    /// The standard gives each gang a copy. That falls short only if the program itself has
+/// `promised` that lanes run the loop, or in `kernels`, which has one copy in all.
+SetByReference { promised: bool },
     /// Read there, or by the caller.
     ReadLater(Option<Span>),
 }
@@ -95,13 +101,13 @@ pub struct Touch {
     pub statement: Span,
     pub writes: bool,
     /// The region's call that leads to it.
-    pub call: Option<(Name, Span)>,
+    pub call: Option<Via>,
 }
 
 impl Touch {
     /// Its place in the region's own text.
     pub fn in_region(&self) -> Span {
-        self.call.as_ref().map_or(self.span, |(_, span)| *span)
+        self.call.as_ref().map_or(self.span, |call| call.span)
     }
 }
 

@@ -9,6 +9,7 @@ mod hazard;
 mod judge;
 mod liveness;
 mod schedule;
+mod table;
 mod trace;
 mod tracer;
 mod update;
@@ -18,6 +19,9 @@ use std::sync::Arc;
 
 pub use dependence::Meeting;
 pub use hazard::{Hazard, Kind, Scatter, Shared, Touch, Verdict};
+
+pub use trace::Via;
+pub use table::{Level, Reason, Row, Standing, kernel_rows};
 
 use self::trace::{Setting, Trace};
 use crate::analysis::symbolic::constant;
@@ -131,7 +135,8 @@ fn setting(directive: &Directive, around: &Mapped) -> Setting {
         one_lane: is_one(ClauseKind::Block)
             || is_one(ClauseKind::VectorLength)
                 && (size(ClauseKind::NumWorkers).is_none() || is_one(ClauseKind::NumWorkers)),
-        mapped: around.iter().cloned().chain(mapped_by(directive)).collect(),
+        default_present: directive.has(ClauseKind::DefaultPresent),
+mapped: around.iter().cloned().chain(mapped_by(directive)).collect(),
     }
 }
 

@@ -102,9 +102,18 @@ pub struct Access {
     pub span: Span,
     pub statement: Span,
     /// The region's own call that leads here.
-    pub call: Option<(Name, Span)>,
+    pub call: Option<Via>,
     /// The variable itself is the argument of that call.
     pub by_reference: bool,
+}
+
+/// A call in a region's own text.
+#[derive(Clone, Debug)]
+pub struct Via {
+    pub callee: Name,
+    pub span: Span,
+    /// The callee comes from an include file, which is how a routine is offered for inlining.
+    pub included: bool,
 }
 
 /// What governs the traced statements.
@@ -117,6 +126,7 @@ pub struct Setting {
     pub gangs: Option<Option<i64>>,
     /// Each gang is one thread.
     pub one_lane: bool,
+pub default_present: bool,
     /// The variables in its own data clauses, and in those of the constructs around it.
     pub mapped: Vec<(SymbolRef, ClauseKind, Span)>,
 }

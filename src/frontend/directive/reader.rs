@@ -138,7 +138,11 @@ impl<'a> Reader<'a> {
                 _ => malformed = malformed.or(Some(self.syntax.range(node))),
             }
         }
-        if let Some(range) = self.syntax.unclosed.map(|at| at..at + 1).or(malformed) {
+        let clauses_written = named_children(self.syntax.root()).into_iter();
+if let Some(dimension) = clauses_written.filter_map(|node| node.child_by_field_name("dimension")).next() {
+self.remark(RemarkKind::Extension, self.syntax.range(dimension), None);
+}
+if let Some(range) = self.syntax.unclosed.map(|at| at..at + 1).or(malformed) {
             self.remark(RemarkKind::Malformed, range, None);
         }
         clauses
@@ -200,9 +204,12 @@ impl<'a> Reader<'a> {
             }
         }
         if let ClauseKind::Reduction(_) = kind {
-            match clause.modifier.take().and_then(|operator| vocabulary::reduction(&operator)) {
-                Some(op) => clause.kind = ClauseKind::Reduction(op),
-                None => self.remark(RemarkKind::Malformed, self.syntax.range(list), None),
+            let range = self.syntax.range(list);
+match clause.modifier.take().map(|operator| vocabulary::reduction(&operator)) {
+Some(Some(op)) => clause.kind = ClauseKind::Reduction(op),
+Some(None) => self.remark(RemarkKind::Malformed, range, None),
+// NVHPC takes it for a sum.
+None => self.remark(RemarkKind::Extension, range.start..range.start + 1, Some("(+:")),
             }
         }
         Some(clause)

@@ -18,5 +18,5 @@ subroutine slips(n, a, b)
   ! expect+1: warning ignored-directive
   !acc update self(a)
   !$acc end data
-  !$acc end parallel ! expect: error ignored-directive
+  !$acc end host_data ! expect: error ignored-directive
 end subroutine

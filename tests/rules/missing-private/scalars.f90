@@ -15,7 +15,7 @@ contains
     !$acc parallel loop
     do i = 1, n
       shared_factor = a(i) ! expect: warning missing-private shared_factor
-      call halve(a(i), y) ! expect: warning missing-private y
+      call halve(a(i), y) ! expect: note missing-private y
       reset = a(i)
       a(i) = shared_factor*y*reset
     end do

@@ -5,6 +5,7 @@ use crate::analysis::sharing::dependence::{Answer, Condition, Meeting};
 use crate::analysis::sharing::hazard::{Kind, Shared};
 use crate::analysis::sharing::liveness::Later;
 use crate::analysis::sharing::trace::{Access, Home, Mode};
+use crate::analysis::sharing::values::Source;
 use crate::ir::{ClauseKind, DirectiveKind, Storage};
 use crate::source::Compiler;
 
@@ -17,7 +18,12 @@ impl Usage<'_> {
             return Ruling::Safe;
         };
         let read = own.iter().copied().find(|access| access.mode == Mode::Read);
-        let meeting = match self
+        let is_set_first = first.mode == Mode::Write && !read.is_some_and(|read| self.keeps_last(write, read));
+let is_reused = own.iter().any(|access| access.mode != Mode::Write);
+if is_set_first && is_reused && self.why_shared(self.later()).is_none() {
+return Ruling::Safe;
+}
+let meeting = match self
             .writes()
             .map(|one| self.ask(one, one))
             .find(|answer| !matches!(answer, Answer::Apart))
@@ -27,11 +33,12 @@ impl Usage<'_> {
             None => return Ruling::Safe,
         };
         match (first.mode, read) {
-            (Mode::Unknown, _) => Ruling::Doubt("passed to a routine that was not followed"),
-            (Mode::Write, Some(read)) if self.keeps_last(write, read) => {
+            (Mode::Unknown, _) if first.guards.iter().any(|guard| guard.as_constant() == Some(0)) => Ruling::Safe,
+(Mode::Unknown, _) => Ruling::Doubt("passed to a routine that was not followed"),
+            (Mode::Write, Some(read)) if !is_set_first => {
                 self.flag(Kind::Dependence, write, Some(read), Some(meeting), false)
             }
-            (Mode::Write, _) if own.iter().any(|access| access.mode != Mode::Write) => {
+            (Mode::Write, _) if is_reused => {
                 self.scratch(write, read, meeting)
             }
             (Mode::Write, _) => self.result(write, meeting),
@@ -44,7 +51,7 @@ impl Usage<'_> {
     /// Only some iterations set it, and all read it.
     fn keeps_last(&self, write: &Access, read: &Access) -> bool {
         let sometimes =
-            write.guards.iter().any(|guard| self.varies(guard) && !read.guards.contains(guard));
+            write.guards.iter().any(|guard| self.has(guard, Source::is_data) && !read.guards.contains(guard));
         let always = read.guards.iter().all(|guard| write.guards.contains(guard));
         self.writes().count() == 1
             && sometimes
@@ -92,9 +99,12 @@ impl Usage<'_> {
         match later {
             _ if is_listed => None,
             _ if is_global => Some(Shared::Global),
-            _ if self.writes().any(|write| write.by_reference) => Some(Shared::PassedByReference),
             Later::Read(span) => Some(Shared::ReadLater(Some(span))),
-            Later::Escapes => Some(Shared::ReadLater(None)),
+Later::Escapes => Some(Shared::ReadLater(None)),
+_ if self.writes().next().is_some_and(is_set_by_routine) => {
+let lanes_named = self.nest.worker || self.nest.vector;
+Some(Shared::SetByReference { promised: lanes_named || setting.kind == DirectiveKind::Kernels })
+}
             Later::Perhaps | Later::Dead => None,
         }
     }
@@ -178,4 +188,8 @@ impl Usage<'_> {
             ),
         }
     }
+}
+
+fn is_set_by_routine(write: &Access) -> bool {
+    write.by_reference && write.call.as_ref().is_none_or(|call| !call.included)
 }

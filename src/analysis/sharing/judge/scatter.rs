@@ -36,7 +36,7 @@ impl Usage<'_> {
     }
 
     /// Whether `value` has an input of this kind that differs between iterations.
-    fn has(&self, value: &Sym, test: impl Fn(&Source) -> bool) -> bool {
+    pub(super) fn has(&self, value: &Sym, test: impl Fn(&Source) -> bool) -> bool {
         let values = &self.judge.trace.values;
         inputs(value)
             .into_iter()
@@ -76,12 +76,15 @@ impl Usage<'_> {
         let is_direct = !other.subscripts().any(|subscript| self.has(subscript, Source::is_data));
         let same_table =
             mine.iter().any(|(array, _)| theirs.iter().any(|(their, _)| array == their));
-        let together = other.guards.iter().all(|guard| update.guards.contains(guard));
+        // Entries that an inner loop lists for each iteration may have been grouped to be disjoint.
+let inner = update.loops.get(self.nest.depth + self.nest.indices.len()..).unwrap_or_default();
+let is_grouped = mine.iter().any(|(_, id)| values.varies_with(&values.sym(*id), inner));
+let together = other.guards.iter().all(|guard| update.guards.contains(guard));
         !mine.is_empty()
             && mine != theirs
             && together
             && update.may_overlap(other)
-            && (is_direct || same_table || update.value == other.value)
+            && (is_direct || !is_grouped && (same_table || update.value == other.value))
             && !matches!(self.ask(update, other), Answer::Apart)
     }
 }

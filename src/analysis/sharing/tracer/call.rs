@@ -6,11 +6,14 @@ use super::expr::is_countable;
 use super::place::is_pointer;
 use super::{Binding, Frame, Held, MOST_FOLLOWED, Tracer, tag};
 use crate::analysis::library::{self, Effect};
-use crate::analysis::sharing::trace::{Home, Mode};
-use crate::analysis::symbolic::{Sym, integer_function};
+use crate::analysis::sharing::trace::{Home, Mode, Via, subscripts};
+use crate::analysis::sharing::values::Source;
+use crate::analysis::symbolic::{Op, Sym, integer_function};
 use crate::ir::{
     Call, Expr, Intent, Language, Procedure, ProcedureKind, ReductionOp, Storage, SymbolRef, Type,
 };
+
+use crate::source::FileKind;
 
 const DEEPEST_CALL: usize = 8;
 
@@ -18,21 +21,7 @@ impl Tracer<'_> {
     pub(super) fn call(&mut self, call: &Call, expr: &Expr) -> Held {
         let args = || call.args.iter().map(|arg| &arg.value);
         match library::effect(call) {
-            Some(Effect::Inquiry) => {
-                let text = expr.spell(call.language);
-                let subscripted = args().filter(|arg| arg.as_var().is_none() && arg.is_place());
-                let places: Vec<_> = subscripted.filter_map(|arg| self.place(arg)).collect();
-                let subscripts = places
-                    .iter()
-                    .flat_map(|place| crate::analysis::sharing::trace::subscripts(&place.steps));
-                let describe =
-                    || (text.as_str().into(), crate::analysis::sharing::values::Source::Measured);
-                Held::Number(self.trace.values.derived(
-                    tag(&text),
-                    subscripts.cloned().collect(),
-                    describe,
-                ))
-            }
+            Some(Effect::Inquiry) => Held::Number(self.inquiry(call, expr)),
             Some(Effect::Atomic) => {
                 args().skip(1).for_each(|arg| drop(self.value(arg)));
                 let outer = std::mem::replace(&mut self.at.atomic, true);
@@ -51,12 +40,29 @@ impl Tracer<'_> {
         }
     }
 
+    /// A size or status, which varies only with the subscripts that lead to its argument.
+    fn inquiry(&mut self, call: &Call, expr: &Expr) -> Sym {
+        let args = call.args.iter().map(|arg| &arg.value).filter(|arg| arg.is_place());
+        let places: Vec<_> = args.filter_map(|arg| self.place(arg)).collect();
+        let variables: Vec<_> = places.iter().map(|place| self.trace.variables[place.variable].symbol.id).collect();
+        let subscripts = places.iter().flat_map(|place| subscripts(&place.steps)).cloned().collect();
+        let text = expr.spell(call.language);
+        self.unmodelled(tag((&text, variables)), subscripts, &text)
+    }
+
     fn pure(&mut self, call: &Call, operands: Vec<Sym>) -> Sym {
-        let countable = call.args.iter().all(|arg| is_countable(&arg.value.ty));
-        let op = integer_function(call).filter(|_| countable);
-        let exact =
-            op.and_then(|op| operands.iter().cloned().reduce(|a, b| Sym::apply(op, vec![a, b])));
-        exact.unwrap_or_else(|| self.measured(tag(&call.name), operands))
+        let is_measured = |value: &Sym| value.mentions(&|input| matches!(self.trace.values.get(input.id).source, Source::Measured));
+        if call.args.iter().any(|arg| !is_countable(&arg.value.ty)) {
+            return self.measured(tag(&call.name), operands);
+        }
+        let both = |op, a: &Sym, b: &Sym| Sym::apply(op, vec![a.clone(), b.clone()]);
+        match (integer_function(call), call.name.as_str(), operands.as_slice()) {
+            (Some(op), _, [first, rest @ ..]) => rest.iter().fold(first.clone(), |a, b| both(op, &a, b)),
+            (_, "btest", [bits, at]) => both(Op::BitAnd, &both(Op::Shr, bits, at), &1.into()),
+            (_, "modulo", [a, b]) => both(Op::Rem, &(&both(Op::Rem, a, b) + b), b),
+            _ if operands.iter().any(is_measured) => self.measured(tag(&call.name), operands),
+            _ => self.unmodelled(tag(&call.name), operands, "..."),
+        }
     }
 
     fn followed(&self, call: &Call) -> Option<Arc<Procedure>> {
@@ -80,7 +86,8 @@ impl Tracer<'_> {
         }
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         let outer_call = self.at.call.clone();
-        self.at.call.get_or_insert((callee.name.clone(), call.span));
+        let included = self.is_included(callee);
+self.at.call.get_or_insert(Via { callee: callee.name.clone(), span: call.span, included });
         callee.parameters.iter().for_each(|parameter| self.bound_view(parameter));
         for local in callee.locals.iter().filter(|local| local.storage == Storage::Local) {
             self.declare(local, Home::Hidden);
@@ -109,7 +116,13 @@ impl Tracer<'_> {
         }
     }
 
-    fn pass(&mut self, parameter: &SymbolRef, actual: &Expr, language: Language) -> Binding {
+    fn is_included(&self, callee: &Procedure) -> bool {
+    let parent = callee.parent.and_then(|parent| self.program.procedure(parent));
+    let kind = self.program.sources.get(callee.span.file).kind;
+    matches!(kind, FileKind::Header | FileKind::FortranInclude) || parent.is_some_and(|parent| parent.span.file != callee.span.file)
+}
+
+fn pass(&mut self, parameter: &SymbolRef, actual: &Expr, language: Language) -> Binding {
         let is_constant = actual.root().is_some_and(|root| root.storage == Storage::Constant);
         if parameter.attributes.by_reference && actual.is_place() && !is_constant {
             let mut binding = self.view(parameter, actual);

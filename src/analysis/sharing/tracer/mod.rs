@@ -9,10 +9,10 @@ mod stmt;
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use self::place::{Place, View};
-use super::trace::{self, Access, Home, Mode, Setting, Step, Trace, Variable};
+use super::trace::{self, Access, Home, Mode, Setting, Step, Trace, Variable, Via};
 use super::values::{Id, Source};
 use crate::analysis::symbolic::Sym;
 use crate::ir::{
@@ -81,6 +81,8 @@ struct Writes {
     parts: FxHashMap<SymbolId, Vec<(Vec<Name>, usize)>>,
     /// For each loop in the order met, the scalars that it sets, and whether only by counting.
     scalars: Vec<FxHashMap<SymbolId, bool>>,
+/// The symbols that are updated atomically.
+atomics: FxHashSet<SymbolId>,
 }
 
 /// One procedure's names.
@@ -118,7 +120,7 @@ struct Position {
     guards: Vec<Sym>,
     atomic: bool,
     statement: Span,
-    call: Option<(Name, Span)>,
+    call: Option<Via>,
     /// The assignment that its `if` makes a maximum or a minimum.
     extremum: Option<(Span, ReductionOp)>,
 }
@@ -209,8 +211,15 @@ impl Tracer<'_> {
             let is_step = value.as_ref().is_some_and(|value| value.as_constant().is_some());
             self.note_write(place, mode == Mode::Update(ReductionOp::Add) && is_step);
         }
-        let reachable = self.at.guards.iter().all(|guard| guard.as_constant() != Some(0));
-        if reachable && self.trace.variables[place.variable].home != Home::Hidden {
+        let variable = &self.trace.variables[place.variable];
+if self.at.atomic && matches!(mode, Mode::Update(_)) {
+self.written.atomics.insert(variable.symbol.id);
+}
+let reachable = self.at.guards.iter().all(|guard| guard.as_constant() != Some(0));
+// A routine that skips setting a result leaves it undefined, not carried over.
+let is_skipped_result = !reachable && mode == Mode::Write && place.passed && variable.symbol.ty.is_number();
+let mode = if is_skipped_result { Mode::Unknown } else { mode };
+if (reachable || is_skipped_result) && variable.home != Home::Hidden {
             self.trace.accesses.push(Access {
                 variable: place.variable,
                 steps: place.steps.clone(),

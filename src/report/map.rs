@@ -1,0 +1,188 @@
+//! Renders `acclint map`: a table of the variables of each region in one file.
+
+use std::sync::Arc;
+
+use crate::analysis::sharing::{self, Level, Reason, Row, Standing};
+use crate::analysis::site::{Known, Memory, Site};
+use crate::analysis::symbolic::size_of;
+use crate::driver::AnalyzedRegion;
+use crate::ir::{Dim, DirectiveKind, Language, Procedure, ProcedureKind, Shape, Side, Space, Type};
+use crate::resolve::Program;
+use crate::source::{FileId, Span};
+
+const HEADINGS: [&str; 6] = ["variable", "sharing", "memory", "extent", "from", "iterations"];
+
+struct Map<'a> {
+    program: &'a Program<'a>,
+    file: FileId,
+    reached: &'a [AnalyzedRegion],
+}
+
+/// `reached` holds what host code is known to have set up for each region.
+pub fn render(program: &Program, file: FileId, reached: &[AnalyzedRegion]) -> String {
+    let map = Map { program, file, reached };
+    let mut tables = Vec::new();
+    for procedure in program.procedures_in(file) {
+        if procedure.side == Side::Kernel && procedure.kind == ProcedureKind::Routine {
+            let title = format!("kernel `{}`", procedure.name);
+            tables.push(map.table(&procedure, procedure.name_span, title, sharing::kernel_rows(&procedure)));
+        }
+        for region in sharing::analyse(program, &procedure) {
+            let sentinel = if region.kind() == DirectiveKind::CufKernel { "cuf" } else { "acc" };
+            let title = format!("`{sentinel} {}` in `{}`", region.kind().spelling(false), procedure.name);
+            tables.push(map.table(&procedure, region.span(), title, region.rows()));
+        }
+    }
+    // A template or an include gives one region many times.
+    tables.retain(|(span, _)| span.file == file);
+    tables.sort_by_key(|(span, _)| span.start);
+    tables.dedup_by_key(|(span, _)| span.start);
+    if tables.is_empty() {
+        return format!("{} has no region in the GPU build\n", program.sources.get(file).path.display());
+    }
+    tables.into_iter().map(|(_, table)| table).collect::<Vec<_>>().join("\n")
+}
+
+impl Map<'_> {
+    fn table(&self, procedure: &Procedure, span: Span, title: String, mut rows: Vec<Row>) -> (Span, String) {
+        let region = self.reached.iter().find(|region| region.span == span);
+        let sites = region.map_or(&[][..], |region| &region.sites);
+        rows.sort_by_key(|row| row.symbol.name.to_lowercase());
+        let cells: Vec<_> = rows.iter().map(|row| self.cells(procedure, row, sites)).collect();
+        let source = self.program.sources.get(span.file);
+        let line = source.position(span.start as usize).line;
+        (span, format!("{}:{line}: {title}\n{}", source.path.display(), aligned(&cells)))
+    }
+
+    fn cells(&self, procedure: &Procedure, row: &Row, sites: &[Arc<Site>]) -> [String; 6] {
+        let symbol = &row.symbol;
+        let memories = sites.iter().filter(|_| row.level == Level::Shared).filter_map(|site| match site.value(symbol)? {
+            Known::Memory(memory) => Some(&**memory),
+            _ => None,
+        });
+        let memories: Vec<&Memory> = memories.collect();
+        let seen = |describe: &dyn Fn(&Memory) -> Option<String>| alternatives(memories.iter().filter_map(|memory| describe(memory)));
+        let declared_space = match symbol.space {
+            Space::Host if row.level != Level::Shared => "local",
+            Space::Host if procedure.side == Side::Kernel || symbol.ty.is_pointer() => "unknown",
+            space => space_name(space),
+        };
+        let is_explicit = symbol.ty.as_array().is_some_and(|array| array.shape == Shape::Explicit);
+        let allocated = seen(&|memory| allocated_extent(memory, &symbol.ty)).filter(|_| !is_explicit);
+        [
+            symbol.name.to_string(),
+            level_name(row.level).into(),
+            seen(&|memory| Some(space_name(memory.space?).into())).unwrap_or_else(|| declared_space.into()),
+            allocated.unwrap_or_else(|| declared_extent(&symbol.ty, procedure.language)),
+            self.reason(row),
+            standing(row.standing),
+        ]
+    }
+
+    fn place(&self, span: Span) -> String {
+        let source = self.program.sources.get(span.file);
+        let line = source.position(span.start as usize).line;
+        if span.file == self.file { format!("line {line}") } else { format!("{}:{line}", source.path.display()) }
+    }
+
+    fn reason(&self, row: &Row) -> String {
+        match row.reason {
+            Reason::Clause(kind, span) => format!("{}, {}", kind.spell(), self.place(span)),
+            Reason::Declaration => format!("declared, {}", self.place(row.symbol.span)),
+            Reason::LoopIndex => "loop index".into(),
+            Reason::Implicit(kind) => format!("implicit {}", kind.spell()),
+        }
+    }
+}
+
+fn level_name(level: Level) -> &'static str {
+    match level {
+        Level::Shared => "shared",
+        Level::Gang => "per gang",
+        Level::Worker => "per worker",
+        Level::Block => "per block",
+        Level::Thread => "per thread",
+        Level::Iteration => "per iteration",
+    }
+}
+
+fn space_name(space: Space) -> &'static str {
+    match space {
+        Space::Host => "host",
+        Space::Device => "device",
+        Space::Managed => "managed",
+        Space::Pinned => "pinned",
+        Space::Constant => "constant",
+        Space::Shared => "shared",
+    }
+}
+
+fn standing(standing: Standing) -> String {
+    match standing {
+        Standing::NotAsked => String::new(),
+        Standing::ReadOnly => "only read".into(),
+        Standing::Safe => "no race".into(),
+        Standing::Undecided(cause) => format!("undecided: {cause}"),
+        Standing::Race => "may race".into(),
+    }
+}
+
+/// The different answers that the ways of reaching a region give.
+fn alternatives(answers: impl Iterator<Item = String>) -> Option<String> {
+    const MOST_SHOWN: usize = 3;
+    let answers: std::collections::BTreeSet<_> = answers.collect();
+    let more = (answers.len() > MOST_SHOWN).then(|| "...".to_owned());
+    let shown: Vec<_> = answers.into_iter().take(MOST_SHOWN).chain(more).collect();
+    (!shown.is_empty()).then(|| shown.join(" or "))
+}
+
+fn allocated_extent(memory: &Memory, ty: &Type) -> Option<String> {
+    if memory.dims.is_empty() {
+        let element = size_of(ty.element()?, &mut |_| None)?;
+        return Some(format!("[{}]", memory.bytes.as_ref()?.divide_exactly(&element)?));
+    }
+    let bounds = memory.dims.iter().map(|dim| {
+        let upper = &(&dim.lower + dim.extent.as_ref()?) + -1;
+        Some(if dim.lower.as_constant() == Some(1) { upper.to_string() } else { format!("{}:{upper}", dim.lower) })
+    });
+    Some(format!("({})", bounds.collect::<Option<Vec<_>>>()?.join(", ")))
+}
+
+fn declared_extent(ty: &Type, language: Language) -> String {
+    let Some(array) = ty.as_array() else {
+        return if ty.is_pointer() { "unknown" } else if ty.as_record().is_some() { "record" } else { "scalar" }.into();
+    };
+    let bounds = array.dims.iter().map(|dim| declared_bounds(dim, language)).collect::<Vec<_>>().join(", ");
+    match language {
+        Language::Fortran => format!("({bounds})"),
+        Language::C if array.element.is_array() => format!("[{bounds}]{}", declared_extent(&array.element, language)),
+        Language::C => format!("[{bounds}]"),
+    }
+}
+
+fn declared_bounds(dim: &Dim, language: Language) -> String {
+    use crate::analysis::symbolic::{Origin, Sym, fold};
+    let value = |bound: &Option<crate::ir::Expr>| {
+        fold(bound.as_ref()?, &mut |leaf| Some(Sym::input(0, leaf.spell(language).into(), Origin::Caller)))
+    };
+    match (language, value(&dim.lower), value(&dim.upper)) {
+        (Language::C, _, upper) => upper.map(|upper| (&upper + 1).to_string()).unwrap_or_default(),
+        (_, Some(lower), Some(upper)) if lower.as_constant() != Some(1) => format!("{lower}:{upper}"),
+        (.., upper) => upper.map_or(":".into(), |upper| upper.to_string()),
+    }
+}
+
+/// The rows under their headings, without the columns that are empty.
+fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
+    let width = |column: usize| {
+        let widest = rows.iter().map(|row| row[column].chars().count()).max().filter(|widest| *widest > 0)?;
+        Some((column, widest.max(HEADINGS[column].len())))
+    };
+    let columns: Vec<_> = (0..N).filter_map(width).collect();
+    let line = |cell: &dyn Fn(usize) -> String| {
+        let padded: String = columns.iter().map(|(column, width)| format!("  {:width$}", cell(*column), width = (*width).min(200))).collect();
+        format!("{}\n", padded.trim_end())
+    };
+    let body = rows.iter().map(|row| line(&|column| row[column].clone()));
+    std::iter::once(line(&|column| HEADINGS[column].into())).chain(body).collect()
+}
