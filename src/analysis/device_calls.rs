@@ -122,10 +122,13 @@ impl Finder<'_> {
             Language::Fortran => !cuda && self.home(&callee) == self.home(caller),
         };
         // An include file that is read alone says nothing of what is compiled with it.
-if self.home(caller).is_some_and(|file| self.program.sources.get(file).kind == FileKind::FortranInclude) {
-return Status::NoDefinition;
-}
-let mut scopes = [Some(caller.clone()), interface.clone()].into_iter().flatten();
+        if self
+            .home(caller)
+            .is_some_and(|file| self.program.sources.get(file).kind == FileKind::FortranInclude)
+        {
+            return Status::NoDefinition;
+        }
+        let mut scopes = [Some(caller.clone()), interface.clone()].into_iter().flatten();
         let is_named = scopes.any(|scope| self.names_routine(scope, &call.name));
         match callee.routine {
             _ if is_device(&callee) => Status::Met,
@@ -142,17 +145,18 @@ let mut scopes = [Some(caller.clone()), interface.clone()].into_iter().flatten()
     }
 
     /// `scope`, and the units around it.
-fn scopes(&self, scope: Arc<Procedure>) -> impl Iterator<Item = Arc<Procedure>> {
-    const DEEPEST: usize = 4;
-    std::iter::successors(Some(scope), |scope| self.program.procedure(scope.parent?)).take(DEEPEST)
-}
+    fn scopes(&self, scope: Arc<Procedure>) -> impl Iterator<Item = Arc<Procedure>> {
+        const DEEPEST: usize = 4;
+        std::iter::successors(Some(scope), |scope| self.program.procedure(scope.parent?))
+            .take(DEEPEST)
+    }
 
-/// The file that is compiled to make `procedure`.
-fn home(&self, procedure: &Arc<Procedure>) -> Option<FileId> {
-    self.scopes(procedure.clone()).last().map(|outermost| outermost.span.file)
-}
+    /// The file that is compiled to make `procedure`.
+    fn home(&self, procedure: &Arc<Procedure>) -> Option<FileId> {
+        self.scopes(procedure.clone()).last().map(|outermost| outermost.span.file)
+    }
 
-/// Whether `scope`, or a unit around it, says `routine(name)`.
+    /// Whether `scope`, or a unit around it, says `routine(name)`.
     fn names_routine(&self, scope: Arc<Procedure>, name: &str) -> bool {
         self.scopes(scope).any(|scope| {
             scope.body.iter().any(|stmt| {

@@ -87,9 +87,12 @@ fn map(file: PathBuf, options: &Options) -> Result<(), String> {
     let project =
         project.ok_or_else(|| format!("map needs one source file, not {}", file.display()))?;
     let table = pipeline::analyze(project, &project.reported, 0, true, |program, report| {
-let tables = project.reported.iter().map(|file| crate::report::map::render(program, *file, &report.regions));
-tables.collect::<String>()
-});
+        let tables = project
+            .reported
+            .iter()
+            .map(|file| crate::report::map::render(program, *file, &report.regions));
+        tables.collect::<String>()
+    });
     console::print(escape::block(&table))
 }
 

@@ -143,8 +143,8 @@ pub enum RemarkKind {
     WrongClause,
     /// An unclosed parenthesis, a stray character, or a clause without its arguments.
     Malformed,
-/// A form that only one compiler takes, such as a `reduction` with no operator.
-Extension,
+    /// A form that only one compiler takes, such as a `reduction` with no operator.
+    Extension,
     /// A continuation line that follows no `&`, or an `&` with no line to continue it.
     Continuation,
     /// A loop directive with no loop after it, or a directive where none can stand.

@@ -25,11 +25,17 @@ pub fn render(program: &Program, file: FileId, reached: &[AnalyzedRegion]) -> St
     for procedure in program.procedures_in(file) {
         if procedure.side == Side::Kernel && procedure.kind == ProcedureKind::Routine {
             let title = format!("kernel `{}`", procedure.name);
-            tables.push(map.table(&procedure, procedure.name_span, title, sharing::kernel_rows(&procedure)));
+            tables.push(map.table(
+                &procedure,
+                procedure.name_span,
+                title,
+                sharing::kernel_rows(&procedure),
+            ));
         }
         for region in sharing::analyse(program, &procedure) {
             let sentinel = if region.kind() == DirectiveKind::CufKernel { "cuf" } else { "acc" };
-            let title = format!("`{sentinel} {}` in `{}`", region.kind().spelling(false), procedure.name);
+            let title =
+                format!("`{sentinel} {}` in `{}`", region.kind().spelling(false), procedure.name);
             tables.push(map.table(&procedure, region.span(), title, region.rows()));
         }
     }
@@ -38,13 +44,22 @@ pub fn render(program: &Program, file: FileId, reached: &[AnalyzedRegion]) -> St
     tables.sort_by_key(|(span, _)| span.start);
     tables.dedup_by_key(|(span, _)| span.start);
     if tables.is_empty() {
-        return format!("{} has no region in the GPU build\n", program.sources.get(file).path.display());
+        return format!(
+            "{} has no region in the GPU build\n",
+            program.sources.get(file).path.display()
+        );
     }
     tables.into_iter().map(|(_, table)| table).collect::<Vec<_>>().join("\n")
 }
 
 impl Map<'_> {
-    fn table(&self, procedure: &Procedure, span: Span, title: String, mut rows: Vec<Row>) -> (Span, String) {
+    fn table(
+        &self,
+        procedure: &Procedure,
+        span: Span,
+        title: String,
+        mut rows: Vec<Row>,
+    ) -> (Span, String) {
         let region = self.reached.iter().find(|region| region.span == span);
         let sites = region.map_or(&[][..], |region| &region.sites);
         rows.sort_by_key(|row| row.symbol.name.to_lowercase());
@@ -56,23 +71,29 @@ impl Map<'_> {
 
     fn cells(&self, procedure: &Procedure, row: &Row, sites: &[Arc<Site>]) -> [String; 6] {
         let symbol = &row.symbol;
-        let memories = sites.iter().filter(|_| row.level == Level::Shared).filter_map(|site| match site.value(symbol)? {
-            Known::Memory(memory) => Some(&**memory),
-            _ => None,
+        let memories = sites.iter().filter(|_| row.level == Level::Shared).filter_map(|site| {
+            match site.value(symbol)? {
+                Known::Memory(memory) => Some(&**memory),
+                _ => None,
+            }
         });
         let memories: Vec<&Memory> = memories.collect();
-        let seen = |describe: &dyn Fn(&Memory) -> Option<String>| alternatives(memories.iter().filter_map(|memory| describe(memory)));
+        let seen = |describe: &dyn Fn(&Memory) -> Option<String>| {
+            alternatives(memories.iter().filter_map(|memory| describe(memory)))
+        };
         let declared_space = match symbol.space {
             Space::Host if row.level != Level::Shared => "local",
             Space::Host if procedure.side == Side::Kernel || symbol.ty.is_pointer() => "unknown",
             space => space_name(space),
         };
         let is_explicit = symbol.ty.as_array().is_some_and(|array| array.shape == Shape::Explicit);
-        let allocated = seen(&|memory| allocated_extent(memory, &symbol.ty)).filter(|_| !is_explicit);
+        let allocated =
+            seen(&|memory| allocated_extent(memory, &symbol.ty)).filter(|_| !is_explicit);
         [
             symbol.name.to_string(),
             level_name(row.level).into(),
-            seen(&|memory| Some(space_name(memory.space?).into())).unwrap_or_else(|| declared_space.into()),
+            seen(&|memory| Some(space_name(memory.space?).into()))
+                .unwrap_or_else(|| declared_space.into()),
             allocated.unwrap_or_else(|| declared_extent(&symbol.ty, procedure.language)),
             self.reason(row),
             standing(row.standing),
@@ -82,7 +103,11 @@ impl Map<'_> {
     fn place(&self, span: Span) -> String {
         let source = self.program.sources.get(span.file);
         let line = source.position(span.start as usize).line;
-        if span.file == self.file { format!("line {line}") } else { format!("{}:{line}", source.path.display()) }
+        if span.file == self.file {
+            format!("line {line}")
+        } else {
+            format!("{}:{line}", source.path.display())
+        }
     }
 
     fn reason(&self, row: &Row) -> String {
@@ -143,19 +168,33 @@ fn allocated_extent(memory: &Memory, ty: &Type) -> Option<String> {
     }
     let bounds = memory.dims.iter().map(|dim| {
         let upper = &(&dim.lower + dim.extent.as_ref()?) + -1;
-        Some(if dim.lower.as_constant() == Some(1) { upper.to_string() } else { format!("{}:{upper}", dim.lower) })
+        Some(if dim.lower.as_constant() == Some(1) {
+            upper.to_string()
+        } else {
+            format!("{}:{upper}", dim.lower)
+        })
     });
     Some(format!("({})", bounds.collect::<Option<Vec<_>>>()?.join(", ")))
 }
 
 fn declared_extent(ty: &Type, language: Language) -> String {
     let Some(array) = ty.as_array() else {
-        return if ty.is_pointer() { "unknown" } else if ty.as_record().is_some() { "record" } else { "scalar" }.into();
+        return if ty.is_pointer() {
+            "unknown"
+        } else if ty.as_record().is_some() {
+            "record"
+        } else {
+            "scalar"
+        }
+        .into();
     };
-    let bounds = array.dims.iter().map(|dim| declared_bounds(dim, language)).collect::<Vec<_>>().join(", ");
+    let bounds =
+        array.dims.iter().map(|dim| declared_bounds(dim, language)).collect::<Vec<_>>().join(", ");
     match language {
         Language::Fortran => format!("({bounds})"),
-        Language::C if array.element.is_array() => format!("[{bounds}]{}", declared_extent(&array.element, language)),
+        Language::C if array.element.is_array() => {
+            format!("[{bounds}]{}", declared_extent(&array.element, language))
+        }
         Language::C => format!("[{bounds}]"),
     }
 }
@@ -163,11 +202,15 @@ fn declared_extent(ty: &Type, language: Language) -> String {
 fn declared_bounds(dim: &Dim, language: Language) -> String {
     use crate::analysis::symbolic::{Origin, Sym, fold};
     let value = |bound: &Option<crate::ir::Expr>| {
-        fold(bound.as_ref()?, &mut |leaf| Some(Sym::input(0, leaf.spell(language).into(), Origin::Caller)))
+        fold(bound.as_ref()?, &mut |leaf| {
+            Some(Sym::input(0, leaf.spell(language).into(), Origin::Caller))
+        })
     };
     match (language, value(&dim.lower), value(&dim.upper)) {
         (Language::C, _, upper) => upper.map(|upper| (&upper + 1).to_string()).unwrap_or_default(),
-        (_, Some(lower), Some(upper)) if lower.as_constant() != Some(1) => format!("{lower}:{upper}"),
+        (_, Some(lower), Some(upper)) if lower.as_constant() != Some(1) => {
+            format!("{lower}:{upper}")
+        }
         (.., upper) => upper.map_or(":".into(), |upper| upper.to_string()),
     }
 }
@@ -175,12 +218,19 @@ fn declared_bounds(dim: &Dim, language: Language) -> String {
 /// The rows under their headings, without the columns that are empty.
 fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     let width = |column: usize| {
-        let widest = rows.iter().map(|row| row[column].chars().count()).max().filter(|widest| *widest > 0)?;
+        let widest = rows
+            .iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .filter(|widest| *widest > 0)?;
         Some((column, widest.max(HEADINGS[column].len())))
     };
     let columns: Vec<_> = (0..N).filter_map(width).collect();
     let line = |cell: &dyn Fn(usize) -> String| {
-        let padded: String = columns.iter().map(|(column, width)| format!("  {:width$}", cell(*column), width = (*width).min(200))).collect();
+        let padded: String = columns
+            .iter()
+            .map(|(column, width)| format!("  {:width$}", cell(*column), width = (*width).min(200)))
+            .collect();
         format!("{}\n", padded.trim_end())
     };
     let body = rows.iter().map(|row| line(&|column| row[column].clone()));

@@ -51,9 +51,15 @@ fn word(remark: &Remark) -> Option<Finding> {
             format!("this directive does not take the clause `{word}`"),
             "move the clause to a directive that takes it",
         ),
-        RemarkKind::Extension if word == "(" => (Warning, "this `reduction` has no operator; only NVHPC takes it for a sum".into(), ""),
-RemarkKind::Extension => (Warning, format!("`{word}` after a clause is not OpenACC, and NVHPC and GCC reject it"), "drop it, or use `gang(dim:n)`"),
-RemarkKind::Malformed if word == "(" => (
+        RemarkKind::Extension if word == "(" => {
+            (Warning, "this `reduction` has no operator; only NVHPC takes it for a sum".into(), "")
+        }
+        RemarkKind::Extension => (
+            Warning,
+            format!("`{word}` after a clause is not OpenACC, and NVHPC and GCC reject it"),
+            "drop it, or use `gang(dim:n)`",
+        ),
+        RemarkKind::Malformed if word == "(" => (
             Error,
             "this parenthesis is never closed".into(),
             "close it, or continue the directive on the next line",

@@ -7,7 +7,12 @@ use crate::finding::Finding;
 use crate::ir::DirectiveKind;
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    race::check(context, sink, |verdict| verdict.is_read.then(|| race::outcome(verdict.doubt)), word);
+    race::check(
+        context,
+        sink,
+        |verdict| verdict.is_read.then(|| race::outcome(verdict.doubt)),
+        word,
+    );
 }
 
 fn word(race: &Race) -> Option<Finding> {

@@ -8,11 +8,11 @@ use crate::ir::{ClauseKind, DirectiveKind};
 
 pub fn check(context: &Context, sink: &mut Sink) {
     let asks = |verdict: &Verdict| match verdict.doubt {
-    _ if !verdict.is_reused => None,
-    Some(_) if !verdict.may_be_scratch => None,
-    doubt => Some(race::outcome(doubt)),
-};
-race::check(context, sink, asks, word);
+        _ if !verdict.is_reused => None,
+        Some(_) if !verdict.may_be_scratch => None,
+        doubt => Some(race::outcome(doubt)),
+    };
+    race::check(context, sink, asks, word);
 }
 
 fn word(race: &Race) -> Option<Finding> {
@@ -25,7 +25,9 @@ fn word(race: &Race) -> Option<Finding> {
         (Shared::InClause(..), _) => ", since it is in a data clause",
         (Shared::GlobalInCallee, _) => ", which has one copy on the device",
         (Shared::Global, _) => " under NVHPC, which does not privatise a global",
-        (Shared::SetByReference { .. }, _) => " if NVHPC does not privatise it, since a routine sets it by reference",
+        (Shared::SetByReference { .. }, _) => {
+            " if NVHPC does not privatise it, since a routine sets it by reference"
+        }
         (Shared::ReadLater(_), _) => " under NVHPC, since its value outlives the loop",
     };
     let message = format!("{iterations} share the scratch variable `{name}`{cause}");
@@ -42,9 +44,9 @@ fn word(race: &Race) -> Option<Finding> {
         _ => finding,
     };
     if why == (Shared::SetByReference { promised: false }) {
-finding.severity = Severity::Note;
-}
-if !takes_private(race) {
+        finding.severity = Severity::Note;
+    }
+    if !takes_private(race) {
         return Some(finding);
     }
     let safety = if disposable { Safety::Safe } else { Safety::Unsafe };

@@ -8,7 +8,12 @@ use crate::ir::{ClauseKind, Language, ReductionOp, Type};
 use crate::source::Compiler;
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    race::check(context, sink, |verdict| verdict.is_updated.then(|| race::outcome(verdict.doubt)), word);
+    race::check(
+        context,
+        sink,
+        |verdict| verdict.is_updated.then(|| race::outcome(verdict.doubt)),
+        word,
+    );
 }
 
 fn word(race: &Race) -> Option<Finding> {

@@ -11,6 +11,7 @@ mod hostile;
 mod input;
 mod invariance;
 mod layers;
+mod map;
 mod pages;
 mod ranges;
 mod rules;

@@ -58,7 +58,10 @@ __global__ void reverse(float *a, int n)
 ";
     assert_rows(
         &table("reverse.cu", source),
-        &["i per thread local scalar declared, line 4", "tile per block shared [64] declared, line 3"],
+        &[
+            "i per thread local scalar declared, line 4",
+            "tile per block shared [64] declared, line 3",
+        ],
     );
 }
 

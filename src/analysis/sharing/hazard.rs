@@ -9,8 +9,8 @@ use crate::source::Span;
 #[derive(Debug)]
 pub struct Verdict {
     /// Its place in the trace.
-pub(super) variable: usize,
-/// Its first write.
+    pub(super) variable: usize,
+    /// Its first write.
     pub span: Span,
     pub is_read: bool,
     pub is_updated: bool,
@@ -19,8 +19,8 @@ pub(super) variable: usize,
     pub hazards: Vec<Hazard>,
     /// Why the iterations could not be shown to keep apart.
     pub doubt: Option<&'static str>,
-/// The doubt includes whether they all use the same elements, as they would of a scratch array.
-pub may_be_scratch: bool,
+    /// The doubt includes whether they all use the same elements, as they would of a scratch array.
+    pub may_be_scratch: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -78,8 +78,10 @@ pub enum Shared {
     /// The remaining ones are scalars that NVHPC does not privatise.
     Global,
     /// The standard gives each gang a copy. That falls short only if the program itself has
-/// `promised` that lanes run the loop, or in `kernels`, which has one copy in all.
-SetByReference { promised: bool },
+    /// `promised` that lanes run the loop, or in `kernels`, which has one copy in all.
+    SetByReference {
+        promised: bool,
+    },
     /// Read there, or by the caller.
     ReadLater(Option<Span>),
 }

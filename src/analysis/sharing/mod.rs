@@ -20,8 +20,8 @@ use std::sync::Arc;
 pub use dependence::Meeting;
 pub use hazard::{Hazard, Kind, Scatter, Shared, Touch, Verdict};
 
-pub use trace::Via;
 pub use table::{Level, Reason, Row, Standing, kernel_rows};
+pub use trace::Via;
 
 use self::trace::{Setting, Trace};
 use crate::analysis::symbolic::constant;
@@ -136,7 +136,7 @@ fn setting(directive: &Directive, around: &Mapped) -> Setting {
             || is_one(ClauseKind::VectorLength)
                 && (size(ClauseKind::NumWorkers).is_none() || is_one(ClauseKind::NumWorkers)),
         default_present: directive.has(ClauseKind::DefaultPresent),
-mapped: around.iter().cloned().chain(mapped_by(directive)).collect(),
+        mapped: around.iter().cloned().chain(mapped_by(directive)).collect(),
     }
 }
 

@@ -53,7 +53,8 @@ impl RegionSharing {
     pub fn rows(&self) -> Vec<Row> {
         let mut written = vec![None; self.trace.variables.len()];
         for access in &self.trace.accesses {
-            *written[access.variable].get_or_insert(false) |= access.mode != super::trace::Mode::Read;
+            *written[access.variable].get_or_insert(false) |=
+                access.mode != super::trace::Mode::Read;
         }
         let mut indices = FxHashSet::default();
         let mut rows = Vec::new();
@@ -62,11 +63,17 @@ impl RegionSharing {
                 Home::Hidden => false,
                 Home::LoopIndex => indices.insert(variable.symbol.id),
                 Home::Clause { .. } => true,
-                Home::Outside | Home::Declared => written.is_some() && variable.symbol.storage != Storage::Constant,
+                Home::Outside | Home::Declared => {
+                    written.is_some() && variable.symbol.storage != Storage::Constant
+                }
             };
             if is_shown {
                 let (level, reason) = self.level(variable);
-                let standing = if variable.home == Home::Outside && written == Some(false) { Standing::ReadOnly } else { self.standing(at) };
+                let standing = if variable.home == Home::Outside && written == Some(false) {
+                    Standing::ReadOnly
+                } else {
+                    self.standing(at)
+                };
                 rows.push(Row { symbol: variable.symbol.clone(), level, reason, standing });
             }
         }
@@ -85,18 +92,31 @@ impl RegionSharing {
 
     fn level(&self, variable: &Variable) -> (Level, Reason) {
         let symbol = &variable.symbol;
-        let is_scalar = symbol.ty.is_number() && !symbol.attributes.allocatable && !symbol.attributes.pointer;
+        let is_scalar =
+            symbol.ty.is_number() && !symbol.attributes.allocatable && !symbol.attributes.pointer;
         match (variable.home, self.setting.clause_for(symbol), self.kind()) {
             (Home::LoopIndex, ..) => (Level::Iteration, Reason::LoopIndex),
-            (Home::Clause { kind, span, .. }, ..) => (self.level_within(variable.owner), Reason::Clause(kind, span)),
-            (Home::Declared | Home::Hidden, ..) => (self.level_within(variable.owner), Reason::Declaration),
+            (Home::Clause { kind, span, .. }, ..) => {
+                (self.level_within(variable.owner), Reason::Clause(kind, span))
+            }
+            (Home::Declared | Home::Hidden, ..) => {
+                (self.level_within(variable.owner), Reason::Declaration)
+            }
             (_, Some((kind, span)), _) => (Level::Shared, Reason::Clause(kind, span)),
             _ if symbol.space != Space::Host => (Level::Shared, Reason::Declaration),
-            (.., DirectiveKind::Routine) if symbol.storage == Storage::Local => (Level::Gang, Reason::Declaration),
+            (.., DirectiveKind::Routine) if symbol.storage == Storage::Local => {
+                (Level::Gang, Reason::Declaration)
+            }
             (.., DirectiveKind::Routine) => (Level::Shared, Reason::Declaration),
-            (.., DirectiveKind::CufKernel) if is_scalar => (Level::Thread, Reason::Implicit(ClauseKind::FirstPrivate)),
-            (.., DirectiveKind::Parallel | DirectiveKind::Serial) if is_scalar => (Level::Gang, Reason::Implicit(ClauseKind::FirstPrivate)),
-            _ if self.setting.default_present && !is_scalar => (Level::Shared, Reason::Implicit(ClauseKind::Present)),
+            (.., DirectiveKind::CufKernel) if is_scalar => {
+                (Level::Thread, Reason::Implicit(ClauseKind::FirstPrivate))
+            }
+            (.., DirectiveKind::Parallel | DirectiveKind::Serial) if is_scalar => {
+                (Level::Gang, Reason::Implicit(ClauseKind::FirstPrivate))
+            }
+            _ if self.setting.default_present && !is_scalar => {
+                (Level::Shared, Reason::Implicit(ClauseKind::Present))
+            }
             _ => (Level::Shared, Reason::Implicit(ClauseKind::Copy)),
         }
     }
@@ -117,7 +137,9 @@ pub fn kernel_rows(kernel: &Procedure) -> Vec<Row> {
     let mut symbols = kernel.parameters.clone();
     walk_exprs(&kernel.body, &mut |expr| symbols.extend(expr.as_var().cloned()));
     let mut seen = FxHashSet::default();
-    symbols.retain(|symbol| !matches!(symbol.storage, Storage::Constant | Storage::Temporary) && seen.insert(symbol.id));
+    symbols.retain(|symbol| {
+        !matches!(symbol.storage, Storage::Constant | Storage::Temporary) && seen.insert(symbol.id)
+    });
     let row = |symbol: SymbolRef| {
         let is_reference = symbol.attributes.by_reference || symbol.ty.element().is_some();
         let level = match symbol.storage {

@@ -126,7 +126,7 @@ pub struct Setting {
     pub gangs: Option<Option<i64>>,
     /// Each gang is one thread.
     pub one_lane: bool,
-pub default_present: bool,
+    pub default_present: bool,
     /// The variables in its own data clauses, and in those of the constructs around it.
     pub mapped: Vec<(SymbolRef, ClauseKind, Span)>,
 }

@@ -139,10 +139,12 @@ impl<'a> Reader<'a> {
             }
         }
         let clauses_written = named_children(self.syntax.root()).into_iter();
-if let Some(dimension) = clauses_written.filter_map(|node| node.child_by_field_name("dimension")).next() {
-self.remark(RemarkKind::Extension, self.syntax.range(dimension), None);
-}
-if let Some(range) = self.syntax.unclosed.map(|at| at..at + 1).or(malformed) {
+        if let Some(dimension) =
+            clauses_written.filter_map(|node| node.child_by_field_name("dimension")).next()
+        {
+            self.remark(RemarkKind::Extension, self.syntax.range(dimension), None);
+        }
+        if let Some(range) = self.syntax.unclosed.map(|at| at..at + 1).or(malformed) {
             self.remark(RemarkKind::Malformed, range, None);
         }
         clauses
@@ -205,11 +207,13 @@ if let Some(range) = self.syntax.unclosed.map(|at| at..at + 1).or(malformed) {
         }
         if let ClauseKind::Reduction(_) = kind {
             let range = self.syntax.range(list);
-match clause.modifier.take().map(|operator| vocabulary::reduction(&operator)) {
-Some(Some(op)) => clause.kind = ClauseKind::Reduction(op),
-Some(None) => self.remark(RemarkKind::Malformed, range, None),
-// NVHPC takes it for a sum.
-None => self.remark(RemarkKind::Extension, range.start..range.start + 1, Some("(+:")),
+            match clause.modifier.take().map(|operator| vocabulary::reduction(&operator)) {
+                Some(Some(op)) => clause.kind = ClauseKind::Reduction(op),
+                Some(None) => self.remark(RemarkKind::Malformed, range, None),
+                // NVHPC takes it for a sum.
+                None => {
+                    self.remark(RemarkKind::Extension, range.start..range.start + 1, Some("(+:"))
+                }
             }
         }
         Some(clause)

@@ -1,3 +1,4 @@
+! flags: --select shared-write,missing-private,loop-carried-dependence
 subroutine correct(n, parts, a, b, x, pairs, counts, kept)
   integer :: n, parts, i, j, k, used, slot, first, last
   integer :: pairs(2, parts, n), counts(n), kept(n)

@@ -48,8 +48,11 @@ impl Prover<'_> {
             self.equal.contains(&(*left, right | PRIME))
                 && self.in_step(*left, right | PRIME).is_some()
         };
-        let has_one_trip = |(left, right): &(Id, Id)| left == right && self.question.range(*left).is_some_and(|range| range.first == range.last);
-self.question.parallel.iter().all(|pair| same(pair) || has_one_trip(pair))
+        let has_one_trip = |(left, right): &(Id, Id)| {
+            left == right
+                && self.question.range(*left).is_some_and(|range| range.first == range.last)
+        };
+        self.question.parallel.iter().all(|pair| same(pair) || has_one_trip(pair))
     }
 
     /// The step of two loops that start together and step alike.
@@ -113,26 +116,32 @@ self.question.parallel.iter().all(|pair| same(pair) || has_one_trip(pair))
                     + &(&slope * &self.simplified(if rises { &range.first } else { &range.last })),
             )
         };
-        let least = self.question.indices().into_iter().rev().try_fold(self.without_remainders(value), lower);
+        let least = self
+            .question
+            .indices()
+            .into_iter()
+            .rev()
+            .try_fold(self.without_remainders(value), lower);
         least.is_some_and(|least| self.sign(&least) == Some(1))
     }
 
     /// Replaces each `a % c` by the end of its range that makes `value` least.
-fn without_remainders(&self, value: &Sym) -> Sym {
-    value.terms().iter().fold(value.clone(), |least, (factors, coefficient)| {
-        let [atom @ Atom::Apply(apply)] = factors.as_slice() else { return least };
-        let (Op::Rem, [dividend, divisor]) = (apply.0, apply.1.as_slice()) else { return least };
-        if self.sign(divisor) != Some(1) || !self.is_positive(&(dividend + 1)) {
-            return least;
-        }
-        let end = if *coefficient > 0 { 0.into() } else { divisor + -1 };
-        &least + &(&(&end - &Sym::from(atom.clone())) * *coefficient)
-    })
-}
+    fn without_remainders(&self, value: &Sym) -> Sym {
+        value.terms().iter().fold(value.clone(), |least, (factors, coefficient)| {
+            let [atom @ Atom::Apply(apply)] = factors.as_slice() else { return least };
+            let (Op::Rem, [dividend, divisor]) = (apply.0, apply.1.as_slice()) else {
+                return least;
+            };
+            if self.sign(divisor) != Some(1) || !self.is_positive(&(dividend + 1)) {
+                return least;
+            }
+            let end = if *coefficient > 0 { 0.into() } else { divisor + -1 };
+            &least + &(&(&end - &Sym::from(atom.clone())) * *coefficient)
+        })
+    }
 
-/// The sign that `value` has when every fixed input is at least 1.
+    /// The sign that `value` has when every fixed input is at least 1.
     fn sign(&self, value: &Sym) -> Option<i64> {
-        
         let is_size = |atom: &Atom| matches!(atom, Atom::Input(input) if !self.question.differs(input.id) && self.question.range(input.id).is_none());
         if !value.terms().iter().flat_map(|(factors, _)| factors).all(is_size) {
             return None;

@@ -25,8 +25,8 @@ struct Index {
     /// Its end comes from data, so only its first trips are sure to happen.
     open_ended: bool,
     /// A constant stride makes room for its trips, so it may have no more than fit.
-packed: bool,
-/// Nothing but its own range depends on its value.
+    packed: bool,
+    /// Nothing but its own range depends on its value.
     idle: bool,
     /// The equations and guards in which it is the last index.
     equations: Vec<Sym>,
@@ -98,7 +98,7 @@ fn indices(question: &Question, equations: &mut Vec<Sym>, guards: &mut Vec<Sym>)
         equations.iter().chain(&*guards).flat_map(inputs).chain(parallel).collect();
     let is_data = |value: &Sym| value.mentions(&|input| question.source(input.id).is_data());
     let packed: Vec<_> = equations.iter().flat_map(below_constant_stride).collect();
-let mut indices = Vec::new();
+    let mut indices = Vec::new();
     for id in question.indices().into_iter().rev() {
         let Some(range) = question.range(id) else { continue };
         let (idle, open_ended) =
@@ -110,8 +110,12 @@ let mut indices = Vec::new();
             let take = |all: &mut Vec<Sym>| {
                 all.extract_if(.., |one| one.mentions(&|input| input.id == id)).collect()
             };
-            let packed = packed.contains(&id) && (&range.last - &range.first).as_constant().is_none();
-indices.push(Index { id, packed, range,
+            let packed =
+                packed.contains(&id) && (&range.last - &range.first).as_constant().is_none();
+            indices.push(Index {
+                id,
+                packed,
+                range,
                 open_ended,
                 idle,
                 equations: take(equations),
@@ -127,7 +131,9 @@ indices.push(Index { id, packed, range,
 fn below_constant_stride(equation: &Sym) -> Vec<Id> {
     let slope = |id: Id| Some((id, equation.linear_in(id)?.0.as_constant()?.unsigned_abs()));
     let slopes: Vec<_> = inputs(equation).into_iter().filter_map(slope).collect();
-    let is_below = |(id, slope): &&(Id, u64)| slopes.iter().any(|(other, larger)| larger > slope && other & !PRIME != id & !PRIME);
+    let is_below = |(id, slope): &&(Id, u64)| {
+        slopes.iter().any(|(other, larger)| larger > slope && other & !PRIME != id & !PRIME)
+    };
     slopes.iter().filter(is_below).map(|(id, _)| *id).collect()
 }
 
@@ -258,7 +264,7 @@ impl Search<'_> {
             return Vec::new();
         };
         self.exhaustive &= !index.open_ended && !index.packed;
-let trips = if index.packed { trips.min(2) } else { trips };
+        let trips = if index.packed { trips.min(2) } else { trips };
         let last = first + (trips - 1).max(0) * step;
         let twin = self.values.get(&(index.id & !PRIME)).copied().filter(|_| index.id & PRIME != 0);
         let solved = index.equations.iter().find_map(|one| Some((one, self.root(one, index.id)?)));
@@ -322,7 +328,8 @@ let trips = if index.packed { trips.min(2) } else { trips };
         let is_index =
             |id: &Id| matches!(self.question.source(*id), Source::Index(_) | Source::Count);
         // A loop between two unknown bounds may be one short block of a longer one.
-index.range.first.as_constant().is_some() && inputs(equation).iter().all(|id| is_index(id) || own.contains(id))
+        index.range.first.as_constant().is_some()
+            && inputs(equation).iter().all(|id| is_index(id) || own.contains(id))
     }
 
     fn describe(&self, guards: &Guards) -> Option<Meeting> {

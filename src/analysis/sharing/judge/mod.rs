@@ -57,7 +57,8 @@ impl<'a> Judge<'a> {
             if nest.in_callee || !schedule.is_parallel() {
                 continue;
             }
-            for (part, accesses) in self.joined(self.written_parts(self.trace.accesses_in(at)), at) {
+            for (part, accesses) in self.joined(self.written_parts(self.trace.accesses_in(at)), at)
+            {
                 let variable = &self.trace.variables[part.0];
                 if !self.shares(variable, nest, schedule) {
                     continue;
@@ -73,9 +74,9 @@ impl<'a> Judge<'a> {
                 match usage.ruling() {
                     Ruling::Safe => {}
                     Ruling::Doubt(cause) => {
-verdict.doubt = Some(cause);
-verdict.may_be_scratch |= usage.may_be_scratch();
-}
+                        verdict.doubt = Some(cause);
+                        verdict.may_be_scratch |= usage.may_be_scratch();
+                    }
                     Ruling::Hazard(hazard) => {
                         verdict.hazards.insert(0, *hazard);
                         faulty.push(at);
@@ -122,24 +123,38 @@ verdict.may_be_scratch |= usage.may_be_scratch();
     }
 
     /// A record is one part if the nest first sets each member that it uses, as with a scratch one.
-fn joined(&self, mut parts: Vec<(Part, Vec<&'a Access>)>, nest: usize) -> Vec<(Part, Vec<&'a Access>)> {
-    let mut joined = Vec::new();
-    for members in parts.chunk_by_mut(|a, b| a.0.0 == b.0.0) {
-        let variable = members[0].0.0;
-        let is_set_first = |accesses: &[&Access]| accesses.first().is_some_and(|first| first.mode == Mode::Write && first.subscripts().count() == 0);
-        let whole = || self.trace.accesses_in(nest).iter().filter(|access| access.variable == variable);
-        let is_listed = |access: &Access| members.iter().any(|((_, path), _)| access.fields().zip(path).all(|(a, b)| a == b));
-        let is_record = self.trace.variables[variable].symbol.ty.as_record().is_some();
-        if is_record && members.iter().all(|(_, accesses)| is_set_first(accesses)) && whole().all(is_listed) {
-            joined.push(((variable, Vec::new()), whole().collect()));
-        } else {
-            joined.extend(members.iter_mut().map(std::mem::take));
+    fn joined(
+        &self,
+        mut parts: Vec<(Part, Vec<&'a Access>)>,
+        nest: usize,
+    ) -> Vec<(Part, Vec<&'a Access>)> {
+        let mut joined = Vec::new();
+        for members in parts.chunk_by_mut(|a, b| a.0.0 == b.0.0) {
+            let variable = members[0].0.0;
+            let is_set_first = |accesses: &[&Access]| {
+                accesses.first().is_some_and(|first| {
+                    first.mode == Mode::Write && first.subscripts().count() == 0
+                })
+            };
+            let whole =
+                || self.trace.accesses_in(nest).iter().filter(|access| access.variable == variable);
+            let is_listed = |access: &Access| {
+                members.iter().any(|((_, path), _)| access.fields().zip(path).all(|(a, b)| a == b))
+            };
+            let is_record = self.trace.variables[variable].symbol.ty.as_record().is_some();
+            if is_record
+                && members.iter().all(|(_, accesses)| is_set_first(accesses))
+                && whole().all(is_listed)
+            {
+                joined.push(((variable, Vec::new()), whole().collect()));
+            } else {
+                joined.extend(members.iter_mut().map(std::mem::take));
+            }
         }
+        joined
     }
-    joined
-}
 
-fn shares(&self, variable: &Variable, nest: &Nest, schedule: Schedule) -> bool {
+    fn shares(&self, variable: &Variable, nest: &Nest, schedule: Schedule) -> bool {
         let is_per_gang = variable.home != Home::Outside && variable.owner.is_none();
         let is_in_routine = self.setting.kind == crate::ir::DirectiveKind::Routine
             && variable.symbol.storage == Storage::Local;
@@ -197,12 +212,13 @@ fn summary(accesses: &[&Access]) -> Verdict {
         .map(|write| super::hazard::Touch::from(*write).in_region());
     Verdict {
         variable: accesses.first().map_or(0, |access| access.variable),
-span: span.unwrap_or_default(),
+        span: span.unwrap_or_default(),
         is_read: accesses.iter().any(|access| access.mode == Mode::Read),
         is_updated: accesses.iter().any(|access| matches!(access.mode, Mode::Update(_))),
         is_reused: after_write.into_iter().any(|access| access.mode != Mode::Write),
         hazards: Vec::new(),
-        doubt: None, may_be_scratch: false,
+        doubt: None,
+        may_be_scratch: false,
     }
 }
 
@@ -234,12 +250,15 @@ impl<'a> Usage<'a> {
     }
 
     /// A write that meets no other iteration's, or that an index array steers, is not to scratch.
-fn may_be_scratch(&self) -> bool {
-    let mut stores = self.writes().filter(|write| write.mode == Mode::Write).take(MOST_ACCESSES);
-    self.nest.unclear || stores.any(|write| !matches!(self.ask(write, write), Answer::Apart | Answer::Indirect))
-}
+    fn may_be_scratch(&self) -> bool {
+        let mut stores =
+            self.writes().filter(|write| write.mode == Mode::Write).take(MOST_ACCESSES);
+        self.nest.unclear
+            || stores
+                .any(|write| !matches!(self.ask(write, write), Answer::Apart | Answer::Indirect))
+    }
 
-fn writes(&self) -> impl Iterator<Item = &'a Access> {
+    fn writes(&self) -> impl Iterator<Item = &'a Access> {
         self.accesses.iter().copied().filter(|access| access.writes())
     }
 

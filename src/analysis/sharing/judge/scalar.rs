@@ -18,12 +18,13 @@ impl Usage<'_> {
             return Ruling::Safe;
         };
         let read = own.iter().copied().find(|access| access.mode == Mode::Read);
-        let is_set_first = first.mode == Mode::Write && !read.is_some_and(|read| self.keeps_last(write, read));
-let is_reused = own.iter().any(|access| access.mode != Mode::Write);
-if is_set_first && is_reused && self.why_shared(self.later()).is_none() {
-return Ruling::Safe;
-}
-let meeting = match self
+        let is_set_first =
+            first.mode == Mode::Write && !read.is_some_and(|read| self.keeps_last(write, read));
+        let is_reused = own.iter().any(|access| access.mode != Mode::Write);
+        if is_set_first && is_reused && self.why_shared(self.later()).is_none() {
+            return Ruling::Safe;
+        }
+        let meeting = match self
             .writes()
             .map(|one| self.ask(one, one))
             .find(|answer| !matches!(answer, Answer::Apart))
@@ -33,14 +34,16 @@ let meeting = match self
             None => return Ruling::Safe,
         };
         match (first.mode, read) {
-            (Mode::Unknown, _) if first.guards.iter().any(|guard| guard.as_constant() == Some(0)) => Ruling::Safe,
-(Mode::Unknown, _) => Ruling::Doubt("passed to a routine that was not followed"),
+            (Mode::Unknown, _)
+                if first.guards.iter().any(|guard| guard.as_constant() == Some(0)) =>
+            {
+                Ruling::Safe
+            }
+            (Mode::Unknown, _) => Ruling::Doubt("passed to a routine that was not followed"),
             (Mode::Write, Some(read)) if !is_set_first => {
                 self.flag(Kind::Dependence, write, Some(read), Some(meeting), false)
             }
-            (Mode::Write, _) if is_reused => {
-                self.scratch(write, read, meeting)
-            }
+            (Mode::Write, _) if is_reused => self.scratch(write, read, meeting),
             (Mode::Write, _) => self.result(write, meeting),
             (Mode::Update(_), None) => self.accumulator(write, meeting),
             (Mode::Update(_), Some(read)) => self.running(write, read, meeting),
@@ -50,8 +53,10 @@ let meeting = match self
 
     /// Only some iterations set it, and all read it.
     fn keeps_last(&self, write: &Access, read: &Access) -> bool {
-        let sometimes =
-            write.guards.iter().any(|guard| self.has(guard, Source::is_data) && !read.guards.contains(guard));
+        let sometimes = write
+            .guards
+            .iter()
+            .any(|guard| self.has(guard, Source::is_data) && !read.guards.contains(guard));
         let always = read.guards.iter().all(|guard| write.guards.contains(guard));
         self.writes().count() == 1
             && sometimes
@@ -100,11 +105,13 @@ let meeting = match self
             _ if is_listed => None,
             _ if is_global => Some(Shared::Global),
             Later::Read(span) => Some(Shared::ReadLater(Some(span))),
-Later::Escapes => Some(Shared::ReadLater(None)),
-_ if self.writes().next().is_some_and(is_set_by_routine) => {
-let lanes_named = self.nest.worker || self.nest.vector;
-Some(Shared::SetByReference { promised: lanes_named || setting.kind == DirectiveKind::Kernels })
-}
+            Later::Escapes => Some(Shared::ReadLater(None)),
+            _ if self.writes().next().is_some_and(is_set_by_routine) => {
+                let lanes_named = self.nest.worker || self.nest.vector;
+                Some(Shared::SetByReference {
+                    promised: lanes_named || setting.kind == DirectiveKind::Kernels,
+                })
+            }
             Later::Perhaps | Later::Dead => None,
         }
     }

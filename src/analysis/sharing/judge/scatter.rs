@@ -77,9 +77,10 @@ impl Usage<'_> {
         let same_table =
             mine.iter().any(|(array, _)| theirs.iter().any(|(their, _)| array == their));
         // Entries that an inner loop lists for each iteration may have been grouped to be disjoint.
-let inner = update.loops.get(self.nest.depth + self.nest.indices.len()..).unwrap_or_default();
-let is_grouped = mine.iter().any(|(_, id)| values.varies_with(&values.sym(*id), inner));
-let together = other.guards.iter().all(|guard| update.guards.contains(guard));
+        let inner =
+            update.loops.get(self.nest.depth + self.nest.indices.len()..).unwrap_or_default();
+        let is_grouped = mine.iter().any(|(_, id)| values.varies_with(&values.sym(*id), inner));
+        let together = other.guards.iter().all(|guard| update.guards.contains(guard));
         !mine.is_empty()
             && mine != theirs
             && together

@@ -44,20 +44,28 @@ impl Tracer<'_> {
     fn inquiry(&mut self, call: &Call, expr: &Expr) -> Sym {
         let args = call.args.iter().map(|arg| &arg.value).filter(|arg| arg.is_place());
         let places: Vec<_> = args.filter_map(|arg| self.place(arg)).collect();
-        let variables: Vec<_> = places.iter().map(|place| self.trace.variables[place.variable].symbol.id).collect();
-        let subscripts = places.iter().flat_map(|place| subscripts(&place.steps)).cloned().collect();
+        let variables: Vec<_> =
+            places.iter().map(|place| self.trace.variables[place.variable].symbol.id).collect();
+        let subscripts =
+            places.iter().flat_map(|place| subscripts(&place.steps)).cloned().collect();
         let text = expr.spell(call.language);
         self.unmodelled(tag((&text, variables)), subscripts, &text)
     }
 
     fn pure(&mut self, call: &Call, operands: Vec<Sym>) -> Sym {
-        let is_measured = |value: &Sym| value.mentions(&|input| matches!(self.trace.values.get(input.id).source, Source::Measured));
+        let is_measured = |value: &Sym| {
+            value.mentions(&|input| {
+                matches!(self.trace.values.get(input.id).source, Source::Measured)
+            })
+        };
         if call.args.iter().any(|arg| !is_countable(&arg.value.ty)) {
             return self.measured(tag(&call.name), operands);
         }
         let both = |op, a: &Sym, b: &Sym| Sym::apply(op, vec![a.clone(), b.clone()]);
         match (integer_function(call), call.name.as_str(), operands.as_slice()) {
-            (Some(op), _, [first, rest @ ..]) => rest.iter().fold(first.clone(), |a, b| both(op, &a, b)),
+            (Some(op), _, [first, rest @ ..]) => {
+                rest.iter().fold(first.clone(), |a, b| both(op, &a, b))
+            }
             (_, "btest", [bits, at]) => both(Op::BitAnd, &both(Op::Shr, bits, at), &1.into()),
             (_, "modulo", [a, b]) => both(Op::Rem, &(&both(Op::Rem, a, b) + b), b),
             _ if operands.iter().any(is_measured) => self.measured(tag(&call.name), operands),
@@ -87,7 +95,7 @@ impl Tracer<'_> {
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         let outer_call = self.at.call.clone();
         let included = self.is_included(callee);
-self.at.call.get_or_insert(Via { callee: callee.name.clone(), span: call.span, included });
+        self.at.call.get_or_insert(Via { callee: callee.name.clone(), span: call.span, included });
         callee.parameters.iter().for_each(|parameter| self.bound_view(parameter));
         for local in callee.locals.iter().filter(|local| local.storage == Storage::Local) {
             self.declare(local, Home::Hidden);
@@ -117,12 +125,13 @@ self.at.call.get_or_insert(Via { callee: callee.name.clone(), span: call.span, i
     }
 
     fn is_included(&self, callee: &Procedure) -> bool {
-    let parent = callee.parent.and_then(|parent| self.program.procedure(parent));
-    let kind = self.program.sources.get(callee.span.file).kind;
-    matches!(kind, FileKind::Header | FileKind::FortranInclude) || parent.is_some_and(|parent| parent.span.file != callee.span.file)
-}
+        let parent = callee.parent.and_then(|parent| self.program.procedure(parent));
+        let kind = self.program.sources.get(callee.span.file).kind;
+        matches!(kind, FileKind::Header | FileKind::FortranInclude)
+            || parent.is_some_and(|parent| parent.span.file != callee.span.file)
+    }
 
-fn pass(&mut self, parameter: &SymbolRef, actual: &Expr, language: Language) -> Binding {
+    fn pass(&mut self, parameter: &SymbolRef, actual: &Expr, language: Language) -> Binding {
         let is_constant = actual.root().is_some_and(|root| root.storage == Storage::Constant);
         if parameter.attributes.by_reference && actual.is_place() && !is_constant {
             let mut binding = self.view(parameter, actual);

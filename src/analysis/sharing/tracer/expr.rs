@@ -33,13 +33,17 @@ impl Tracer<'_> {
 
     pub(super) fn measured(&mut self, function: u64, operands: Vec<Sym>) -> Sym {
         let values = &mut self.trace.values;
-let has_data = operands.iter().any(|operand| operand.mentions(&|input| values.get(input.id).source.is_data()));
-values.derived(function, operands, || ("...".into(), if has_data { Source::Measured } else { Source::Unknown }))
-}
+        let has_data = operands
+            .iter()
+            .any(|operand| operand.mentions(&|input| values.get(input.id).source.is_data()));
+        values.derived(function, operands, || {
+            ("...".into(), if has_data { Source::Measured } else { Source::Unknown })
+        })
+    }
 
-/// The result of an integer function that is not modelled, and may be one-to-one.
-pub(super) fn unmodelled(&mut self, function: u64, operands: Vec<Sym>, name: &str) -> Sym {
-self.trace.values.derived(function, operands, || (name.into(), Source::Unknown))
+    /// The result of an integer function that is not modelled, and may be one-to-one.
+    pub(super) fn unmodelled(&mut self, function: u64, operands: Vec<Sym>, name: &str) -> Sym {
+        self.trace.values.derived(function, operands, || (name.into(), Source::Unknown))
     }
 
     /// A value that has grown too large no longer shows what it varies with.
@@ -92,10 +96,12 @@ self.trace.values.derived(function, operands, || (name.into(), Source::Unknown))
 
     fn read(&mut self, place: &Place, expr: &Expr) -> Sym {
         self.record(place, Mode::Read, None, expr.span);
-// Other iterations change what an atomic reads.
-if self.at.atomic && self.expected.atomics.contains(&self.trace.variables[place.variable].symbol.id) {
-return self.unknown("...".into());
-}
+        // Other iterations change what an atomic reads.
+        if self.at.atomic
+            && self.expected.atomics.contains(&self.trace.variables[place.variable].symbol.id)
+        {
+            return self.unknown("...".into());
+        }
         if let (Some(Held::Number(value)), []) = (self.held.get(&place.variable), &place.steps[..])
         {
             return value.clone();

@@ -201,10 +201,11 @@ impl Tracer<'_> {
                 continue;
             }
             // An enclosing loop's index keeps its value under every compiler.
-if matches!(self.frame.names.get(&symbol.id), Some(Binding::Own(own)) if self.trace.variables[*own].home == Home::LoopIndex) {
-continue;
-}
-let home = Home::Clause { kind: clause.kind, span: item.span, on_construct };
+            if matches!(self.frame.names.get(&symbol.id), Some(Binding::Own(own)) if self.trace.variables[*own].home == Home::LoopIndex)
+            {
+                continue;
+            }
+            let home = Home::Clause { kind: clause.kind, span: item.span, on_construct };
             let (copy, before) = self.declare(symbol, home);
             shadowed.push(Shadowed { symbol: symbol.id, copy, before });
         }

@@ -81,8 +81,8 @@ struct Writes {
     parts: FxHashMap<SymbolId, Vec<(Vec<Name>, usize)>>,
     /// For each loop in the order met, the scalars that it sets, and whether only by counting.
     scalars: Vec<FxHashMap<SymbolId, bool>>,
-/// The symbols that are updated atomically.
-atomics: FxHashSet<SymbolId>,
+    /// The symbols that are updated atomically.
+    atomics: FxHashSet<SymbolId>,
 }
 
 /// One procedure's names.
@@ -212,14 +212,15 @@ impl Tracer<'_> {
             self.note_write(place, mode == Mode::Update(ReductionOp::Add) && is_step);
         }
         let variable = &self.trace.variables[place.variable];
-if self.at.atomic && matches!(mode, Mode::Update(_)) {
-self.written.atomics.insert(variable.symbol.id);
-}
-let reachable = self.at.guards.iter().all(|guard| guard.as_constant() != Some(0));
-// A routine that skips setting a result leaves it undefined, not carried over.
-let is_skipped_result = !reachable && mode == Mode::Write && place.passed && variable.symbol.ty.is_number();
-let mode = if is_skipped_result { Mode::Unknown } else { mode };
-if (reachable || is_skipped_result) && variable.home != Home::Hidden {
+        if self.at.atomic && matches!(mode, Mode::Update(_)) {
+            self.written.atomics.insert(variable.symbol.id);
+        }
+        let reachable = self.at.guards.iter().all(|guard| guard.as_constant() != Some(0));
+        // A routine that skips setting a result leaves it undefined, not carried over.
+        let is_skipped_result =
+            !reachable && mode == Mode::Write && place.passed && variable.symbol.ty.is_number();
+        let mode = if is_skipped_result { Mode::Unknown } else { mode };
+        if (reachable || is_skipped_result) && variable.home != Home::Hidden {
             self.trace.accesses.push(Access {
                 variable: place.variable,
                 steps: place.steps.clone(),

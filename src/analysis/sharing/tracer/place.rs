@@ -149,9 +149,8 @@ impl Tracer<'_> {
         if reshaped {
             // The same subscripts still name the same element, wherever that is.
             let operands: Vec<_> = at.iter().flatten().cloned().collect();
-            
-            let somewhere =
-                self.unmodelled(tag(("reshaped", at.len())), operands, "...");
+
+            let somewhere = self.unmodelled(tag(("reshaped", at.len())), operands, "...");
             offsets = vec![Some(somewhere); actual_lower.len().max(1)];
         }
         if !actual_lower.is_empty() {
