@@ -139,6 +139,11 @@ impl<'a> Lowerer<'a> {
         {
             return value;
         }
+        if path.foreign_owner() == Some("std")
+            && let Some(value) = self.algorithm(&path.name, &args, span)
+        {
+            return value;
+        }
         if self.runtime_launch(&path.name, &args, span).is_some() {
             return build::opaque(Vec::new(), Type::INT, span);
         }

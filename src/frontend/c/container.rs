@@ -35,7 +35,7 @@ pub fn size(array: &Expr, span: Span) -> Expr {
 }
 
 /// `end - first`, where that is written as `first + n`.
-fn distance(first: Expr, end: Expr) -> Expr {
+pub fn distance(first: Expr, end: Expr) -> Expr {
     let spell = |pointer: &Expr| pointer.spell(crate::ir::Language::C);
     let span = end.span;
     match end.kind {
@@ -155,6 +155,10 @@ impl<'a> Lowerer<'a> {
             (None, _) => {}
             (Some(source), None) if source.ty.is_array() => {
                 self.allocate(target, None, Some(source))
+            }
+            (Some(length), Some(row)) if length.ty.is_number() && row.ty.is_array() => {
+                self.allocate(target.clone(), Some(length.clone()), None);
+                self.repeat(length, span, |this, at| this.allocate(build::index(target, at, span), None, Some(row)));
             }
             (Some(length), fill) if length.ty.is_number() => {
                 self.allocate(target, Some(length), fill)

@@ -1,6 +1,7 @@
 //! Lambdas: a record of what is captured by value, and a procedure that takes it.
 //!
-//! What is captured by reference, the procedure sees directly, as a nested procedure does.
+//! What host code captures by reference, the procedure sees directly, as a nested procedure does:
+//! a region that calls it moves those variables, not pointers to them. Device code keeps pointers.
 
 use super::function::{self, Function};
 use super::scope::Entity;
@@ -29,8 +30,13 @@ impl<'a> Lowerer<'a> {
         }
         let class = self.new_class("lambda", &format!("lambda{}", self.classes.len()));
         let mut values = Vec::new();
-        for (name, value, by_value) in self.captures(captures, body) {
-            if by_value {
+        for (name, mut value, by_value) in self.captures(captures, body) {
+            let is_pointed_to = !by_value && self.side() != Side::Host;
+            if is_pointed_to {
+                value = build::address(value);
+                self.classes[class.0].pointed_to.push(name.into());
+            }
+            if by_value || is_pointed_to {
                 let ty =
                     if value.ty.is_array() { value.ty.clone() } else { types::decayed(&value.ty) };
                 let field =
@@ -54,7 +60,7 @@ impl<'a> Lowerer<'a> {
             receiver: (!values.is_empty()).then_some(class),
             is_private: true,
             side,
-            parent: self.frame.function,
+            parent: self.frame.function, sees_parent: !self.classes[class.0].borrowed.is_empty(),
             template: node.field("template_parameters"),
             ..Function::new("lambda".into(), node, captures, self.scope)
         });
@@ -89,7 +95,7 @@ impl<'a> Lowerer<'a> {
             let name = match self.lookup(word) {
                 Some(Entity::Variable(symbol))
                     if matches!(symbol.storage, Storage::Local | Storage::Parameter)
-                        && symbol.value.is_none() =>
+                        && (symbol.value.is_none() || !symbol.ty.is_number()) =>
                 {
                     word
                 }
@@ -123,6 +129,9 @@ impl<'a> Lowerer<'a> {
             match field.name.as_str() {
                 "*this" => self.define("this", Entity::Place(build::address(copy))),
                 name if self.scopes[parameters].names.contains_key(name) => {}
+                name if self.classes[class.0].pointed_to.contains(&field.name) => {
+                    self.define(name, Entity::Place(build::deref(copy, span)));
+                }
                 name => self.define(name, Entity::Place(copy)),
             }
         }

@@ -3,6 +3,7 @@
 //! The outline of the unit is read first, into scopes. Then the functions that matter are lowered,
 //! and with them whatever they call or instantiate.
 
+mod algorithm;
 mod build;
 mod call;
 mod class;

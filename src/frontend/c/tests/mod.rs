@@ -277,3 +277,20 @@ fn what_multiplies_itself_is_cut_short() {
         );
     }
 }
+
+#[test]
+fn simple_algorithms_are_loops() {
+    check_body("", "std::fill(a, a + n, 1);", "for index = 0, n - 1, 1 { a[index] = 1; };");
+    check_body(
+        "std::vector<int> v;",
+        "i = std::accumulate(v.begin(), v.end(), 0);",
+        "int value; value = 0; for index = 0, size(v) - 1, 1 { value = value + v[index]; }; i = value;",
+    );
+}
+
+#[test]
+fn a_lambda_in_device_code_holds_addresses() {
+    let source = "__global__ void k(int n) { auto step = [&] { n++; }; step(); }";
+    check(source, true, "k", "k(int n) { lambda0 step; step = (&n); lambda(&step); }");
+    check(source, true, "lambda", "lambda(lambda0* this) { *n = *n + 1; }");
+}
