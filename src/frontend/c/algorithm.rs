@@ -20,7 +20,8 @@ impl Lowerer<'_> {
     pub(super) fn repeat(&mut self, count: Expr, span: Span, body: impl FnOnce(&mut Self, Expr)) {
         let at = self.collect(|this| this.temporary("index", Type::INT, span)).1;
         let Some(index) = at.as_var().cloned() else { return };
-        let (first, last, step) = (Expr::int(0, span), build::offset(count, -1), Expr::int(1, span));
+        let (first, last, step) =
+            (Expr::int(0, span), build::offset(count, -1), Expr::int(1, span));
         let control = LoopControl::Counted { index, first, last, step, concurrent: false };
         let (label, (body, ())) = (self.label(), self.collect(|this| body(this, at)));
         self.emit(StmtKind::Loop(Box::new(Loop { label, control, directive: None, body })), span);
@@ -36,13 +37,17 @@ impl Lowerer<'_> {
         };
         let own = |at| element(first, at, first.span);
         match name {
-            "fill" | "fill_n" => self.repeat(count, span, |this, at| this.assign(own(at), third.clone())),
+            "fill" | "fill_n" => {
+                self.repeat(count, span, |this, at| this.assign(own(at), third.clone()))
+            }
             "iota" => self.repeat(count, span, |this, at| {
                 this.assign(own(at.clone()), build::binary(BinaryOp::Add, third.clone(), at));
             }),
-            "copy" | "copy_n" if third.ty.element().is_some() => self.repeat(count, span, |this, at| {
-                this.assign(element(third, at.clone(), third.span), own(at));
-            }),
+            "copy" | "copy_n" if third.ty.element().is_some() => {
+                self.repeat(count, span, |this, at| {
+                    this.assign(element(third, at.clone(), third.span), own(at));
+                })
+            }
             "accumulate" => {
                 let sum = self.save(third.clone());
                 self.repeat(count, span, |this, at| {

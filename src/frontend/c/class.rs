@@ -35,8 +35,8 @@ pub struct Class {
     pub arguments: Vec<TemplateArgument>,
     /// For a lambda, the variables that it sees by reference.
     pub borrowed: Vec<Expr>,
-/// For a lambda, the variables whose addresses its fields hold.
-pub pointed_to: Vec<Name>,
+    /// For a lambda, the variables whose addresses its fields hold.
+    pub pointed_to: Vec<Name>,
     weight: usize,
     is_defined: bool,
 }
@@ -74,7 +74,8 @@ impl<'a> Lowerer<'a> {
             bases: Vec::new(),
             template: None,
             arguments: Vec::new(),
-            borrowed: Vec::new(), pointed_to: Vec::new(),
+            borrowed: Vec::new(),
+            pointed_to: Vec::new(),
             weight: 1,
             is_defined: false,
         });

@@ -158,7 +158,9 @@ impl<'a> Lowerer<'a> {
             }
             (Some(length), Some(row)) if length.ty.is_number() && row.ty.is_array() => {
                 self.allocate(target.clone(), Some(length.clone()), None);
-                self.repeat(length, span, |this, at| this.allocate(build::index(target, at, span), None, Some(row)));
+                self.repeat(length, span, |this, at| {
+                    this.allocate(build::index(target, at, span), None, Some(row))
+                });
             }
             (Some(length), fill) if length.ty.is_number() => {
                 self.allocate(target, Some(length), fill)

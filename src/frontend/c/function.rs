@@ -43,7 +43,7 @@ pub struct Function<'a> {
     pub routine: Option<Directive>,
     /// The function around a lambda.
     pub parent: Option<FunctionId>,
-pub sees_parent: bool,
+    pub sees_parent: bool,
     /// Its template parameters, until they are bound.
     pub template: Option<Node<'a>>,
     /// The same of an earlier declaration, which may give default arguments.
@@ -91,7 +91,8 @@ impl<'a> Function<'a> {
             is_inline: false,
             side: Side::Host,
             routine: None,
-            parent: None, sees_parent: false,
+            parent: None,
+            sees_parent: false,
             template: None,
             prototype_template: None,
             arguments: String::new(),

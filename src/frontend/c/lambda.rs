@@ -60,7 +60,8 @@ impl<'a> Lowerer<'a> {
             receiver: (!values.is_empty()).then_some(class),
             is_private: true,
             side,
-            parent: self.frame.function, sees_parent: !self.classes[class.0].borrowed.is_empty(),
+            parent: self.frame.function,
+            sees_parent: !self.classes[class.0].borrowed.is_empty(),
             template: node.field("template_parameters"),
             ..Function::new("lambda".into(), node, captures, self.scope)
         });

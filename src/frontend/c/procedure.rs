@@ -136,7 +136,10 @@ impl<'a> Lowerer<'a> {
             },
             side: function.side,
             routine: function.routine.clone(),
-            parent: function.parent.filter(|_| function.sees_parent).map(|parent| self.request(parent)),
+            parent: function
+                .parent
+                .filter(|_| function.sees_parent)
+                .map(|parent| self.request(parent)),
             generic: self.scopes[signature.scope].generic,
             parameters: signature.this.iter().chain(parameters).cloned().collect(),
             result: if result.reference {
