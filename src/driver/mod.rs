@@ -20,7 +20,9 @@ use crate::source::{FileId, Settings, Sources};
 use entry::{Answers, Entry};
 
 /// Lowering and the analyses recurse, to bounded depths. Only the pages that are used cost memory.
-const STACK_BYTES: usize = 128 << 20;
+const STACK_BYTES: usize = if cfg!(debug_assertions) { 128 << 20 } else { 32 << 20 };
+/// More threads than this gain little, and their stacks would fill a limited address space.
+const MOST_DEFAULT_JOBS: usize = 16;
 
 pub struct Request<'a> {
     pub sources: &'a Sources,
@@ -28,7 +30,7 @@ pub struct Request<'a> {
     /// The files to report on; all others are context.
     pub files: &'a [FileId],
     pub rules: &'a [&'static Rule],
-    /// The number of threads, or 0 for one per core.
+    /// The number of threads, or 0 for one per core, up to 16.
     pub jobs: usize,
     /// Whether to fill in [`Report::regions`].
     pub keep_regions: bool,
@@ -47,7 +49,9 @@ pub fn check_then<T: Send>(
     // Under a limit on address space there may be no room for a stack on every core.
     let pool =
         |jobs| rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build();
-    match pool(request.jobs).or_else(|_| pool(1)) {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let jobs = if request.jobs == 0 { cores.min(MOST_DEFAULT_JOBS) } else { request.jobs };
+    match pool(jobs).or_else(|_| pool(1)) {
         Ok(pool) => pool.install(run),
         Err(_) => run(),
     }

@@ -267,6 +267,7 @@ pub fn infer(project: &Preprocessor) -> Switches {
             && choice.given.get(name).is_none()
             && !project.is_undefined(name)
             && !NEVER_INFERRED.contains(&name)
+            && !name.to_ascii_uppercase().contains("DEBUG")
             && (!rivals.contains(&name) || project.is_undefined("_OPENACC"))
     };
     let mut moves = BTreeSet::new();

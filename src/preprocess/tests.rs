@@ -207,10 +207,11 @@ fn switches_are_chosen_for_the_most_accelerator_code() {
     assert_eq!(switches(&format!("#ifdef FAST\n{region}#endif\n")), ["FAST"]);
     assert_eq!(switches(&format!("#if defined(A) && B\n{region}#endif\n")), ["A", "B"]);
     assert_eq!(
-        switches("#ifdef USE_GPU\nx = 1\n#endif\n#ifdef DEBUG\n!$acc wait\n#endif\n"),
+        switches("#ifdef USE_GPU\nx = 1\n#endif\n#ifdef TIMING\n!$acc wait\n#endif\n"),
         ["USE_GPU"]
     );
     let none = [
+        format!("#ifdef MY_DEBUG\n{region}#endif\n"),
         format!("#ifndef SKIP\n{region}#endif\n"),
         format!("#ifdef A\n{region}#else\n{region}{region}#endif\n"),
         format!("#if 0\n#define A\n#endif\n#ifdef A\n{region}#endif\n"),
