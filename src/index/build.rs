@@ -69,6 +69,7 @@ impl<'a> Index<'a> {
             self.details.push(Details {
                 compilation: self.compilations.len(),
                 ranges: scanned.ranges,
+                interfaces: scanned.interfaces,
                 ancestor: scanned.ancestor,
                 uses: scanned.uses,
                 bare_calls: scanned.bare_calls,

@@ -110,6 +110,11 @@ pub fn scan(text: &str) -> Scan<'_> {
     scan.accelerated |= scan.has_cuda_syntax || called.iter().any(|name| is_gpu_library(name));
     scan.accelerated |=
         has_pragma_operator && ["\"acc ", "(acc "].iter().any(|it| text.contains(it));
+    // A conditional that cuts a function in two makes its statements look like definitions.
+    let is_function = |name: &&str| {
+        name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !matches!(*name, "if" | "for" | "while" | "switch" | "catch")
+    };
+    scan.defined.retain(is_function);
     scan.called = called.into_iter().collect();
     scan.called.sort_unstable();
     scan

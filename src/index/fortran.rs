@@ -18,6 +18,8 @@ pub struct ScannedUnit {
     pub ancestor: Option<SmolStr>,
     /// Its text up to `contains`, and its `end` if that comes later.
     pub ranges: [Range<usize>; 2],
+    /// Its outermost interface blocks, which name procedures without calling them.
+    pub interfaces: Vec<Range<usize>>,
     pub uses: Vec<Use>,
     /// The subroutines that it calls with no argument list.
     pub bare_calls: Vec<SmolStr>,
@@ -47,6 +49,7 @@ struct Scanner<'a> {
     open: Vec<(usize, bool)>,
     /// The names of the open interface blocks.
     interfaces: Vec<&'a str>,
+    interface_start: usize,
     in_type: bool,
     /// The end of the last statement.
     previous: usize,
@@ -62,6 +65,7 @@ pub fn scan(text: &Text) -> Scan {
         scan: Scan::default(),
         open: Vec::new(),
         interfaces: Vec::new(),
+        interface_start: 0,
         in_type: false,
         previous: 0,
     };
@@ -104,7 +108,7 @@ pub fn lower(name: &str) -> SmolStr {
 impl<'a> Scanner<'a> {
     fn statement(&mut self, statement: &'a str, line: Range<usize>) {
         match ended(statement) {
-            Some(Ended::Interface) => drop(self.interfaces.pop()),
+            Some(Ended::Interface) => self.end_interface(line.end),
             Some(Ended::Type) => self.in_type = false,
             Some(Ended::Unit) if self.interfaces.is_empty() => self.end(line),
             Some(Ended::Unit) => {}
@@ -150,6 +154,7 @@ impl<'a> Scanner<'a> {
             host: self.open.last().map(|open| open.0),
             ancestor: None,
             ranges: [start..start, 0..0],
+            interfaces: Vec::new(),
             uses: Vec::new(),
             bare_calls: Vec::new(),
             has_attributes: false,
@@ -163,6 +168,15 @@ impl<'a> Scanner<'a> {
             Some((unit, true)) => self.scan.units[unit].ranges[1] = line,
             Some((unit, false)) => self.scan.units[unit].ranges[0].end = line.end,
             None => {}
+        }
+    }
+
+    fn end_interface(&mut self, end: usize) {
+        if self.interfaces.pop().is_some()
+            && self.interfaces.is_empty()
+            && let Some(&(unit, _)) = self.open.last()
+        {
+            self.scan.units[unit].interfaces.push(self.interface_start..end);
         }
     }
 
@@ -187,6 +201,9 @@ impl<'a> Scanner<'a> {
         } else if is("interface") && !has_bracket
             || is("abstract") && after(rest, "interface").is_some()
         {
+            if self.interfaces.is_empty() {
+                self.interface_start = line.start;
+            }
             self.interfaces.push(if is("interface") { word(rest).0 } else { "" });
         } else if is("type") && !has_bracket {
             self.in_type = !after(rest, "is").is_some_and(|guard| guard.starts_with('('));
@@ -200,7 +217,7 @@ impl<'a> Scanner<'a> {
             // The unit before has lost its `end`.
             self.end(self.previous..self.previous);
             self.between_units(statement, line);
-        } else if rest.starts_with([',', '(', '*']) || is("double") {
+        } else if ["real", "integer", "complex", "logical", "character", "double", "type", "class", "attributes"].iter().any(|keyword| is(keyword)) {
             self.declaration(unit, statement);
         }
     }
@@ -239,27 +256,28 @@ impl<'a> Scanner<'a> {
         }
         if let Some(list) = after(after(statement, "module").unwrap_or(statement), "procedure") {
             list.trim_start_matches(':').split(',').for_each(|target| self.alias(generic, target));
-        } else if let Some((_, target)) = header(statement) {
+        } else if memchr::memchr(b':', statement.as_bytes()).is_none()
+            && let Some((_, target)) = header(statement)
+        {
             self.alias(generic, target);
         }
     }
 
     fn declaration(&mut self, unit: usize, statement: &str) {
-        let split =
-            memchr::memchr(b':', statement.as_bytes()).and_then(|_| statement.split_once("::"));
+        let colons = memchr::memchr_iter(b':', statement.as_bytes()).find(|&at| statement[at..].starts_with("::"));
+        let split = colons.map(|at| (&statement[..at], &statement[at + 2..]));
         let (attributes, names) = match (split, after(statement, "attributes")) {
             (Some(parts), _) => parts,
             (None, Some(rest)) => (rest, after_brackets(rest)),
             (None, None) => return,
         };
-        let has = |space: &str| {
-            attributes
-                .split([',', '(', ')'])
-                .any(|word| word.trim_ascii().eq_ignore_ascii_case(space))
-        };
+        let mut is_device = false;
         let unit = &mut self.scan.units[unit];
-        let is_device = has("device") || has("constant");
-        unit.has_attributes |= is_device || has("managed") || has("pinned");
+        for attribute in attributes.as_bytes().split(|byte| matches!(byte, b',' | b'(' | b')')) {
+            let is = |space: &[u8]| attribute.trim_ascii().eq_ignore_ascii_case(space);
+            is_device |= is(b"device") || is(b"constant");
+            unit.has_attributes |= is_device || is(b"managed") || is(b"pinned");
+        }
         if is_device && unit.kind == UnitKind::Module && !self.in_type {
             let mut rest = names;
             while !rest.is_empty() {

@@ -123,14 +123,25 @@ impl Index<'_> {
     /// Every name before a bracket may be a call. Few of them are the names of procedures.
     fn fortran_references(&self, id: UnitId) -> References {
         let (unit, details) = (self.unit(id), self.details(id));
-        let code = &self.compilation(id).text.code.as_str()[details.ranges[0].clone()];
+        let code = &self.compilation(id).text.code.as_str();
+        let (whole, gaps) = (&details.ranges[0], &details.interfaces);
+        let starts = std::iter::once(whole.start).chain(gaps.iter().map(|gap| gap.end));
+        let parts = starts.zip(gaps.iter().map(|gap| gap.start).chain([whole.end]));
+        let brackets = parts.flat_map(|(start, end)| {
+            let part = code.as_bytes().get(start..end).unwrap_or_default();
+            memchr::memchr2_iter(b'(', b'<', part).map(move |at| start + at)
+        });
         let mut references = References::default();
         let mut names: Vec<&SmolStr> = details.bare_calls.iter().collect();
         let mut buffer = [0; LONGEST_NAME];
-        for at in memchr::memchr2_iter(b'(', b'<', code.as_bytes()) {
+        for at in brackets {
             let is_launch = code[at..].starts_with("<<<");
             let name = lower_word_before(&code.as_bytes()[..at], &mut buffer);
-            references.accelerated |= is_launch || is_gpu_library(name);
+            references.accelerated |= is_launch;
+            if name.is_empty() {
+                continue;
+            }
+            references.accelerated |= is_gpu_library(name);
             if let Some((name, meaning)) = self.fortran_names.get_key_value(name) {
                 references.accelerated |= meaning.is_device_variable;
                 names.push(name);
@@ -187,6 +198,9 @@ impl Index<'_> {
             if file == compilation.file || scan.accelerated || compilation.files.len() <= FEW_FILES
             {
                 for definers in scan.called.iter().filter_map(|name| self.c_names.get(name)) {
+                    if definers.binary_search(&id).is_ok() {
+                        continue;
+                    }
                     let nearest = self.nearest(compilation.file, definers, |_| true);
                     references.callees.extend(nearest.into_iter().take(MOST_TIES));
                 }

@@ -99,6 +99,7 @@ pub struct Census {
 struct Details {
     compilation: usize,
     ranges: [Range<usize>; 2],
+    interfaces: Vec<Range<usize>>,
     ancestor: Option<SmolStr>,
     uses: Vec<fortran::Use>,
     bare_calls: Vec<SmolStr>,
@@ -325,6 +326,12 @@ impl<'a> Index<'a> {
     /// Whether the unit, or anything that it may call, has accelerator code.
     pub fn reaches_accelerator(&self, unit: UnitId) -> bool {
         self.details(unit).distance.is_some()
+    }
+
+    /// Whether the unit is so long, and so far from accelerator code, that calls to it are not followed.
+    pub fn is_bulk(&self, unit: UnitId) -> bool {
+        const MOST_BYTES: usize = 256 << 10;
+        self.details(unit).ranges[0].len() > MOST_BYTES && !self.reaches_accelerator(unit)
     }
 
     /// Whether any Fortran code may call a procedure of this lower-case name.

@@ -24,6 +24,7 @@ pub fn text(project: &Preprocessor, file: FileId, reader: &mut Reader) -> Text {
         directive_mark: None,
         line_was_full: false,
     };
+    writer.out.code.reserve(project.sources.get(file).text.len());
     while let Some(event) = writer.reader.next() {
         match event {
             Event::Text(file, input, range) => {

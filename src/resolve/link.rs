@@ -28,11 +28,12 @@ impl Program<'_> {
 
     /// The definition that a call reaches. The nearest one wins, and a tie is unknown.
     pub fn callee(&self, call: &Call) -> Option<Arc<Procedure>> {
+        let followed = |id: ProcedureId| if self.index.is_bulk(UnitId(id.unit)) { None } else { self.procedure(id) };
         let found = match (&call.target, call.language) {
-            (&Target::Defined(id), _) => self.procedure(id),
+            (&Target::Defined(id), _) => followed(id),
             (&Target::External { from, interface }, Language::Fortran) => {
                 let unit = self.fortran_definer(call, from, interface)?;
-                self.procedure(ProcedureId { unit: unit.0, item: 0 })
+                followed(ProcedureId { unit: unit.0, item: 0 })
             }
             (&Target::External { from, interface }, Language::C) => {
                 self.c_callee(call, from, interface)
