@@ -112,7 +112,8 @@ pub fn scan(text: &str) -> Scan<'_> {
         has_pragma_operator && ["\"acc ", "(acc "].iter().any(|it| text.contains(it));
     // A conditional that cuts a function in two makes its statements look like definitions.
     let is_function = |name: &&str| {
-        name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !matches!(*name, "if" | "for" | "while" | "switch" | "catch")
+        name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && !matches!(*name, "if" | "for" | "while" | "switch" | "catch")
     };
     scan.defined.retain(is_function);
     scan.called = called.into_iter().collect();

@@ -217,7 +217,20 @@ impl<'a> Scanner<'a> {
             // The unit before has lost its `end`.
             self.end(self.previous..self.previous);
             self.between_units(statement, line);
-        } else if ["real", "integer", "complex", "logical", "character", "double", "type", "class", "attributes"].iter().any(|keyword| is(keyword)) {
+        } else if [
+            "real",
+            "integer",
+            "complex",
+            "logical",
+            "character",
+            "double",
+            "type",
+            "class",
+            "attributes",
+        ]
+        .iter()
+        .any(|keyword| is(keyword))
+        {
             self.declaration(unit, statement);
         }
     }
@@ -264,7 +277,8 @@ impl<'a> Scanner<'a> {
     }
 
     fn declaration(&mut self, unit: usize, statement: &str) {
-        let colons = memchr::memchr_iter(b':', statement.as_bytes()).find(|&at| statement[at..].starts_with("::"));
+        let colons = memchr::memchr_iter(b':', statement.as_bytes())
+            .find(|&at| statement[at..].starts_with("::"));
         let split = colons.map(|at| (&statement[..at], &statement[at + 2..]));
         let (attributes, names) = match (split, after(statement, "attributes")) {
             (Some(parts), _) => parts,

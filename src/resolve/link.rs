@@ -28,7 +28,9 @@ impl Program<'_> {
 
     /// The definition that a call reaches. The nearest one wins, and a tie is unknown.
     pub fn callee(&self, call: &Call) -> Option<Arc<Procedure>> {
-        let followed = |id: ProcedureId| if self.index.is_bulk(UnitId(id.unit)) { None } else { self.procedure(id) };
+        let followed = |id: ProcedureId| {
+            if self.index.is_bulk(UnitId(id.unit)) { None } else { self.procedure(id) }
+        };
         let found = match (&call.target, call.language) {
             (&Target::Defined(id), _) => followed(id),
             (&Target::External { from, interface }, Language::Fortran) => {
