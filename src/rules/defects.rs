@@ -21,7 +21,7 @@ pub fn report(
 }
 
 pub fn finding(defect: &Defect, message: String) -> Finding {
-    let severity = if defect.certain { Severity::Error } else { Severity::Warning };
+    let severity = match (defect.deliberate, defect.certain) { (true, _) => Severity::Note, (_, true) => Severity::Error, _ => Severity::Warning };
     Finding::new(severity, defect.span, &defect.name, message)
 }
 

@@ -11,7 +11,7 @@ use super::{Consumer, DefectKind, Frame, MOST_STEPS, Machine, Subject};
 use crate::analysis::library::effect;
 use crate::analysis::symbolic::constant;
 use crate::ir::{
-    Call, Expr, Intent, Language, Procedure, ProcedureKind, Shape, Space, Storage, SymbolRef,
+    Call, Expr, Intent, Language, Procedure, ProcedureKind, Shape, Side, Space, Storage, SymbolRef,
     Target, Type,
 };
 use crate::source::Span;
@@ -49,7 +49,8 @@ impl Machine<'_> {
             && self.quiet == 0
             && (drives_device || self.is_worth_following(call, expr));
         let callee = followed.then(|| self.program.callee(call)).flatten().filter(|callee| {
-            callee.kind == ProcedureKind::Routine
+            let runs_here = self.device.is_some() || matches!(callee.side, Side::Host | Side::Both);
+ runs_here && callee.kind == ProcedureKind::Routine
                 && self.frames.iter().all(|frame| frame.procedure.id != callee.id)
         });
         match callee {

@@ -44,7 +44,8 @@ impl Machine<'_> {
                 self.forget_everything();
             }
         }
-        items.sort_by_key(|item| item.subject.view.via.is_some());
+        // Where two clauses name one variable, the one that copies it in counts.
+items.sort_by_key(|item| (item.subject.view.via.is_some(), !matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyIn)));
         items
     }
 

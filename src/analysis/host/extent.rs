@@ -109,7 +109,13 @@ impl Extent {
         })
     }
 
-    pub fn is_exact(&self) -> bool {
+    /// Whether its subscripts follow from indices rather than from data.
+pub fn is_regular(&self) -> bool {
+ let is_computed = |input: &Input| input.origin == Origin::Computed && input.id != 0;
+ !matches!(self, Extent::Part { offset, .. } if offset.resolve().is_none_or(|offset| offset.mentions(&is_computed)))
+}
+
+pub fn is_exact(&self) -> bool {
         !matches!(self, Extent::Part { exact: false, .. })
     }
 }

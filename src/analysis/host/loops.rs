@@ -6,7 +6,7 @@ use super::guard::NEVER;
 use super::store::{ObjectId, UNKNOWN, Value};
 use super::{Jump, Machine};
 use crate::analysis::library::{Effect, effect};
-use crate::analysis::symbolic::{Origin, Sym};
+use crate::analysis::symbolic::{Origin, Sym, constant};
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopControl, Stmt, StmtKind, walk_stmts};
 
 /// A counted loop's values.
@@ -32,8 +32,7 @@ impl Machine<'_> {
     pub(super) fn run_loop(&mut self, nest: &Loop) {
         let trips = match &nest.control {
             LoopControl::Counted { first, last, step, .. } => Some(Trips {
-                first: self.named_int(first),
-                last: self.eval(last).int(),
+                first: self.bound_value(first).unwrap_or_else(|| self.input(first.spell(self.language()), Origin::Computed)), last: self.bound_value(last),
                 step: self.eval(step).int().and_then(|step| step.as_constant()),
             }),
             LoopControl::While { condition, .. } if self.condition(condition).0 == NEVER => return,
@@ -65,7 +64,19 @@ impl Machine<'_> {
         self.restore(hidden.unwrap_or_default());
     }
 
-    fn run_sweep(&mut self, nest: &Loop, trips: Option<&Trips>) {
+    /// Compilers work out a region's fixed loop bounds on the host.
+fn bound_value(&mut self, bound: &Expr) -> Option<Sym> {
+    let varies = |part: &Expr| match &part.kind {
+        ExprKind::Index(_, subscripts) => subscripts.iter().flat_map(|s| s.exprs()).any(|at| constant(at).is_none()),
+        kind => matches!(kind, ExprKind::Call(call) if effect(call).is_none()),
+    };
+    if self.device.is_some() && self.frames.len() == self.device_depth && !bound.any(varies) {
+        return self.quietly(|machine| machine.eval(bound)).int();
+    }
+    self.eval(bound).int()
+}
+
+fn run_sweep(&mut self, nest: &Loop, trips: Option<&Trips>) {
         let outer = self.sweep;
         self.sweep.get_or_insert(self.path);
         self.forget_trip(nest);
@@ -142,7 +153,7 @@ impl Machine<'_> {
 
     fn leave_loop(&mut self, nest: &Loop) {
         let endless = matches!(&nest.control, LoopControl::While { condition, .. }
-            if crate::analysis::symbolic::constant(condition).is_some_and(|value| value != 0));
+            if constant(condition).is_some_and(|value| value != 0));
         let unfinished = std::mem::replace(&mut self.path, NEVER);
         if self.land(Jump::Leave(nest.label)) && endless {
             self.alive = self.guards.without(self.alive, unfinished);

@@ -176,11 +176,13 @@ impl Machine<'_> {
             return;
         }
         match item.kind {
-            ClauseKind::Present => self.require_present(&item.subject, item.kind),
+            // It takes no reference here, so that a transfer inside the construct counts.
+ClauseKind::Present => { self.require_present(&item.subject, item.kind); return self.check_within_mapping(&item.subject, &item.extent); }
             ClauseKind::NoCreate if !self.is_present(id) => return self.forget_copies(id),
             _ => {}
         }
-        self.for_each_state(id, |machine, state| {
+        if item.zeroed { self.cure_all(id, DEVICE_UNSET); }
+self.for_each_state(id, |machine, state| {
             let mut mapped = match state {
                 Presence::Present(mapped) => machine.enter_again(item, mapped, counter),
                 state => machine.enter_first(item, state == Presence::Unknown),
@@ -229,7 +231,7 @@ impl Machine<'_> {
         let hulls = self.hull(&mapped.section).zip(self.hull_or_whole(&item.extent, part));
         match hulls.filter(|_| part == mapped.part) {
             Some((old, new)) if old.start == new.start && old.end == new.end => return mapped,
-            // Compilers check only the start of a whole array under `present`.
+            // A whole array may stand for the section of it that is there.
             Some(_) if item.extent == Extent::Whole => {}
             Some((old, new)) if !mapped.held && old.meets(&new) && new.outside(&old).is_some() => {
                 let defect =
@@ -238,20 +240,14 @@ impl Machine<'_> {
             }
             _ => {}
         }
-        if item.kind == ClauseKind::Present {
-            return mapped;
-        }
+        
         // Another piece of the allocation has counts of its own, which are not kept.
         self.cure_all(part, DEVICE_WRONG);
         Mapped { held: true, part: self[part].root, section: Extent::Whole, ..mapped }
     }
 
     pub(super) fn exit(&mut self, item: &Item, counter: Counter) {
-        let id = item.subject.view.object;
-        if !self.is_mappable(&item.subject.view) {
-            return;
-        }
-        let copies = matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyOut);
+        let id = item.subject.view.object; if !self.is_mappable(&item.subject.view) || item.kind == ClauseKind::Present { return; } let copies = matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyOut);
         if counter != Counter::Structured {
             self.excuse(id);
         }
@@ -275,9 +271,7 @@ impl Machine<'_> {
             if mapped.held && copies {
                 machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span);
             }
-            let stays = !is_last || item.kind == ClauseKind::Present;
-            machine
-                .set_state(id, if stays { Presence::Present(mapped) } else { Presence::Unknown });
+            machine.set_state(id, if is_last { Presence::Unknown } else { Presence::Present(mapped) });
         });
     }
 

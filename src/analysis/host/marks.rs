@@ -193,7 +193,8 @@ impl Machine<'_> {
         match (self.hull(&mark.extent), used) {
             (Some(marked), Some(used)) => marked.meets(&used),
             // A scatter or gather may reach anything, which meets a range but hardly one element.
-            (Some(known), None) | (None, Some(known)) => !known.is_one_element(),
+            (Some(known), None) => !known.is_one_element() || extent.is_regular(),
+(None, Some(known)) => !known.is_one_element() || mark.extent.is_regular(),
             (None, None) => true,
         }
     }

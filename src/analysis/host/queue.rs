@@ -43,7 +43,7 @@ pub struct Flight {
 }
 
 impl Machine<'_> {
-    fn queue(&mut self, argument: Option<&Expr>) -> Timing {
+    pub(super) fn queue(&mut self, argument: Option<&Expr>) -> Timing {
         const NO_VALUE: i64 = -1;
         let Some(argument) = argument else { return Timing::On(Queue::Default) };
         match self.eval(argument).int().and_then(|number| number.as_constant()) {
@@ -173,7 +173,8 @@ impl Machine<'_> {
             by_host: side == Side::Host && timing == Timing::Now,
         };
         let defect = self.defect(DefectKind::InFlight(overtaking), subject);
-        self.report(defect.caused_by(hit.mark.cause).certain(hit.certain));
+        // Some runtimes happen to order their queues; none makes the host wait.
+self.report(defect.caused_by(hit.mark.cause).certain(hit.certain && side == Side::Host));
         // One missing wait is one fault, however many arrays it exposes.
         self.finish_work(first);
     }

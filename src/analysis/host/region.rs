@@ -11,8 +11,9 @@ use super::queue::{Queue, Timing};
 use super::store::{Lifetime, ObjectId, View};
 use super::{Consumer, Defect, DefectKind, Machine, Question, Subject};
 use crate::analysis::site::Site;
+use crate::analysis::symbolic::constant;
 use crate::ir::{
-    ClauseKind, Directive, DirectiveKind, Language, Region, Space, Stmt, StmtKind, Storage,
+    ClauseKind, Directive, DirectiveKind, ExprKind, Language, Region, Space, Stmt, StmtKind, Storage,
     SymbolRef, walk_stmts,
 };
 use crate::source::{Compiler, Span};
@@ -37,6 +38,7 @@ impl Machine<'_> {
             _ => self.schedule(directive),
         };
         let roots = self.outside_variables(region);
+self.probes_memory |= self.is_memory_probe(&region.body);
         self.timed(timing, |machine| {
             let entered = machine.begin(directive);
             let site = machine.record_site(directive.span, None, &roots);
@@ -60,7 +62,15 @@ impl Machine<'_> {
         });
     }
 
-    /// The variables that a region names and does not declare.
+    /// A region that only sets a one-element array to a constant asks whether memory is shared.
+fn is_memory_probe(&mut self, body: &[Stmt]) -> bool {
+ let [Stmt { kind: StmtKind::Assign { target, value }, .. }] = body else { return false };
+ let ExprKind::Index(array, _) = &target.kind else { return false };
+ let id = self.quietly(|machine| machine.memory(array)).object;
+ constant(value).is_some() && self[id].bytes.clone().is_some_and(|bytes| bytes == self.size(&target.ty))
+}
+
+/// The variables that a region names and does not declare.
     fn outside_variables(&mut self, region: &Region) -> Vec<(SymbolRef, View)> {
         let (mut named, mut declared) = (Vec::<&SymbolRef>::new(), Vec::new());
         walk_stmts(&region.body, &mut |stmt| {
@@ -124,21 +134,27 @@ impl Machine<'_> {
         subject: &Subject,
     ) -> Vec<Defect> {
         let id = touch.view.object;
-        let is_array = touch.variable.ty.is_array() && touch.access != Access::Address;
+        let is_array = touch.variable.ty.is_array() && touch.access != Access::Address && !touch.is_fixed_element;
         if self.root(id).space == Some(Space::Host) && (!is_array || self.mapping(id).is_some()) {
             self.forget_copies(id);
             return Vec::new();
         }
         if self.is_host_only(&touch.view) && !self.is_declared_constant(touch) {
             let defect = self.defect(DefectKind::HostMemory(Consumer::DeviceCode), subject);
-            self.root_mut(id).space = None;
+            let defect = defect.certain(!self.may_be_managed(id));
+self.root_mut(id).space = None;
             return vec![defect];
         }
         self.count_addressable(touch.span, id);
         self.apply_touch(touch, subject, &visit.run.touches, visit.directive.span)
     }
 
-    fn is_declared_constant(&self, touch: &Touch) -> bool {
+    /// One compiler flag makes every Fortran allocatable managed, and some codes rely on it.
+pub(super) fn may_be_managed(&self, id: ObjectId) -> bool {
+ self.language() == Language::Fortran && matches!(self.root(id).lifetime, Lifetime::Heap | Lifetime::Unseen)
+}
+
+fn is_declared_constant(&self, touch: &Touch) -> bool {
         touch.variable.root().is_some_and(|root| root.storage == Storage::Constant)
     }
 
@@ -173,27 +189,21 @@ impl Machine<'_> {
             machine.apply_touch(touch, subject, &visit.run.touches, visit.directive.span)
         };
         if !self.is_mappable(&touch.view) || self.is_device_address(&touch.view) {
-            return if self[root].untracked || !self.is_shared(id) {
-                Vec::new()
-            } else {
-                apply(self)
-            };
+            if self[root].untracked || !self.is_shared(id) { self.forget_copies(id); return Vec::new(); }
+return apply(self);
         }
         let is_named = self.frames.last().is_some_and(|frame| frame.named.contains(&root))
             || self[root].declared;
         let is_reduced =
             touch.variable.as_var().is_some_and(|symbol| visit.reduced.contains(&symbol));
-        if touch.is_scalar
-            && self[id].parent.is_none()
-            && touch.view.offset == super::extent::Offset::Zero
-            && !is_named
+        if touch.is_scalar && !is_named
         {
             self.apply_to_scalar(visit, touch, subject, is_reduced);
             return Vec::new();
         }
         let wants_present = self.frames.last().is_some_and(|frame| frame.default_present);
         let is_aggregate =
-            touch.view.via.is_none() && !touch.nested && !self.is_declared_constant(touch);
+            touch.view.via.is_none() && !touch.nested && !touch.is_fixed_element && !self.is_declared_constant(touch);
         if wants_present
             && is_aggregate
             && !is_named

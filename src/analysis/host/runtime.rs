@@ -71,7 +71,7 @@ impl Machine<'_> {
             (Effect::Copy(transfer), _) => self.copy(call, transfer),
             (Effect::Fill { device, size }, Some(target)) => self.fill(call, target, device, size),
             (Effect::View, Some(address)) => self.view_as_array(address, argument(1), argument(2)),
-            (Effect::Clause(kind), Some(data)) => self.runtime_clause(call, kind, data),
+            (Effect::Clause(kind), Some(data)) => return self.runtime_clause(call, kind, data),
             (Effect::DeviceAddress, Some(data)) => {
                 let Some(view) = self.address_of(data) else { return UNKNOWN };
                 // What is done through the address may attach members or change either copy.
@@ -246,11 +246,11 @@ impl Machine<'_> {
         self.set(cell, value);
     }
 
-    fn runtime_clause(&mut self, call: &Call, kind: ClauseKind, data: &Expr) {
+    fn runtime_clause(&mut self, call: &Call, kind: ClauseKind, data: &Expr) -> Value {
         self.directive_time = self.tick();
         let attaches = matches!(kind, ClauseKind::Attach | ClauseKind::Detach);
         let data = if attaches { pointer_behind(data) } else { data };
-        let Some(mut view) = self.address_of(data) else { return };
+        let Some(mut view) = self.address_of(data) else { return UNKNOWN };
         let asynchronous = call.name.ends_with("_async");
         let length = call.args.get(1).filter(|_| call.args.len() > 1 + usize::from(asynchronous));
         let extent = match length {
@@ -265,8 +265,9 @@ impl Machine<'_> {
             view.via = None;
         }
         let item = Item { kind, subject: Subject::new(view, data), extent, zeroed: false };
-        let timing = if asynchronous { Timing::Unknown } else { Timing::Now };
+        let timing = if asynchronous { self.queue(call.args.last().map(|arg| &arg.value)) } else { Timing::Now };
         self.timed(timing, |machine| machine.act(&item, call.name.contains("finalize"), false));
+Value::Pointer(View { mapped: true, ..item.subject.view })
     }
 
     /// cuBLAS and cuFFT take arrays on the device. Scalars may be on either side.
