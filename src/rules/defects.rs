@@ -21,7 +21,11 @@ pub fn report(
 }
 
 pub fn finding(defect: &Defect, message: String) -> Finding {
-    let severity = match (defect.deliberate, defect.certain) { (true, _) => Severity::Note, (_, true) => Severity::Error, _ => Severity::Warning };
+    let severity = match (defect.deliberate, defect.certain) {
+        (true, _) => Severity::Note,
+        (_, true) => Severity::Error,
+        _ => Severity::Warning,
+    };
     Finding::new(severity, defect.span, &defect.name, message)
 }
 

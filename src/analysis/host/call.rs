@@ -18,7 +18,7 @@ use crate::source::Span;
 
 const MOST_DEPTH: usize = 7;
 /// Any other entry has callers that see more, so it spends less on its callees.
-const STEPS_BELOW_MAIN: usize = 1_500;
+const STEPS_BELOW_MAIN: usize = 400;
 
 /// An actual argument, ready to be bound.
 pub enum Argument {
@@ -50,7 +50,8 @@ impl Machine<'_> {
             && (drives_device || self.is_worth_following(call, expr));
         let callee = followed.then(|| self.program.callee(call)).flatten().filter(|callee| {
             let runs_here = self.device.is_some() || matches!(callee.side, Side::Host | Side::Both);
- runs_here && callee.kind == ProcedureKind::Routine
+            runs_here
+                && callee.kind == ProcedureKind::Routine
                 && self.frames.iter().all(|frame| frame.procedure.id != callee.id)
         });
         match callee {

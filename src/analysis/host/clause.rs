@@ -45,7 +45,12 @@ impl Machine<'_> {
             }
         }
         // Where two clauses name one variable, the one that copies it in counts.
-items.sort_by_key(|item| (item.subject.view.via.is_some(), !matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyIn)));
+        items.sort_by_key(|item| {
+            (
+                item.subject.view.via.is_some(),
+                !matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyIn),
+            )
+        });
         items
     }
 
@@ -128,7 +133,11 @@ items.sort_by_key(|item| (item.subject.view.via.is_some(), !matches!(item.kind, 
     pub(super) fn end(&mut self, entered: Entered) {
         self.device_addresses.truncate(entered.device_addresses);
         self.on_paths(entered.paths, |machine| {
-            for item in entered.items.iter().rev().filter(|item| item.kind.maps_data()) {
+            let mut items: Vec<_> =
+                entered.items.iter().rev().filter(|item| item.kind.maps_data()).collect();
+            // Where two clauses name one variable, the one that copies it out counts.
+            items.sort_by_key(|item| matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyOut));
+            for item in items {
                 machine.exit(item, Counter::Structured);
             }
         });

@@ -145,8 +145,10 @@ impl Machine<'_> {
             && [&target, &source].iter().all(|side| self.root(side.view.object).bytes.is_some());
         self.answer(Question::Copy, call.span, (!sized).then_some("allocated out of sight"));
         let bytes = size.map(|size| size.bytes);
-if transfer.direction != Direction::Local { [&target, &source].into_iter().for_each(|side| self.used_by_cuda(side.view.object)); }
-if transfer.direction == Direction::Local {
+        if transfer.direction != Direction::Local {
+            [&target, &source].into_iter().for_each(|side| self.used_by_cuda(side.view.object));
+        }
+        if transfer.direction == Direction::Local {
             self.move_bytes(&target, &source, bytes);
         } else if transfer.asynchronous {
             self.timed(Timing::On(Queue::Cuda), |machine| {
@@ -301,12 +303,17 @@ if transfer.direction == Direction::Local {
         }
         let sides = [self.root(to).space, self.root(from).space];
         // With some result fetched, other changed buffers may be the kernels' own work space.
-if sides[1] == Some(Space::Device) && sides[0] != sides[1] {
- self.suspected.retain(|(_, defect)| !matches!(defect.kind, DefectKind::StaleHost(_)));
- let hosts: Vec<_> = self.objects.iter().filter(|object| object.space == Some(Space::Device)).filter_map(|object| object.twin).collect();
- hosts.into_iter().for_each(|host| self.cure_all(host, super::marks::TWIN_NEWER));
-}
-let is_whole = bytes.is_some() && self[to].bytes == bytes && self[from].bytes == bytes;
+        if sides[1] == Some(Space::Device) && sides[0] != sides[1] {
+            self.suspected.retain(|(_, defect)| !matches!(defect.kind, DefectKind::StaleHost(_)));
+            let hosts: Vec<_> = self
+                .objects
+                .iter()
+                .filter(|object| object.space == Some(Space::Device))
+                .filter_map(|object| object.twin)
+                .collect();
+            hosts.into_iter().for_each(|host| self.cure_all(host, super::marks::TWIN_NEWER));
+        }
+        let is_whole = bytes.is_some() && self[to].bytes == bytes && self[from].bytes == bytes;
         for id in [to, from]
             .into_iter()
             .filter(|id| self.root(*id).space == Some(Space::Host))
@@ -369,8 +376,10 @@ let is_whole = bytes.is_some() && self[to].bytes == bytes && self[from].bytes ==
             return self.untrack(id);
         }
         let extent = Extent::block(&subject.view, size.map(|size| size.bytes));
-        if device { self.used_by_cuda(id); }
-let timing = if device { Timing::On(Queue::Cuda) } else { Timing::Now };
+        if device {
+            self.used_by_cuda(id);
+        }
+        let timing = if device { Timing::On(Queue::Cuda) } else { Timing::Now };
         self.timed(timing, |machine| machine.use_side(&subject, &extent, true));
         self.forget_contents(id, true);
     }

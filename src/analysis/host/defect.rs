@@ -12,8 +12,8 @@ pub struct Defect {
     pub kind: DefectKind,
     /// It happens on every path that reaches `span`.
     pub certain: bool,
-/// The code shows signs of wanting the two copies to differ.
-pub deliberate: bool,
+    /// The code shows signs of wanting the two copies to differ.
+    pub deliberate: bool,
     /// The variable, as spelt at `span`.
     pub name: String,
     /// It is a C pointer, so a clause needs a length for it.

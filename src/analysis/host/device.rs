@@ -43,8 +43,8 @@ pub struct Touch {
     /// Made by a called routine.
     pub nested: bool,
     pub is_scalar: bool,
-/// One element with constant subscripts, which compilers may pass like a scalar.
-pub is_fixed_element: bool,
+    /// One element with constant subscripts, which compilers may pass like a scalar.
+    pub is_fixed_element: bool,
 }
 
 impl Touch {
@@ -109,9 +109,11 @@ impl Machine<'_> {
         }
         let mut extent = self.extent_of(view, expr);
         let is_scalar = expr.as_var().is_some() && expr.ty.is_number();
-        let is_fixed_element = access == Access::Read && !expr.ty.is_array() && matches!(&expr.kind, ExprKind::Index(_, subscripts)
+        let is_fixed_element = access == Access::Read
+            && !expr.ty.is_array()
+            && matches!(&expr.kind, ExprKind::Index(_, subscripts)
  if subscripts.iter().flat_map(|s| s.exprs()).all(|at| crate::analysis::symbolic::constant(at).is_some()));
-let (optional, nested) = (self.optional_operand > 0, self.frames.len() > self.device_depth);
+        let (optional, nested) = (self.optional_operand > 0, self.frames.len() > self.device_depth);
         let Some(run) = &mut self.device else { return };
         if let Some(global) = expr.root().filter(|root| {
             root.storage == crate::ir::Storage::Global && !run.globals.contains(root)
@@ -140,7 +142,10 @@ let (optional, nested) = (self.optional_operand > 0, self.frames.len() > self.de
             access,
             extent,
             optional,
-            nested, is_scalar, is_fixed_element });
+            nested,
+            is_scalar,
+            is_fixed_element,
+        });
     }
 
     fn touch_private(&mut self, view: &View, expr: &Expr, access: Access) {
@@ -197,10 +202,11 @@ let (optional, nested) = (self.optional_operand > 0, self.frames.len() > self.de
                 self.current(original.object)
             };
             // Compilers keep the value of an enclosing loop's index, whatever a clause says.
-if matches!(self.current(original.object), super::store::Value::Int(value) if value.mentions(&|input| input.origin == Origin::Index) && value.as_atom().is_some())  {
- continue;
-}
-hidden.push((
+            if matches!(self.current(original.object), super::store::Value::Int(value) if value.mentions(&|input| input.origin == Origin::Index) && value.as_atom().is_some())
+            {
+                continue;
+            }
+            hidden.push((
                 symbol.clone(),
                 self.frames.last().and_then(|frame| frame.variables.get(&symbol.id)).cloned(),
             ));
@@ -258,7 +264,7 @@ hidden.push((
             Access::Read | Access::Write => {
                 let write = touch.access == Access::Write;
                 let sure = self.is_sure_read(touch, all);
-self.optional_operand += u32::from(touch.optional);
+                self.optional_operand += u32::from(touch.optional);
                 let defects = self.device_use(subject, &touch.extent, write, sure);
                 self.optional_operand -= u32::from(touch.optional);
                 self.start_work(id, &touch.extent, Side::Device, write, at);
@@ -273,12 +279,18 @@ self.optional_operand += u32::from(touch.optional);
     /// Whether a read surely meets what was on the device before the run, not what the run wrote.
     fn is_sure_read(&self, touch: &Touch, all: &[Touch]) -> bool {
         let id = touch.view.object;
-        let writes: Vec<_> = all.iter().filter(|other| other.view.object == id && other.access != Access::Read).collect();
+        let writes: Vec<_> = all
+            .iter()
+            .filter(|other| other.view.object == id && other.access != Access::Read)
+            .collect();
         if writes.is_empty() {
             return !touch.optional || !self.has_mark(id, super::marks::DEVICE_UNSET);
         }
         let in_place = writes.iter().all(|write| write.extent == touch.extent);
-        let first = all.iter().find(|other| other.view.object == id).is_some_and(|first| first.access == Access::Read);
+        let first = all
+            .iter()
+            .find(|other| other.view.object == id)
+            .is_some_and(|first| first.access == Access::Read);
         !touch.optional && (in_place || (first && touch.extent.is_exact()))
     }
 

@@ -110,12 +110,12 @@ impl Extent {
     }
 
     /// Whether its subscripts follow from indices rather than from data.
-pub fn is_regular(&self) -> bool {
- let is_computed = |input: &Input| input.origin == Origin::Computed && input.id != 0;
- !matches!(self, Extent::Part { offset, .. } if offset.resolve().is_none_or(|offset| offset.mentions(&is_computed)))
-}
+    pub fn is_regular(&self) -> bool {
+        let is_computed = |input: &Input| input.origin == Origin::Computed && input.id != 0;
+        !matches!(self, Extent::Part { offset, .. } if offset.resolve().is_none_or(|offset| offset.mentions(&is_computed)))
+    }
 
-pub fn is_exact(&self) -> bool {
+    pub fn is_exact(&self) -> bool {
         !matches!(self, Extent::Part { exact: false, .. })
     }
 }

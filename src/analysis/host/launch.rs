@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::access::Access;
-use super::device::Touch;
-use super::queue::{Queue, Timing};
 use super::call::Argument;
+use super::device::Touch;
 use super::place::names_handle;
+use super::queue::{Queue, Timing};
 use super::store::{Key, Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::{Consumer, Defect, DefectKind, Machine, Mover, Subject};
 use crate::analysis::site::{LaunchSite, Site};
@@ -35,7 +35,7 @@ impl Machine<'_> {
         self.check_kernel_arrays(&kernel, &actuals);
         let (mut passed, mut roots) = (Vec::new(), Vec::new());
         let mut bound = self.evaluate_arguments(&launch.call, &kernel);
-let unallocated = self.stand_in_for_unallocated(&mut bound, &actuals);
+        let unallocated = self.stand_in_for_unallocated(&mut bound, &actuals);
         for ((parameter, argument), actual) in bound.iter().zip(&actuals) {
             if let (Some(view), Some(actual)) = (argument.as_seen_by_host(), actual) {
                 roots.push((parameter.clone(), view));
@@ -71,12 +71,14 @@ let unallocated = self.stand_in_for_unallocated(&mut bound, &actuals);
             Launched { kernel: &kernel, site: &site, roots: &roots, passed: &passed, span };
         self.timed(Timing::On(Queue::Cuda), |machine| {
             for touch in &run.touches {
- match unallocated.contains(&touch.view.object) {
-  true if !touch.optional => machine.report_dangling(&context, &touch.variable, touch.span),
-  true => {}
-  false => machine.apply_in_kernel(&context, touch, &run.touches),
- }
-}
+                match unallocated.contains(&touch.view.object) {
+                    true if !touch.optional => {
+                        machine.report_dangling(&context, &touch.variable, touch.span)
+                    }
+                    true => {}
+                    false => machine.apply_in_kernel(&context, touch, &run.touches),
+                }
+            }
         });
         for (pointer, at) in &run.dangling {
             self.report_dangling(&context, pointer, *at);
@@ -84,21 +86,34 @@ let unallocated = self.stand_in_for_unallocated(&mut bound, &actuals);
     }
 
     /// Gives each unallocated Fortran actual an object, to see whether the kernel touches it.
-fn stand_in_for_unallocated(&mut self, bound: &mut [(SymbolRef, Argument)], actuals: &[Option<&Expr>]) -> Vec<ObjectId> {
- let mut stand_ins = Vec::new();
- for ((dummy, argument), actual) in bound.iter_mut().zip(actuals) {
-  let Some(actual) = actual.filter(|actual| names_handle(actual) && !dummy.attributes.optional) else { continue };
-  let holder = self.quietly(|machine| machine.holder(actual));
-  if self.language() == Language::Fortran && self.current(holder.object) == Value::Null {
-   let id = self.new_object(dummy.name.clone(), Lifetime::Heap, Some(Space::Device), UNKNOWN);
-   *argument = Argument::Shared(View::whole(id));
-   stand_ins.push(id);
-  }
- }
- stand_ins
-}
+    fn stand_in_for_unallocated(
+        &mut self,
+        bound: &mut [(SymbolRef, Argument)],
+        actuals: &[Option<&Expr>],
+    ) -> Vec<ObjectId> {
+        let mut stand_ins = Vec::new();
+        for ((dummy, argument), actual) in bound.iter_mut().zip(actuals) {
+            let Some(actual) =
+                actual.filter(|actual| names_handle(actual) && !dummy.attributes.optional)
+            else {
+                continue;
+            };
+            let holder = self.quietly(|machine| machine.holder(actual));
+            if self.language() == Language::Fortran && self.current(holder.object) == Value::Null {
+                let id = self.new_object(
+                    dummy.name.clone(),
+                    Lifetime::Heap,
+                    Some(Space::Device),
+                    UNKNOWN,
+                );
+                *argument = Argument::Shared(View::whole(id));
+                stand_ins.push(id);
+            }
+        }
+        stand_ins
+    }
 
-fn geometry(&mut self, expr: &Expr) -> [Sym; 3] {
+    fn geometry(&mut self, expr: &Expr) -> [Sym; 3] {
         let value = self.eval(expr);
         match self.converted(value, expr, &crate::ir::Type::INT) {
             Value::Int(count) => [count, 1.into(), 1.into()],
@@ -166,7 +181,8 @@ fn geometry(&mut self, expr: &Expr) -> [Sym; 3] {
             self.reported.push((span, self[id].root));
             vec![defect]
         } else {
-            self.count_addressable(span, id); self.used_by_cuda(id);
+            self.count_addressable(span, id);
+            self.used_by_cuda(id);
             self.count_members(touch, self.root(id).space.is_some());
             self.apply_touch(touch, &subject, all, launched.span)
         };
@@ -209,7 +225,9 @@ fn geometry(&mut self, expr: &Expr) -> [Sym; 3] {
         } else {
             Some(launched.span)
         };
-        defect.caused_by(cause).certain(!touch.optional && !inferred && !self.may_be_managed(touch.view.object))
+        defect
+            .caused_by(cause)
+            .certain(!touch.optional && !inferred && !self.may_be_managed(touch.view.object))
     }
 
     fn report_dangling(&mut self, launched: &Launched, pointer: &Expr, at: Span) {

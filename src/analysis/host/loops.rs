@@ -32,7 +32,10 @@ impl Machine<'_> {
     pub(super) fn run_loop(&mut self, nest: &Loop) {
         let trips = match &nest.control {
             LoopControl::Counted { first, last, step, .. } => Some(Trips {
-                first: self.bound_value(first).unwrap_or_else(|| self.input(first.spell(self.language()), Origin::Computed)), last: self.bound_value(last),
+                first: self
+                    .bound_value(first)
+                    .unwrap_or_else(|| self.input(first.spell(self.language()), Origin::Computed)),
+                last: self.bound_value(last),
                 step: self.eval(step).int().and_then(|step| step.as_constant()),
             }),
             LoopControl::While { condition, .. } if self.condition(condition).0 == NEVER => return,
@@ -65,18 +68,31 @@ impl Machine<'_> {
     }
 
     /// Compilers work out a region's fixed loop bounds on the host.
-fn bound_value(&mut self, bound: &Expr) -> Option<Sym> {
-    let varies = |part: &Expr| match &part.kind {
-        ExprKind::Index(_, subscripts) => subscripts.iter().flat_map(|s| s.exprs()).any(|at| constant(at).is_none()),
-        kind => matches!(kind, ExprKind::Call(call) if effect(call).is_none()),
-    };
-    if self.device.is_some() && self.frames.len() == self.device_depth && !bound.any(varies) {
-        return self.quietly(|machine| machine.eval(bound)).int();
+    fn bound_value(&mut self, bound: &Expr) -> Option<Sym> {
+        let mut parts = Vec::new();
+        bound.walk(&mut |part| parts.push(part));
+        let is_own = self.device.is_some() && self.frames.len() == self.device_depth;
+        if is_own && parts.into_iter().all(|part| self.is_fixed_in_region(part)) {
+            return self.quietly(|machine| machine.eval(bound)).int();
+        }
+        self.eval(bound).int()
     }
-    self.eval(bound).int()
-}
 
-fn run_sweep(&mut self, nest: &Loop, trips: Option<&Trips>) {
+    fn is_fixed_in_region(&mut self, part: &Expr) -> bool {
+        let started = self.directive_time;
+        match &part.kind {
+            ExprKind::Index(_, subscripts) => subscripts.iter().flat_map(|s| s.exprs()).all(|at| {
+                let value = self.quietly(|machine| machine.eval(at)).int();
+                value.is_some_and(|value| {
+                    !value.mentions(&|input| input.origin == Origin::Index && input.id > started)
+                })
+            }),
+            ExprKind::Call(call) => effect(call).is_some(),
+            _ => true,
+        }
+    }
+
+    fn run_sweep(&mut self, nest: &Loop, trips: Option<&Trips>) {
         let outer = self.sweep;
         self.sweep.get_or_insert(self.path);
         self.forget_trip(nest);

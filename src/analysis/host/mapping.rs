@@ -154,7 +154,10 @@ impl Machine<'_> {
                 _ => None,
             });
             let defect = self.defect(DefectKind::NotPresent(Absence::Clause(clause)), subject);
-            self.report(defect.caused_by(removed));
+            // A caller that is not a main program may never run on a device.
+            self.report(
+                defect.caused_by(removed).certain(self.from_main || self.frames.len() == 1),
+            );
             self.forget_copies(id);
         } else {
             let open = (!self.is_present(id)).then_some("a caller may hold the data");
@@ -177,12 +180,17 @@ impl Machine<'_> {
         }
         match item.kind {
             // It takes no reference here, so that a transfer inside the construct counts.
-ClauseKind::Present => { self.require_present(&item.subject, item.kind); return self.check_within_mapping(&item.subject, &item.extent); }
+            ClauseKind::Present => {
+                self.require_present(&item.subject, item.kind);
+                return self.check_within_mapping(&item.subject, &item.extent);
+            }
             ClauseKind::NoCreate if !self.is_present(id) => return self.forget_copies(id),
             _ => {}
         }
-        if item.zeroed { self.cure_all(id, DEVICE_UNSET); }
-self.for_each_state(id, |machine, state| {
+        if item.zeroed {
+            self.cure_all(id, DEVICE_UNSET);
+        }
+        self.for_each_state(id, |machine, state| {
             let mut mapped = match state {
                 Presence::Present(mapped) => machine.enter_again(item, mapped, counter),
                 state => machine.enter_first(item, state == Presence::Unknown),
@@ -224,6 +232,10 @@ self.for_each_state(id, |machine, state| {
                 self.suspected.push((self[part].root, defect.certain(false)));
             }
         }
+        // Only an earlier clause's claim says that it is there, and that may not hold on this path.
+        if mapped.held && mapped.structured + mapped.dynamic == 0 {
+            return self.enter_first(item, true);
+        }
         let inside = self.ancestry(part).any(|id| id == mapped.part);
         if inside && (mapped.section == Extent::Whole || mapped.section == item.extent) {
             return mapped;
@@ -240,14 +252,18 @@ self.for_each_state(id, |machine, state| {
             }
             _ => {}
         }
-        
+
         // Another piece of the allocation has counts of its own, which are not kept.
         self.cure_all(part, DEVICE_WRONG);
         Mapped { held: true, part: self[part].root, section: Extent::Whole, ..mapped }
     }
 
     pub(super) fn exit(&mut self, item: &Item, counter: Counter) {
-        let id = item.subject.view.object; if !self.is_mappable(&item.subject.view) || item.kind == ClauseKind::Present { return; } let copies = matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyOut);
+        let id = item.subject.view.object;
+        if !self.is_mappable(&item.subject.view) || item.kind == ClauseKind::Present {
+            return;
+        }
+        let copies = matches!(item.kind, ClauseKind::Copy | ClauseKind::CopyOut);
         if counter != Counter::Structured {
             self.excuse(id);
         }
@@ -271,7 +287,8 @@ self.for_each_state(id, |machine, state| {
             if mapped.held && copies {
                 machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span);
             }
-            machine.set_state(id, if is_last { Presence::Unknown } else { Presence::Present(mapped) });
+            machine
+                .set_state(id, if is_last { Presence::Unknown } else { Presence::Present(mapped) });
         });
     }
 

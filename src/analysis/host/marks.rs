@@ -194,7 +194,7 @@ impl Machine<'_> {
             (Some(marked), Some(used)) => marked.meets(&used),
             // A scatter or gather may reach anything, which meets a range but hardly one element.
             (Some(known), None) => !known.is_one_element() || extent.is_regular(),
-(None, Some(known)) => !known.is_one_element() || mark.extent.is_regular(),
+            (None, Some(known)) => !known.is_one_element() || mark.extent.is_regular(),
             (None, None) => true,
         }
     }

@@ -152,8 +152,8 @@ struct Machine<'a> {
     /// A call that was not followed may have set globals, or mapped them.
     globals_changed: bool,
     globals_mapped: bool,
-/// The code has tested whether host and device keep separate copies.
-probes_memory: bool,
+    /// The code has tested whether host and device keep separate copies.
+    probes_memory: bool,
     /// Defects that stand only if nothing later excuses them.
     suspected: Vec<(ObjectId, Defect)>,
     launches: launch::Launches,
@@ -188,7 +188,8 @@ impl<'a> Machine<'a> {
             busy: Vec::new(),
             units: FxHashMap::default(),
             globals_changed: false,
-            globals_mapped: false, probes_memory: false,
+            globals_mapped: false,
+            probes_memory: false,
             suspected: Vec::new(),
             launches: launch::Launches::default(),
             trace: Trace::default(),
@@ -234,13 +235,17 @@ impl<'a> Machine<'a> {
     }
 
     fn defect(&self, kind: DefectKind, subject: &Subject) -> Defect {
-let about_copies = matches!(kind, DefectKind::StaleHost(_) | DefectKind::StaleDevice(_) | DefectKind::Unset(_));
+        let about_copies = matches!(
+            kind,
+            DefectKind::StaleHost(_) | DefectKind::StaleDevice(_) | DefectKind::Unset(_)
+        );
         Defect {
             kind,
             certain: true,
             name: subject.expr.variable().spell(self.language()),
             is_pointer: subject.expr.variable().ty.is_pointer(),
-            contiguous_form: None, deliberate: self.probes_memory && about_copies,
+            contiguous_form: None,
+            deliberate: self.probes_memory && about_copies,
             span: subject.span,
             language: self.language(),
             origin: self.root(subject.view.object).origin,

@@ -10,7 +10,8 @@ use super::store::{Key, Lifetime, ObjectId, UNKNOWN, Value, View, is_deferred};
 use crate::analysis::site::Bounds;
 use crate::analysis::symbolic::{Origin, Sym, size_of};
 use crate::ir::{
-    Dim, Expr, ExprKind, Language, Shape, Space, StmtKind, Storage, Subscript, walk_stmts, Symbol, SymbolRef, Type,
+    Dim, Expr, ExprKind, Language, Shape, Space, StmtKind, Storage, Subscript, Symbol, SymbolRef,
+    Type, walk_stmts,
 };
 
 /// The variable or field that `expr` ends in.
@@ -113,7 +114,8 @@ impl Machine<'_> {
             && !(self.language() == Language::C
                 && symbol.storage == Storage::Parameter
                 && !symbol.ty.is_number())
-            && !symbol.attributes.unchecked && !(symbol.attributes.overlaid && symbol.storage != Storage::Global);
+            && !symbol.attributes.unchecked
+            && !(symbol.attributes.overlaid && symbol.storage != Storage::Global);
         let id =
             self.new_object(symbol.name.clone(), lifetime, known.then_some(symbol.space), blank);
         self[id].origin = Some(symbol.span);
@@ -135,35 +137,44 @@ impl Machine<'_> {
         }
         let fixed = symbol.storage == Storage::Constant || symbol.attributes.read_only;
         let fixed = fixed || self.is_never_set(symbol);
-if let Some(value) = symbol.value.as_ref().filter(|_| fixed || initial) {
+        if let Some(value) = symbol.value.as_ref().filter(|_| fixed || initial) {
             self.initialise(id, value);
         }
         view
     }
 
     /// Whether a saved number of the current procedure keeps its initial value for ever.
-fn is_never_set(&self, symbol: &SymbolRef) -> bool {
- let Some(procedure) = self.frames.last().map(|frame| &frame.procedure) else { return false };
- let is_candidate = symbol.storage == Storage::Static && symbol.value.is_some() && symbol.ty.is_integral();
- if !is_candidate || procedure.has_nested || procedure.language == Language::C || !procedure.locals.contains(symbol) {
-  return false;
- }
- let is_it = |expr: &Expr| expr.as_var() == Some(symbol);
- let passes_it = |expr: &Expr| expr.as_call().is_some_and(|call| call.args.iter().any(|arg| is_it(&arg.value)));
- let mut set = symbol.attributes.target;
- walk_stmts(&procedure.body, &mut |stmt| {
-  set |= match &stmt.kind {
-   StmtKind::Assign { target, .. } => is_it(target),
-   StmtKind::Io { writes, .. } => writes.iter().any(is_it),
-   StmtKind::Opaque { mentions, .. } => mentions.contains(symbol),
-   _ => false,
-  };
-  stmt.for_each_expr(|expr| set |= expr.any(passes_it));
- });
- !set
-}
+    fn is_never_set(&self, symbol: &SymbolRef) -> bool {
+        let Some(procedure) = self.frames.last().map(|frame| &frame.procedure) else {
+            return false;
+        };
+        let is_candidate =
+            symbol.storage == Storage::Static && symbol.value.is_some() && symbol.ty.is_integral();
+        if !is_candidate
+            || procedure.has_nested
+            || procedure.language == Language::C
+            || !procedure.locals.contains(symbol)
+        {
+            return false;
+        }
+        let is_it = |expr: &Expr| expr.as_var() == Some(symbol);
+        let passes_it = |expr: &Expr| {
+            expr.as_call().is_some_and(|call| call.args.iter().any(|arg| is_it(&arg.value)))
+        };
+        let mut set = symbol.attributes.target;
+        walk_stmts(&procedure.body, &mut |stmt| {
+            set |= match &stmt.kind {
+                StmtKind::Assign { target, .. } => is_it(target),
+                StmtKind::Io { writes, .. } => writes.iter().any(is_it),
+                StmtKind::Opaque { mentions, .. } => mentions.contains(symbol),
+                _ => false,
+            };
+            stmt.for_each_expr(|expr| set |= expr.any(passes_it));
+        });
+        !set
+    }
 
-fn initialise(&mut self, id: ObjectId, value: &Expr) {
+    fn initialise(&mut self, id: ObjectId, value: &Expr) {
         let path = std::mem::replace(&mut self.path, super::ALWAYS);
         let value = self.quietly(|machine| machine.eval(value));
         self.set(id, value);

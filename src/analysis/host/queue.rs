@@ -174,7 +174,7 @@ impl Machine<'_> {
         };
         let defect = self.defect(DefectKind::InFlight(overtaking), subject);
         // Some runtimes happen to order their queues; none makes the host wait.
-self.report(defect.caused_by(hit.mark.cause).certain(hit.certain && side == Side::Host));
+        self.report(defect.caused_by(hit.mark.cause).certain(hit.certain && side == Side::Host));
         // One missing wait is one fault, however many arrays it exposes.
         self.finish_work(first);
     }

@@ -13,8 +13,8 @@ use super::{Consumer, Defect, DefectKind, Machine, Question, Subject};
 use crate::analysis::site::Site;
 use crate::analysis::symbolic::constant;
 use crate::ir::{
-    ClauseKind, Directive, DirectiveKind, ExprKind, Language, Region, Space, Stmt, StmtKind, Storage,
-    SymbolRef, walk_stmts,
+    ClauseKind, Directive, DirectiveKind, ExprKind, Language, Region, Space, Stmt, StmtKind,
+    Storage, SymbolRef, walk_stmts,
 };
 use crate::source::{Compiler, Span};
 
@@ -38,7 +38,7 @@ impl Machine<'_> {
             _ => self.schedule(directive),
         };
         let roots = self.outside_variables(region);
-self.probes_memory |= self.is_memory_probe(&region.body);
+        self.probes_memory |= self.is_memory_probe(&region.body);
         self.timed(timing, |machine| {
             let entered = machine.begin(directive);
             let site = machine.record_site(directive.span, None, &roots);
@@ -63,14 +63,15 @@ self.probes_memory |= self.is_memory_probe(&region.body);
     }
 
     /// A region that only sets a one-element array to a constant asks whether memory is shared.
-fn is_memory_probe(&mut self, body: &[Stmt]) -> bool {
- let [Stmt { kind: StmtKind::Assign { target, value }, .. }] = body else { return false };
- let ExprKind::Index(array, _) = &target.kind else { return false };
- let id = self.quietly(|machine| machine.memory(array)).object;
- constant(value).is_some() && self[id].bytes.clone().is_some_and(|bytes| bytes == self.size(&target.ty))
-}
+    fn is_memory_probe(&mut self, body: &[Stmt]) -> bool {
+        let [Stmt { kind: StmtKind::Assign { target, value }, .. }] = body else { return false };
+        let ExprKind::Index(array, _) = &target.kind else { return false };
+        let id = self.quietly(|machine| machine.memory(array)).object;
+        constant(value).is_some()
+            && self[id].bytes.clone().is_some_and(|bytes| bytes == self.size(&target.ty))
+    }
 
-/// The variables that a region names and does not declare.
+    /// The variables that a region names and does not declare.
     fn outside_variables(&mut self, region: &Region) -> Vec<(SymbolRef, View)> {
         let (mut named, mut declared) = (Vec::<&SymbolRef>::new(), Vec::new());
         walk_stmts(&region.body, &mut |stmt| {
@@ -134,7 +135,9 @@ fn is_memory_probe(&mut self, body: &[Stmt]) -> bool {
         subject: &Subject,
     ) -> Vec<Defect> {
         let id = touch.view.object;
-        let is_array = touch.variable.ty.is_array() && touch.access != Access::Address && !touch.is_fixed_element;
+        let is_array = touch.variable.ty.is_array()
+            && touch.access != Access::Address
+            && !touch.is_fixed_element;
         if self.root(id).space == Some(Space::Host) && (!is_array || self.mapping(id).is_some()) {
             self.forget_copies(id);
             return Vec::new();
@@ -142,7 +145,7 @@ fn is_memory_probe(&mut self, body: &[Stmt]) -> bool {
         if self.is_host_only(&touch.view) && !self.is_declared_constant(touch) {
             let defect = self.defect(DefectKind::HostMemory(Consumer::DeviceCode), subject);
             let defect = defect.certain(!self.may_be_managed(id));
-self.root_mut(id).space = None;
+            self.root_mut(id).space = None;
             return vec![defect];
         }
         self.count_addressable(touch.span, id);
@@ -150,11 +153,12 @@ self.root_mut(id).space = None;
     }
 
     /// One compiler flag makes every Fortran allocatable managed, and some codes rely on it.
-pub(super) fn may_be_managed(&self, id: ObjectId) -> bool {
- self.language() == Language::Fortran && matches!(self.root(id).lifetime, Lifetime::Heap | Lifetime::Unseen)
-}
+    pub(super) fn may_be_managed(&self, id: ObjectId) -> bool {
+        self.language() == Language::Fortran
+            && matches!(self.root(id).lifetime, Lifetime::Heap | Lifetime::Unseen)
+    }
 
-fn is_declared_constant(&self, touch: &Touch) -> bool {
+    fn is_declared_constant(&self, touch: &Touch) -> bool {
         touch.variable.root().is_some_and(|root| root.storage == Storage::Constant)
     }
 
@@ -189,21 +193,25 @@ fn is_declared_constant(&self, touch: &Touch) -> bool {
             machine.apply_touch(touch, subject, &visit.run.touches, visit.directive.span)
         };
         if !self.is_mappable(&touch.view) || self.is_device_address(&touch.view) {
-            if self[root].untracked || !self.is_shared(id) { self.forget_copies(id); return Vec::new(); }
-return apply(self);
+            if self[root].untracked || !self.is_shared(id) {
+                self.forget_copies(id);
+                return Vec::new();
+            }
+            return apply(self);
         }
         let is_named = self.frames.last().is_some_and(|frame| frame.named.contains(&root))
             || self[root].declared;
         let is_reduced =
             touch.variable.as_var().is_some_and(|symbol| visit.reduced.contains(&symbol));
-        if touch.is_scalar && !is_named
-        {
+        if touch.is_scalar && !is_named {
             self.apply_to_scalar(visit, touch, subject, is_reduced);
             return Vec::new();
         }
         let wants_present = self.frames.last().is_some_and(|frame| frame.default_present);
-        let is_aggregate =
-            touch.view.via.is_none() && !touch.nested && !touch.is_fixed_element && !self.is_declared_constant(touch);
+        let is_aggregate = touch.view.via.is_none()
+            && !touch.nested
+            && !touch.is_fixed_element
+            && !self.is_declared_constant(touch);
         if wants_present
             && is_aggregate
             && !is_named

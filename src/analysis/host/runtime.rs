@@ -265,9 +265,13 @@ impl Machine<'_> {
             view.via = None;
         }
         let item = Item { kind, subject: Subject::new(view, data), extent, zeroed: false };
-        let timing = if asynchronous { self.queue(call.args.last().map(|arg| &arg.value)) } else { Timing::Now };
+        let timing = if asynchronous {
+            self.queue(call.args.last().map(|arg| &arg.value))
+        } else {
+            Timing::Now
+        };
         self.timed(timing, |machine| machine.act(&item, call.name.contains("finalize"), false));
-Value::Pointer(View { mapped: true, ..item.subject.view })
+        Value::Pointer(View { mapped: true, ..item.subject.view })
     }
 
     /// cuBLAS and cuFFT take arrays on the device. Scalars may be on either side.
@@ -280,8 +284,9 @@ Value::Pointer(View { mapped: true, ..item.subject.view })
             || ["rot", "grouped"].iter().any(|word| name.contains(word));
         for (at, arg) in call.args.iter().enumerate() {
             let argument = &arg.value;
-            let is_array =
-                argument.variable().ty.element().is_some() && !matches!(argument.ty, Type::Text);
+            let is_array = argument.variable().ty.element().is_some()
+                && !matches!(argument.ty, Type::Text)
+                && !(at == 0 && argument.ty.is_integral());
             let Some(view) = self.address_of(argument) else { continue };
             let (id, subject) = (view.object, Subject::new(view, argument));
             let is_small = self

@@ -155,6 +155,9 @@ impl Machine<'_> {
             let (known, ty) = (frame.result, frame.procedure.result.clone());
             let value = match names_handle(result) {
                 true => Value::Pointer(self.place(result)),
+                false if self.language() == Language::Fortran => {
+                    self.quietly(|machine| machine.eval(result))
+                }
                 false => self.eval(result),
             };
             let value = self.converted(value, result, &ty);

@@ -80,8 +80,8 @@ pub struct Object {
     pub declared: bool,
     /// Host memory that was pinned after its allocation.
     pub registered: bool,
-/// CUDA code uses it, so whatever its space, OpenACC keeps no second copy.
-pub one_copy: bool,
+    /// CUDA code uses it, so whatever its space, OpenACC keeps no second copy.
+    pub one_copy: bool,
     /// The offset of the one element that the last `update` fetched, and that clause.
     pub fetched_element: Option<(Sym, Span)>,
 }
@@ -214,7 +214,8 @@ impl Machine<'_> {
             written: false,
             assigned_here: false,
             declared: false,
-            registered: false, one_copy: false,
+            registered: false,
+            one_copy: false,
             fetched_element: None,
         });
         id
@@ -230,7 +231,8 @@ impl Machine<'_> {
     /// Whether host and device share the object, so that data clauses do nothing for it.
     pub(super) fn is_shared(&self, id: ObjectId) -> bool {
         let root = self.root(id);
-        root.one_copy || root.space.is_some_and(|space| space != Space::Host)
+        root.one_copy
+            || root.space.is_some_and(|space| space != Space::Host)
             || match self.program.settings.memory {
                 MemoryModel::Separate => false,
                 MemoryModel::Managed => matches!(root.lifetime, Lifetime::Heap | Lifetime::Unseen),
@@ -239,13 +241,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn used_by_cuda(&mut self, id: ObjectId) {
- if self.root(id).space.is_none() && !self.root(id).one_copy {
-  self.forget_copies(id);
-  self.root_mut(id).one_copy = true;
- }
-}
+        if self.root(id).space.is_none() && !self.root(id).one_copy {
+            self.forget_copies(id);
+            self.root_mut(id).one_copy = true;
+        }
+    }
 
-pub(super) fn key(&self, id: ObjectId) -> Option<&Key> {
+    pub(super) fn key(&self, id: ObjectId) -> Option<&Key> {
         self[id].parent.as_ref().map(|(_, key)| key)
     }
 
