@@ -300,6 +300,12 @@ fn by_family(name: &str) -> Option<Effect> {
         let computes = !manages && !routine.starts_with("lt");
         return Some(if computes { Effect::DeviceLibrary } else { Effect::Runtime });
     }
+    // A graph runs its allocations, copies and kernels elsewhere than where they are written.
+    if name.starts_with("cudagraph") && !name.starts_with("cudagraphics")
+        || name.contains("begincapture")
+    {
+        return Some(Effect::Remap);
+    }
     if name.starts_with("cufftexec") {
         return Some(Effect::DeviceLibrary);
     }

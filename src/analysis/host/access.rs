@@ -51,7 +51,12 @@ impl Machine<'_> {
         if matches!(root.space, Some(Space::Device | Space::Constant)) {
             return self.access_device_memory(view, expr, access);
         }
-        let never_mapped = root.presence.values().all(|state| matches!(state, Presence::Absent(_)));
+        let is_scalar = expr.as_var().is_some() && expr.ty.is_number();
+        let never_mapped = root.presence.values().all(|state| match state {
+            Presence::Absent(_) => true,
+            Presence::Unknown => is_scalar,
+            Presence::Present(_) => false,
+        });
         let harmless = root.marks.is_empty()
             && root.twin.is_none()
             && (never_mapped || access == Access::Read);
@@ -178,7 +183,10 @@ impl Machine<'_> {
     }
 
     pub(super) fn check_alive(&mut self, subject: &Subject) -> Option<Defect> {
-        let hit = self.meet(subject.view.object, &Extent::Whole, &FREED)?;
+        let seen = self.root(subject.view.object).lifetime != Lifetime::Unseen;
+        let hit = self
+            .meet(subject.view.object, &Extent::Whole, &FREED)
+            .filter(|hit| hit.certain || seen)?;
         let defect = self.defect(DefectKind::UseAfterFree { again: false }, subject);
         self.untrack(subject.view.object);
         Some(defect.caused_by(hit.mark.cause).certain(hit.certain))

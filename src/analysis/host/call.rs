@@ -6,7 +6,7 @@ use super::access::Access;
 use super::extent::has_gaps;
 use super::mapping::Presence;
 use super::place::{declared_space, is_handle, names_handle};
-use super::store::{Lifetime, ObjectId, UNKNOWN, Value, View};
+use super::store::{Lifetime, Object, ObjectId, UNKNOWN, Value, View};
 use super::{Consumer, DefectKind, Frame, MOST_STEPS, Machine, Subject};
 use crate::analysis::library::effect;
 use crate::analysis::symbolic::constant;
@@ -17,7 +17,8 @@ use crate::ir::{
 use crate::source::Span;
 
 const MOST_DEPTH: usize = 7;
-/// Any other entry has callers that see more, so it spends less on its callees.
+/// Any other entry has callers that see more, so it spends less on its callees. C has more and
+/// smaller wrappers than Fortran, and gets ten times this.
 const STEPS_BELOW_MAIN: usize = 400;
 
 /// An actual argument, ready to be bound.
@@ -81,12 +82,16 @@ impl Machine<'_> {
     }
 
     pub(super) fn can_descend(&self) -> bool {
-        let budget = if self.from_main { MOST_STEPS / 2 } else { STEPS_BELOW_MAIN };
+        let budget = match (self.from_main, self.language()) {
+            (true, _) => MOST_STEPS / 2,
+            (false, Language::Fortran) => STEPS_BELOW_MAIN,
+            (false, Language::C) => 10 * STEPS_BELOW_MAIN,
+        };
         let is_own_device_code =
             self.frames.len() == self.device_depth.max(1) && self.steps < MOST_STEPS / 2;
-        let within =
-            self.steps < budget || (self.language() == Language::C && self.steps < MOST_STEPS / 2);
-        self.frames.len() < MOST_DEPTH && (within || (is_own_device_code && self.device.is_some()))
+
+        self.frames.len() < MOST_DEPTH
+            && (self.steps < budget || (is_own_device_code && self.device.is_some()))
     }
 
     /// Whether a callee with no accelerator code can change or reveal anything that is tracked.
@@ -299,7 +304,7 @@ impl Machine<'_> {
             || interface.is_some()
             || matches!(call.target, Target::Unknown);
         if in_project && call.qualifier.as_deref().is_none_or(|scope| !scope.starts_with("std")) {
-            self.forget_globals(drives_device);
+            self.forget_globals(drives_device, !matches!(call.target, Target::External { .. }));
         }
     }
 
@@ -366,22 +371,31 @@ impl Machine<'_> {
         matches!(&expr.kind, crate::ir::ExprKind::AddressOf(inner) if names_handle(inner))
     }
 
-    fn forget_globals(&mut self, drives_device: bool) {
+    fn forget_globals(&mut self, drives_device: bool, may_be_nested: bool) {
         self.globals_changed = true;
         self.globals_mapped |= drives_device;
-        let nested_sees_locals = self.frames.last().is_some_and(|frame| frame.procedure.has_nested);
-        for at in 0..self.objects.len() {
-            let (id, object) = (ObjectId(at as u32), &self.objects[at]);
-            let exposed = object.global || (nested_sees_locals && !object.untracked);
-            if !exposed || object.root != id {
-                continue;
-            }
+        let nested_sees_locals =
+            may_be_nested && self.frames.last().is_some_and(|frame| frame.procedure.has_nested);
+        let exposed = |object: &&Object| object.global || (nested_sees_locals && !object.untracked);
+        let is_known = |object: &&Object| {
+            let is_settled = |state: &Presence| {
+                matches!(state, Presence::Unknown)
+                    || matches!(state, Presence::Present(mapped) if mapped.held && mapped.structured > 0)
+            };
+            object.assigned_here
+                || !object.marks.is_empty()
+                || !object.written
+                || (drives_device && !object.presence.values().all(is_settled))
+        };
+        let roots = self.objects.iter().filter(|object| object.parent.is_none());
+        for id in
+            roots.filter(exposed).filter(is_known).map(|object| object.root).collect::<Vec<_>>()
+        {
             if drives_device {
                 self.forget_mapping(id);
-            } else if !object.marks.is_empty() {
+            } else {
                 self.forget_copies(id);
             }
-            self[id].written = true;
             if self[id].assigned_here {
                 self[id].assigned_here = false;
                 self.forget_contents(id, false);
@@ -395,6 +409,7 @@ impl Machine<'_> {
         for at in 0..self.objects.len() {
             if self.objects[at].parent.is_none() && !self.objects[at].untracked {
                 self.forget_mapping(ObjectId(at as u32));
+                self.cure_all(ObjectId(at as u32), super::marks::FREED);
             }
         }
     }

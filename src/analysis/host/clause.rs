@@ -291,7 +291,10 @@ impl Machine<'_> {
 
     /// Whether the device surely cannot use this address.
     pub(super) fn is_host_only(&mut self, view: &super::View) -> bool {
-        !self.is_device_address(view)
+        let may_be_mapped =
+            self.language() == Language::Fortran && self.root(view.object).untracked;
+        !may_be_mapped
+            && !self.is_device_address(view)
             && self.space_of(view.object) == Some(Space::Host)
             && !self.is_shared(view.object)
     }

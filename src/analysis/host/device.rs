@@ -183,7 +183,6 @@ impl Machine<'_> {
     /// Gives the variables of a directive's `private` and `firstprivate` clauses their own storage.
     pub(super) fn privatise(&mut self, directive: &Directive) -> Hidden {
         let mut hidden = Vec::new();
-        let frame = self.frames.len().checked_sub(1);
         for (clause, expr) in
             directive.items().filter(|_| self.device.is_some()).collect::<Vec<_>>()
         {
@@ -206,14 +205,7 @@ impl Machine<'_> {
             {
                 continue;
             }
-            hidden.push((
-                symbol.clone(),
-                self.frames.last().and_then(|frame| frame.variables.get(&symbol.id)).cloned(),
-            ));
-            let copy =
-                self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::store::UNKNOWN);
-            self[copy].device_local = true;
-            self[copy].origin = Some(symbol.span);
+            let copy = self.private_copy(symbol, &mut hidden);
             self.set(copy, value);
             if super::place::is_handle(symbol)
                 || (symbol.ty.is_pointer() && expr.as_var().is_none())
@@ -231,9 +223,23 @@ impl Machine<'_> {
             {
                 run.unwritten.push((copy, expr.span));
             }
-            self.bind(frame, symbol, View { dims: original.dims, ..View::whole(copy) });
         }
         hidden
+    }
+
+    pub(super) fn private_copy(&mut self, symbol: &SymbolRef, hidden: &mut Hidden) -> ObjectId {
+        let dims = self.variable(symbol).dims;
+        let copy =
+            self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::store::UNKNOWN);
+        self[copy].device_local = true;
+        self[copy].origin = Some(symbol.span);
+        if let Some(frame) = self.frames.last_mut() {
+            hidden.push((
+                symbol.clone(),
+                frame.variables.insert(symbol.id, View { dims, ..View::whole(copy) }),
+            ));
+        }
+        copy
     }
 
     pub(super) fn restore(&mut self, hidden: Hidden) {
@@ -279,6 +285,12 @@ impl Machine<'_> {
     /// Whether a read surely meets what was on the device before the run, not what the run wrote.
     fn is_sure_read(&self, touch: &Touch, all: &[Touch]) -> bool {
         let id = touch.view.object;
+        // An inner loop may have no trips until an outer one has filled the array, as with a history.
+        if self.repeated.iter().skip(1).any(|unknown| *unknown)
+            && self.has_mark(id, super::marks::DEVICE_UNSET)
+        {
+            return false;
+        }
         let writes: Vec<_> = all
             .iter()
             .filter(|other| other.view.object == id && other.access != Access::Read)

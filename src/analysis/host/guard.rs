@@ -146,6 +146,9 @@ impl<T: Clone + PartialEq> Guarded<T> {
     }
 
     pub fn set(&mut self, guards: &mut Guards, paths: Guard, value: T) {
+        if matches!(self.0.as_slice(), [(_, only)] if *only == value) {
+            return;
+        }
         let mut merged = paths;
         self.0.retain_mut(|(guard, old)| {
             if *old == value {

@@ -23,7 +23,9 @@ pub struct Launches {
 impl Machine<'_> {
     pub(super) fn launch(&mut self, launch: &Launch, span: Span) {
         let kernel = self.program.callee(&launch.call).filter(|kernel| kernel.side == Side::Kernel);
-        let Some(kernel) = kernel.filter(|_| self.device.is_none() && self.can_descend()) else {
+        let Some(kernel) = kernel
+            .filter(|_| self.device.is_none() && (self.frames.len() == 1 || self.can_descend()))
+        else {
             self.answer(super::Question::Addressable, span, Some("the kernel was not found"));
             return self.skip_call(&launch.call, true);
         };

@@ -202,7 +202,7 @@ impl Machine<'_> {
             }
             self.answer(Question::HostAccess, subject.span, None);
         }
-        if let Some(hit) = self.meet(id, &Extent::Whole, &FREED) {
+        if let Some(hit) = self.meet(id, &Extent::Whole, &FREED).filter(|hit| hit.certain) {
             let defect = self.defect(DefectKind::UseAfterFree { again: true }, subject);
             self.report(defect.caused_by(hit.mark.cause).certain(hit.certain));
         }

@@ -46,12 +46,20 @@ impl Machine<'_> {
         if final_trip.is_some_and(|trip| trip < 0) {
             return;
         }
-        let hidden = nest.directive.as_ref().map(|directive| self.privatise(directive));
+        let mut hidden =
+            nest.directive.as_ref().map(|directive| self.privatise(directive)).unwrap_or_default();
+        if let LoopControl::Counted { index, .. } = &nest.control
+            && self.device.is_some()
+        {
+            self.private_copy(index, &mut hidden);
+        }
         let (mark, conditions) = (self.assigned.len(), self.tested.len());
         if final_trip == Some(0) {
             self.pass(nest, trips.map(|trips| trips.first));
         } else if self.device.is_none() && self.drives_device(&nest.body) {
+            self.repeated.push(final_trip.is_none());
             self.run_twice(nest, trips.as_ref(), final_trip);
+            self.repeated.pop();
         } else {
             self.run_sweep(nest, trips.as_ref());
         }
@@ -64,7 +72,7 @@ impl Machine<'_> {
             self.set(cell, UNKNOWN);
         }
         self.tested.truncate(conditions);
-        self.restore(hidden.unwrap_or_default());
+        self.restore(hidden);
     }
 
     /// Compilers work out a region's fixed loop bounds on the host.

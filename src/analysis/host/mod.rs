@@ -157,6 +157,9 @@ struct Machine<'a> {
     /// Defects that stand only if nothing later excuses them.
     suspected: Vec<(ObjectId, Defect)>,
     launches: launch::Launches,
+    visited: FxHashMap<Span, usize>,
+    /// For each loop around here that runs twice, whether its number of trips is unknown.
+    repeated: Vec<bool>,
     trace: Trace,
 }
 
@@ -192,6 +195,8 @@ impl<'a> Machine<'a> {
             probes_memory: false,
             suspected: Vec::new(),
             launches: launch::Launches::default(),
+            visited: FxHashMap::default(),
+            repeated: Vec::new(),
             trace: Trace::default(),
         }
     }

@@ -423,6 +423,11 @@ impl Machine<'_> {
         if let Value::Unknown(origin) = value {
             value = Value::Pointer(self.unseen_target(cell, origin, expr));
             self.resolve_unknown(cell, value.clone());
+        } else if matches!(&value, Value::Pointer(view) if self[view.object].untracked)
+            && !self[cell].value.values().any(|held| *held == value)
+        {
+            // A stand-in for several targets must be the same one at the next load.
+            self.set(cell, value.clone());
         }
         if let Value::Pointer(view) = &mut value {
             view.mapped |= self.device_addresses.contains(&self[view.object].root);

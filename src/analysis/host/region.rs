@@ -18,10 +18,14 @@ use crate::ir::{
 };
 use crate::source::{Compiler, Span};
 
+const MOST_VISITS: usize = 2;
+const SCRATCH_BYTES: i64 = 256;
+
 /// A region at one visit.
 struct Visit<'r> {
     directive: &'r Directive,
-    site: Arc<Site>,
+    /// Recorded where this entry is the one that knows most about it.
+    site: Option<Arc<Site>>,
     roots: Vec<(SymbolRef, View)>,
     run: DeviceRun,
     reduced: Vec<&'r SymbolRef>,
@@ -41,7 +45,9 @@ impl Machine<'_> {
         self.probes_memory |= self.is_memory_probe(&region.body);
         self.timed(timing, |machine| {
             let entered = machine.begin(directive);
-            let site = machine.record_site(directive.span, None, &roots);
+            let is_wanted = (machine.frames.len() == 1 || machine.from_main)
+                && machine.visits(directive.span) < MOST_VISITS;
+            let site = is_wanted.then(|| machine.record_site(directive.span, None, &roots));
             let mark = machine.assigned.len();
             let run = machine.on_device(|machine| {
                 let hidden = machine.privatise(directive);
@@ -98,7 +104,10 @@ impl Machine<'_> {
                 false => self.apply_in_construct(visit, touch, &subject, &mut implicit),
             };
             for defect in defects {
-                let seen = self.seen(&visit.site, &visit.roots, touch).map(|(_, seen)| seen);
+                let site = visit.site.clone().unwrap_or_else(|| {
+                    Arc::new(self.site(visit.directive.span, None, &visit.roots))
+                });
+                let seen = self.seen(&site, &visit.roots, touch).map(|(_, seen)| seen);
                 self.report(Defect {
                     seen,
                     access: defect.access.or(Some(visit.directive.span)),
@@ -212,7 +221,18 @@ impl Machine<'_> {
             && !touch.nested
             && !touch.is_fixed_element
             && !self.is_declared_constant(touch);
+        // Compilers treat small records and strings as scalars, and a scratch array is another rule's.
+        let is_local = self[root].lifetime == Lifetime::Stack;
+        let is_scratch = is_local
+            && touch.access == Access::Write
+            && self[root].bytes.as_ref().is_some_and(|bytes| {
+                bytes.as_constant().is_some_and(|bytes| bytes <= SCRATCH_BYTES)
+            });
+        let is_array = touch.variable.ty.element().is_some()
+            && (!is_local || touch.variable.as_var().is_some());
         if wants_present
+            && is_array
+            && !is_scratch
             && is_aggregate
             && !is_named
             && !is_reduced

@@ -82,6 +82,7 @@ impl Machine<'_> {
             (Effect::Remap, _) => {
                 self.skip_call(call, true);
                 call.args.iter().for_each(|arg| self.lose(&arg.value));
+                self.forget_everything();
             }
             (Effect::Synchronize, queue) => {
                 self.wait_call(queue.filter(|_| call.name == "acc_wait"));
@@ -303,7 +304,7 @@ impl Machine<'_> {
                 || name.starts_with("cufft");
             let mapped = self.mapping(id).is_some();
             let unseen = call.language == Language::Fortran
-                && self.root(id).lifetime == Lifetime::Unseen
+                && (self.root(id).lifetime == Lifetime::Unseen || is_c_address(&argument.ty))
                 && !mapped;
             let is_data = is_array
                 && !is_result

@@ -25,9 +25,14 @@ impl Machine<'_> {
         self.keep_site(site)
     }
 
+    pub(super) fn visits(&self, site: Span) -> usize {
+        self.visited.get(&site).copied().unwrap_or(0)
+    }
+
     pub(super) fn keep_site(&mut self, site: Site) -> Arc<Site> {
         let site = Arc::new(site);
-        if self.trace.sites.iter().filter(|kept| kept.span == site.span).count() < MOST_VISITS {
+        if self.visits(site.span) < MOST_VISITS {
+            *self.visited.entry(site.span).or_default() += 1;
             self.trace.sites.push(site.clone());
         }
         site

@@ -365,7 +365,9 @@ impl Machine<'_> {
                 self.untrack(view.object);
             }
         }
-        self.objects[cell.0 as usize].value.set(&mut self.guards, self.path, value);
+        // Off all live paths a value cannot matter, so the common case needs no guard.
+        let paths = if self.path == self.alive { super::ALWAYS } else { self.path };
+        self.objects[cell.0 as usize].value.set(&mut self.guards, paths, value);
     }
 
     /// Makes the cells of `target` hold what those of `source` do.

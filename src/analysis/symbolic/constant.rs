@@ -3,6 +3,8 @@
 use super::{Op, Sym};
 use crate::ir::{BinaryOp, Call, Expr, ExprKind, Shape, Storage, Target, Type, UnaryOp};
 
+const MOST_FIELDS: usize = 2_000;
+
 /// Gives the value of a variable, element, call or thread index.
 pub type Leaf<'a> = dyn FnMut(&Expr) -> Option<Sym> + 'a;
 
@@ -137,12 +139,12 @@ pub fn size_of(ty: &Type, leaf: &mut Leaf) -> Option<Sym> {
                 Some(&size * &(&span + 1))
             })
         }
-        _ => layout(ty).map(|(size, _)| size.into()),
+        _ => layout(ty, &mut { MOST_FIELDS }).map(|(size, _)| size.into()),
     }
 }
 
-/// Size and alignment.
-fn layout(ty: &Type) -> Option<(i64, i64)> {
+/// Size and alignment. Nested records multiply their fields, so `budget` bounds the visits.
+fn layout(ty: &Type, budget: &mut usize) -> Option<(i64, i64)> {
     let round_up = |size: i64, to: i64| size.checked_add(to - 1).map(|size| size / to * to);
     match ty {
         Type::Bool { bytes } | Type::Int { bytes, .. } | Type::Real { bytes } => {
@@ -151,7 +153,13 @@ fn layout(ty: &Type) -> Option<(i64, i64)> {
         Type::Complex { bytes } => Some((2 * i64::from(*bytes), i64::from(*bytes).max(1))),
         Type::Pointer(_) => Some((8, 8)),
         Type::Array(array) if array.shape == Shape::Explicit => {
-            Some((size_of(ty, &mut |_| None)?.as_constant()?, layout(array.element.scalar())?.1))
+            let (element, alignment) = layout(&array.element, budget)?;
+            let size = array.dims.iter().try_fold(element, |size, dim| {
+                let span =
+                    constant(dim.upper.as_ref()?)?.checked_sub(constant(dim.lower.as_ref()?)?)?;
+                size.checked_mul(span.checked_add(1)?)
+            });
+            Some((size?, alignment))
         }
         Type::Record(record) if !record.fields.is_empty() => {
             let (mut end, mut widest) = (0, 1);
@@ -159,7 +167,8 @@ fn layout(ty: &Type) -> Option<(i64, i64)> {
                 if field.attributes.pointer || field.attributes.allocatable {
                     return None;
                 }
-                let (size, alignment) = layout(&field.ty)?;
+                *budget = budget.checked_sub(1)?;
+                let (size, alignment) = layout(&field.ty, budget)?;
                 let start = if record.overlaid { 0 } else { round_up(end, alignment)? };
                 end = end.max(start.checked_add(size)?);
                 widest = widest.max(alignment);
