@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::library;
 use crate::ir::{
-    Call, ClauseKind, DirectiveKind, ExprKind, Language, Procedure, ProcedureId, Side, Space, Stmt,
-    StmtKind, Storage, SymbolId, SymbolRef, Target, walk_exprs, walk_stmts,
+    Call, ClauseKind, DirectiveKind, ExprKind, Language, Name, Procedure, ProcedureId, Side, Space,
+    Stmt, StmtKind, Storage, SymbolId, SymbolRef, Target, Type, walk_exprs, walk_stmts,
 };
 use crate::resolve::Program;
 use crate::source::{FileId, FileKind, Span};
@@ -41,8 +41,13 @@ pub enum Status {
 
 /// The needs of the procedure's regions, or of the procedure if it runs on the device.
 pub fn needs(program: &Program, procedure: &Arc<Procedure>) -> Vec<Need> {
-    let mut finder =
-        Finder { program, needs: Vec::new(), implicit: Vec::new(), seen: FxHashSet::default() };
+    let mut finder = Finder {
+        program,
+        needs: Vec::new(),
+        implicit: Vec::new(),
+        seen: FxHashSet::default(),
+        called: FxHashSet::default(),
+    };
     if procedure.routine.is_some() {
         finder.routine(procedure, procedure.name_span);
     } else if procedure.side != Side::Host && procedure.language == Language::Fortran {
@@ -66,6 +71,8 @@ struct Finder<'a> {
     /// Procedures that get a device version unasked, since they are compiled with their caller.
     implicit: Vec<(Arc<Procedure>, Span)>,
     seen: FxHashSet<ProcedureId>,
+    /// One finding is enough for each callee.
+    called: FxHashSet<Name>,
 }
 
 impl Finder<'_> {
@@ -91,13 +98,12 @@ impl Finder<'_> {
     }
 
     fn calls(&mut self, caller: &Arc<Procedure>, body: &[Stmt], from: Span, cuda: bool) {
-        let mut called = FxHashSet::default();
         walk_exprs(body, &mut |expr| {
             let is_own = |call: &&Call| {
                 library::effect(call).is_none() && !matches!(call.target, Target::Intrinsic)
             };
             if let Some(call) =
-                expr.as_call().filter(is_own).filter(|call| called.insert(&call.name))
+                expr.as_call().filter(is_own).filter(|call| self.called.insert(call.name.clone()))
             {
                 let status = self.status(caller, call, from, cuda);
                 self.needs.push(Need { span: call.span, from, status });
@@ -117,13 +123,9 @@ impl Finder<'_> {
         let Some(callee) = self.program.callee(call) else {
             return if promised.is_some() { Status::Met } else { Status::NoDefinition };
         };
-        let compiled_together = match caller.language {
-            Language::C => matches!(call.target, Target::Defined(_)),
-            Language::Fortran => !cuda && self.home(&callee) == self.home(caller),
-        };
+        let compiled_together = !cuda && compiled_together(self.program, caller, call, &callee);
         // An include file that is read alone says nothing of what is compiled with it.
-        if self
-            .home(caller)
+        if home(self.program, caller)
             .is_some_and(|file| self.program.sources.get(file).kind == FileKind::FortranInclude)
         {
             return Status::NoDefinition;
@@ -144,21 +146,9 @@ impl Finder<'_> {
         }
     }
 
-    /// `scope`, and the units around it.
-    fn scopes(&self, scope: Arc<Procedure>) -> impl Iterator<Item = Arc<Procedure>> {
-        const DEEPEST: usize = 4;
-        std::iter::successors(Some(scope), |scope| self.program.procedure(scope.parent?))
-            .take(DEEPEST)
-    }
-
-    /// The file that is compiled to make `procedure`.
-    fn home(&self, procedure: &Arc<Procedure>) -> Option<FileId> {
-        self.scopes(procedure.clone()).last().map(|outermost| outermost.span.file)
-    }
-
     /// Whether `scope`, or a unit around it, says `routine(name)`.
     fn names_routine(&self, scope: Arc<Procedure>, name: &str) -> bool {
-        self.scopes(scope).any(|scope| {
+        scopes(self.program, scope).any(|scope| {
             scope.body.iter().any(|stmt| {
                 let StmtKind::Directive(directive) = &stmt.kind else { return false };
                 let mut named = directive
@@ -171,9 +161,36 @@ impl Finder<'_> {
     }
 }
 
+/// `scope`, and the units around it.
+fn scopes<'a>(
+    program: &'a Program,
+    scope: Arc<Procedure>,
+) -> impl Iterator<Item = Arc<Procedure>> + 'a {
+    const DEEPEST: usize = 4;
+    std::iter::successors(Some(scope), |scope| program.procedure(scope.parent?)).take(DEEPEST)
+}
+
+/// The file that is compiled to make `procedure`.
+fn home(program: &Program, procedure: &Arc<Procedure>) -> Option<FileId> {
+    scopes(program, procedure.clone()).last().map(|outermost| outermost.span.file)
+}
+
+/// Whether the compiler sees the callee's body, and so makes a device version unasked.
+pub fn compiled_together(
+    program: &Program,
+    caller: &Arc<Procedure>,
+    call: &Call,
+    callee: &Arc<Procedure>,
+) -> bool {
+    match caller.language {
+        Language::C => matches!(call.target, Target::Defined(_)),
+        Language::Fortran => home(program, callee) == home(program, caller),
+    }
+}
+
 fn needs_copy(symbol: &SymbolRef) -> bool {
     // Compilers fold `const` data, and a common block may be declared under other names.
     let is_exempt = symbol.attributes.read_only || symbol.attributes.overlaid;
-    let is_data = !matches!(symbol.ty, crate::ir::Type::Procedure | crate::ir::Type::Unknown);
+    let is_data = !matches!(symbol.ty, Type::Procedure | Type::Unknown);
     symbol.storage == Storage::Global && symbol.space == Space::Host && is_data && !is_exempt
 }

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use crate::analysis::sharing::{self, Level, Reason, Row, Standing};
-use crate::analysis::site::{Known, Memory, Site};
-use crate::analysis::symbolic::size_of;
+use crate::analysis::site::{Known, Memory, Newest, Residence, Site};
+use crate::analysis::symbolic::{Origin, Sym, fold, size_of};
 use crate::driver::AnalyzedRegion;
-use crate::ir::{Dim, DirectiveKind, Language, Procedure, ProcedureKind, Shape, Side, Space, Type};
+use crate::ir::{
+    Dim, DirectiveKind, Expr, Language, Procedure, ProcedureKind, Shape, Side, Space, Type,
+};
 use crate::resolve::Program;
 use crate::source::{FileId, Span};
 
-const HEADINGS: [&str; 6] = ["variable", "sharing", "memory", "extent", "from", "iterations"];
+const HEADINGS: [&str; 8] =
+    ["variable", "sharing", "memory", "extent", "from", "moved", "newest", "iterations"];
 
 struct Map<'a> {
     program: &'a Program<'a>,
@@ -61,15 +64,19 @@ impl Map<'_> {
         mut rows: Vec<Row>,
     ) -> (Span, String) {
         let region = self.reached.iter().find(|region| region.span == span);
-        let sites = region.map_or(&[][..], |region| &region.sites);
+        let mut sites = region.map(|region| region.sites.clone()).unwrap_or_default();
+        // A main program sees all that the procedures on the way see, and more.
+        if sites.iter().any(|site| site.from_main) {
+            sites.retain(|site| site.from_main);
+        }
         rows.sort_by_key(|row| row.symbol.name.to_lowercase());
-        let cells: Vec<_> = rows.iter().map(|row| self.cells(procedure, row, sites)).collect();
+        let cells: Vec<_> = rows.iter().map(|row| self.cells(procedure, row, &sites)).collect();
         let source = self.program.sources.get(span.file);
         let line = source.position(span.start as usize).line;
         (span, format!("{}:{line}: {title}\n{}", source.path.display(), aligned(&cells)))
     }
 
-    fn cells(&self, procedure: &Procedure, row: &Row, sites: &[Arc<Site>]) -> [String; 6] {
+    fn cells(&self, procedure: &Procedure, row: &Row, sites: &[Arc<Site>]) -> [String; 8] {
         let symbol = &row.symbol;
         let memories = sites.iter().filter(|_| row.level == Level::Shared).filter_map(|site| {
             match site.value(symbol)? {
@@ -81,6 +88,12 @@ impl Map<'_> {
         let seen = |describe: &dyn Fn(&Memory) -> Option<String>| {
             alternatives(memories.iter().filter_map(|memory| describe(memory)))
         };
+        let residences =
+            sites.iter().filter(|_| row.level == Level::Shared).flat_map(|site| &site.residences);
+        let residences: Vec<_> = residences
+            .filter(|(moved, _)| moved == symbol)
+            .map(|(_, residence)| residence)
+            .collect();
         let declared_space = match symbol.space {
             Space::Host if row.level != Level::Shared => "local",
             Space::Host if procedure.side == Side::Kernel || symbol.ty.is_pointer() => "unknown",
@@ -96,6 +109,10 @@ impl Map<'_> {
                 .unwrap_or_else(|| declared_space.into()),
             allocated.unwrap_or_else(|| declared_extent(&symbol.ty, procedure.language)),
             self.reason(row),
+            alternatives(residences.iter().map(|residence| self.moved(residence)))
+                .unwrap_or_default(),
+            alternatives(residences.iter().map(|residence| newest(residence.newest).into()))
+                .unwrap_or_default(),
             standing(row.standing),
         ]
     }
@@ -108,6 +125,11 @@ impl Map<'_> {
         } else {
             format!("{}:{line}", source.path.display())
         }
+    }
+
+    fn moved(&self, residence: &Residence) -> String {
+        let earlier = if residence.by_caller { " or a caller" } else { "" };
+        format!("{}{earlier}", self.place(residence.moved_at))
     }
 
     fn reason(&self, row: &Row) -> String {
@@ -139,6 +161,16 @@ fn space_name(space: Space) -> &'static str {
         Space::Pinned => "pinned",
         Space::Constant => "constant",
         Space::Shared => "shared",
+    }
+}
+
+fn newest(newest: Newest) -> &'static str {
+    match newest {
+        Newest::Both => "both",
+        Newest::Host => "host",
+        Newest::Device => "device",
+        Newest::DeviceUnset => "unset on device",
+        Newest::Unknown => "unknown",
     }
 }
 
@@ -200,8 +232,7 @@ fn declared_extent(ty: &Type, language: Language) -> String {
 }
 
 fn declared_bounds(dim: &Dim, language: Language) -> String {
-    use crate::analysis::symbolic::{Origin, Sym, fold};
-    let value = |bound: &Option<crate::ir::Expr>| {
+    let value = |bound: &Option<Expr>| {
         fold(bound.as_ref()?, &mut |leaf| {
             Some(Sym::input(0, leaf.spell(language).into(), Origin::Caller))
         })

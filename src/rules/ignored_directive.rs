@@ -3,6 +3,7 @@
 use super::{Context, Sink};
 use crate::finding::{Finding, Outcome, Repair, Safety, Severity};
 use crate::ir::{Remark, RemarkKind, StmtKind, walk_stmts};
+use crate::source::Span;
 
 pub fn check(context: &Context, sink: &mut Sink) {
     let remarks = &context.procedure.remarks;
@@ -16,7 +17,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
             }
             _ => None,
         };
-        let is_faulty = |span: crate::source::Span| {
+        let is_faulty = |span: Span| {
             remarks.iter().any(|one| one.kind != RemarkKind::Legacy && span.contains(one.span))
         };
         if let Some(directive) = directive.filter(|directive| !is_faulty(directive.span)) {

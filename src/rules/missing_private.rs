@@ -43,7 +43,7 @@ fn word(race: &Race) -> Option<Finding> {
         Shared::ReadLater(span) => finding.related(span, "read after the loop"),
         _ => finding,
     };
-    if why == (Shared::SetByReference { promised: false }) {
+    if why == (Shared::SetByReference { likely: false }) {
         finding.severity = Severity::Note;
     }
     if !takes_private(race) {

@@ -2,70 +2,72 @@
 
 use super::race::{self, Race};
 use super::{Context, Sink};
-use crate::analysis::sharing::Kind;
+use crate::analysis::sharing::{Kind, Verdict};
 use crate::finding::{Finding, Safety, Severity};
 use crate::ir::{ClauseKind, Language, ReductionOp, Type};
-use crate::source::Compiler;
+use crate::source::{Compiler, Span};
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    race::check(
-        context,
-        sink,
-        |verdict| verdict.is_updated.then(|| race::outcome(verdict.doubt)),
-        word,
-    );
+    let asks = |verdict: &Verdict| verdict.is_updated.then(|| race::outcome(verdict.doubt));
+    race::check(context, sink, asks, word);
 }
 
 fn word(race: &Race) -> Option<Finding> {
-    let (hazard, language) = (race.hazard, race.context.procedure.language);
-    let name = &hazard.name;
-    let (mut finding, op, inferable) = match hazard.kind {
-        Kind::Accumulation { op, inferable } => {
-            let portability = if inferable { "; NVHPC infers one, and GCC does not" } else { "" };
-            let message = format!(
-                "{} both accumulate into `{name}` with no reduction{portability}",
-                race.iterations()
-            );
-            (race.finding(message), op, inferable)
-        }
-        Kind::Flag { read } => {
-            let message = format!(
-                "each gang sets its own copy of `{name}`, so under GCC the code after the region never sees it set"
-            );
-            let is_logical =
-                matches!(hazard.symbol.ty, Type::Bool { .. }) || language == Language::C;
-            let op = if is_logical { ReductionOp::Or } else { ReductionOp::Max };
-            let mut finding =
-                race.finding(message).related(read, "its value is used after the region");
-            finding.help = format!(
-                "add `copy({name})`, or a reduction such as `reduction({}:{name})`",
-                op.spell(language)
-            );
-            return Some(for_compiler(race, finding, true));
-        }
+    let (mut finding, works_under_nvhpc) = match race.hazard.kind {
+        Kind::Accumulation { op, inferable } => (accumulation(race, op, inferable), inferable),
+        Kind::PrivateTotal { op, read } => (private_total(race, op, read), false),
+        Kind::Flag { read } => (flag(race, read), true),
         _ => return None,
     };
+    if works_under_nvhpc && race.context.program.settings.compiler == Compiler::Nvhpc {
+        finding.severity = Severity::Note;
+    }
+    Some(finding)
+}
+
+fn clause(race: &Race, op: ReductionOp) -> String {
+    format!("reduction({}:{})", op.spell(race.context.procedure.language), race.hazard.name)
+}
+
+fn accumulation(race: &Race, op: ReductionOp, inferable: bool) -> Finding {
+    let (hazard, iterations) = (race.hazard, race.iterations());
+    let name = &hazard.name;
+    let portability = if inferable { "; NVHPC infers one, and GCC does not" } else { "" };
+    let message =
+        format!("{iterations} both accumulate into `{name}` with no reduction{portability}");
+    let mut finding = race.finding(message);
     if let Some((kind, span)) = hazard.outer_copy {
         finding =
             finding.related(span, format!("this `{}` does not cover the inner loop", kind.spell()));
     }
-    finding =
-        if hazard.takes_clause && *name == hazard.symbol.name && !hazard.symbol.ty.is_pointer() {
-            let clause = format!("reduction({}:{name})", op.spell(language));
-            let safety = if hazard.symbol.ty.is_number() { Safety::Safe } else { Safety::Unsafe };
-            finding
-                .help(format!("add `{clause}` to this loop's directive"))
-                .repair(race.add_clause(ClauseKind::Reduction(op)), safety)
-        } else {
-            let help = "accumulate in a local scalar that is reduced, or make the update atomic";
-            finding.help(help).repair(race.add_atomic(), Safety::Unsafe)
-        };
-    Some(for_compiler(race, finding, inferable))
+    if !hazard.takes_clause || *name != hazard.symbol.name || hazard.symbol.ty.is_pointer() {
+        let help = "accumulate in a local scalar that is reduced, or make the update atomic";
+        return finding.help(help).repair(race.add_atomic(), Safety::Unsafe);
+    }
+    let safety = if hazard.symbol.ty.is_number() { Safety::Safe } else { Safety::Unsafe };
+    finding
+        .help(format!("add `{}` to this loop's directive", clause(race, op)))
+        .repair(race.add_clause(ClauseKind::Reduction(op)), safety)
 }
 
-fn for_compiler(race: &Race, mut finding: Finding, works_under_nvhpc: bool) -> Finding {
-    if works_under_nvhpc && race.context.program.settings.compiler == Compiler::Nvhpc {
-        finding.severity = Severity::Note;
-    }
-    finding
+fn private_total(race: &Race, op: ReductionOp, read: Span) -> Finding {
+    let name = &race.hazard.name;
+    let message = format!(
+        "each iteration accumulates into its `private` copy of `{name}`, which is then lost"
+    );
+    let finding = race.finding(message).related(read, "its value is used after the region");
+    Finding { witness: None, ..finding }
+        .help(format!("take it out of `private`, and add `{}`", clause(race, op)))
+}
+
+fn flag(race: &Race, read: Span) -> Finding {
+    let name = &race.hazard.name;
+    let is_logical = matches!(race.hazard.symbol.ty, Type::Bool { .. })
+        || race.context.procedure.language == Language::C;
+    let clause = clause(race, if is_logical { ReductionOp::Or } else { ReductionOp::Max });
+    let message =
+        format!("each gang sets its own copy of `{name}`, so under GCC the host never sees it set");
+    race.finding(message)
+        .related(read, "its value is used after the region")
+        .help(format!("add `copy({name})`, or a reduction such as `{clause}`"))
 }

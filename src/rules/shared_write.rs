@@ -14,36 +14,46 @@ pub fn check(context: &Context, sink: &mut Sink) {
 fn word(race: &Race) -> Option<Finding> {
     let (name, iterations) = (&race.hazard.name, race.iterations());
     let is_cuda = race.region.kind() == DirectiveKind::CufKernel;
-    let atomic = |message: String| {
-        let help = if is_cuda {
-            "update it with an atomic function such as `atomicadd`"
-        } else {
-            "put `acc atomic update` before the statement"
-        };
-        race.finding(message)
-            .help(help)
-            .repair(race.add_atomic(), if is_cuda { Safety::Unsafe } else { Safety::Safe })
-    };
-    Some(match race.hazard.kind {
-        Kind::Update => atomic(format!("{iterations} update the same element of `{name}` with no atomic")),
+    let unguarded = format!("update the same element of `{name}` with no atomic");
+    let (message, help) = match race.hazard.kind {
+        Kind::Update => return Some(atomic(race, format!("{iterations} {unguarded}"), is_cuda)),
         Kind::Scatter(why) => {
-            let reason = match why {
-                Scatter::Binned => "its subscript is a bin computed from data",
-                Scatter::Counted => "it counts how often each subscript occurs",
-                Scatter::TwoWays => "they reach its elements both through an index array and another way",
-            };
-            atomic(format!("iterations may update the same element of `{name}` with no atomic: {reason}"))
+            let message = format!("iterations may {unguarded}: {}", reason(why));
+            return Some(atomic(race, message, is_cuda));
         }
-        Kind::Counter => {
-            let help = if is_cuda { "take the value that `atomicadd` returns" } else { "step it and take its value in one `acc atomic capture`" };
-            race.finding(format!("{iterations} step the counter `{name}` at once, and may get the same value")).help(help)
-        }
-        Kind::Overwrite => race
-            .finding(format!("{iterations} store different values in the same place in `{name}`, and either may come last"))
-            .help("give each iteration its own element, use a reduction, or let one iteration store"),
-        Kind::EveryGang => race
-            .finding(format!("every gang makes this update of `{name}`, since it is outside the gang loops"))
-            .help("move it into a gang loop, or into a `serial` region of its own"),
+        Kind::Counter => (
+            format!("{iterations} step the counter `{name}` at once, and may get the same value"),
+            match is_cuda {
+                true => "take the value that `atomicadd` returns",
+                false => "step it and take its value in one `acc atomic capture`",
+            },
+        ),
+        Kind::Overwrite => (
+            format!("{iterations} store different values in one place in `{name}`"),
+            "give each iteration its own element, use a reduction, or let one iteration store",
+        ),
+        Kind::EveryGang => (
+            format!("every gang makes this update of `{name}`, since it is outside the gang loops"),
+            "move it into a gang loop, or into a `serial` region of its own",
+        ),
         _ => return None,
-    })
+    };
+    Some(race.finding(message).help(help))
+}
+
+fn atomic(race: &Race, message: String, is_cuda: bool) -> Finding {
+    let (help, safety) = match is_cuda {
+        true => ("update it with an atomic function such as `atomicadd`", Safety::Unsafe),
+        false => ("put `acc atomic update` before the statement", Safety::Safe),
+    };
+    race.finding(message).help(help).repair(race.add_atomic(), safety)
+}
+
+fn reason(why: Scatter) -> &'static str {
+    match why {
+        Scatter::Binned => "its subscript is a bin computed from data",
+        Scatter::Counted => "it counts how often each subscript occurs",
+        Scatter::Crowded => "it is too short for each of them to have its own",
+        Scatter::TwoWays => "they reach its elements both through an index array and another way",
+    }
 }

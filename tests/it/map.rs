@@ -8,9 +8,13 @@ fn table(name: &str, text: &str) -> Vec<String> {
     run.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }
 
+/// ` .. ` in a row stands for cells that do not matter.
 fn assert_rows(table: &[String], rows: &[&str]) {
     for row in rows {
-        assert!(table.iter().any(|line| line.starts_with(row)), "no `{row}` in {table:#?}");
+        assert!(
+            table.iter().any(|line| row.split(" .. ").all(|part| line.contains(part))),
+            "no `{row}` in {table:#?}"
+        );
     }
 }
 
@@ -35,13 +39,31 @@ end subroutine
         &table("smooth.f90", source),
         &[
             "smooth.f90:4: `acc parallel` in `smooth`",
-            "a shared host (n, 0:n) copy, line 4 undecided: subscripts come from data",
+            "a shared host (n, 0:n) copy, line 4 .. undecided: subscripts come from data",
             "i per iteration local scalar loop index",
             "n per gang local scalar implicit firstprivate only read",
-            "pair shared host (2) implicit copy may race",
+            "pair shared host (2) implicit copy .. may race",
             "row per gang local (n) private, line 4 no race",
         ],
     );
+}
+
+#[test]
+fn shows_where_data_was_moved_and_which_copy_is_newest() {
+    let source = "\
+program main
+  real :: a(8)
+  a = 1
+  !$acc enter data copyin(a)
+  a = 2
+  !$acc parallel loop present(a)
+  do i = 1, 8
+    a(i) = a(i) + 1
+  end do
+end program
+";
+    let rows = ["a shared host (8) present, line 6 line 4 host no race"];
+    assert_rows(&table("main.f90", source), &rows);
 }
 
 #[test]

@@ -49,6 +49,8 @@ pub enum Kind {
     Scratch { why: Shared, disposable: bool },
     /// Each iteration adds to the same elements. NVHPC makes an `inferable` one a reduction.
     Accumulation { op: ReductionOp, inferable: bool },
+    /// Each iteration adds to its own `private` copy, and the total is wanted afterwards.
+    PrivateTotal { op: ReductionOp, read: Span },
     /// A scalar is set to one value to say that something was found.
     Flag { read: Span },
     /// An iteration reads what another writes.
@@ -77,10 +79,10 @@ pub enum Shared {
     GlobalInCallee,
     /// The remaining ones are scalars that NVHPC does not privatise.
     Global,
-    /// The standard gives each gang a copy. That falls short only if the program itself has
-    /// `promised` that lanes run the loop, or in `kernels`, which has one copy in all.
+    /// The standard gives each gang a copy. That is `likely` to fall short if the loop asks for
+    /// lanes or lists its other scalars as private, and in `kernels`, which has one copy in all.
     SetByReference {
-        promised: bool,
+        likely: bool,
     },
     /// Read there, or by the caller.
     ReadLater(Option<Span>),
@@ -93,6 +95,8 @@ pub enum Scatter {
     Binned,
     /// The update adds a constant.
     Counted,
+    /// The array is too short for each iteration to have its own element.
+    Crowded,
     /// The iterations also update elements that they find another way.
     TwoWays,
 }

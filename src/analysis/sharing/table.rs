@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::RegionSharing;
 use super::schedule::Schedule;
-use super::trace::{Home, Variable};
+use super::trace::{Home, Mode, Variable};
 use crate::ir::{ClauseKind, DirectiveKind, Procedure, Space, Storage, SymbolRef, walk_exprs};
 use crate::source::Span;
 
@@ -53,8 +53,7 @@ impl RegionSharing {
     pub fn rows(&self) -> Vec<Row> {
         let mut written = vec![None; self.trace.variables.len()];
         for access in &self.trace.accesses {
-            *written[access.variable].get_or_insert(false) |=
-                access.mode != super::trace::Mode::Read;
+            *written[access.variable].get_or_insert(false) |= access.mode != Mode::Read;
         }
         let mut indices = FxHashSet::default();
         let mut rows = Vec::new();

@@ -62,6 +62,8 @@ pub struct Nest {
     /// It is left to the compiler whether they do.
     pub automatic: bool,
     pub in_callee: bool,
+    /// Its `private` clause names a real scalar.
+    pub lists_scalars: bool,
     /// A clause could not be read, or the loop is not a counted one.
     pub unclear: bool,
     pub accesses: Range<usize>,

@@ -7,14 +7,15 @@ mod scatter;
 
 use std::collections::BTreeMap;
 
-use super::dependence::{Answer, Meeting, Question};
-use super::hazard::{Hazard, Kind, Verdict};
+use super::dependence::{Answer, Condition, Meeting, Question};
+use super::hazard::{Hazard, Kind, Touch, Verdict};
 use super::liveness::{Later, Liveness};
 use super::schedule::Schedule;
 use super::trace::{Access, Home, Mode, Nest, Setting, Trace, Variable};
 use super::values::Id;
-use crate::ir::{ClauseKind, Language, Name, Storage};
-use crate::source::Compiler;
+use crate::analysis::symbolic::Sym;
+use crate::ir::{ClauseKind, DirectiveKind, Language, Name, Storage, Type};
+use crate::source::{Compiler, Span};
 
 /// More distinct accesses to one variable in one loop than this are not compared.
 const MOST_ACCESSES: usize = 96;
@@ -61,6 +62,10 @@ impl<'a> Judge<'a> {
             {
                 let variable = &self.trace.variables[part.0];
                 if !self.shares(variable, nest, schedule) {
+                    if let Some(hazard) = self.private_total(at, &part, &accesses) {
+                        let verdict = Verdict { hazards: vec![hazard], ..summary(&accesses) };
+                        verdicts.entry(part).or_insert((verdict, vec![at]));
+                    }
                     continue;
                 }
                 let usage = Usage { judge: self, nest, schedule, variable, part: &part, accesses };
@@ -156,7 +161,7 @@ impl<'a> Judge<'a> {
 
     fn shares(&self, variable: &Variable, nest: &Nest, schedule: Schedule) -> bool {
         let is_per_gang = variable.home != Home::Outside && variable.owner.is_none();
-        let is_in_routine = self.setting.kind == crate::ir::DirectiveKind::Routine
+        let is_in_routine = self.setting.kind == DirectiveKind::Routine
             && variable.symbol.storage == Storage::Local;
         let is_combined = matches!(
             variable.home,
@@ -167,13 +172,7 @@ impl<'a> Judge<'a> {
             && (schedule.lanes || !is_per_gang && !is_in_routine)
     }
 
-    fn hazard(
-        &self,
-        kind: Kind,
-        part: &Part,
-        directive: crate::source::Span,
-        write: &Access,
-    ) -> Hazard {
+    fn hazard(&self, kind: Kind, part: &Part, directive: Span, write: &Access) -> Hazard {
         let variable = &self.trace.variables[part.0];
         let separator = if self.language == Language::Fortran {
             "%"
@@ -197,7 +196,7 @@ impl<'a> Judge<'a> {
                 Home::Clause { kind, span, .. } => Some((kind, span)),
                 _ => None,
             },
-            takes_clause: self.setting.kind != crate::ir::DirectiveKind::CufKernel
+            takes_clause: self.setting.kind != DirectiveKind::CufKernel
                 && !(is_global && write.call.is_some() && !write.by_reference),
         }
     }
@@ -206,10 +205,8 @@ impl<'a> Judge<'a> {
 fn summary(accesses: &[&Access]) -> Verdict {
     let first_write = accesses.iter().position(|access| access.mode == Mode::Write);
     let after_write = accesses.iter().skip(first_write.map_or(usize::MAX, |at| at + 1));
-    let span = accesses
-        .iter()
-        .find(|access| access.writes())
-        .map(|write| super::hazard::Touch::from(*write).in_region());
+    let span =
+        accesses.iter().find(|access| access.writes()).map(|write| Touch::from(*write).in_region());
     Verdict {
         variable: accesses.first().map_or(0, |access| access.variable),
         span: span.unwrap_or_default(),
@@ -241,7 +238,7 @@ impl<'a> Usage<'a> {
         match () {
             () if self.nest.unclear => Ruling::Doubt("loop or clause not understood"),
             () if self.judge.trace.truncated => Ruling::Doubt("region too large"),
-            () if is_whole && matches!(symbol.ty, crate::ir::Type::Unknown) => {
+            () if is_whole && matches!(symbol.ty, Type::Unknown) => {
                 Ruling::Doubt("declaration not found")
             }
             () if is_whole && is_scalar => self.scalar(),
@@ -274,7 +271,7 @@ impl<'a> Usage<'a> {
             .answer()
     }
 
-    fn varies(&self, value: &crate::analysis::symbolic::Sym) -> bool {
+    fn varies(&self, value: &Sym) -> bool {
         self.judge.trace.values.varies_with(value, &self.nest.indices)
     }
 
@@ -315,9 +312,8 @@ impl<'a> Usage<'a> {
         meeting: Option<Meeting>,
         certain: bool,
     ) -> Ruling {
-        let is_unconditional = meeting
-            .as_ref()
-            .is_some_and(|meeting| meeting.condition == super::dependence::Condition::None);
+        let is_unconditional =
+            meeting.as_ref().is_some_and(|meeting| meeting.condition == Condition::None);
         // Only the compiler says whether a loop with no level also runs over a gang's lanes.
         let is_spread = self.variable.home == Home::Outside || self.nest.worker || self.nest.vector;
         Ruling::Hazard(Box::new(Hazard {

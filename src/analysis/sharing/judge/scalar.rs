@@ -1,13 +1,45 @@
 //! Judges a scalar, which compilers privatise unless something keeps them from it.
 
-use super::{Ruling, Usage};
+use super::{Judge, Part, Ruling, Usage};
 use crate::analysis::sharing::dependence::{Answer, Condition, Meeting};
-use crate::analysis::sharing::hazard::{Kind, Shared};
+use crate::analysis::sharing::hazard::{Hazard, Kind, Shared};
 use crate::analysis::sharing::liveness::Later;
 use crate::analysis::sharing::trace::{Access, Home, Mode};
 use crate::analysis::sharing::values::Source;
-use crate::ir::{ClauseKind, DirectiveKind, Storage};
+use crate::ir::{ClauseKind, DirectiveKind, Space, Storage};
 use crate::source::Compiler;
+
+impl Judge<'_> {
+    /// An accumulator that an outermost loop makes `private` where it needs a reduction.
+    pub(super) fn private_total(
+        &self,
+        nest: usize,
+        part: &Part,
+        accesses: &[&Access],
+    ) -> Option<Hazard> {
+        let (variable, first) = (&self.trace.variables[part.0], accesses.first()?);
+        let is_private = matches!(variable.home, Home::Clause { kind: ClauseKind::Private, .. })
+            && variable.owner == Some(nest);
+        let Mode::Update(op) = first.mode else { return None };
+        let only_updated =
+            accesses.iter().all(|access| access.mode == first.mode && access.steps.is_empty());
+        if !is_private || !only_updated || self.trace.nests[nest].parent.is_some() {
+            return None;
+        }
+        let read = match self.liveness.after(self.setting.span, &variable.symbol) {
+            Later::Read(span) => span,
+            Later::Escapes => variable.symbol.span,
+            Later::Perhaps | Later::Dead => return None,
+        };
+        let hazard = self.hazard(
+            Kind::PrivateTotal { op, read },
+            part,
+            self.trace.nests[nest].directive,
+            first,
+        );
+        Some(Hazard { certain: true, ..hazard })
+    }
+}
 
 impl Usage<'_> {
     pub(super) fn scalar(&self) -> Ruling {
@@ -84,7 +116,10 @@ impl Usage<'_> {
     fn why_shared(&self, later: Later) -> Option<Shared> {
         let (symbol, setting) = (&self.variable.symbol, self.judge.setting);
         let is_global = symbol.storage == Storage::Global && self.variable.home == Home::Outside;
-        if is_global && self.writes().any(|write| write.call.is_some() && !write.by_reference) {
+        let is_static = symbol.storage == Storage::Static && self.variable.home == Home::Outside;
+        if (is_global || is_static)
+            && self.writes().any(|write| write.call.is_some() && !write.by_reference)
+        {
             return Some(Shared::GlobalInCallee);
         }
         if setting.kind == DirectiveKind::CufKernel {
@@ -107,9 +142,9 @@ impl Usage<'_> {
             Later::Read(span) => Some(Shared::ReadLater(Some(span))),
             Later::Escapes => Some(Shared::ReadLater(None)),
             _ if self.writes().next().is_some_and(is_set_by_routine) => {
-                let lanes_named = self.nest.worker || self.nest.vector;
+                let is_explicit = self.nest.worker || self.nest.vector || self.nest.lists_scalars;
                 Some(Shared::SetByReference {
-                    promised: lanes_named || setting.kind == DirectiveKind::Kernels,
+                    likely: is_explicit || setting.kind == DirectiveKind::Kernels,
                 })
             }
             Later::Perhaps | Later::Dead => None,
@@ -135,7 +170,7 @@ impl Usage<'_> {
         let is_lost = setting.kind == DirectiveKind::Parallel
             && self.variable.home == Home::Outside
             && setting.clause_for(&self.variable.symbol).is_none()
-            && self.variable.symbol.space == crate::ir::Space::Host
+            && self.variable.symbol.space == Space::Host
             && write.guards.iter().any(|guard| self.varies(guard))
             && (write.call.is_none() || write.by_reference);
         if is_lost {

@@ -6,7 +6,8 @@ use crate::analysis::sharing::dependence::Answer;
 use crate::analysis::sharing::hazard::{Kind, Scatter};
 use crate::analysis::sharing::trace::{Access, Mode};
 use crate::analysis::sharing::values::{Source, has_atom, inputs};
-use crate::analysis::symbolic::{Atom, Op, Sym};
+use crate::analysis::symbolic::{Atom, Op, Sym, size_of};
+use crate::ir::Storage;
 
 impl Usage<'_> {
     pub(super) fn scatter(&self) -> Option<Ruling> {
@@ -26,6 +27,7 @@ impl Usage<'_> {
                     Scatter::Binned
                 }
                 () if other.is_some() => Scatter::TwoWays,
+                () if is_traced && self.is_crowded() => Scatter::Crowded,
                 () if is_traced && update.value.as_ref()?.as_constant().is_some() => {
                     Scatter::Counted
                 }
@@ -41,6 +43,25 @@ impl Usage<'_> {
         inputs(value)
             .into_iter()
             .any(|id| test(&values.get(id).source) && self.varies(&values.sym(id)))
+    }
+
+    /// A loop worth a device has more iterations than a short table has elements.
+    fn is_crowded(&self) -> bool {
+        const SHORT: i64 = 64;
+        let count = || {
+            let ty = &self.variable.symbol.ty;
+            let bytes = |ty| size_of(ty, &mut |_| None)?.as_constant();
+            let elements = bytes(ty)?.checked_div(bytes(ty.as_array()?.element.scalar())?)?;
+            let range = self.judge.trace.values.range(*self.nest.indices.first()?)?;
+            Some(match (&range.last - &range.first).as_constant() {
+                Some(distance) => range.step.as_constant() == Some(1) && distance >= elements,
+                None => elements <= SHORT && self.nest.depth == 0,
+            })
+        };
+        let is_unconditional = self.writes().all(|write| write.guards.is_empty());
+        self.variable.symbol.storage != Storage::Parameter
+            && is_unconditional
+            && count() == Some(true)
     }
 
     fn is_binned(&self, subscript: &Sym) -> bool {

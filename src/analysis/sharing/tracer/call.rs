@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::expr::is_countable;
 use super::place::is_pointer;
 use super::{Binding, Frame, Held, MOST_FOLLOWED, Tracer, tag};
-use crate::analysis::library::{self, Effect};
+use crate::analysis::device_calls::compiled_together;
+use crate::analysis::library::{self, Direction, Effect, Transfer};
 use crate::analysis::sharing::trace::{Home, Mode, Via, subscripts};
 use crate::analysis::sharing::values::Source;
 use crate::analysis::symbolic::{Op, Sym, integer_function};
 use crate::ir::{
-    Call, Expr, Intent, Language, Procedure, ProcedureKind, ReductionOp, Storage, SymbolRef, Type,
+    Call, Expr, Intent, Language, Procedure, ProcedureKind, ReductionOp, Side, Storage, SymbolRef,
+    Type,
 };
 
 use crate::source::FileKind;
@@ -29,6 +31,10 @@ impl Tracer<'_> {
                 self.at.atomic = outer;
                 Held::Number(self.unknown(call.name.clone()))
             }
+            Some(
+                Effect::Fill { device: false, .. }
+                | Effect::Copy(Transfer { direction: Direction::Local, .. }),
+            ) => Held::Number(self.fill(call)),
             Some(Effect::Pure | Effect::Reads | Effect::Assert | Effect::Exit) => {
                 let operands: Vec<_> = args().map(|arg| self.value(arg)).collect();
                 Held::Number(self.pure(call, operands))
@@ -38,6 +44,29 @@ impl Tracer<'_> {
                 None => self.not_followed(call),
             },
         }
+    }
+
+    /// `memset` or `memcpy`. Of a pointer's target, only the first element is sure to be written.
+    fn fill(&mut self, call: &Call) -> Sym {
+        let mut args = call.args.iter().map(|arg| arg.value.without_casts());
+        let Some(target) = args.next() else { return self.unknown(call.name.clone()) };
+        let mut operands = Vec::new();
+        for arg in args {
+            if arg.ty.element().is_some() {
+                self.touch(arg, Mode::Read);
+                operands.push(self.unknown("...".into()));
+            } else {
+                operands.push(self.value(arg));
+            }
+        }
+        let is_whole = target.ty.is_array()
+            && !target.as_var().is_some_and(|symbol| is_pointer(symbol, call.language));
+        let place = if is_whole { self.place(target) } else { self.address(target) };
+        let value = self.measured(tag(&call.name), operands);
+        if let Some(place) = place {
+            self.record(&place, Mode::Write, Some(value), target.span);
+        }
+        self.unknown(call.name.clone())
     }
 
     /// A size or status, which varies only with the subscripts that lead to its argument.
@@ -79,6 +108,12 @@ impl Tracer<'_> {
         }
         let callee =
             self.program.callee(call).filter(|callee| callee.kind == ProcedureKind::Routine)?;
+        // A call that cannot be compiled for the device is a fault of its own.
+        let caller = self.frame.callee.as_ref().unwrap_or(self.procedure);
+        let is_host_only = callee.routine.is_none() && callee.side == Side::Host;
+        if is_host_only && !compiled_together(self.program, caller, call, &callee) {
+            return None;
+        }
         let mut active =
             self.callers.iter().chain([&self.frame]).filter_map(|frame| frame.callee.as_ref());
         (!active.any(|active| active.id == callee.id)).then_some(callee)

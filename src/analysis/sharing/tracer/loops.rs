@@ -7,9 +7,10 @@ use crate::analysis::sharing::trace::{Home, Mode, Nest};
 use crate::analysis::sharing::values::{Range, Source};
 use crate::analysis::symbolic::constant;
 use crate::ir::{
-    ClauseKind, Directive, DirectiveKind, Expr, Language, Loop, LoopControl, Stmt, StmtKind,
-    SymbolId,
+    ClauseKind, Directive, DirectiveKind, Expr, Language, Loop, LoopControl, Name, Stmt, StmtKind,
+    SymbolId, Type,
 };
+use crate::source::Span;
 
 /// A name that a clause has given a new copy, with its old meaning.
 pub struct Shadowed {
@@ -67,6 +68,9 @@ impl Tracer<'_> {
             independent: !sequential && !automatic,
             automatic: !sequential && automatic,
             in_callee: self.frame.callee.is_some(),
+            lists_scalars: directive.items().any(|(clause, item)| {
+                clause.kind == ClauseKind::Private && matches!(item.ty, Type::Real { .. })
+            }),
             unclear: unread || count.is_none(),
             accesses: start..start,
         });
@@ -137,7 +141,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn range(&mut self, control: &LoopControl) -> (crate::ir::Name, Range) {
+    fn range(&mut self, control: &LoopControl) -> (Name, Range) {
         match control {
             LoopControl::Counted { index, first, last, step, .. } => {
                 let [first, last, step] = [first, last, step].map(|part| self.value(part));
@@ -160,7 +164,7 @@ impl Tracer<'_> {
         }
         let place = self.place(&Expr::var(index, self.at.statement))?;
         let value = self.unknown(index.name.clone());
-        let header = crate::source::Span { end: self.at.statement.start + 3, ..self.at.statement };
+        let header = Span { end: self.at.statement.start + 3, ..self.at.statement };
         self.record(
             &place,
             Mode::Write,

@@ -1,10 +1,10 @@
 //! Finds the element that an expression names, through dummy arguments and pointers.
 
 use super::{Binding, Held, Tracer, tag};
-use crate::analysis::sharing::trace::{Home, Step};
+use crate::analysis::sharing::trace::{Home, Mode, Step};
 use crate::analysis::sharing::values::{Id, Range, Source};
-use crate::analysis::symbolic::{Sym, constant};
-use crate::ir::{BinaryOp, Expr, ExprKind, Language, Shape, Subscript, SymbolRef, Type};
+use crate::analysis::symbolic::{Sym, constant, size_of};
+use crate::ir::{BinaryOp, Expr, ExprKind, Language, Shape, Storage, Subscript, SymbolRef, Type};
 
 #[derive(Clone, PartialEq)]
 pub struct Place {
@@ -63,7 +63,7 @@ impl Place {
 /// A C parameter that is declared as an array is a pointer too.
 pub fn is_pointer(symbol: &SymbolRef, language: Language) -> bool {
     let decays = language == Language::C
-        && symbol.storage == crate::ir::Storage::Parameter
+        && symbol.storage == Storage::Parameter
         && !symbol.attributes.by_reference;
     symbol.ty.is_pointer()
         || decays && symbol.ty.as_array().is_some_and(|a| a.shape != Shape::Deferred)
@@ -217,8 +217,7 @@ impl Tracer<'_> {
     pub(super) fn bound_view(&mut self, name: &SymbolRef) {
         let Some(array) = name.ty.as_array() else { return };
         let Some(Binding::View(mut view)) = self.frame.names.get(&name.id).cloned() else { return };
-        let keeps_bounds =
-            array.shape == Shape::Deferred || name.storage != crate::ir::Storage::Parameter;
+        let keeps_bounds = array.shape == Shape::Deferred || name.storage != Storage::Parameter;
         if keeps_bounds && !view.actual_lower.is_empty() {
             return;
         }
@@ -263,7 +262,7 @@ impl Tracer<'_> {
 
     fn pointee(&mut self, pointer: &Expr) -> Option<Place> {
         let place = self.place(pointer)?;
-        self.record(&place, crate::analysis::sharing::trace::Mode::Read, None, pointer.span);
+        self.record(&place, Mode::Read, None, pointer.span);
         if let Some(Held::Address(target)) =
             self.held.get(&place.variable).filter(|_| place.steps.is_empty())
         {
@@ -278,5 +277,5 @@ impl Tracer<'_> {
 }
 
 fn element_size(pointer: &Type) -> Option<Sym> {
-    crate::analysis::symbolic::size_of(pointer.element()?, &mut |_| None)
+    size_of(pointer.element()?, &mut |_| None)
 }

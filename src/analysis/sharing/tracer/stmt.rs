@@ -8,7 +8,7 @@ use super::{Held, MOST_STATEMENTS, Tracer, tag};
 use crate::analysis::sharing::trace::{Home, Mode};
 use crate::analysis::sharing::update::{self, Update};
 use crate::analysis::symbolic::{Op, Sym};
-use crate::ir::{DirectiveKind, Expr, Label, ReductionOp, Stmt, StmtKind};
+use crate::ir::{DirectiveKind, Expr, ExprKind, Label, ReductionOp, Stmt, StmtKind};
 
 /// A way out of a statement other than its end.
 pub struct Exit {
@@ -123,7 +123,7 @@ impl Tracer<'_> {
 
     /// What `x = x + e` or `x = x - e` brings in, where evaluating `e` again changes nothing.
     fn increment(&mut self, update: &Update, value: &Expr) -> Option<Sym> {
-        let crate::ir::ExprKind::Binary(_, left, right) = &value.without_casts().kind else {
+        let ExprKind::Binary(_, left, right) = &value.without_casts().kind else {
             return None;
         };
         let is_target = |side: &Expr| {
