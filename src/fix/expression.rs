@@ -24,7 +24,27 @@ pub fn replace(layout: &Layout, old: Span, new: &Expr) -> Option<Rewrite> {
     if layout.is_fortran() {
         text = cased_like(&text, was);
     }
+    if needs_parentheses(new, &layout.file.text[..range.start], &layout.file.text[range.end..]) {
+        text = format!("({text})");
+    }
     layout.splice(range, &text, format!("write `{text}` for `{was}`"))
+}
+
+/// Whether an operator in the text before or after would capture a part of `new`.
+fn needs_parentheses(new: &Expr, before: &str, after: &str) -> bool {
+    let (before, after) = (before.trim_end(), after.trim_start());
+    let enclosed = before.ends_with(['(', '[', ',', '=']) && after.starts_with([')', ']', ',', ';']);
+    let last_word = before.get(before.len().saturating_sub(5)..).unwrap_or("");
+    let negated = before.ends_with('!') || last_word.eq_ignore_ascii_case(".not.");
+    // The operator may be on the other side of a continuation mark.
+    let continued = before.ends_with(['&', '\\']) && !before.ends_with("&&")
+        || after.starts_with(['&', '\\']) && !after.starts_with("&&");
+    let in_product = before.ends_with(['*', '/', '%', '-']) || after.starts_with(['*', '/', '%']);
+    match new.kind {
+        ExprKind::Binary(BinaryOp::Or, ..) | ExprKind::Select(_) => !enclosed,
+        ExprKind::Binary(..) | ExprKind::Unary(..) => negated || continued || in_product,
+        _ => false,
+    }
 }
 
 /// Where `new` is the old text with another operator: that operator's place and new spelling.
@@ -75,29 +95,36 @@ fn is_as_written(layout: &Layout, expr: &Expr) -> bool {
 /// `None` if the IR has lost some of the expression, so that it cannot be written back.
 pub fn spell(layout: &Layout, expr: &Expr) -> Option<String> {
     let mut expr = expr.clone();
-    restore_macros(layout, &mut expr);
-    let lossy = |part: &Expr| match part.kind {
-        ExprKind::Opaque(_) | ExprKind::SizeOf(_) | ExprKind::New(_) | ExprKind::Text(_) => true,
-        ExprKind::Int(_) | ExprKind::Real(_) => macro_name(layout, part).is_some(),
-        _ => false,
+    restore(layout, &mut expr);
+    let is_lost = |part: &Expr| {
+        is_lossy(layout, part)
+            || matches!(part.kind, ExprKind::Opaque(_) | ExprKind::New(_) | ExprKind::Text(_))
     };
-    (!expr.any(lossy)).then(|| expr.spell(layout.language))
+    (!expr.any(is_lost)).then(|| expr.spell(layout.language))
 }
 
-/// Puts a macro's name back for its value, so that a guard follows the macro when it changes.
-fn restore_macros(layout: &Layout, expr: &mut Expr) {
-    if let Some(name) = macro_name(layout, expr) {
-        expr.kind = ExprKind::Var(Arc::new(Symbol { name: name.into(), ..Symbol::default() }));
+/// Puts the source's own text in place of each part that the IR would spell with a loss.
+fn restore(layout: &Layout, expr: &mut Expr) {
+    let written = layout.written(expr.span).filter(|text| !text.contains('\n'));
+    if let Some(text) = written.filter(|_| is_lossy(layout, expr)) {
+        expr.kind = ExprKind::Var(Arc::new(Symbol { name: text.into(), ..Symbol::default() }));
     } else if let ExprKind::Binary(_, left, right) = &mut expr.kind {
-        restore_macros(layout, left);
-        restore_macros(layout, right);
-    } else if let ExprKind::Unary(_, inner) | ExprKind::Cast(inner) = &mut expr.kind {
-        restore_macros(layout, inner);
+        restore(layout, left);
+        restore(layout, right);
+    } else if let ExprKind::Unary(_, inner) = &mut expr.kind {
+        restore(layout, inner);
     }
 }
 
-fn macro_name<'a>(layout: &Layout<'a>, expr: &Expr) -> Option<&'a str> {
-    let text = layout.written(expr.span).filter(|_| expr.span.expanded)?;
-    let is_name = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    (is_name && text.starts_with(|c: char| !c.is_ascii_digit())).then_some(text)
+/// A cast, a size, a real's kind, or a macro, which a guard must follow when its value changes.
+fn is_lossy(layout: &Layout, expr: &Expr) -> bool {
+    let is_name = |text: &str| {
+        text.starts_with(|c: char| !c.is_ascii_digit())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    match &expr.kind {
+        ExprKind::Cast(_) | ExprKind::SizeOf(_) | ExprKind::Real(_) => true,
+        ExprKind::Var(symbol) if layout.written(expr.span) == Some(&symbol.name) => false,
+        _ => expr.span.expanded && layout.written(expr.span).is_some_and(is_name),
+    }
 }

@@ -84,16 +84,19 @@ fn shared_bytes(a: impl Iterator<Item = char>, b: impl Iterator<Item = char>) ->
     a.zip(b).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
 }
 
-/// Applies those of one file's fixes that do not overlap. Returns the new text and their number.
-pub fn apply(text: &str, mut fixes: Vec<&Fix>) -> (String, usize) {
-    fixes.sort_by_key(|fix| (fix.lines.start, fix.lines.end));
-    let (mut fixed, mut copied, mut free_from, mut count) = (String::new(), 0, 0, 0);
+/// Sorts one file's fixes, and drops each that shares a line with an earlier one.
+pub fn keep_disjoint<T>(fixes: &mut Vec<(T, &Fix)>) {
+    fixes.sort_by_key(|(_, fix)| (fix.lines.start, fix.lines.end));
+    fixes.dedup_by(|(_, later), (_, earlier)| later.lines.start <= earlier.lines.end);
+}
+
+/// The text after fixes that are sorted and disjoint.
+pub fn apply<'a>(text: &str, fixes: impl Iterator<Item = &'a Fix>) -> String {
+    let (mut fixed, mut copied) = (String::new(), 0);
     for fix in fixes {
-        if fix.lines.start >= free_from {
-            fixed.push_str(&text[copied..fix.range.start]);
-            fixed.push_str(&fix.text);
-            (copied, free_from, count) = (fix.range.end, fix.lines.end + 1, count + 1);
-        }
+        fixed.push_str(&text[copied..fix.range.start]);
+        fixed.push_str(&fix.text);
+        copied = fix.range.end;
     }
-    (fixed + &text[copied..], count)
+    fixed + &text[copied..]
 }

@@ -1,14 +1,17 @@
 //! Applies fixes in memory and checks again, until none is left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Plan, check};
-use crate::finding::Safety;
+use super::{Checked, Plan, check};
+use crate::finding::{Identity, Safety};
 use crate::fix::{self, Fix};
 use crate::source::{FileId, Project};
 
 /// Fixes on one directive go in one at a time, so this also bounds the names added to a clause.
 const MOST_ROUNDS: usize = 100;
+
+/// A fix that is asked for in more rounds than this does not clear its finding.
+const MOST_ATTEMPTS: usize = 4;
 
 /// What the fixes did to one file, whose new text is in the project.
 pub struct Change {
@@ -17,45 +20,73 @@ pub struct Change {
     pub fixes: usize,
 }
 
+/// The work on one file.
+struct Progress {
+    change: Change,
+    attempts: BTreeMap<Identity, usize>,
+    futile: BTreeSet<Identity>,
+}
+
 /// Only reported files are changed.
-pub fn fix_project(
-    project: &mut Project,
-    plan: Plan,
-    allow_unsafe: bool,
-) -> Result<Vec<Change>, String> {
-    let mut changes: BTreeMap<FileId, Change> = BTreeMap::new();
-    let mut files = project.reported.clone();
-    let mut last_applied = Vec::new();
+pub fn fix_project(project: &mut Project, plan: Plan, allow_unsafe: bool) -> Result<Vec<Change>, String> {
+    let mut files: BTreeMap<FileId, Progress> = BTreeMap::new();
+    let mut unsettled = project.reported.clone();
     for _ in 0..MOST_ROUNDS {
-        let checked = check(project, &files, Plan { confirm: None, ..plan })?;
-        let mut by_file: BTreeMap<FileId, Vec<&Fix>> = BTreeMap::new();
-        let mut applied = Vec::new();
-        for (finding, fix) in &checked.findings {
-            let allowed = |fix: &&Fix| allow_unsafe || fix.safety == Safety::Safe;
-            if let Some(fix) = fix.as_ref().filter(allowed).filter(|fix| project.reports(fix.file))
-            {
-                by_file.entry(fix.file).or_default().push(fix);
-                applied.push((fix.file, finding.rule, fix.title.clone()));
-            }
-        }
-        if applied.is_empty() {
-            return Ok(changes.into_values().collect());
-        }
-        if applied == std::mem::replace(&mut last_applied, applied.clone()) {
+        if unsettled.is_empty() {
             break;
         }
-        files = by_file.keys().copied().collect();
-        for (file, fixes) in by_file {
-            let old = &project.sources.get(file).text;
-            let (text, count) = fix::apply(old, fixes);
-            let unchanged = || Change { file, old_text: old.clone(), fixes: 0 };
-            changes.entry(file).or_insert_with(unchanged).fixes += count;
-            project.sources.set_text(file, text);
+        let checked = check(project, &unsettled, Plan { confirm: None, ..plan })?;
+        unsettled.clear();
+        for (file, fixes) in by_file(project, &checked, allow_unsafe) {
+            let text = &project.sources.get(file).text;
+            let progress = files.entry(file).or_insert_with(|| Progress::new(file, text));
+            if let Some(text) = progress.advance(text, fixes) {
+                project.sources.set_text(file, text);
+                unsettled.push(file);
+            }
         }
     }
-    // A fix that leaves its finding standing is no fix, so those files stay as they were.
-    for change in files.iter().filter_map(|file| changes.remove(file)) {
-        project.sources.set_text(change.file, change.old_text);
+    Ok(files.into_values().map(|file| file.change).filter(|change| change.fixes > 0).collect())
+}
+
+fn by_file<'a>(
+    project: &Project,
+    checked: &'a Checked,
+    allow_unsafe: bool,
+) -> BTreeMap<FileId, Vec<(Identity, &'a Fix)>> {
+    let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (finding, fix) in &checked.findings {
+        let allowed = |fix: &&Fix| allow_unsafe || fix.safety == Safety::Safe;
+        if let Some(fix) = fix.as_ref().filter(allowed).filter(|fix| project.reports(fix.file)) {
+            let identity = Identity::of(finding, project.sources.get(finding.span.file), String::new());
+            files.entry(fix.file).or_default().push((identity, fix));
+        }
     }
-    Ok(changes.into_values().collect())
+    files
+}
+
+impl Progress {
+    fn new(file: FileId, text: &str) -> Self {
+        let change = Change { file, old_text: text.into(), fixes: 0 };
+        Self { change, attempts: BTreeMap::new(), futile: BTreeSet::new() }
+    }
+
+    /// The file's next text. When a fix proves futile, the work starts again without it.
+    fn advance(&mut self, text: &str, mut fixes: Vec<(Identity, &Fix)>) -> Option<String> {
+        fixes.retain(|(identity, _)| !self.futile.contains(identity));
+        fix::keep_disjoint(&mut fixes);
+        let tried: BTreeSet<_> = fixes.iter().map(|(identity, _)| identity).collect();
+        for identity in tried {
+            let attempts = self.attempts.entry(identity.clone()).or_default();
+            *attempts += 1;
+            if *attempts > MOST_ATTEMPTS {
+                self.futile.insert(identity.clone());
+                self.attempts.clear();
+                self.change.fixes = 0;
+                return Some(self.change.old_text.clone());
+            }
+        }
+        self.change.fixes += fixes.len();
+        (!fixes.is_empty()).then(|| fix::apply(text, fixes.iter().map(|(_, fix)| *fix)))
+    }
 }

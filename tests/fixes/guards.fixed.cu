@@ -2,13 +2,15 @@
 
 __global__ void unguarded(float *a, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
-    a[i] = 0;  // clear
-    a[i] += N;
+    if (i < n) {
+        a[i] = 0;  // clear
+        a[i] += N;
+    }
 }
 
 __global__ void one_past(float *a) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i <= N) a[i] = 1;
+    if (i < N) a[i] = 1;
 }
 
 int main() {
