@@ -24,10 +24,19 @@ pub fn replace(layout: &Layout, old: Span, new: &Expr) -> Option<Rewrite> {
     if layout.is_fortran() {
         text = cased_like(&text, was);
     }
-    if needs_parentheses(new, &layout.file.text[..range.start], &layout.file.text[range.end..]) {
+    if is_parenthesized(was) || needs_parentheses(new, &layout.file.text[..range.start], &layout.file.text[range.end..]) {
         text = format!("({text})");
     }
     layout.splice(range, &text, format!("write `{text}` for `{was}`"))
+}
+
+/// A span includes the parentheses around its expression, and Fortran's `if` needs them.
+fn is_parenthesized(text: &str) -> bool {
+    let mut depths = text.chars().scan(0i32, |depth, c| {
+        *depth += i32::from(c == '(') - i32::from(c == ')');
+        Some(*depth)
+    });
+    text.starts_with('(') && depths.position(|depth| depth == 0) == Some(text.chars().count() - 1)
 }
 
 /// Whether an operator in the text before or after would capture a part of `new`.

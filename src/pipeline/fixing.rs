@@ -24,7 +24,10 @@ pub struct Change {
 struct Progress {
     change: Change,
     attempts: BTreeMap<Identity, usize>,
-    futile: BTreeSet<Identity>,
+    last_tried: BTreeSet<Identity>,
+    rejected: BTreeSet<Identity>,
+    /// How many places could not be analysed before any fix.
+    skipped: usize,
 }
 
 /// Only reported files are changed.
@@ -36,11 +39,15 @@ pub fn fix_project(project: &mut Project, plan: Plan, allow_unsafe: bool) -> Res
             break;
         }
         let checked = check(project, &unsettled, Plan { confirm: None, ..plan })?;
-        unsettled.clear();
-        for (file, fixes) in by_file(project, &checked, allow_unsafe) {
+        let mut fixes = by_file(project, &checked, allow_unsafe);
+        let due = |file: &FileId| fixes.contains_key(file) || files.contains_key(file);
+        let due: Vec<_> = std::mem::take(&mut unsettled).into_iter().filter(due).collect();
+        for file in due {
             let text = &project.sources.get(file).text;
-            let progress = files.entry(file).or_insert_with(|| Progress::new(file, text));
-            if let Some(text) = progress.advance(text, fixes) {
+            let skipped = checked.summary.skipped.iter().filter(|it| it.span.file == file).count();
+            let progress = files.entry(file).or_insert_with(|| Progress::new(file, text, skipped));
+            let fixes = fixes.remove(&file).unwrap_or_default();
+            if let Some(text) = progress.advance(text, skipped, fixes) {
                 project.sources.set_text(file, text);
                 unsettled.push(file);
             }
@@ -57,7 +64,7 @@ fn by_file<'a>(
     let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (finding, fix) in &checked.findings {
         let allowed = |fix: &&Fix| allow_unsafe || fix.safety == Safety::Safe;
-        if let Some(fix) = fix.as_ref().filter(allowed).filter(|fix| project.reports(fix.file)) {
+        if let Some(fix) = fix.as_ref().filter(allowed) {
             let identity = Identity::of(finding, project.sources.get(finding.span.file), String::new());
             files.entry(fix.file).or_default().push((identity, fix));
         }
@@ -66,25 +73,28 @@ fn by_file<'a>(
 }
 
 impl Progress {
-    fn new(file: FileId, text: &str) -> Self {
+    fn new(file: FileId, text: &str, skipped: usize) -> Self {
         let change = Change { file, old_text: text.into(), fixes: 0 };
-        Self { change, attempts: BTreeMap::new(), futile: BTreeSet::new() }
+        let (attempts, last_tried, rejected) = Default::default();
+        Self { change, attempts, last_tried, rejected, skipped }
     }
 
-    /// The file's next text. When a fix proves futile, the work starts again without it.
-    fn advance(&mut self, text: &str, mut fixes: Vec<(Identity, &Fix)>) -> Option<String> {
-        fixes.retain(|(identity, _)| !self.futile.contains(identity));
+    /// The file's next text. If a fix broke the syntax or left its finding standing, the work
+    /// starts again without it.
+    fn advance(&mut self, text: &str, skipped: usize, mut fixes: Vec<(Identity, &Fix)>) -> Option<String> {
+        let mut failed = std::mem::take(&mut self.last_tried);
+        failed.retain(|tried| skipped > self.skipped || self.attempts[tried] > MOST_ATTEMPTS);
+        if !failed.is_empty() {
+            self.rejected.extend(failed);
+            self.attempts.clear();
+            self.change.fixes = 0;
+            return Some(self.change.old_text.clone());
+        }
+        fixes.retain(|(identity, _)| !self.rejected.contains(identity));
         fix::keep_disjoint(&mut fixes);
-        let tried: BTreeSet<_> = fixes.iter().map(|(identity, _)| identity).collect();
-        for identity in tried {
-            let attempts = self.attempts.entry(identity.clone()).or_default();
-            *attempts += 1;
-            if *attempts > MOST_ATTEMPTS {
-                self.futile.insert(identity.clone());
-                self.attempts.clear();
-                self.change.fixes = 0;
-                return Some(self.change.old_text.clone());
-            }
+        self.last_tried = fixes.iter().map(|(identity, _)| identity.clone()).collect();
+        for identity in &self.last_tried {
+            *self.attempts.entry(identity.clone()).or_default() += 1;
         }
         self.change.fixes += fixes.len();
         (!fixes.is_empty()).then(|| fix::apply(text, fixes.iter().map(|(_, fix)| *fix)))
