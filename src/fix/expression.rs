@@ -24,7 +24,9 @@ pub fn replace(layout: &Layout, old: Span, new: &Expr) -> Option<Rewrite> {
     if layout.is_fortran() {
         text = cased_like(&text, was);
     }
-    if is_parenthesized(was) || needs_parentheses(new, &layout.file.text[..range.start], &layout.file.text[range.end..]) {
+    if is_parenthesized(was)
+        || needs_parentheses(new, &layout.file.text[..range.start], &layout.file.text[range.end..])
+    {
         text = format!("({text})");
     }
     layout.splice(range, &text, format!("write `{text}` for `{was}`"))
@@ -42,7 +44,8 @@ fn is_parenthesized(text: &str) -> bool {
 /// Whether an operator in the text before or after would capture a part of `new`.
 fn needs_parentheses(new: &Expr, before: &str, after: &str) -> bool {
     let (before, after) = (before.trim_end(), after.trim_start());
-    let enclosed = before.ends_with(['(', '[', ',', '=']) && after.starts_with([')', ']', ',', ';']);
+    let enclosed =
+        before.ends_with(['(', '[', ',', '=']) && after.starts_with([')', ']', ',', ';']);
     let last_word = before.get(before.len().saturating_sub(5)..).unwrap_or("");
     let negated = before.ends_with('!') || last_word.eq_ignore_ascii_case(".not.");
     // The operator may be on the other side of a continuation mark.

@@ -31,7 +31,11 @@ struct Progress {
 }
 
 /// Only reported files are changed.
-pub fn fix_project(project: &mut Project, plan: Plan, allow_unsafe: bool) -> Result<Vec<Change>, String> {
+pub fn fix_project(
+    project: &mut Project,
+    plan: Plan,
+    allow_unsafe: bool,
+) -> Result<Vec<Change>, String> {
     let mut files: BTreeMap<FileId, Progress> = BTreeMap::new();
     let mut unsettled = project.reported.clone();
     for _ in 0..MOST_ROUNDS {
@@ -65,7 +69,8 @@ fn by_file<'a>(
     for (finding, fix) in &checked.findings {
         let allowed = |fix: &&Fix| allow_unsafe || fix.safety == Safety::Safe;
         if let Some(fix) = fix.as_ref().filter(allowed) {
-            let identity = Identity::of(finding, project.sources.get(finding.span.file), String::new());
+            let identity =
+                Identity::of(finding, project.sources.get(finding.span.file), String::new());
             files.entry(fix.file).or_default().push((identity, fix));
         }
     }
@@ -81,7 +86,12 @@ impl Progress {
 
     /// The file's next text. If a fix broke the syntax or left its finding standing, the work
     /// starts again without it.
-    fn advance(&mut self, text: &str, skipped: usize, mut fixes: Vec<(Identity, &Fix)>) -> Option<String> {
+    fn advance(
+        &mut self,
+        text: &str,
+        skipped: usize,
+        mut fixes: Vec<(Identity, &Fix)>,
+    ) -> Option<String> {
         let mut failed = std::mem::take(&mut self.last_tried);
         failed.retain(|tried| skipped > self.skipped || self.attempts[tried] > MOST_ATTEMPTS);
         if !failed.is_empty() {

@@ -28,6 +28,7 @@ int main() {
   float *a, *total;
   cudaMalloc(&a, WIDTH * sizeof(float));
   cudaMalloc(&total, sizeof(float));
+  cudaMemset(total, 0, sizeof(float));
   cast<<<4, 256>>>(a, WIDTH);
   early<<<4, 256>>>(a);
   one_line<<<4, 256>>>(a, WIDTH);
