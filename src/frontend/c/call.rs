@@ -164,6 +164,12 @@ impl<'a> Lowerer<'a> {
             ("raw_pointer_cast", [value]) if value.ty.is_pointer() => {
                 Expr { span, ..args.swap_remove(0) }
             }
+            ("raw_pointer_cast", [value]) if value.ty.as_record().is_some() => {
+                self.method_call(args.swap_remove(0), "get", None, Vec::new(), span, span)
+            }
+            ("device_pointer_cast", [value]) if value.ty.element().is_some() => {
+                super::container::device_pointer(args.swap_remove(0))
+            }
             ("__builtin_expect", [_, _]) => args.swap_remove(0),
             ("__ldg" | "__ldcs" | "__ldcg" | "__ldca" | "__ldlu" | "__ldcv", [_]) => {
                 build::deref(args.swap_remove(0), span)

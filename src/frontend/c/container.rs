@@ -5,11 +5,14 @@ use std::sync::Arc;
 use super::scope::Path;
 use super::syntax::Node;
 use super::template::TemplateArgument;
-use super::{Lowerer, build, group, value};
+use super::{Lowerer, build, group, types, value};
 use crate::ir::{
-    Allocate, ArrayType, BinaryOp, Dim, Expr, ExprKind, Shape, Space, StmtKind, Target, Type,
+    Allocate, ArrayType, BinaryOp, Dim, Expr, ExprKind, Record, Shape, Space, StmtKind, Target,
+    Type,
 };
 use crate::source::Span;
+
+const DEVICE_POINTER: &str = "device_ptr";
 
 fn address_of(ty: &Type) -> Option<usize> {
     if let Type::Array(array) = ty { Some(Arc::as_ptr(array) as usize) } else { None }
@@ -32,6 +35,22 @@ pub fn size(array: &Expr, span: Span) -> Expr {
         },
         |last| Expr { span, ..build::offset(last, 1) },
     )
+}
+
+/// Thrust's `device_ptr`, through which host code may read device memory. So it is no pointer.
+fn device_pointer_type(raw: Type) -> Type {
+    let fields = vec![Arc::new(build::field(DEVICE_POINTER, "get()", raw))];
+    Type::Record(Arc::new(Record {
+        name: DEVICE_POINTER.into(),
+        fields,
+        overlaid: false,
+        home: None,
+    }))
+}
+
+pub fn device_pointer(raw: Expr) -> Expr {
+    let (ty, span) = (device_pointer_type(types::decayed(&raw.ty)), raw.span);
+    Expr::new(ExprKind::Aggregate(vec![raw]), ty, span)
 }
 
 /// `end - first`, where that is written as `first + n`.
@@ -57,7 +76,8 @@ impl<'a> Lowerer<'a> {
 
     /// The type that a library's template gives.
     pub(super) fn library_template(&mut self, path: &Path<'a>) -> Option<Type> {
-        const KNOWN: [&str; 14] = [
+        const KNOWN: [&str; 15] = [
+            "device_ptr",
             "vector",
             "host_vector",
             "device_vector",
@@ -91,6 +111,7 @@ impl<'a> Lowerer<'a> {
             ("unique_ptr" | "shared_ptr", _) => {
                 return Some(type_at(0).scalar().clone().pointer_to());
             }
+            ("device_ptr", _) => return Some(device_pointer_type(type_at(0).pointer_to())),
             ("complex", _) => {
                 return Some(if let Type::Real { bytes } = type_at(0) {
                     Type::Complex { bytes }
@@ -198,19 +219,21 @@ impl<'a> Lowerer<'a> {
         span: Span,
     ) -> Option<Expr> {
         let element = |at: Expr| build::index(object.clone(), at, span);
+        let start = || build::address(element(Expr::int(0, span)));
+        let on_device = self.container_space(&object.ty) == Some(Space::Device);
+        let iterator = |raw| if on_device { device_pointer(raw) } else { raw };
         Some(match (&object.ty, name, args) {
             (Type::Array(_), "size", []) => value::fold(size(object, span)),
             (Type::Array(_), "empty", []) => {
                 build::binary(BinaryOp::Eq, size(object, span), Expr::int(0, span))
             }
-            (Type::Array(_), "data" | "begin" | "cbegin", []) => {
-                build::address(element(Expr::int(0, span)))
+            (Type::Array(_), "data" | "begin" | "cbegin", []) => iterator(start()),
+            (Type::Record(record), "get", []) if record.name == DEVICE_POINTER => {
+                self.member_named(object.clone(), "get()", span)
             }
-            (Type::Array(_), "end" | "cend", []) => build::binary(
-                BinaryOp::Add,
-                build::address(element(Expr::int(0, span))),
-                size(object, span),
-            ),
+            (Type::Array(_), "end" | "cend", []) => {
+                iterator(build::binary(BinaryOp::Add, start(), size(object, span)))
+            }
             // The new length is not followed, but the memory stays where it is known to be.
             (Type::Array(_), "push_back" | "emplace_back" | "reserve" | "clear", _) => {
                 self.allocate(

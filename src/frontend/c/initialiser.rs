@@ -19,6 +19,10 @@ impl<'a> Lowerer<'a> {
     /// Gives a new object its first value.
     pub(super) fn initialise(&mut self, target: Expr, initialiser: Option<Node<'a>>) {
         let Some(node) = initialiser else {
+            if self.cpp && library::is_dim3(&target.ty) {
+                let ones = self.assemble(Vec::new(), &target.ty, target.span);
+                return self.assign(target, ones);
+            }
             // A field that holds a class by name only is too large, or is inside its own class.
             let has_fields = target.ty.as_record().is_some_and(|record| !record.fields.is_empty());
             if self.cpp
@@ -243,6 +247,10 @@ impl<'a> Lowerer<'a> {
                 _ => [value, Expr::int(1, span), Expr::int(1, span)],
             };
             return Expr::new(ExprKind::Aggregate(parts.into()), ty.clone(), span);
+        }
+        if ty.as_record().is_some_and(|record| record.name == "device_ptr") && value.ty.is_pointer()
+        {
+            return super::container::device_pointer(value);
         }
         if ty.is_pointer() && matches!(value.kind, ExprKind::Int(0)) {
             return build::zero(ty, span);

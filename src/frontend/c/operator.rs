@@ -70,6 +70,12 @@ impl<'a> Lowerer<'a> {
         if !is_object(&left.ty) && !is_object(&right.ty) {
             return build::binary(op, left, right);
         }
+        if let Some(raw) = self
+            .container_method(&left, "get", &[], span)
+            .filter(|_| op == BinaryOp::Add && right.ty.is_number())
+        {
+            return super::container::device_pointer(build::binary(op, raw, right));
+        }
         let operands = vec![left, right];
         self.overloaded(op.spell(crate::ir::Language::C), &operands, span).unwrap_or_else(|| {
             let ty = if op >= BinaryOp::Eq { Type::BOOL } else { Type::Unknown };

@@ -191,6 +191,12 @@ impl<'a> Lowerer<'a> {
             let is_known = |initial: &Expr| effects.is_empty() && value::is_constant(initial);
             symbol.value = initial.filter(is_known).map(|initial| constant_of(initial, &symbol.ty));
         }
+        if declarator.initialiser.is_none()
+            && super::library::is_dim3(&symbol.ty)
+            && !declarator.declaration.has_word("extern")
+        {
+            symbol.value = Some(self.assemble(Vec::new(), &symbol.ty, symbol.span));
+        }
         let is_fixed = symbol.attributes.read_only
             && symbol.space == Space::Host
             && !symbol.attributes.volatile;

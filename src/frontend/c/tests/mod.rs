@@ -294,3 +294,17 @@ fn a_lambda_in_device_code_holds_addresses() {
     check(source, true, "k", "k(int n) { lambda0 step; step = (&n); lambda(&step); }");
     check(source, true, "lambda", "lambda(lambda0* this) { *n = *n + 1; }");
 }
+
+#[test]
+fn a_thrust_pointer_is_raw_only_on_request() {
+    check_body(
+        "thrust::device_vector<float> v;",
+        "auto p = v.begin(); a = thrust::raw_pointer_cast(v.data() + 1); a = p.get();",
+        "device_ptr p; p = (&v[0]); a = &v[0] + 1; a = p.get();",
+    );
+}
+
+#[test]
+fn a_dim3_starts_as_ones() {
+    check_body("", "dim3 grid; grid.x = n;", "dim3 grid; grid = (1, 1, 1); grid.x = n;");
+}
