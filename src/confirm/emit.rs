@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::experiment::Answer;
+use super::experiment::{Answer, region_at};
 use super::program::standalone;
+use crate::driver::AnalyzedRegion;
 use crate::source::{Sources, Span};
 
 pub struct Emitter<'a> {
@@ -16,6 +17,18 @@ impl<'a> Emitter<'a> {
         std::fs::create_dir_all(folder)
             .map_err(|error| format!("cannot create {}: {error}", folder.display()))?;
         Ok(Self { folder, sources })
+    }
+
+    pub fn write_region(&self, region: &AnalyzedRegion, answer: &Answer) -> Result<(), String> {
+        let last = region_at(&region.procedure, region.span).and_then(|found| found.body.last());
+        let end = last.map_or(region.procedure.span, |stmt| stmt.span);
+        let line = self.sources.get(end.file).line_of(end.end.saturating_sub(1) as usize);
+        self.write(
+            "region",
+            region.span,
+            &format!("a region with no finding, up to line {line}"),
+            answer,
+        )
     }
 
     /// The file is named after the place and the `topic`. An experiment that never ran has none.

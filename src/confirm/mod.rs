@@ -18,7 +18,7 @@ use rayon::prelude::*;
 pub use backend::serve as worker;
 pub use survey::survey;
 
-use crate::driver::{AnalyzedRegion, Report};
+use crate::driver::{AnalyzedRegion, Report, site_key};
 use crate::finding::{Confirmation, Finding, Verdict};
 use crate::resolve::Program;
 use backend::{Machine, process};
@@ -43,13 +43,14 @@ pub enum Backend {
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub backend: Backend,
-    /// Also run the regions that have no finding; needs `Request::keep_regions`.
+    /// Also run the regions that have no finding.
     pub all: bool,
     /// Where to write each experiment as a standalone program.
     pub emit: Option<PathBuf>,
 }
 
-/// Gives each finding its verdict, and returns a closing line that names the back end.
+/// Gives each finding its verdict, and returns a closing line that names the back end. The report
+/// must have kept its regions.
 pub fn confirm(
     program: &Program,
     report: &mut Report,
@@ -73,7 +74,7 @@ pub fn confirm(
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         let (verdicts, swept) = pool.map_err(|error| error.to_string())?.install(|| {
-            let judge = |finding| session.judge(finding, &report.findings);
+            let judge = |finding| session.judge(finding, report);
             let verdicts: Result<Vec<_>, _> = report.findings.par_iter().map(judge).collect();
             (
                 verdicts,
@@ -116,9 +117,7 @@ fn tally(findings: &[Finding]) -> String {
 
 fn is_about(finding: &Finding, region: &AnalyzedRegion) -> bool {
     let site = finding.witness.as_ref().map(|witness| &witness.site);
-    site.is_some_and(|site| {
-        site.launch.as_ref().map_or(site.span, |launch| launch.kernel.name_span) == region.span
-    })
+    site.is_some_and(|site| site_key(site) == region.span)
 }
 
 struct Session<'a> {
@@ -138,11 +137,11 @@ impl<'a> Session<'a> {
         Self { lab, emitter, progress }
     }
 
-    fn judge(&self, finding: &Finding, all: &[Finding]) -> Result<Confirmation, String> {
+    fn judge(&self, finding: &Finding, report: &Report) -> Result<Confirmation, String> {
         if process::is_interrupted() {
             return Err("interrupted".into());
         }
-        let answer = experiment::answer(self.lab, finding, all);
+        let answer = experiment::answer(self.lab, finding, report);
         self.progress.inc(1);
         if let Some(emitter) = &self.emitter {
             emitter.write(
@@ -161,11 +160,10 @@ impl<'a> Session<'a> {
         if process::is_interrupted() {
             return Err("interrupted".into());
         }
-        let mut sites: Vec<_> = region.sites.iter().collect();
-        sites.sort_by_key(|site| !site.from_main);
+        let sites = &region.sites;
         let known = sites.iter().take_while(|site| site.from_main).count().clamp(1, MOST_SITES);
         let runs: Vec<_> = sites
-            .into_iter()
+            .iter()
             .take(known)
             .filter_map(|site| experiment::sweep::sweep(self.lab, site).ok())
             .collect();
@@ -175,7 +173,7 @@ impl<'a> Session<'a> {
             return Ok(None);
         };
         if let Some(emitter) = &self.emitter {
-            emitter.write("region", region.span, "a region with no finding", &answer)?;
+            emitter.write_region(region, &answer)?;
         }
         Ok(Some(
             finding.map(|finding| Finding {

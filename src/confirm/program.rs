@@ -156,12 +156,9 @@ impl Parts<'_, '_> {
         out += "};\n\nconst char* const sites[] = {\n";
         out.extend(self.places.iter().map(|place| format!("    \"{}\",\n", inert(place))));
         out += "    nullptr,\n};\n\nconst Named named[] = {\n";
-        out.extend(
-            self.layout
-                .named
-                .iter()
-                .map(|(name, offset, bytes)| format!("    {{\"{name}\", {offset}, {bytes}}},\n")),
-        );
+        out.extend(self.layout.named.iter().map(|(name, ty, offset, bytes)| {
+            format!("    {{\"{name}\", \"{ty}\", {offset}, {bytes}}},\n")
+        }));
         out + "    {},\n};\n"
     }
 }

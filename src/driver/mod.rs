@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
+pub use entry::site_key;
 pub use report::{AnalyzedRegion, Checks, Report, Summary};
 
 use crate::index::{Index, UnitId};

@@ -25,6 +25,8 @@ pub enum Fault {
     HostRows { symbol: SymbolRef },
     /// Rows that were allocated one by one are moved as one block.
     ScatteredRows { symbol: SymbolRef },
+    /// A table of row pointers is moved as if it held the rows.
+    TableAsRows { symbol: SymbolRef },
     /// A strided view is moved or indexed as if its elements were neighbours.
     Strided { symbol: SymbolRef, dims: Vec<crate::analysis::site::Bounds> },
     /// A subscript leaves its array. `elements` is the extent, where only the code implies one.

@@ -51,7 +51,7 @@ pub fn analyze<T: Send>(
 }
 
 pub fn check(project: &Project, files: &[FileId], plan: Plan) -> Result<Checked, String> {
-    let keep_regions = plan.confirm.is_some_and(|options| options.all);
+    let keep_regions = plan.confirm.is_some();
     analyze(project, files, plan.jobs, keep_regions, |program, mut report| {
         let mut checked = Checked::default();
         let mut comments = silence::Comments::new(project, program);

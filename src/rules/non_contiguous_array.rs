@@ -33,7 +33,7 @@ fn word(defect: &Defect, compiler: Compiler) -> Option<Finding> {
             finding(defect, format!("`{name}` is a table of row pointers, but it is moved as if it held the rows"))
                 .help(ONE_BLOCK)
                 .related(defect.origin, "only the table is allocated here")
-                .witness(scattered())
+                .witness(witness(defect, |seen| Fault::TableAsRows { symbol: seen.symbol }))
         }
         LayoutDefect::RowsAsBlock => {
             finding(defect, format!("the rows of `{name}` are allocated one by one, but moved as one block"))

@@ -118,7 +118,9 @@ impl Machine<'_> {
         let unseen =
             self.root(id).lifetime == Lifetime::Unseen && self.language() == Language::Fortran;
         if !unseen && self.is_host_only(&subject.view) {
-            self.report(self.defect(DefectKind::HostMemory(Consumer::DevicePtr), subject));
+            let defect = self.defect(DefectKind::HostMemory(Consumer::DevicePtr), subject);
+            let defect = self.seen_on_host(defect, subject);
+            self.report(defect);
             self.untrack(id);
         } else {
             let known = !unseen && self.root(id).space.is_some();

@@ -148,13 +148,12 @@ impl Nvrtc {
     /// Machine code for an architecture such as `sm_90`, which needs no compiler in the driver.
     pub fn compile(&self, source: &str, architecture: &str) -> Result<Vec<u8>, String> {
         let text = |text: &str| CString::new(text).map_err(|error| error.to_string());
-        let options = [
-            text(&format!("-arch={architecture}"))?,
-            text("-std=c++17")?,
-            text("-w")?,
-            text("-default-device")?,
-        ];
-        let (source, pointers) = (text(source)?, options.each_ref().map(|option| option.as_ptr()));
+        let architecture = format!("-arch={architecture}");
+        let mut options = vec![architecture.as_str(), "-std=c++17", "-w", "-default-device"];
+        options.extend((self.version()? >= [12, 4]).then_some("-minimal"));
+        let options = options.into_iter().map(text).collect::<Result<Vec<_>, _>>()?;
+        let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+        let source = text(source)?;
         let mut program = null_mut();
         // SAFETY: the signatures are those of nvrtc.h, and the strings outlive the calls.
         unsafe {
@@ -181,6 +180,17 @@ impl Nvrtc {
             );
             result
         }
+    }
+
+    fn version(&self) -> Result<[c_int; 2], String> {
+        let [mut major, mut minor] = [0; 2];
+        // SAFETY: this is its signature in nvrtc.h.
+        unsafe {
+            self.function::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?(
+                &mut major, &mut minor,
+            )
+        };
+        Ok([major, minor])
     }
 
     /// # Safety

@@ -4,6 +4,7 @@ use super::story::limits;
 use super::{Answer, Case, Design, Rig};
 use crate::confirm::job::{EventKind, Observed, Outcome, Trial};
 use crate::confirm::translate::{Code, Result, Variant};
+use crate::ir::SymbolRef;
 use crate::source::Span;
 
 const WRITTEN: &str = "as written";
@@ -29,7 +30,7 @@ fn legal_block([x, y, z]: [u32; 3]) -> [u32; 3] {
 }
 
 impl Case<'_> {
-    pub(super) fn geometry(&self) -> Result<Answer> {
+    pub(super) fn geometry(&self, uncovered: Option<&SymbolRef>) -> Result<Answer> {
         let mut rig = Rig::new(self.lab.program, self.design())?;
         if !matches!(rig.code, Code::Kernel(_)) {
             return Err("the launch shape of a compute region is the compiler's choice".into());
@@ -70,10 +71,12 @@ impl Case<'_> {
             ),
             _ => {
                 let Observed { differing, compared, .. } = rig.observed(WRITTEN)?;
+                let name =
+                    uncovered.map_or(String::new(), |symbol| format!(" over `{}`", symbol.name));
                 (
                     *differing > 0,
                     format!(
-                        "with {given}, {differing} of the {compared} results that {control} give are missing or different"
+                        "with {given}{name}, {differing} of the {compared} results that {control} give are missing or different"
                     ),
                 )
             }

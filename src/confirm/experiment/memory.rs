@@ -1,5 +1,7 @@
 //! Experiments on memory: host pointers, subscripts out of range, and arrays that are not one block.
 
+use std::sync::Arc;
+
 use super::story::{limits, overlap};
 use super::{Answer, Case, Design, Rig};
 use crate::analysis::site::Bounds;
@@ -7,7 +9,7 @@ use crate::analysis::symbolic::Sym;
 use crate::confirm::inputs::{Plant, Planted};
 use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Outcome, Placement, Trial};
 use crate::confirm::translate::{Code, Result, Variant};
-use crate::ir::{Name, SymbolRef};
+use crate::ir::{Name, Symbol, SymbolRef, Type};
 use crate::source::Span;
 
 const CONTROL: &str = "control";
@@ -151,24 +153,26 @@ impl<'a> Case<'a> {
         }
     }
 
-    pub(super) fn scattered_rows(&self, symbol: &SymbolRef) -> Result<Answer> {
-        let traced = format!(
-            "the rows of `{}` were allocated one by one, and are moved as one block",
-            self.finding.symbol
-        );
-        let is_table = symbol.ty.element().is_some_and(|row| row.is_pointer());
-        match self.design().code {
-            Code::Copy(_) if is_table => {
-                let row = symbol.ty.element().cloned().unwrap_or_default();
-                let flat = std::sync::Arc::new(crate::ir::Symbol { ty: row, ..(**symbol).clone() });
-                self.block_copy(&flat, Plant::CopyOfRows, traced)
+    pub(super) fn scattered_rows(&self, symbol: &SymbolRef, from_table: bool) -> Result<Answer> {
+        let name = &self.finding.symbol;
+        let traced = match from_table {
+            true => format!("the table `{name}` is moved in place of its rows"),
+            false => {
+                format!("the rows of `{name}` are allocated one by one, and moved as one block")
             }
-            _ if is_table => self.partly_present(
+        };
+        let plant = Plant::CopyOfRows { from_table };
+        match (self.design().code, symbol.ty.element().filter(|row| row.is_pointer())) {
+            (Code::Copy(_), row) => {
+                let ty = row.cloned().unwrap_or_else(|| Type::Real { bytes: 8 }.pointer_to());
+                self.block_copy(&Arc::new(Symbol { ty, ..(**symbol).clone() }), plant, traced)
+            }
+            (_, Some(_)) => self.partly_present(
                 self.planting(symbol, &[], true, Plant::FirstRow),
                 symbol,
                 traced,
             ),
-            _ => self.block_copy(symbol, Plant::CopyOfRows, traced),
+            (_, None) => self.block_copy(symbol, plant, traced),
         }
     }
 
@@ -276,7 +280,7 @@ impl<'a> Case<'a> {
     /// All repairs of this code together, or else the finding's own.
     pub(super) fn repaired_variants(&self) -> Vec<Variant> {
         let Some((own, _)) = &self.finding.repair else { return Vec::new() };
-        [self.repairs.clone(), vec![own.clone()]]
+        [self.repairs.to_vec(), vec![own.clone()]]
             .map(|repairs| Variant { repairs, ..Variant::default() })
             .into()
     }

@@ -1,6 +1,7 @@
 //! Experiments: the code as written and its control, run on the same inputs, and what they show.
 
 mod launch;
+mod locate;
 mod memory;
 mod race;
 mod rig;
@@ -8,16 +9,16 @@ mod story;
 pub mod sweep;
 mod trust;
 
+pub use locate::region_at;
 pub use rig::{Design, Rig};
 
 use super::backend::Machine;
 use super::job::Job;
-use super::translate::{Code, Result};
-use crate::analysis::site::Site;
+use super::translate::Result;
+use crate::driver::{Report, site_key};
 use crate::finding::{Fault, Finding, Repair, Verdict, Witness};
-use crate::ir::{Procedure, Region, StmtKind, walk_stmts};
 use crate::resolve::Program;
-use crate::source::Span;
+use locate::code_of;
 
 /// Where experiments run.
 #[derive(Clone, Copy)]
@@ -50,69 +51,30 @@ struct Case<'a> {
     finding: &'a Finding,
     witness: &'a Witness,
     /// The repairs of all findings about the same code, since one fault can hide another's repair.
-    repairs: Vec<Repair>,
+    repairs: &'a [Repair],
     attempt: Attempt,
 }
 
-pub fn region_at(host: &Procedure, span: Span) -> Option<&Region> {
-    let mut found = None;
-    walk_stmts(&host.body, &mut |stmt| match &stmt.kind {
-        StmtKind::Region(region) if region.directive.span == span => found = Some(&**region),
-        _ => {}
-    });
-    found
-}
-
-fn code_of(site: &Site) -> Code<'_> {
-    match (&site.launch, region_at(&site.host, site.span)) {
-        (Some(launch), _) => Code::Kernel(&launch.kernel),
-        (None, Some(region)) => Code::Region(&site.host, region),
-        (None, None) => Code::Copy(&site.host),
-    }
-}
-
-fn is_same_code(a: &Site, b: &Site) -> bool {
-    let span =
-        |site: &Site| site.launch.as_ref().map_or(site.span, |launch| launch.kernel.name_span);
-    span(a) == span(b)
-}
-
-/// Runs the experiment for one of `all` the findings.
-pub fn answer(lab: Lab, finding: &Finding, all: &[Finding]) -> Answer {
+/// Runs the experiment for one of the report's findings.
+pub fn answer(lab: Lab, finding: &Finding, report: &Report) -> Answer {
     let Some(witness) = &finding.witness else {
         return Answer::unsupported(why_nothing_runs(finding.rule).into());
     };
-    let is_related = |other: &&Finding| {
-        other.witness.as_ref().is_some_and(|other| is_same_code(&other.site, &witness.site))
+    let site_of = |other: &Finding| other.witness.as_ref().map(|witness| site_key(&witness.site));
+    let related = report.findings.iter().filter(|other| site_of(other) == site_of(finding));
+    let repairs: Vec<_> =
+        related.filter_map(|other| Some(other.repair.as_ref()?.0.clone())).collect();
+    let attempts = |witness| {
+        Case { lab, finding, witness, repairs: &repairs, attempt: Attempt::Sampled }.attempts()
     };
-    let repairs = all
-        .iter()
-        .filter(is_related)
-        .filter_map(|other| Some(other.repair.as_ref()?.0.clone()))
-        .collect();
-    let mut case = Case { lab, finding, witness, repairs, attempt: Attempt::Sampled };
-    let first = case.run().unwrap_or_else(Answer::unsupported);
-    // Wide data holds invalid subscripts, which would make up faults of range.
-    let takes_any_data = matches!(
-        witness.fault,
-        Fault::Race { .. }
-            | Fault::HostMemory { .. }
-            | Fault::HostRows { .. }
-            | Fault::DivergentBarrier { .. }
-    );
-    for (attempt, may_help) in
-        [(Attempt::WideData, takes_any_data), (Attempt::InFull, first.was_sampled)]
-    {
-        case.attempt = attempt;
-        if first.verdict == Verdict::NotReproduced
-            && may_help
-            && let Some(answer) =
-                case.run().ok().filter(|answer| answer.verdict == Verdict::Confirmed)
-        {
-            return answer;
-        }
+    let better = locate::better_witness(witness, &report.regions);
+    match better.as_ref().map(attempts) {
+        Some(answer) if answer.verdict == Verdict::Confirmed => answer,
+        first => match (attempts(witness), first) {
+            (Answer { verdict: Verdict::Unsupported, .. }, Some(first)) => first,
+            (answer, _) => answer,
+        },
     }
-    first
 }
 
 fn why_nothing_runs(rule: &str) -> &'static str {
@@ -154,11 +116,37 @@ impl Answer {
 }
 
 impl<'a> Case<'a> {
+    fn attempts(mut self) -> Answer {
+        let first = self.run().unwrap_or_else(Answer::unsupported);
+        // Wide data holds invalid subscripts, which would make up faults of range.
+        let takes_any_data = matches!(
+            self.witness.fault,
+            Fault::Race { .. }
+                | Fault::HostMemory { .. }
+                | Fault::HostRows { .. }
+                | Fault::DivergentBarrier { .. }
+        );
+        for (attempt, may_help) in
+            [(Attempt::WideData, takes_any_data), (Attempt::InFull, first.was_sampled)]
+        {
+            self.attempt = attempt;
+            if first.verdict == Verdict::NotReproduced
+                && may_help
+                && let Some(answer) =
+                    self.run().ok().filter(|answer| answer.verdict == Verdict::Confirmed)
+            {
+                return answer;
+            }
+        }
+        first
+    }
+
     fn run(&self) -> Result<Answer> {
         match &self.witness.fault {
             Fault::HostMemory { symbol, members } => self.host_memory(symbol, members, false),
             Fault::HostRows { symbol } => self.host_memory(symbol, &[], true),
-            Fault::ScatteredRows { symbol } => self.scattered_rows(symbol),
+            Fault::ScatteredRows { symbol } => self.scattered_rows(symbol, false),
+            Fault::TableAsRows { symbol } => self.scattered_rows(symbol, true),
             Fault::Strided { symbol, dims } => self.strided(symbol, dims),
             Fault::OutOfBounds { symbol, access, elements } => {
                 self.out_of_bounds(symbol, *access, *elements)
@@ -168,7 +156,7 @@ impl<'a> Case<'a> {
             }
             Fault::Race { symbol, access } => self.race(symbol, *access),
             Fault::DivergentBarrier { barrier } => self.divergent_barrier(*barrier),
-            Fault::Geometry { .. } => self.geometry(),
+            Fault::Geometry { symbol } => self.geometry(symbol.as_ref()),
         }
     }
 

@@ -85,7 +85,7 @@ impl Rig<'_> {
                 let how = if event.kind == EventKind::WriteWrite {
                     "both write"
                 } else {
-                    "touch, and one writes,"
+                    "write and read"
                 };
                 let places = match self.place(b as usize) {
                     same if same == place => place,
@@ -113,6 +113,9 @@ pub fn limits(observed: &Observed) -> &'static str {
     match observed {
         Observed { out_of_steps: true, .. } => "; a loop was stopped by the step budget",
         Observed { out_of_heap: true, .. } => "; the private copies did not fit in memory",
+        _ if observed.events.iter().any(Event::is_out_of_range) => {
+            "; other accesses were out of range and left out"
+        }
         _ => "",
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::trust::trusted_accesses;
 use super::{Answer, Design, Lab, Rig, code_of};
 use crate::analysis::site::Site;
-use crate::analysis::symbolic::{Origin, Sym};
+use crate::analysis::symbolic::{Atom, Op, Origin, Sym};
 use crate::confirm::inputs::values::is_exact;
 use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Trial};
 use crate::confirm::translate::{Code, Result};
@@ -70,10 +70,6 @@ fn trusted(rig: &Rig, site: &Site) -> FxHashSet<Span> {
         .launch
         .iter()
         .flat_map(|launch| launch.grid.iter().chain(&launch.block).chain([&launch.shared_bytes]));
-    // A condition that was not understood may be what keeps the host from getting here.
-    let may_be_unreachable = |fact: &Sym| {
-        fact.as_constant() == Some(0) || fact.mentions(&|input| input.origin != Origin::Index)
-    };
     if sizes.into_iter().any(|size| size.as_constant().is_none())
         || site.facts.iter().any(may_be_unreachable)
     {
@@ -85,6 +81,14 @@ fn trusted(rig: &Rig, site: &Site) -> FxHashSet<Span> {
         None => !site.value(symbol).is_some_and(is_exact),
     });
     trusted_accesses(body, chosen.cloned().collect(), &rig.layout.inexact)
+}
+
+/// Whether a condition on the way to the site could be what keeps the host from getting there.
+/// A loop's range cannot, and nor can a test that some call's status is zero.
+fn may_be_unreachable(fact: &Sym) -> bool {
+    let is_status = |value: &Sym| matches!(value.as_atom(), Some(Atom::Input(input)) if input.origin == Origin::Computed);
+    let is_success = matches!(fact.as_apply(), Some((Op::IsZero, [value])) if is_status(value));
+    !is_success && fact.mentions(&|input| input.origin != Origin::Index)
 }
 
 type Found = Option<(Event, &'static str, String)>;

@@ -33,8 +33,8 @@ pub struct Layout {
     pub arena_bytes: i64,
     /// The size of the planted buffer, once it has been met.
     pub subject_bytes: Option<i64>,
-    /// Inputs that are one block of numbers: name, offset and size in bytes.
-    pub named: Vec<(String, i64, i64)>,
+    /// Inputs that are one block of numbers: name, type, offset and size in bytes.
+    pub named: Vec<(String, String, i64, i64)>,
     /// Variables in whose size or layout something was chosen.
     pub inexact: FxHashSet<SymbolRef>,
     /// Variables whose size is a guess.
@@ -219,7 +219,7 @@ impl Builder<'_, '_> {
         }
         let object =
             memory.filter(|memory| memory.bytes.is_some() && path.copies == 1 && !extent.is_guess);
-        let object = object.map(|memory| (memory.object, element));
+        let object = object.map(|memory| (memory.object, element.clone()));
         let shared =
             object.as_ref().and_then(|object| self.objects.get(object)).filter(|_| fault.is_none());
         let name = match shared.cloned() {
@@ -232,6 +232,7 @@ impl Builder<'_, '_> {
                     let start = extent.offset.clamp(0, total);
                     self.layout.named.push((
                         inert(&path.root.name),
+                        element,
                         offset + start * each,
                         (total - start) * each,
                     ));
@@ -302,7 +303,7 @@ impl Builder<'_, '_> {
                 format!("m.set({place}, {value:?});\n")
             }
             (Type::Real { .. } | Type::Complex { .. }, ..) => format!("m.real({seeded});\n"),
-            (_, _, Some(symbol)) if path.copies == 1 || matches!(known, Known::Int(_)) => {
+            (_, _, Some(symbol)) if path.copies == 1 => {
                 format!(
                     "m.set({place}, {}ll);\n",
                     self.values.integer(symbol, known).max(-i64::MAX)

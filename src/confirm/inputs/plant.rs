@@ -31,8 +31,8 @@ pub enum Plant {
     FirstRow,
     /// It is a block copy of this strided section.
     CopyOfSection(Vec<Bounds>),
-    /// It is a block copy that starts at the first of several separate rows.
-    CopyOfRows,
+    /// It is a block copy from the first of several separate rows, or from their table.
+    CopyOfRows { from_table: bool },
 }
 
 impl Builder<'_, '_> {
@@ -78,6 +78,18 @@ impl Builder<'_, '_> {
                     ..Extent::default()
                 };
             }
+            Some(Plant::CopyOfRows { .. }) => {
+                let mut bytes = |memory: Option<&Memory>| self.values.of(memory?.bytes.as_ref()?);
+                let row = memory.and_then(|table| super::memory_of(&table.contents));
+                if let (Some(table), Some(row)) = (bytes(memory), bytes(row)) {
+                    let each = self
+                        .translator
+                        .records
+                        .bytes(path.root.ty.element().unwrap_or(&path.root.ty));
+                    (extent.allocated, extent.offset) =
+                        ((table / 8).saturating_mul(row / each).max(0), 0);
+                }
+            }
             Some(Plant::CopyOfSection(dims)) => {
                 let section = axes_of(&dims, self.values);
                 (extent.allocated, extent.offset) = (elements(&section), 0);
@@ -110,25 +122,12 @@ impl Builder<'_, '_> {
                 let (first, count) = numbers.ok_or("a section whose bounds cannot be computed")?;
                 (first.saturating_add(extent.offset), count)
             }
-            Plant::Section(dims) => {
-                let section = axes_of(dims, self.values);
-                let skipped = |(part, whole): (&Axis, &Axis)| {
-                    part.lower.saturating_sub(whole.lower).saturating_mul(whole.stride)
-                };
-                (
-                    section
-                        .iter()
-                        .zip(&extent.axes)
-                        .map(skipped)
-                        .fold(extent.offset, i64::saturating_add),
-                    elements(&section),
-                )
-            }
+            Plant::Section(dims) => (extent.offset, elements(&axes_of(dims, self.values))),
             Plant::CopyOfSection(dims) => {
                 let source = axes_of(dims, self.values);
-                return self.copy_from(&source, buffer, wanted, path);
+                return self.copy_from(&source, false, buffer, wanted, path);
             }
-            Plant::CopyOfRows => {
+            Plant::CopyOfRows { from_table } => {
                 let length = self.row_length(wanted, total);
                 let rows = Axis {
                     lower: 0,
@@ -137,6 +136,7 @@ impl Builder<'_, '_> {
                 };
                 return self.copy_from(
                     &[Axis { lower: 0, count: length, stride: 1 }, rows],
+                    *from_table,
                     buffer,
                     wanted,
                     path,
@@ -171,6 +171,7 @@ impl Builder<'_, '_> {
     fn copy_from(
         &mut self,
         source: &[Axis],
+        from_table: bool,
         buffer: &str,
         wanted: &Wanted,
         path: &Path,
@@ -185,7 +186,7 @@ impl Builder<'_, '_> {
         self.fill(&staging, wanted, total, path)?;
         let view =
             self.view(&format!("{staging} + {below}"), wanted.scalar, source, path.language)?;
-        self.layout.code += &format!("m.transfer({buffer}, {view});\n");
+        self.layout.code += &format!("m.transfer({buffer}, {view}, {from_table});\n");
         self.layout.subject_bytes = Some(0);
         Ok(())
     }

@@ -37,7 +37,7 @@ impl<'a> Values<'a> {
                 && value.as_atom().is_some()
             {
                 value.for_each_input(&mut |input| {
-                    drop(values.valuation.entry(input.id).or_insert(1))
+                    values.valuation.entry(input.id).or_insert(1);
                 });
             }
         }
@@ -150,7 +150,7 @@ fn starts(body: &[Stmt]) -> FxHashSet<SymbolId> {
     let mut add = |start: &Expr| {
         start.walk(&mut |part| match &part.kind {
             crate::ir::ExprKind::Var(symbol) | crate::ir::ExprKind::Member(_, symbol) => {
-                drop(starts.insert(symbol.id))
+                starts.insert(symbol.id);
             }
             _ => {}
         });

@@ -9,7 +9,7 @@ struct Meeting {
     struct { Word value; unsigned mask, waiting; } lanes[1024];
 };
 
-ACL_FN void start_epoch(Thread& t) {
+ACL_CALLED void start_epoch(Thread& t) {
     Long who = t.gang() << 10 | t.lane();
     Word block = mix(t.gang(), t.barriers);
     t.levels[0] = {1, who, THREADS, 10};
@@ -84,7 +84,7 @@ template <class T> ACL_FN T shuffle(Thread& t, WarpOp op, unsigned mask, T value
 ACL_FN bool is_sampled(unsigned index, unsigned count) { return index < 2 || index + 2 >= count; }
 
 // A sampled run keeps the blocks at the edges of the grid.
-ACL_FN bool is_left_out(Thread& t) {
+ACL_CALLED bool is_left_out(Thread& t) {
     bool kept = is_sampled(t.blockIdx.x, t.gridDim.x) && is_sampled(t.blockIdx.y, t.gridDim.y) &&
                 is_sampled(t.blockIdx.z, t.gridDim.z);
     if (kept || !t.trial.settings.sampled) return false;
@@ -92,7 +92,7 @@ ACL_FN bool is_left_out(Thread& t) {
     return true;
 }
 
-ACL_FN Dim3 unflatten(Long index, Dim3 size) {
+ACL_CALLED Dim3 unflatten(Long index, Dim3 size) {
     return {(unsigned)(index % size.x), (unsigned)(index / size.x % size.y), (unsigned)(index / size.x / size.y)};
 }
 

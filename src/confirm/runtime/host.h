@@ -28,7 +28,7 @@ struct Plan {
 
 // An input that is one block of plain numbers.
 struct Named {
-    const char* name;
+    const char *name, *type;
     Long offset, bytes;
 };
 
@@ -195,8 +195,10 @@ const char* start(Kernel kernel, Dim3 grid, Dim3 block, Long shared, const Trial
         }
         for (bool any = true; any;) {
             any = false;
+            // Every other warp gets two turns, so that a missing barrier gives wrong values.
             for (int at = 0; at < count; at++)
-                if (fibers[at].running) any = true, resume(fibers[at]);
+                for (int turn = 0; turn <= at % lanes / 32 % 2 && fibers[at].running; turn++)
+                    any = true, resume(fibers[at]);
         }
     }
     return nullptr;

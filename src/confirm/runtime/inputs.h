@@ -52,7 +52,7 @@ struct Maker {
     template <class T> ACL_METHOD void link(T& place, typename Same<T>::type value) const {
         if (trial.step == FILL) place = value;
     }
-    template <class T> ACL_METHOD void set(T& place, typename Same<T>::type value) {
+    template <class T> ACL_CALLED void set(T& place, typename Same<T>::type value) {
         if (trial.step == FILL) place = value;
         if (trial.step != COMPARE || !is_result) return;
         T expected = *(T*)(trial.reference + ((char*)&place - trial.arena));
@@ -65,7 +65,7 @@ struct Maker {
         set(place, (T)(lowest + (Long)(mix(seed, index) % (highest - lowest + 1))));
     }
     template <class T> ACL_METHOD T fraction(Word seed, Long index) const {
-        T unit = (T)(1 + mix(seed, index) % 255) / 256;
+        float unit = (float)(1 + mix(seed, index) % 255) / 256;
         return trial.settings.wide ? 256 * unit - 96 : unit;
     }
     template <class T> ACL_METHOD void real(T& place, Word seed, Long index) { set(place, fraction<T>(seed, index)); }
@@ -73,10 +73,17 @@ struct Maker {
         set(place, {fraction<T>(seed, index), fraction<T>(~seed, index)});
     }
 
+    // What lies at element `index` if the table of these rows' addresses is taken for their data.
+    template <class T, int R> ACL_METHOD static T of_table(View<T, R> rows, Long index) {
+        Axis table = rows.axes[R - 1];
+        Long byte = index * sizeof(T);
+        Word entry = byte / 8 < table.count ? rows.first.address() + byte / 8 * table.stride : 0;
+        return same_bits<T>(entry >> byte % 8 * 8);
+    }
     // Copies a strided source: as one block where the fault is planted, else element by element.
-    template <class T, int R> ACL_METHOD void transfer(Ptr<T> to, View<T, R> from) {
+    template <class T, int R> ACL_METHOD void transfer(Ptr<T> to, View<T, R> from, bool from_table) {
         for (Long i = first; i < from.size(); i += stride) {
-            T value = trial.settings.planted ? from.first.at[i] : *from.nth(i).at;
+            T value = !trial.settings.planted ? *from.nth(i).at : from_table ? of_table(from, i) : from.first.at[i];
             if (trial.step == TRANSFER) to.at[i] = value;
             if (trial.step != COMPARE) continue;
             compared++;
@@ -89,6 +96,7 @@ struct Maker {
         return a == b || (a != a && b != b) || abs(a - b) <= tolerance * max((T)1, max(abs(a), abs(b)));
     }
     ACL_METHOD static bool agree(float a, float b) { return near(a, b, 1e-3f); }
+    ACL_METHOD static bool agree(Half a, Half b) { return near<float>(a, b, 0.05f); }
     ACL_METHOD static bool agree(double a, double b) { return near(a, b, 1e-9); }
     template <class T> ACL_METHOD static bool agree(Complex<T> a, Complex<T> b) {
         return agree(a.re, b.re) && agree(a.im, b.im);

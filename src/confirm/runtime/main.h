@@ -1,7 +1,7 @@
 // Runs the trials in order, and says what happened in each.
 //
 //   --raw       print each report as numbers, for acclint to read
-//   --list      print each plain input's name and size in bytes
+//   --list      print each plain input's name, size in bytes and type
 //   NAME=FILE   run only the first trial, in full, with this input read from FILE; the result is
 //               written to FILE.out
 
@@ -115,7 +115,8 @@ bool run_trial(const Plan& plan, Trial& trial, char** files) {
 
 int run_trials(char** arguments) {
     if (*arguments && !strcmp(*arguments, "--list")) {
-        for (const Named* input = named; input->name; input++) printf("%s %lld\n", input->name, input->bytes);
+        for (const Named* input = named; input->name; input++)
+            printf("%s %lld %s\n", input->name, input->bytes, input->type);
         return 0;
     }
     raw_output = *arguments && !strcmp(*arguments, "--raw");

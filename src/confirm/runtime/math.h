@@ -103,6 +103,14 @@ template <class To, class From> ACL_FN To same_bits(From from) {
     return to;
 }
 
+// Both 16-bit formats are kept as bfloat16, and computed with as `float`.
+struct Half {
+    unsigned short bits;
+    Half() = default;
+    ACL_METHOD Half(float value) : bits(same_bits<unsigned>(value) >> 16) {}
+    ACL_METHOD operator float() const { return same_bits<float>((unsigned)bits << 16); }
+};
+
 ACL_COMPLEX conj(Complex<T> z) { return {z.re, -z.im}; }
 template <class T> ACL_FN T abs(Complex<T> z) { return hypot(z.re, z.im); }
 ACL_COMPLEX exp(Complex<T> z) { return {exp(z.re) * cos(z.im), exp(z.re) * sin(z.im)}; }

@@ -114,7 +114,7 @@ template <class T, class... B> ACL_FN View<T, sizeof...(B) / 2> shaped(Ptr<T> fi
     return view;
 }
 
-ACL_FN Long trips(Long first, Long last, Long step) {
+ACL_CALLED Long trips(Long first, Long last, Long step) {
     return max(quotient(last - first + step, step), 0ll);
 }
 

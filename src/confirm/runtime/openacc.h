@@ -26,7 +26,7 @@ struct Range {
     ACL_METHOD Long at(Long trip) const { return first + step * (trip < kept / 2 ? trip : all - kept + trip); }
 };
 
-ACL_FN Range range(Thread& t, Long first, Long last, Long step, Long sample) {
+ACL_CALLED Range range(Thread& t, Long first, Long last, Long step, Long sample) {
     Long all = trips(first, last, step);
     if (!t.trial.settings.sampled || all <= sample) return {first, step, all, all};
     write(&t.trial.report->sampled, 1ull, 0);
@@ -40,7 +40,7 @@ template <int N> struct Parallel {
     Long trip, stride = 1, total = 1, index[N];
 
     template <class... R>
-    ACL_METHOD Parallel(Thread& t, Spread spread, int site, R... given) : t(t), ranges{given...} {
+    ACL_CALLED Parallel(Thread& t, Spread spread, int site, R... given) : t(t), ranges{given...} {
         for (Range& each : ranges) total = total > OPEN_END / max(each.kept, 1ll) ? OPEN_END : total * each.kept;
         Long thread = t.gang() * t.lanes() + t.lane(), first = 0;
         Word run = mix(spread == OVER_GRID ? OVER_GANGS : spread, t.trial.step);
@@ -54,7 +54,7 @@ template <int N> struct Parallel {
     }
     ACL_METHOD ~Parallel() { t.depth--; }
 
-    ACL_METHOD bool next() {
+    ACL_CALLED bool next() {
         if ((trip += stride) >= total || !t.step()) return false;
         const int bits = 51 / N;
         Long left = trip, who = 0;

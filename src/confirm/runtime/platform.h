@@ -19,6 +19,7 @@ struct Position {
 
 #define ACL_FN __device__ inline
 #define ACL_METHOD __device__
+// Most of an experiment's time goes into compiling it, and less so if little is inlined.
 #define ACL_CALLED __device__ __noinline__
 #define ACL_KERNEL extern "C" __global__ __launch_bounds__(1024)
 #define ACL_MATH(name) ::name
@@ -49,7 +50,8 @@ ACL_FN Word exchange(Word* at, Word value) { return atomicExch(at, value); }
 ACL_FN Word fetch_add(Word* at, Word value) { return atomicAdd(at, value); }
 ACL_FN Word fetch_or(Word* at, Word value) { return atomicOr(at, value); }
 ACL_FN void fence() { __threadfence(); }
-ACL_FN void let_others_run() {}
+// Warps that drift apart turn a missing barrier into wrong values.
+ACL_FN void let_others_run() { __nanosleep((threadIdx.x + blockDim.x * threadIdx.y) / 32 % 2 * 1000); }
 
 #else
 

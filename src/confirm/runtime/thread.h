@@ -5,9 +5,9 @@ namespace acl {
 template <class T> struct Same { typedef T type; };
 
 // Numbers move through volatile accesses, so that the optimiser hides no race and drops no read.
-template <class T> ACL_FN auto read(T* at, int) -> decltype((void)(*at < 0), T()) { return *(volatile T*)at; }
+template <class T> ACL_FN auto read(T* at, int) -> decltype((void)(*at += 0), T()) { return *(volatile T*)at; }
 template <class T> ACL_FN T read(T* at, long) { return *at; }
-template <class T> ACL_FN auto write(T* at, T value, int) -> decltype((void)(*at < 0)) { *(volatile T*)at = value; }
+template <class T> ACL_FN auto write(T* at, T value, int) -> decltype((void)(*at += 0)) { *(volatile T*)at = value; }
 template <class T> ACL_FN void write(T* at, T value, long) { *at = value; }
 
 ACL_FN Word mix(Word a, Word b) {
@@ -52,11 +52,11 @@ struct Thread : Position {
         return false;
     }
 
-    template <class T> ACL_METHOD T load(Ptr<T> from, int site) {
+    template <class T> ACL_CALLED T load(Ptr<T> from, int site) {
         T* at = (T*)admit((char*)from.at, from.extent, sizeof(T), alignof(T), READ, site);
         return at ? read(at, 0) : T{};
     }
-    template <class T> ACL_METHOD void store(Ptr<T> to, typename Same<T>::type value, int site) {
+    template <class T> ACL_CALLED void store(Ptr<T> to, typename Same<T>::type value, int site) {
         T* at = (T*)admit((char*)to.at, to.extent, sizeof(T), alignof(T), WRITE, site);
         if (at) write(at, value, 0);
     }
@@ -66,10 +66,10 @@ struct Thread : Position {
             record(SUBSCRIPT, site, variable, depth - 1, index, lower, upper);
         return index;
     }
-    template <class T> ACL_METHOD Ptr<T> element(Ptr<T> array, Long count, Long each, int site, Long index) {
+    template <class T> ACL_CALLED Ptr<T> element(Ptr<T> array, Long count, Long each, int site, Long index) {
         return array + each * subscript(index, 0, count - 1, array.extent.variable, site);
     }
-    template <class T, int R, class... I> ACL_METHOD Ptr<T> element(const View<T, R>& array, int site, I... given) {
+    template <class T, int R, class... I> ACL_CALLED Ptr<T> element(const View<T, R>& array, int site, I... given) {
         Long indices[R] = {(Long)given...}, bytes = 0;
         for (int d = 0; d < R; d++) {
             Axis axis = array.axes[d];
@@ -84,7 +84,7 @@ struct Thread : Position {
         T* at = (T*)admit((char*)target.at, target.extent, sizeof(T), alignof(T), ATOMIC, site);
         return at ? update(at, change) : T{};
     }
-    template <class T, class F> ACL_METHOD T update(T* at, F change) {
+    template <class T, class F> ACL_CALLED T update(T* at, F change) {
         static_assert(sizeof(T) <= 8, "an atomic operation on more than 8 bytes");
         Word* word = (Word*)((Word)at & ~7ull);
         int low = 8 * ((Word)at & 7);
@@ -105,7 +105,7 @@ struct Thread : Position {
     }
 
     // Zeroed memory that lasts until the innermost `Frame` ends.
-    template <class T> ACL_METHOD Ptr<T> scratch(Long count, int variable = NO_VARIABLE) {
+    template <class T> ACL_CALLED Ptr<T> scratch(Long count, int variable = NO_VARIABLE) {
         count = min(max(count, 0ll), HEAP_BYTES);
         char* begin = take(count * sizeof(T));
         char* end = begin ? begin + count * sizeof(T) : begin;
@@ -114,7 +114,7 @@ struct Thread : Position {
     template <class T, int R> ACL_METHOD View<T, R> scratch(View<T, R> shape, int variable = NO_VARIABLE) {
         return shape.starting_at(scratch<T>(shape.size(), variable));
     }
-    template <class T> ACL_METHOD void copy(Ptr<T> to, Ptr<T> from, Long count) {
+    template <class T> ACL_CALLED void copy(Ptr<T> to, Ptr<T> from, Long count) {
         for (Long i = 0; i < count && step(); i++) store(to + i, load(from + i, NO_SITE), NO_SITE);
     }
     template <class T> ACL_METHOD Ptr<T> block_shared(Long offset, Long bytes, int variable) {
@@ -150,7 +150,8 @@ struct Thread : Position {
     // The address to use, or null for an access that is recorded as a fault and left out.
     ACL_CALLED char* admit(char* at, Extent extent, Long size, Long alignment, Access access, int site) {
         Long offset = (Word)at - (Word)extent.begin, bytes = extent.end - extent.begin;
-        if ((Word)at & (alignment - 1)) return nullptr;
+        // A thread whose loop was cut short is on a path that the code would not take.
+        if ((Word)at & (alignment - 1) || steps >= trial.settings.budget) return nullptr;
         if (extent.unchecked && offset > -GUARD_BYTES && offset < bytes + GUARD_BYTES - size) return at;
         if (extent.on_host || offset < 0 || offset > bytes - size) {
             Long element = (offset - (offset < 0 ? size - 1 : 0)) / size;
@@ -170,7 +171,7 @@ struct Thread : Position {
     }
 
     char* private_origin = nullptr;
-    ACL_METHOD char* privatised(char* at, Extent extent) {
+    ACL_CALLED char* privatised(char* at, Extent extent) {
         if (private_origin != extent.begin) {
             Long bytes = extent.end - extent.begin;
             private_copy = claim((bytes + 31) & ~15ll);
@@ -192,7 +193,7 @@ struct Thread : Position {
         }
         return nullptr;
     }
-    ACL_METHOD void watch(char* at, int level, Access access, int site, int variable, Long element) {
+    ACL_CALLED void watch(char* at, int level, Access access, int site, int variable, Long element) {
         const Level& here = levels[level];
         Shadow* cell = shadow_of(at, here.run);
         if (!cell) return;
@@ -217,7 +218,7 @@ struct Thread : Position {
     }
 
     ACL_CALLED void record(int kind, int site, int variable, int level, Long a, Long b, Long c) {
-        if (site == NO_SITE) return;
+        if (site == NO_SITE || steps >= trial.settings.budget) return;
         Report& report = *trial.report;
         Word bit = 1ull << (kind + 8 * concerns(variable)), *seen = &report.seen[site % MOST_SITES];
         if (read(seen, 0) & bit || fetch_or(seen, bit) & bit) return;

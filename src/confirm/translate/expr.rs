@@ -14,7 +14,7 @@ fn is_address(ty: &Type) -> bool {
 fn literal(value: f64) -> String {
     match value {
         _ if value.is_finite() => format!("({value:?})"),
-        _ => format!("same_bits<double>({}ull)", value.to_bits()),
+        _ => format!("(same_bits<double>({}ull))", value.to_bits()),
     }
 }
 

@@ -61,6 +61,8 @@ impl Translator<'_> {
             }
             (_, "builtin_assume" | "builtin_unreachable" | "nanosleep") => NOTHING.into(),
             (_, "acc_on_device") => "true".into(),
+            // Time passes with the loop trips, so that a wait for the clock ends.
+            (_, "clock" | "clock64") => "(t.steps << 16)".into(),
             (_, "size" | "lbound" | "ubound") if self.is_fortran() => {
                 self.bound(&name, first()?, call, &expr.ty)?
             }

@@ -109,8 +109,8 @@ fn template(name: &str) -> Option<&'static str> {
         "clz" | "clzll" | "leadz" => "leading_zeros($0)",
         "trailz" => "trailing_zeros($0)",
         "ffs" | "ffsll" => "$0 ? trailing_zeros($0) + 1 : 0",
-        "mul24" | "umul24" | "fmul_rn" | "dmul_rn" => "$0 * $1",
-        "fadd_rn" | "dadd_rn" => "$0 + $1",
+        "mul24" | "umul24" | "fmul_rn" | "dmul_rn" | "hmul" => "$0 * $1",
+        "fadd_rn" | "dadd_rn" | "dadd_ru" | "dadd_rd" => "$0 + $1",
         "fsub_rn" | "dsub_rn" => "$0 - $1",
         "fdividef" | "fdiv_rn" | "ddiv_rn" => "(double)$0 / $1",
         "fmaf_rn" | "fma_rn" => "$0 * $1 + $2",
@@ -128,7 +128,9 @@ fn template(name: &str) -> Option<&'static str> {
         "double2loint" => "(int)same_bits<Long>((double)$0)",
         "double2hiint" => "(int)(same_bits<Long>((double)$0) >> 32)",
         "hiloint2double" => "same_bits<double>((Word)(unsigned)$0 << 32 | (unsigned)$1)",
-        "builtin_expect" => "$0",
+        "half2float" | "bfloat162float" => "(float)$0",
+        "float2half" | "float2half_rn" | "float2bfloat16" | "float2bfloat16_rn" => "Half($0)",
+        "builtin_expect" | "ldg" | "ldca" | "ldcg" | "ldcs" | "ldcv" | "ldlu" => "$0",
         _ => return None,
     })
 }
@@ -251,7 +253,7 @@ fn extremum(name: &str) -> Option<&'static str> {
 
 fn operand_type(operands: &[&Expr], single: bool) -> Type {
     let types = || operands.iter().map(|operand| operand.ty.scalar());
-    let is_single = |ty: &Type| matches!(ty, Type::Real { bytes: 4 });
+    let is_single = |ty: &Type| matches!(ty, Type::Real { bytes: 2 | 4 });
     match types().find(|ty| matches!(ty, Type::Complex { .. })) {
         Some(complex) => complex.clone(),
         None => Type::Real { bytes: if single || types().all(is_single) { 4 } else { 8 } },

@@ -176,14 +176,23 @@ impl Translator<'_> {
                 && values.iter().all(|value| accumulation(&symbol, value) == op);
             match op.filter(|_| accumulates && symbol.ty.is_number()) {
                 Some(op) => sharing.reduced.push((op, Expr::var(&symbol, symbol.span))),
-                // A flag that is only ever set is a result.
-                None if uses > 0
-                    && uses == values.len()
-                    && self.lvalue(&Expr::var(&symbol, symbol.span)) == Ok(None) => {}
+                None if uses > 0 && uses == values.len() && self.is_result_flag(&symbol) => {}
                 None => sharing.private.push(symbol),
             }
         }
         sharing
+    }
+
+    /// Whether what a loop stores in a scalar that it never reads is seen afterwards.
+    fn is_result_flag(&self, symbol: &SymbolRef) -> bool {
+        let Code::Region(_, Region { directive, .. }) = self.code else { return false };
+        let is_mapped = directive
+            .items()
+            .any(|(clause, item)| clause.kind.maps_data() && item.as_var() == Some(symbol));
+        directive.kind != DirectiveKind::Parallel
+            || is_mapped
+            || self.scope.parallel_depth > 1
+            || self.scope.procedure.is_some()
     }
 
     /// What each gang gets at the start of a region, and gives back at its end.

@@ -250,6 +250,7 @@ fn integer(bytes: u8, signed: bool) -> Result<&'static str> {
 
 fn real(bytes: u8) -> Result<&'static str> {
     match bytes {
+        2 => Ok("Half"),
         4 => Ok("float"),
         8 => Ok("double"),
         _ => Err(format!("a floating-point number of {bytes} bytes")),
