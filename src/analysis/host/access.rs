@@ -57,9 +57,10 @@ impl Machine<'_> {
             Presence::Unknown => is_scalar,
             Presence::Present(_) => false,
         });
+        let is_mapped = root.presence.values().any(|state| matches!(state, Presence::Present(_)));
         let harmless = root.marks.is_empty()
             && root.twin.is_none()
-            && (never_mapped || access == Access::Read);
+            && (never_mapped || (access == Access::Read && !is_mapped));
         if harmless || root.untracked || self.is_device_address(view) {
             return;
         }

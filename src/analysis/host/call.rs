@@ -190,6 +190,7 @@ impl Machine<'_> {
             }
             let mut view = self.place(actual);
             view.mapped |= self.is_device_address(&view);
+            self.pass_on(&mut view);
             if is_handle(parameter) {
                 let cell = self.temporary();
                 self.set(cell, Value::Pointer(view));
@@ -197,7 +198,10 @@ impl Machine<'_> {
             }
             return Argument::Shared(self.packed_for(parameter, view, call));
         }
-        let value = self.eval(actual);
+        let mut value = self.eval(actual);
+        if let Value::Pointer(view) = &mut value {
+            self.pass_on(view);
+        }
         match self.converted(value, actual, &parameter.ty) {
             // A C array parameter is a pointer, and a Fortran array may be passed from C.
             Value::Pointer(view) if parameter.ty.is_array() && !is_handle(parameter) => {

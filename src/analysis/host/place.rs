@@ -434,8 +434,6 @@ impl Machine<'_> {
             if expr.as_var().is_none() {
                 view.via = Some(cell);
                 self.follow_member(holder, expr);
-            } else if self.device.is_none() {
-                view.via = None;
             }
         }
         value

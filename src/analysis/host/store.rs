@@ -353,7 +353,17 @@ impl Machine<'_> {
         self.excuse(id);
     }
 
-    pub(super) fn set(&mut self, cell: ObjectId, value: Value) {
+    /// Once the host has loaded a member pointer, the device need not follow the member itself.
+    pub(super) fn pass_on(&self, view: &mut View) {
+        if self.device.is_none() {
+            view.via = None;
+        }
+    }
+
+    pub(super) fn set(&mut self, cell: ObjectId, mut value: Value) {
+        if let Value::Pointer(view) = &mut value {
+            self.pass_on(view);
+        }
         if let Value::Parts(source) = value {
             return self.copy_parts(cell, source, MOST_NESTING);
         }
