@@ -357,8 +357,19 @@ impl<'a> Index<'a> {
         let Some(unit) = self.units_in(from).find(is_own).or(self.units_in(from).next()) else {
             return Vec::new();
         };
-        let sets = |file: &FileId| self.c_scans[file.0 as usize].set.contains(name);
-        let units = std::iter::once(unit).chain(self.neighbours(unit));
-        units.filter(|&unit| self.compilation(unit).files.iter().any(sets)).collect()
+        let here = self.compilation(unit);
+        let could_link = |other: &UnitId| {
+            let there = self.compilation(*other);
+            let shares_header =
+                there.files.iter().any(|file| here.files.binary_search(file).is_ok());
+            *other == unit
+                || (self.is_c(*other) && shares_header && !(here.has_main && there.has_main))
+        };
+        let files = self.c_scans.iter().zip(0..).filter(|(scan, _)| scan.set.contains(name));
+        let mut units: Vec<_> =
+            files.flat_map(|(_, file)| self.units_in(FileId(file))).filter(could_link).collect();
+        units.sort();
+        units.dedup();
+        units
     }
 }

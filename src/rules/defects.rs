@@ -21,7 +21,7 @@ pub fn report(
 }
 
 pub fn finding(defect: &Defect, message: String) -> Finding {
-    let severity = match (defect.deliberate, defect.certain) {
+    let severity = match (defect.advisory, defect.certain) {
         (true, _) => Severity::Note,
         (_, true) => Severity::Error,
         _ => Severity::Warning,

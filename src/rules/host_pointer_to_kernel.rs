@@ -15,7 +15,7 @@ fn word(defect: &Defect) -> Option<Finding> {
     let name = &defect.name;
     let device_copy = match defect.language {
         Language::C => "pass a copy made with `cudaMalloc` and `cudaMemcpy`, or allocate it with `cudaMallocManaged`".into(),
-        Language::Fortran => format!("use a copy of `{name}` that has the `device` attribute, or declare it `managed`"),
+        Language::Fortran => format!("use a copy of `{name}` with the `device` attribute, declare it `managed`, or pass `--memory managed` if the build does that"),
     };
     let (message, help) = match consumer {
         Consumer::Kernel(kernel) => {
@@ -30,7 +30,8 @@ fn word(defect: &Defect) -> Option<Finding> {
         Consumer::DeviceCode => {
             (format!("`{name}` is host memory, and device code uses it"), device_copy)
         }
-        Consumer::BarePointer => (
+        Consumer::SymbolAddress => (format!("in host code the device variable `{name}` has only a stand-in address, which the device cannot use"), "get its address with `cudaGetSymbolAddress`, copy it with `cudaMemcpyToSymbol`, or name it in the kernel".into()),
+Consumer::BarePointer => (
             format!("`{name}` is in no data clause, so GCC gives its host address to the device"),
             format!("add `copy({})`", in_clause(defect)),
         ),

@@ -178,7 +178,16 @@ impl Machine<'_> {
             if paths != super::guard::NEVER {
                 let (kind, cause) = (MarkKind::HostNewer, subject.span);
                 let doubtful = absent != super::guard::NEVER;
-                self.add_mark(Mark { kind, paths, doubtful, part, extent, except: None, cause });
+                self.add_mark(Mark {
+                    kind,
+                    paths,
+                    first_paths: paths,
+                    doubtful,
+                    part,
+                    extent,
+                    except: None,
+                    cause,
+                });
             }
         }
     }

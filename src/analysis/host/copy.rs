@@ -126,6 +126,9 @@ impl Machine<'_> {
         ];
         let [target, source] =
             [(to, is_symbol[0]), (from, is_symbol[1])].map(|(expr, is_symbol)| {
+                if !is_symbol {
+                    self.check_symbol_address(expr);
+                }
                 let view =
                     if is_symbol { self.symbol_address(expr) } else { self.address_of(expr) };
                 Subject::new(view.unwrap_or_else(|| View::whole(self.temporary())), expr)

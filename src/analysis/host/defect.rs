@@ -12,8 +12,8 @@ pub struct Defect {
     pub kind: DefectKind,
     /// It happens on every path that reaches `span`.
     pub certain: bool,
-    /// The code shows signs of wanting the two copies to differ.
-    pub deliberate: bool,
+    /// It is probably meant, or harmless in practice.
+    pub advisory: bool,
     /// The variable, as spelt at `span`.
     pub name: String,
     /// It is a C pointer, so a clause needs a length for it.
@@ -81,6 +81,8 @@ pub enum Consumer {
     },
     /// Device code names the host variable itself.
     DeviceCode,
+    /// The host takes the address of a `__device__` or `__constant__` variable.
+    SymbolAddress,
     /// A pointer in a compute construct that no clause names.
     BarePointer,
     DevicePtr,

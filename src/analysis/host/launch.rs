@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::access::Access;
 use super::call::Argument;
 use super::device::Touch;
-use super::place::names_handle;
+use super::place::{is_handle, names_handle};
 use super::queue::{Queue, Timing};
 use super::store::{Key, Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::{Consumer, Defect, DefectKind, Machine, Mover, Subject};
 use crate::analysis::site::{LaunchSite, Site};
 use crate::analysis::symbolic::{Origin, Sym};
-use crate::ir::{Expr, Language, Launch, Procedure, Shape, Side, Space, Storage, SymbolRef};
+use crate::ir::{
+    Expr, ExprKind, Language, Launch, Procedure, Shape, Side, Space, Storage, SymbolRef,
+};
 use crate::source::Span;
 
 /// The launches that no error check has followed yet.
@@ -35,6 +37,7 @@ impl Machine<'_> {
         let actuals: Vec<_> =
             launch.call.bind(&kernel.parameters).map(|(_, actual)| actual).collect();
         self.check_kernel_arrays(&kernel, &actuals);
+        actuals.iter().flatten().for_each(|actual| self.check_symbol_address(actual));
         let (mut passed, mut roots) = (Vec::new(), Vec::new());
         let mut bound = self.evaluate_arguments(&launch.call, &kernel);
         let unallocated = self.stand_in_for_unallocated(&mut bound, &actuals);
@@ -113,6 +116,27 @@ impl Machine<'_> {
             }
         }
         stand_ins
+    }
+
+    pub(super) fn check_symbol_address(&mut self, address: &Expr) {
+        let is_address = address.without_casts().ty.is_array()
+            || matches!(address.without_casts().kind, ExprKind::AddressOf(_));
+        let is_symbol = |symbol: &SymbolRef| {
+            symbol.storage == Storage::Global
+                && matches!(symbol.space, Space::Device | Space::Constant)
+                && !symbol.ty.is_pointer()
+                && !is_handle(symbol)
+        };
+        if let Some(symbol) = address
+            .root()
+            .filter(|symbol| is_address && self.language() == Language::C && is_symbol(symbol))
+        {
+            let subject = Subject::new(self.variable(symbol), address);
+            self.report(Defect {
+                origin: None,
+                ..self.defect(DefectKind::HostMemory(Consumer::SymbolAddress), &subject)
+            });
+        }
     }
 
     fn geometry(&mut self, expr: &Expr) -> [Sym; 3] {

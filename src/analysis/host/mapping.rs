@@ -298,7 +298,12 @@ impl Machine<'_> {
             self.download(&item.subject, &item.extent);
             self.cure_all(id, DEVICE_NEWER);
         } else {
+            let earlier = self.trace.defects.len();
             self.check_finished(&item.subject, &Extent::Whole, Side::Device, true);
+            // Runtimes keep the memory of a closed `copyin` for a while, and much code relies on that.
+            self.trace.defects[earlier..]
+                .iter_mut()
+                .for_each(|defect| defect.advisory = item.kind == ClauseKind::CopyIn);
         }
         self.cure_all(id, DEVICE_WRONG);
         self.root_mut(id).shallow = None;

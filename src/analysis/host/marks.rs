@@ -33,6 +33,8 @@ pub enum MarkKind {
 pub struct Mark {
     pub kind: MarkKind,
     pub paths: Guard,
+    /// Its paths before any cure.
+    pub first_paths: Guard,
     pub doubtful: bool,
     pub part: ObjectId,
     pub extent: Extent,
@@ -65,8 +67,16 @@ pub const CONTENTS: Kinds = |kind| !matches!(kind, MarkKind::Freed | MarkKind::I
 
 impl Machine<'_> {
     pub(super) fn mark(&mut self, part: ObjectId, kind: MarkKind, extent: Extent, cause: Span) {
-        let mark =
-            Mark { kind, paths: self.path, doubtful: false, part, extent, except: None, cause };
+        let mark = Mark {
+            kind,
+            first_paths: self.path,
+            paths: self.path,
+            doubtful: false,
+            part,
+            extent,
+            except: None,
+            cause,
+        };
         self.add_mark(mark);
     }
 
@@ -165,8 +175,12 @@ impl Machine<'_> {
         let certain = marked != NEVER && self.guards.within(self.path, marked);
         let mark = candidates.into_iter().find(|mark| {
             let paths = self.guards.and(mark.paths, self.alive);
+            // A wait that some flag skips is no wait, whatever else the flag means.
+            let is_work = matches!(mark.kind, MarkKind::InFlight(_));
             self.guards.and(paths, self.path) != NEVER
-                && (certain || (!mark.doubtful && self.guards.within(paths, self.path)))
+                && (certain
+                    || ((is_work || !mark.doubtful) && self.guards.within(paths, self.path))
+                    || (is_work && self.guards.within(self.path, mark.first_paths)))
         })?;
         self.root_mut(part).marks.retain(|mark| !wanted(&mark.kind));
         Some(Hit { mark, certain })

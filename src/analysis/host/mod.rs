@@ -250,7 +250,7 @@ impl<'a> Machine<'a> {
             name: subject.expr.variable().spell(self.language()),
             is_pointer: subject.expr.variable().ty.is_pointer(),
             contiguous_form: None,
-            deliberate: self.probes_memory && about_copies,
+            advisory: self.probes_memory && about_copies,
             span: subject.span,
             language: self.language(),
             origin: self.root(subject.view.object).origin,

@@ -105,9 +105,7 @@ impl Machine<'_> {
             let mut marks = std::mem::take(&mut self[id].marks);
             for mark in &mut marks {
                 if matches!(&mark.kind, MarkKind::InFlight(flight) if flight.is_awaited(queue)) {
-                    let left = self.guards.without(mark.paths, self.path);
-                    mark.doubtful |= left != mark.paths;
-                    mark.paths = left;
+                    mark.paths = self.guards.without(mark.paths, self.path);
                 }
             }
             marks.retain(|mark| mark.paths != NEVER);

@@ -19,6 +19,7 @@ use crate::ir::{
 use crate::source::{Compiler, Span};
 
 const MOST_VISITS: usize = 2;
+const ONE_NUMBER: i64 = 8;
 const SCRATCH_BYTES: i64 = 256;
 
 /// A region at one visit.
@@ -74,7 +75,11 @@ impl Machine<'_> {
         let ExprKind::Index(array, _) = &target.kind else { return false };
         let id = self.quietly(|machine| machine.memory(array)).object;
         constant(value).is_some()
-            && self[id].bytes.clone().is_some_and(|bytes| bytes == self.size(&target.ty))
+            && self[id]
+                .bytes
+                .as_ref()
+                .and_then(|bytes| bytes.as_constant())
+                .is_some_and(|bytes| bytes <= ONE_NUMBER)
     }
 
     /// The variables that a region names and does not declare.

@@ -8,7 +8,7 @@ void one_row_of_many(float *a, int n, int m) {
 }
 void bytes_as_length(int n) {
     float *a = calloc(n, sizeof(float));
-#pragma acc enter data copyin(a[0:n * sizeof(float)]) // expect: error data-clause-bounds a
+#pragma acc enter data copyin(a[0:4 * n]) // expect: error data-clause-bounds a
 }
 void unrelated_or_guarded(float *a, float *b, int n, int m) {
 #pragma acc parallel loop copyout(a[0:n]) copyin(b[0:m])
