@@ -11,6 +11,7 @@ import history
 import mutants
 import precision
 import scaling
+import server
 import speed
 import suites
 import tool
@@ -24,6 +25,7 @@ MEASURES = {
     "mutants": (mutants.score, HERE / "corpus.tsv"),
     "suites": (suites.score, HERE / "suites.tsv"),
     "speed": (speed.score, HERE / "corpus.tsv"),
+    "server": (server.score, HERE / "corpus.tsv"),
     "scaling": (scaling.score, HERE),
 }
 
