@@ -24,7 +24,7 @@ pub fn run(args: &CheckArgs, confirm: Option<&confirm::Options>) -> Result<Statu
     } else if args.diff {
         show_diff(projects, args, jobs, &input.cwd)?
     } else {
-        check(projects, args, Plan { jobs, baseline: None, confirm }, &input)?
+        check(projects, args, Plan { jobs, confirm, ..Plan::default() }, &input)?
     };
     Ok(if args.exit_zero { Status::Clean } else { status })
 }
@@ -135,7 +135,7 @@ fn show_diff(
     let mut changes = Vec::new();
     for mut project in projects {
         let baseline = pipeline::baseline_of(&project)?;
-        let plan = Plan { jobs, baseline: baseline.as_ref(), confirm: None };
+        let plan = Plan { jobs, baseline: baseline.as_ref(), ..Plan::default() };
         for change in pipeline::fix_project(&mut project, plan, args.unsafe_fixes)? {
             let path = shown_path(&project.absolute_path(change.file), cwd);
             let file = project.sources.get(change.file);

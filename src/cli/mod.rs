@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use crate::pipeline::Plan;
 use crate::report::escape;
 use crate::source::{Options, spelling};
 use crate::{confirm, pipeline};
@@ -86,7 +87,7 @@ fn map(file: PathBuf, options: &Options) -> Result<(), String> {
     let project = projects.first().filter(|project| file.is_file() && project.reported.len() == 1);
     let project =
         project.ok_or_else(|| format!("map needs one source file, not {}", file.display()))?;
-    let table = pipeline::analyze(project, &project.reported, 0, true, |program, report| {
+    let table = pipeline::analyze(project, &project.reported, Plan::default(), true, |program, report| {
         let tables = project
             .reported
             .iter()
@@ -98,7 +99,7 @@ fn map(file: PathBuf, options: &Options) -> Result<(), String> {
 
 fn translate(paths: &[PathBuf], every: usize, options: &Options) -> Result<(), String> {
     for project in Input::new(paths, None)?.load(options)? {
-        let table = pipeline::analyze(&project, &project.reported, 0, true, |program, report| {
+        let table = pipeline::analyze(&project, &project.reported, Plan::default(), true, |program, report| {
             confirm::survey(program, &report, every)
         })?;
         console::print(escape::block(&table))?;

@@ -135,6 +135,7 @@ fn is_survived(name: &Path, text: &str) -> bool {
     let rules: Vec<_> = RULES.iter().collect();
     let files = [FileId(0)];
     let request = Request {
+        cache: None,
         sources: &sources,
         settings: &settings,
         files: &files,

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 pub use entry::site_key;
 pub use report::{AnalyzedRegion, Checks, Report, Summary};
 
-use crate::index::{Index, UnitId};
+use crate::index::{Cache, Index, UnitId};
 use crate::resolve::Program;
 use crate::rules::Rule;
 use crate::source::{FileId, Settings, Sources};
@@ -35,6 +35,8 @@ pub struct Request<'a> {
     pub jobs: usize,
     /// Whether to fill in [`Report::regions`].
     pub keep_regions: bool,
+    /// What earlier checks of these sources have left.
+    pub cache: Option<&'a Cache>,
 }
 
 /// Checks, then calls `then` on a thread with a large stack while the program is still alive.
@@ -43,7 +45,7 @@ pub fn check_then<T: Send>(
     then: impl FnOnce(&Program, Report) -> T + Send,
 ) -> T {
     let run = || {
-        let index = Index::build(request.sources, request.settings);
+        let index = Index::build(request.sources, request.settings, request.cache);
         let program = Program::new(request.sources, request.settings, &index);
         then(&program, check(&program, request))
     };

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Compilation, Details, Index, Unit, UnitId, UnitKind, c, fortran};
+use super::{Cache, Compilation, Details, Index, Unit, UnitId, UnitKind, c, fortran};
 use crate::preprocess::{Dialect, Preprocessed, Text};
 use crate::source::{FileId, FileKind, Span};
 
@@ -11,11 +11,12 @@ use crate::source::{FileId, FileKind, Span};
 type Scanned = (FileId, Preprocessed, fortran::Scan);
 
 impl<'a> Index<'a> {
-    pub(super) fn add_fortran(&mut self) {
+    pub(super) fn add_fortran(&mut self, cache: Option<&Cache>) {
+        cache.inspect(|cache| cache.adopt(self.preprocessor.switches()));
         let of_kind = |kind: FileKind| {
             self.sources.iter().filter(move |(_, file)| file.kind == kind).map(|(id, _)| id)
         };
-        let mut scanned = self.scan_fortran(of_kind(FileKind::Fortran).collect());
+        let mut scanned = self.scan_fortran(of_kind(FileKind::Fortran).collect(), cache);
         let mut included: FxHashSet<FileId> = FxHashSet::default();
         for (file, preprocessed, _) in &scanned {
             // Files that include each other are abandoned, and each is named for it.
@@ -32,17 +33,23 @@ impl<'a> Index<'a> {
 
         let orphans = of_kind(FileKind::FortranInclude)
             .filter(|file| !included.contains(file) && !named.contains(file));
-        let mut orphans = self.scan_fortran(orphans.collect());
+        let mut orphans = self.scan_fortran(orphans.collect(), cache);
         orphans.retain(|(_, _, scan)| !scan.regions.is_empty() || !is_fragment(scan));
         scanned.append(&mut orphans);
         scanned.sort_by_key(|(file, ..)| *file);
         scanned.into_iter().for_each(|scanned| self.add_fortran_file(scanned));
     }
 
-    fn scan_fortran(&self, files: Vec<FileId>) -> Vec<Scanned> {
+    fn scan_fortran(&self, files: Vec<FileId>, cache: Option<&Cache>) -> Vec<Scanned> {
         let scan = |file| {
+            if let Some((preprocessed, scan)) = cache.and_then(|cache| cache.get(file)) {
+                return (file, preprocessed, scan);
+            }
             let preprocessed = self.preprocessor.fortran(file);
             let scan = fortran::scan(&preprocessed.text);
+            if let Some(cache) = cache.filter(|_| !self.preprocessor.has_template(&preprocessed.files)) {
+                cache.keep(file, &preprocessed, &scan);
+            }
             (file, preprocessed, scan)
         };
         files.into_par_iter().map(scan).collect()

@@ -8,6 +8,7 @@ use super::UnitKind;
 use crate::preprocess::{Text, after_brackets, is_kernel_header, lines, split_word, starts_with};
 use crate::source::Span;
 
+#[derive(Clone)]
 pub struct ScannedUnit {
     pub kind: UnitKind,
     pub name: SmolStr,
@@ -27,12 +28,13 @@ pub struct ScannedUnit {
     pub has_attributes: bool,
 }
 
+#[derive(Clone)]
 pub struct Use {
     pub module: SmolStr,
     pub has_only: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scan {
     pub units: Vec<ScannedUnit>,
     /// A generic name, a binding or a local name, with a name that it stands for.

@@ -2,6 +2,7 @@
 
 mod build;
 mod c;
+mod cache;
 mod cone;
 mod fortran;
 mod link;
@@ -16,6 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 pub use c::is_gpu_library;
+pub use cache::Cache;
 
 use crate::preprocess::{Dialect, Preprocessor, Text, Written, c_regions, is_word_byte};
 use crate::source::{FileId, Settings, Skipped, Sources, Span};
@@ -123,7 +125,7 @@ struct FortranName {
 }
 
 impl<'a> Index<'a> {
-    pub fn build(sources: &'a Sources, settings: &'a Settings) -> Self {
+    pub fn build(sources: &'a Sources, settings: &'a Settings, cache: Option<&Cache>) -> Self {
         let mut index = Self {
             sources,
             preprocessor: Preprocessor::new(sources, settings),
@@ -139,7 +141,7 @@ impl<'a> Index<'a> {
             c_names: FxHashMap::default(),
             mapped_names: OnceLock::new(),
         };
-        index.add_fortran();
+        index.add_fortran(cache);
         index.add_c();
         for (at, compilation) in index.compilations.iter().enumerate() {
             compilation.files.iter().for_each(|file| index.readers[file.0 as usize].push(at));
@@ -149,7 +151,7 @@ impl<'a> Index<'a> {
     }
 
     pub fn switches(&self) -> &[String] {
-        self.preprocessor.switches()
+        &self.preprocessor.switches().on
     }
 
     pub fn unit_ids(&self) -> impl Iterator<Item = UnitId> + use<> {

@@ -6,7 +6,7 @@ use super::*;
 use crate::preprocess::tests::sources;
 
 fn with_index(files: &[(&str, &str)], test: impl FnOnce(&Index)) {
-    test(&Index::build(&sources(files), &Settings::default()));
+    test(&Index::build(&sources(files), &Settings::default(), None));
 }
 
 fn named(index: &Index, name: &str) -> UnitId {

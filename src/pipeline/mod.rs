@@ -13,6 +13,7 @@ use crate::driver::{self, Report, Summary};
 use crate::finding::Finding;
 use crate::finding::baseline::Baseline;
 use crate::fix::Fix;
+use crate::index::Cache;
 use crate::resolve::Program;
 use crate::rules::RULES;
 use crate::source::{FileId, Project};
@@ -24,6 +25,7 @@ pub struct Plan<'a> {
     pub jobs: usize,
     pub baseline: Option<&'a Baseline>,
     pub confirm: Option<&'a confirm::Options>,
+    pub cache: Option<&'a Cache>,
 }
 
 #[derive(Default)]
@@ -40,19 +42,19 @@ pub struct Checked {
 pub fn analyze<T: Send>(
     project: &Project,
     files: &[FileId],
-    jobs: usize,
+    Plan { jobs, cache, .. }: Plan,
     keep_regions: bool,
     then: impl FnOnce(&Program, Report) -> T + Send,
 ) -> T {
     let rules: Vec<_> = RULES.iter().filter(|r| project.config.rules.contains(&r.name)).collect();
     let (sources, settings) = (&project.sources, &project.config.settings);
-    let request = driver::Request { sources, settings, files, rules: &rules, jobs, keep_regions };
+    let request = driver::Request { sources, settings, files, rules: &rules, jobs, keep_regions, cache };
     driver::check_then(&request, then)
 }
 
 pub fn check(project: &Project, files: &[FileId], plan: Plan) -> Result<Checked, String> {
     let keep_regions = plan.confirm.is_some();
-    analyze(project, files, plan.jobs, keep_regions, |program, mut report| {
+    analyze(project, files, plan, keep_regions, |program, mut report| {
         let mut checked = Checked::default();
         let mut comments = silence::Comments::new(project, program);
         checked.suppressed = comments.silence(&mut report.findings);

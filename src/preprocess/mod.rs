@@ -25,6 +25,7 @@ use std::sync::{Arc, OnceLock};
 pub use nearest::Folders;
 pub use regions::{Written, c_regions, is_kernel_header, starts_with};
 pub use sentinel::after_brackets;
+pub use switches::Switches;
 pub use text::{DirectiveLine, Mapped, NearMiss, NearMissKind, Sentinel, Text};
 pub use token::{Dialect, Lexer, is_word_byte, line_end, lines, split_word};
 
@@ -64,7 +65,7 @@ pub struct Preprocessor<'a> {
     settings: &'a Settings,
     includes: Includes<'a>,
     files: Vec<FileFacts>,
-    switches: switches::Switches,
+    switches: Switches,
     fortran_macros: Macros,
 }
 
@@ -86,6 +87,7 @@ struct Outline {
 }
 
 /// One file's text with all that it includes.
+#[derive(Clone)]
 pub struct Preprocessed {
     pub text: Text,
     /// The files that went into it, sorted.
@@ -108,8 +110,13 @@ impl<'a> Preprocessor<'a> {
     }
 
     /// The macros that were inferred for the GPU build. Each has the value 1.
-    pub fn switches(&self) -> &[String] {
-        &self.switches.on
+    pub fn switches(&self) -> &Switches {
+        &self.switches
+    }
+
+    /// Whether a fypp template is among the files. What a template includes is not listed.
+    pub fn has_template(&self, files: &[FileId]) -> bool {
+        files.iter().any(|&file| fypp::is_template(&self.sources.get(file).text))
     }
 
     pub fn folders(&self) -> &Folders {

@@ -241,7 +241,7 @@ fn is_about_gpus(name: &str) -> bool {
         || ["CUDA", "OPENACC", "PGI", "NVCOMPILER"].iter().any(|word| name.contains(word))
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Switches {
     /// Sorted.
     pub on: Vec<String>,

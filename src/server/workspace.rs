@@ -7,6 +7,7 @@ use lsp_types::{CodeAction, PublishDiagnosticsParams, Range, Uri};
 
 use super::convert::{self, Converter, Item};
 use crate::finding::baseline::Baseline;
+use crate::index::Cache;
 use crate::pipeline::{self, Plan};
 use crate::source::{self, Options, Overlay, Project, Request};
 
@@ -15,9 +16,15 @@ pub struct Workspace {
     documents: BTreeMap<PathBuf, Document>,
     overlay: Overlay,
     /// `None` until they are next needed.
-    projects: Option<Vec<(Project, Option<Baseline>)>>,
+    projects: Option<Vec<Loaded>>,
     /// The documents to check, the one last edited first.
     stale: VecDeque<PathBuf>,
+}
+
+struct Loaded {
+    project: Project,
+    baseline: Option<Baseline>,
+    cache: Cache,
 }
 
 struct Document {
@@ -39,9 +46,10 @@ impl Workspace {
         if self.documents.insert(path.clone(), document).is_none() {
             self.projects = None;
         }
-        for (project, _) in self.projects.iter_mut().flatten() {
+        for Loaded { project, cache, .. } in self.projects.iter_mut().flatten() {
             if let Some(file) = project.find(&path) {
                 project.sources.set_text(file, text.clone());
+                cache.forget(file);
             }
         }
         self.overlay.insert(path.clone(), (text, encoding));
@@ -95,19 +103,19 @@ impl Workspace {
         if self.projects.is_none() {
             self.projects = Some(self.load()?);
         }
-        let home = self.projects.iter().flatten().find_map(|(project, baseline)| {
+        let home = self.projects.iter().flatten().find_map(|Loaded { project, baseline, cache }| {
             let file = project.find(path).filter(|file| project.reports(*file))?;
-            Some((project, baseline.as_ref(), file))
+            Some((project, file, Plan { baseline: baseline.as_ref(), cache: Some(cache), ..Plan::default() }))
         });
-        let Some((project, baseline, file)) = home else { return Ok(Vec::new()) };
-        let checked = pipeline::check(project, &[file], Plan { baseline, ..Plan::default() })?;
+        let Some((project, file, plan)) = home else { return Ok(Vec::new()) };
+        let checked = pipeline::check(project, &[file], plan)?;
         let open_uri = |path: &Path| self.documents.get(path).map(|document| document.uri.clone());
         let converter = Converter { project, document: file, open_uri: &open_uri };
         let findings = checked.findings.iter();
         Ok(findings.filter_map(|(finding, fix)| converter.item(finding, fix.as_ref())).collect())
     }
 
-    fn load(&self) -> Result<Vec<(Project, Option<Baseline>)>, String> {
+    fn load(&self) -> Result<Vec<Loaded>, String> {
         let paths: Vec<_> = self.documents.keys().cloned().collect();
         let (flags, cwd, rules) = (&Options::default(), Path::new(""), &pipeline::rule_names());
         let projects = Project::load_all(&Request {
@@ -117,7 +125,10 @@ impl Workspace {
             cwd,
             rules,
         })?;
-        let with_baseline = |project| pipeline::baseline_of(&project).map(|found| (project, found));
-        projects.into_iter().map(with_baseline).collect()
+        let loaded = |project| {
+            let baseline = pipeline::baseline_of(&project)?;
+            Ok(Loaded { project, baseline, cache: Cache::default() })
+        };
+        projects.into_iter().map(loaded).collect()
     }
 }

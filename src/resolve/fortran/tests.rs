@@ -13,7 +13,7 @@ fn lower(source: &str) -> Arc<Procedure> {
     let sources = Sources::new(vec![SourceFile::new("a.cuf", FileKind::Fortran, source)]);
     let settings = Settings::default();
     let run = || {
-        let index = Index::build(&sources, &settings);
+        let index = Index::build(&sources, &settings, None);
         let unit = index.unit_ids().find(|&unit| index.unit(unit).name == "s").unwrap();
         Program::new(&sources, &settings, &index).procedures(unit).remove(0)
     };
