@@ -87,21 +87,26 @@ fn map(file: PathBuf, options: &Options) -> Result<(), String> {
     let project = projects.first().filter(|project| file.is_file() && project.reported.len() == 1);
     let project =
         project.ok_or_else(|| format!("map needs one source file, not {}", file.display()))?;
-    let table = pipeline::analyze(project, &project.reported, Plan::default(), true, |program, report| {
-        let tables = project
-            .reported
-            .iter()
-            .map(|file| crate::report::map::render(program, *file, &report.regions));
-        tables.collect::<String>()
-    });
+    let table =
+        pipeline::analyze(project, &project.reported, Plan::default(), true, |program, report| {
+            let tables = project
+                .reported
+                .iter()
+                .map(|file| crate::report::map::render(program, *file, &report.regions));
+            tables.collect::<String>()
+        });
     console::print(escape::block(&table))
 }
 
 fn translate(paths: &[PathBuf], every: usize, options: &Options) -> Result<(), String> {
     for project in Input::new(paths, None)?.load(options)? {
-        let table = pipeline::analyze(&project, &project.reported, Plan::default(), true, |program, report| {
-            confirm::survey(program, &report, every)
-        })?;
+        let table = pipeline::analyze(
+            &project,
+            &project.reported,
+            Plan::default(),
+            true,
+            |program, report| confirm::survey(program, &report, every),
+        )?;
         console::print(escape::block(&table))?;
     }
     Ok(())

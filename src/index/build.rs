@@ -47,7 +47,9 @@ impl<'a> Index<'a> {
             }
             let preprocessed = self.preprocessor.fortran(file);
             let scan = fortran::scan(&preprocessed.text);
-            if let Some(cache) = cache.filter(|_| !self.preprocessor.has_template(&preprocessed.files)) {
+            if let Some(cache) =
+                cache.filter(|_| !self.preprocessor.has_template(&preprocessed.files))
+            {
                 cache.keep(file, &preprocessed, &scan);
             }
             (file, preprocessed, scan)

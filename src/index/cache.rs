@@ -21,7 +21,9 @@ struct Kept {
 impl Cache {
     /// Drops every scan that has read the file.
     pub fn forget(&self, edited: FileId) {
-        self.lock().scans.retain(|file, (read, _)| *file != edited && !read.files.contains(&edited));
+        self.lock()
+            .scans
+            .retain(|file, (read, _)| *file != edited && !read.files.contains(&edited));
     }
 
     /// An edit anywhere may change the inferred switches, and with them every file.

@@ -48,7 +48,8 @@ pub fn analyze<T: Send>(
 ) -> T {
     let rules: Vec<_> = RULES.iter().filter(|r| project.config.rules.contains(&r.name)).collect();
     let (sources, settings) = (&project.sources, &project.config.settings);
-    let request = driver::Request { sources, settings, files, rules: &rules, jobs, keep_regions, cache };
+    let request =
+        driver::Request { sources, settings, files, rules: &rules, jobs, keep_regions, cache };
     driver::check_then(&request, then)
 }
 

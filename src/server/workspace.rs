@@ -103,10 +103,15 @@ impl Workspace {
         if self.projects.is_none() {
             self.projects = Some(self.load()?);
         }
-        let home = self.projects.iter().flatten().find_map(|Loaded { project, baseline, cache }| {
-            let file = project.find(path).filter(|file| project.reports(*file))?;
-            Some((project, file, Plan { baseline: baseline.as_ref(), cache: Some(cache), ..Plan::default() }))
-        });
+        let home =
+            self.projects.iter().flatten().find_map(|Loaded { project, baseline, cache }| {
+                let file = project.find(path).filter(|file| project.reports(*file))?;
+                Some((
+                    project,
+                    file,
+                    Plan { baseline: baseline.as_ref(), cache: Some(cache), ..Plan::default() },
+                ))
+            });
         let Some((project, file, plan)) = home else { return Ok(Vec::new()) };
         let checked = pipeline::check(project, &[file], plan)?;
         let open_uri = |path: &Path| self.documents.get(path).map(|document| document.uri.clone());

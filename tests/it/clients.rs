@@ -163,12 +163,19 @@ fn the_server_outlives_bad_settings_and_bad_messages() {
 #[test]
 fn an_edit_to_an_included_file_reaches_the_file_that_includes_it() {
     let directive = "  !$acc parallel loop copyin(u) copyout(f)";
-    let main = format!("#include \"scratch.h\"\n{}", FAULTY.replace(directive, &format!("{directive} SCRATCH")));
+    let main = format!(
+        "#include \"scratch.h\"\n{}",
+        FAULTY.replace(directive, &format!("{directive} SCRATCH"))
+    );
     let (sound, faulty) = ("#define SCRATCH private(tmp)\n", "#define SCRATCH\n");
     let project = Project::with(&[("a.F90", &main), ("scratch.h", sound)]);
-    let ([header, _], [opened, ask]) = (open(&project, "scratch.h", sound), open(&project, "a.F90", &main));
+    let ([header, _], [opened, ask]) =
+        (open(&project, "scratch.h", sound), open(&project, "a.F90", &main));
     let document = json!({"uri": header.1["textDocument"]["uri"], "version": 2});
-    let edit = ("textDocument/didChange", json!({"textDocument": document, "contentChanges": [{"text": faulty}]}));
+    let edit = (
+        "textDocument/didChange",
+        json!({"textDocument": document, "contentChanges": [{"text": faulty}]}),
+    );
     let sent = converse(&project, &[header, opened, ask.clone(), edit, ask.clone()]);
     let of_main = sent.iter().filter(|it| it["params"]["uri"] == ask.1["textDocument"]["uri"]);
     let counts = of_main.map(|it| it["params"]["diagnostics"].as_array().unwrap().len());
