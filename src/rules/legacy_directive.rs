@@ -14,7 +14,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
             Some(modern) => finding
                 .help(format!("write `{modern}`"))
                 .repair(Repair::Respell { old: remark.span, new: modern.clone() }, Safety::Safe),
-            None => finding.help("OpenACC has no such clause: drop `unroll` and `kernel`, and move `updatein` and `updateout` to `update` directives"),
+            None => finding.help("drop the clause; an `update` directive can do its transfers"),
         });
     }
 }

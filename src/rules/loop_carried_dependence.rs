@@ -2,17 +2,13 @@
 
 use super::race::{self, Race};
 use super::{Context, Sink};
-use crate::analysis::sharing::Kind;
+use crate::analysis::sharing::{Kind, Verdict};
 use crate::finding::Finding;
 use crate::ir::DirectiveKind;
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    race::check(
-        context,
-        sink,
-        |verdict| verdict.is_read.then(|| race::outcome(verdict.doubt)),
-        word,
-    );
+    let asks = |verdict: &Verdict| verdict.is_read.then(|| race::outcome(verdict.doubt));
+    race::check(context, sink, asks, word);
 }
 
 fn word(race: &Race) -> Option<Finding> {
@@ -45,7 +41,8 @@ fn word(race: &Race) -> Option<Finding> {
                 "of another gang loop"
             };
             let message = format!(
-                "iteration `{writer}` writes {what} that iteration `{other}` {which} {verb}, and gangs do not wait for each other"
+                "iteration `{writer}` writes {what} that iteration `{other}` {which} {verb}, \
+                 and gangs do not wait for each other"
             );
             let finding = race
                 .finding(message)

@@ -21,42 +21,35 @@ pub fn check(context: &Context, sink: &mut Sink) {
 
 /// Warnings, since inlining across files or a compiler flag can supply what is missing.
 fn word(need: &Need, language: Language) -> Result<Finding, Outcome> {
-    let finding = |name: &str, message| Finding::new(Severity::Warning, need.span, name, message);
-    Ok(match &need.status {
+    let (name, message, defined, help) = match &need.status {
         Status::Met => return Err(Outcome::Proved),
         Status::NoDefinition => return Err(Outcome::Undecided("definition not found")),
-        Status::HostOnly { callee, cuda } => {
-            let name = &callee.name;
-            let help = match language {
-                _ if *cuda => format!("give `{name}` the prefix `attributes(device)`"),
-                Language::Fortran => {
-                    format!("add `!$acc routine seq` to the specification part of `{name}`")
-                }
-                Language::C => format!(
-                    "put `#pragma acc routine seq` before a prototype of `{name}` that both files include"
-                ),
-            };
-            finding(
-                name,
-                format!("device code calls `{name}`, which is compiled for the host only"),
-            )
-            .related(callee.name_span, "defined with no device version")
-            .help(help)
-        }
-        Status::Unannounced { callee } => {
-            let name = &callee.name;
-            finding(
-                name,
-                format!("device code calls `{name}`, but cannot see its `routine` directive"),
-            )
-            .related(callee.name_span, "defined as a device routine")
-            .help(format!("add `acc routine({name})` with the same level where the caller sees it"))
-        }
+        Status::HostOnly { callee, cuda } => (
+            &callee.name,
+            format!("device code calls `{}`, which is compiled for the host only", callee.name),
+            (callee.name_span, "defined with no device version"),
+            match language {
+                _ if *cuda => "give it the prefix `attributes(device)`",
+                Language::Fortran => "add `!$acc routine seq` to its specification part",
+                Language::C => "put `#pragma acc routine seq` before its prototype in a header",
+            },
+        ),
+        Status::Unannounced { callee } => (
+            &callee.name,
+            format!("device code calls `{}`, but cannot see its `routine` directive", callee.name),
+            (callee.name_span, "defined as a device routine"),
+            "name it in an `acc routine` of the same level where the caller sees it",
+        ),
         Status::Undeclared { global, routine } => {
-            let name = &global.name;
-            finding(name, format!("the device routine `{}` uses the global `{name}`, which has no `declare`", routine.name))
-                .related(global.span, "declared for the host only")
-                .help(format!("add `acc declare create({name})` after its declaration and update the device's copy, or pass it as an argument"))
+            let (name, user) = (&global.name, &routine.name);
+            (
+                name,
+                format!("the device routine `{user}` uses the global `{name}` with no `declare`"),
+                (global.span, "declared for the host only"),
+                "name it in an `acc declare create` and update that copy, or pass it as an argument",
+            )
         }
-    })
+    };
+    let finding = Finding::new(Severity::Warning, need.span, name.as_str(), message);
+    Ok(finding.related(defined.0, defined.1).help(help))
 }

@@ -142,7 +142,10 @@ impl Prover<'_> {
 
     /// The sign that `value` has when every fixed input is at least 1.
     fn sign(&self, value: &Sym) -> Option<i64> {
-        let is_size = |atom: &Atom| matches!(atom, Atom::Input(input) if !self.question.differs(input.id) && self.question.range(input.id).is_none());
+        let is_size = |atom: &Atom| {
+            let Atom::Input(input) = atom else { return false };
+            !self.question.differs(input.id) && self.question.range(input.id).is_none()
+        };
         if !value.terms().iter().flat_map(|(factors, _)| factors).all(is_size) {
             return None;
         }

@@ -142,7 +142,8 @@ impl Usage<'_> {
             self.writes().all(|b| a.value == b.value || !a.may_overlap(b) || self.excludes(a, b))
         };
         let is_read = self.accesses.iter().any(|one| one.mode != Mode::Write);
-        self.writes().all(|write| !self.stores_varying(write) && (!is_read || agree(write)))
+        let is_alike = |write| !self.stores_varying(write) && (!is_read || agree(write));
+*self.stores_alike.get_or_init(|| self.writes().all(is_alike))
     }
 
     fn two_accesses(&self, write: &Access, other: &Access, meeting: Meeting) -> Ruling {

@@ -5,6 +5,7 @@ mod gangs;
 mod scalar;
 mod scatter;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::dependence::{Answer, Condition, Meeting, Question};
@@ -19,6 +20,8 @@ use crate::source::{Compiler, Span};
 
 /// More distinct accesses to one variable in one loop than this are not compared.
 const MOST_ACCESSES: usize = 96;
+/// The same, with repeated ones counted.
+const MOST_MENTIONS: usize = 1500;
 
 pub struct Judge<'a> {
     pub trace: &'a Trace,
@@ -40,6 +43,26 @@ struct Usage<'a> {
     part: &'a Part,
     /// In the order of the source; at least one writes.
     accesses: Vec<&'a Access>,
+stores_alike: OnceCell<bool>,
+}
+
+/// A part's verdict so far, and the nests in which it was found at fault.
+struct Record {
+    verdict: Verdict,
+    faulty: Vec<usize>,
+}
+
+type Records = BTreeMap<Part, Record>;
+
+impl Record {
+    fn of<'r>(records: &'r mut Records, part: &Part, accesses: &[&Access]) -> &'r mut Record {
+        records.entry(part.clone()).or_insert_with(|| Record { verdict: summary(accesses), faulty: Vec::new() })
+    }
+
+    fn blame(&mut self, nest: usize, hazard: Hazard) {
+        self.verdict.hazards.push(hazard);
+        self.faulty.push(nest);
+    }
 }
 
 enum Ruling {
@@ -50,59 +73,50 @@ enum Ruling {
 
 impl<'a> Judge<'a> {
     pub fn verdicts(&'a self) -> Vec<Verdict> {
-        // For each part, its verdict and the nests in which it was found at fault.
-        let mut verdicts: BTreeMap<Part, (Verdict, Vec<usize>)> = BTreeMap::new();
+        let mut records = Records::new();
         // Inner nests come first, since a clause there repairs the outer ones too.
-        for (at, nest) in self.trace.nests.iter().enumerate().rev() {
-            let schedule = Schedule::of(self.trace, self.setting, at);
-            if nest.in_callee || !schedule.is_parallel() {
-                continue;
-            }
-            for (part, accesses) in self.joined(self.written_parts(self.trace.accesses_in(at)), at)
-            {
-                let variable = &self.trace.variables[part.0];
-                if !self.shares(variable, nest, schedule) {
-                    if let Some(hazard) = self.private_total(at, &part, &accesses) {
-                        let verdict = Verdict { hazards: vec![hazard], ..summary(&accesses) };
-                        verdicts.entry(part).or_insert((verdict, vec![at]));
-                    }
-                    continue;
-                }
-                let usage = Usage { judge: self, nest, schedule, variable, part: &part, accesses };
-                let (verdict, faulty) = verdicts
-                    .entry(part.clone())
-                    .or_insert_with(|| (summary(&usage.accesses), Vec::new()));
-                if faulty.iter().any(|inner| self.trace.ancestors(*inner).any(|outer| outer == at))
-                {
-                    continue;
-                }
-                match usage.ruling() {
-                    Ruling::Safe => {}
-                    Ruling::Doubt(cause) => {
-                        verdict.doubt = Some(cause);
-                        verdict.may_be_scratch |= usage.may_be_scratch();
-                    }
-                    Ruling::Hazard(hazard) => {
-                        verdict.hazards.insert(0, *hazard);
-                        faulty.push(at);
-                    }
-                }
-            }
+        for at in (0..self.trace.nests.len()).rev() {
+            self.judge_nest(at, &mut records);
         }
         for (part, accesses) in self.written_parts(&self.trace.accesses) {
-            let is_flagged = verdicts.get(&part).is_some_and(|(_, faulty)| !faulty.is_empty());
-            if let Some(hazard) =
-                (!is_flagged).then(|| self.between_gangs(&part, &accesses)).flatten()
+            if records.get(&part).is_none_or(|record| record.faulty.is_empty())
+                && let Some(hazard) = self.between_gangs(&part, &accesses)
             {
-                verdicts
-                    .entry(part)
-                    .or_insert_with(|| (summary(&accesses), Vec::new()))
-                    .0
-                    .hazards
-                    .push(hazard);
+                Record::of(&mut records, &part, &accesses).verdict.hazards.push(hazard);
             }
         }
-        verdicts.into_values().map(|(verdict, _)| verdict).collect()
+        records.into_values().map(|record| record.verdict).collect()
+    }
+
+    fn judge_nest(&'a self, at: usize, records: &mut Records) {
+        let (nest, schedule) = (&self.trace.nests[at], Schedule::of(self.trace, self.setting, at));
+        if nest.in_callee || !schedule.is_parallel() {
+            return;
+        }
+        let parts = self.written_parts(self.trace.accesses_in(at));
+        for (part, accesses) in self.joined(parts, at) {
+            let variable = &self.trace.variables[part.0];
+            if !self.shares(variable, nest, schedule) {
+                if let Some(hazard) = self.private_total(at, &part, &accesses) {
+                    Record::of(records, &part, &accesses).blame(at, hazard);
+                }
+                continue;
+            }
+            let record = Record::of(records, &part, &accesses);
+            let is_inside = |inner: &usize| self.trace.ancestors(*inner).any(|outer| outer == at);
+            if record.faulty.iter().any(is_inside) {
+                continue;
+            }
+            let usage = Usage { judge: self, nest, schedule, variable, part: &part, accesses, stores_alike: OnceCell::new() };
+            match usage.ruling() {
+                Ruling::Safe => {}
+                Ruling::Doubt(cause) => {
+                    record.verdict.doubt = Some(cause);
+                    record.verdict.may_be_scratch |= usage.may_be_scratch();
+                }
+                Ruling::Hazard(hazard) => record.blame(at, *hazard),
+            }
+        }
     }
 
     /// The parts that `accesses` write, each with all the accesses that may touch it.
@@ -242,7 +256,8 @@ impl<'a> Usage<'a> {
                 Ruling::Doubt("declaration not found")
             }
             () if is_whole && is_scalar => self.scalar(),
-            () => self.aggregate(),
+            () if self.accesses.len() > MOST_MENTIONS => Ruling::Doubt("too many accesses"),
+() => self.aggregate(),
         }
     }
 

@@ -197,16 +197,13 @@ impl Tracer<'_> {
         for (clause, item) in directive.items().filter(|(clause, _)| makes_copies(clause.kind)) {
             let Some(symbol) = item.root() else { continue };
             // A pointer's copy still points at the data that all iterations share.
-            if item.as_var().is_some()
-                && is_pointer(symbol, self.language())
-                && symbol.ty.is_pointer()
-                && clause.kind == ClauseKind::FirstPrivate
-            {
-                continue;
-            }
+            let copies_address = clause.kind == ClauseKind::FirstPrivate && item.as_var().is_some() && is_pointer(symbol, self.language());
             // An enclosing loop's index keeps its value under every compiler.
-            if matches!(self.frame.names.get(&symbol.id), Some(Binding::Own(own)) if self.trace.variables[*own].home == Home::LoopIndex)
-            {
+            let is_index = match self.frame.names.get(&symbol.id) {
+                Some(Binding::Own(own)) => self.trace.variables[*own].home == Home::LoopIndex,
+                _ => false,
+            };
+            if copies_address || is_index {
                 continue;
             }
             let home = Home::Clause { kind: clause.kind, span: item.span, on_construct };

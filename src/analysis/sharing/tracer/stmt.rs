@@ -10,6 +10,8 @@ use crate::analysis::sharing::update::{self, Update};
 use crate::analysis::symbolic::{Op, Sym};
 use crate::ir::{DirectiveKind, Expr, ExprKind, Label, ReductionOp, Stmt, StmtKind};
 
+const MOST_GUARDS: usize = 32;
+
 /// A way out of a statement other than its end.
 pub struct Exit {
     /// `None` for a `return` or `stop`.
@@ -36,13 +38,25 @@ impl Tracer<'_> {
             let outer = std::mem::replace(&mut self.at.statement, stmt.span);
             exits.extend(self.statement(stmt));
             self.at.statement = outer;
-            self.at.guards.extend(exits.iter().skip(seen).map(|exit| exit.when.not()));
+            exits.iter().skip(seen).for_each(|exit| self.assume(exit.when.not()));
         }
         self.at.guards.truncate(guards);
         exits
     }
 
-    /// Control may arrive from anywhere, so only the indices of the enclosing loops are known.
+    /// Every access carries its guards, so one unknown condition stands for all past a limit.
+fn assume(&mut self, guard: Sym) {
+    match self.at.guards.len() {
+        ..MOST_GUARDS => self.at.guards.push(guard),
+        MOST_GUARDS => {
+            let rest = self.unknown("...".into());
+            self.at.guards.push(rest);
+        }
+        _ => {}
+    }
+}
+
+/// Control may arrive from anywhere, so only the indices of the enclosing loops are known.
     fn forget_at_mark(&mut self) {
         let indices: Vec<_> =
             self.at.loops.iter().map(|id| Held::Number(self.trace.values.sym(*id))).collect();
