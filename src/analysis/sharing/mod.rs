@@ -61,6 +61,7 @@ pub fn analyse(program: &Program, procedure: &Arc<Procedure>) -> Vec<RegionShari
             liveness: &liveness,
             language,
             compiler,
+            effort: Default::default(),
         };
         RegionSharing { verdicts: judge.verdicts(), setting, trace }
     };

@@ -6,6 +6,8 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
+
 use super::trace::Access;
 use super::values::{Id, Range, Source, Values, inputs};
 use crate::analysis::symbolic::{Origin, Sym, Valuation};
@@ -21,6 +23,29 @@ pub struct Question<'a> {
     pub common: &'a [Id],
     /// A loop around each access. In at least one pair, the two are at different trips.
     pub parallel: &'a [(Id, Id)],
+    pub effort: &'a Effort,
+}
+
+/// The work done for one region, in values tried for an index.
+#[derive(Default)]
+pub struct Effort(Cell<usize>);
+
+impl Effort {
+    const PER_QUESTION: usize = 8;
+
+    fn spend(&self, tries: usize) {
+        self.0.set(self.0.get() + tries);
+    }
+
+    /// Once searches have cost a lot they get short, which is still enough for a scratch variable.
+    fn tries_allowed(&self) -> usize {
+        if self.0.get() < 8_000 { 1_000 } else { 48 }
+    }
+
+    /// Different accesses are no longer compared with each other.
+    pub fn is_spent(&self) -> bool {
+        self.0.get() > 40_000
+    }
 }
 
 #[derive(Debug)]
@@ -60,6 +85,7 @@ pub enum Condition {
 impl Question<'_> {
     pub fn answer(&self) -> Answer {
         let Some(pairs) = self.left.meeting(self.right) else { return Answer::Apart };
+        self.effort.spend(Effort::PER_QUESTION);
         let mut equations: Vec<_> = pairs.iter().map(|(a, b)| *a - &self.primed(b)).collect();
         equations.retain(|equation| equation.as_constant() != Some(0));
         let Some(guards) = guards::Guards::of(self) else { return Answer::Apart };

@@ -13,7 +13,6 @@ use super::{Answer, Meeting, PRIME, Question};
 use crate::analysis::sharing::values::{Id, Range, Source, has_atom, inputs};
 use crate::analysis::symbolic::{Atom, Op, Sym, Valuation};
 
-const MOST_TRIES: usize = 1500;
 /// Every trip of a loop this short is tried, and an index this close to another is near it.
 const NEAR: i64 = 8;
 /// A loop whose bounds are unknown gets at least this many trips.
@@ -78,6 +77,7 @@ pub fn meeting(question: &Question, equations: &[Sym], guards: &Guards) -> Answe
         let holds = equations.iter().all(|equation| equation.evaluate(&search.values) == Some(0));
         let found = holds && search.extend(0);
         exhaustive &= search.exhaustive;
+        question.effort.spend(search.tries);
         found.then(|| search.describe(guards)).flatten()
     };
     let settings = if switches.is_empty() { &[None][..] } else { &[None, Some(0), Some(1)] };
@@ -227,7 +227,7 @@ impl Search<'_> {
         let Some(index) = self.indices.get(at) else { return true };
         for value in self.candidates(index) {
             self.tries += 1;
-            if self.tries > MOST_TRIES {
+            if self.tries > self.question.effort.tries_allowed() {
                 self.exhaustive = false;
                 return false;
             }

@@ -1,6 +1,6 @@
 //! The dependence test against brute force, on small random loop nests.
 
-use super::{Answer, Question};
+use super::{Answer, Effort, Question};
 use crate::analysis::sharing::trace::{Access, Mode, Step};
 use crate::analysis::sharing::values::{Id, Range, Source, Values};
 use crate::analysis::symbolic::{Op, Sym, Valuation};
@@ -86,6 +86,7 @@ impl Sample {
             right,
             common: &self.loops[..self.common],
             parallel: &parallel,
+            effort: &Effort::default(),
         }
         .answer()
     }

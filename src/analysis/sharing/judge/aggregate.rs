@@ -42,7 +42,10 @@ impl Usage<'_> {
                 .enumerate()
                 .filter(|(other, one)| !one.writes() || one.atomic || *other > at);
             for (_, other) in others {
-                if doubts.len() >= MOST_FAILURES {
+                if self.judge.effort.is_spent() {
+                    doubts.push("too many accesses");
+                }
+                if doubts.len() >= MOST_FAILURES || self.judge.effort.is_spent() {
                     break;
                 }
                 match self.settle(self.ask(write, other), |meeting| {
@@ -143,7 +146,7 @@ impl Usage<'_> {
         };
         let is_read = self.accesses.iter().any(|one| one.mode != Mode::Write);
         let is_alike = |write| !self.stores_varying(write) && (!is_read || agree(write));
-*self.stores_alike.get_or_init(|| self.writes().all(is_alike))
+        *self.stores_alike.get_or_init(|| self.writes().all(is_alike))
     }
 
     fn two_accesses(&self, write: &Access, other: &Access, meeting: Meeting) -> Ruling {

@@ -81,8 +81,9 @@ impl Judge<'_> {
             right: other,
             common: &[],
             parallel: &parallel,
+            effort: &self.effort,
         };
-        match (is_comparable && encloses).then(|| question.answer())? {
+        match (is_comparable && encloses && !self.effort.is_spent()).then(|| question.answer())? {
             Answer::Meet(meeting)
                 if meeting.condition <= Condition::Measured
                     && (!other.writes()

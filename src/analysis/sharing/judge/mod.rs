@@ -8,7 +8,7 @@ mod scatter;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::dependence::{Answer, Condition, Meeting, Question};
+use super::dependence::{Answer, Condition, Effort, Meeting, Question};
 use super::hazard::{Hazard, Kind, Touch, Verdict};
 use super::liveness::{Later, Liveness};
 use super::schedule::Schedule;
@@ -29,6 +29,7 @@ pub struct Judge<'a> {
     pub liveness: &'a Liveness,
     pub language: Language,
     pub compiler: Compiler,
+    pub effort: Effort,
 }
 
 /// A variable and the members that lead to one part of it.
@@ -43,7 +44,7 @@ struct Usage<'a> {
     part: &'a Part,
     /// In the order of the source; at least one writes.
     accesses: Vec<&'a Access>,
-stores_alike: OnceCell<bool>,
+    stores_alike: OnceCell<bool>,
 }
 
 /// A part's verdict so far, and the nests in which it was found at fault.
@@ -56,7 +57,9 @@ type Records = BTreeMap<Part, Record>;
 
 impl Record {
     fn of<'r>(records: &'r mut Records, part: &Part, accesses: &[&Access]) -> &'r mut Record {
-        records.entry(part.clone()).or_insert_with(|| Record { verdict: summary(accesses), faulty: Vec::new() })
+        records
+            .entry(part.clone())
+            .or_insert_with(|| Record { verdict: summary(accesses), faulty: Vec::new() })
     }
 
     fn blame(&mut self, nest: usize, hazard: Hazard) {
@@ -107,7 +110,15 @@ impl<'a> Judge<'a> {
             if record.faulty.iter().any(is_inside) {
                 continue;
             }
-            let usage = Usage { judge: self, nest, schedule, variable, part: &part, accesses, stores_alike: OnceCell::new() };
+            let usage = Usage {
+                judge: self,
+                nest,
+                schedule,
+                variable,
+                part: &part,
+                accesses,
+                stores_alike: OnceCell::new(),
+            };
             match usage.ruling() {
                 Ruling::Safe => {}
                 Ruling::Doubt(cause) => {
@@ -257,7 +268,7 @@ impl<'a> Usage<'a> {
             }
             () if is_whole && is_scalar => self.scalar(),
             () if self.accesses.len() > MOST_MENTIONS => Ruling::Doubt("too many accesses"),
-() => self.aggregate(),
+            () => self.aggregate(),
         }
     }
 
@@ -282,8 +293,15 @@ impl<'a> Usage<'a> {
             .filter(|(id, _)| left.loops.contains(id) && right.loops.contains(id))
             .collect();
         let common = left.loops.get(..self.nest.depth).unwrap_or_default();
-        Question { values: &self.judge.trace.values, left, right, common, parallel: &parallel }
-            .answer()
+        Question {
+            values: &self.judge.trace.values,
+            left,
+            right,
+            common,
+            parallel: &parallel,
+            effort: &self.judge.effort,
+        }
+        .answer()
     }
 
     fn varies(&self, value: &Sym) -> bool {

@@ -105,6 +105,7 @@ impl Usage<'_> {
         !mine.is_empty()
             && mine != theirs
             && together
+            && !self.judge.effort.is_spent()
             && update.may_overlap(other)
             && (is_direct || !is_grouped && (same_table || update.value == other.value))
             && !matches!(self.ask(update, other), Answer::Apart)

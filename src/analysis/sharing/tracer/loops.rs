@@ -197,7 +197,9 @@ impl Tracer<'_> {
         for (clause, item) in directive.items().filter(|(clause, _)| makes_copies(clause.kind)) {
             let Some(symbol) = item.root() else { continue };
             // A pointer's copy still points at the data that all iterations share.
-            let copies_address = clause.kind == ClauseKind::FirstPrivate && item.as_var().is_some() && is_pointer(symbol, self.language());
+            let copies_address = clause.kind == ClauseKind::FirstPrivate
+                && item.as_var().is_some()
+                && is_pointer(symbol, self.language());
             // An enclosing loop's index keeps its value under every compiler.
             let is_index = match self.frame.names.get(&symbol.id) {
                 Some(Binding::Own(own)) => self.trace.variables[*own].home == Home::LoopIndex,

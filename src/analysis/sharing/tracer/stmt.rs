@@ -45,18 +45,18 @@ impl Tracer<'_> {
     }
 
     /// Every access carries its guards, so one unknown condition stands for all past a limit.
-fn assume(&mut self, guard: Sym) {
-    match self.at.guards.len() {
-        ..MOST_GUARDS => self.at.guards.push(guard),
-        MOST_GUARDS => {
-            let rest = self.unknown("...".into());
-            self.at.guards.push(rest);
+    fn assume(&mut self, guard: Sym) {
+        match self.at.guards.len() {
+            ..MOST_GUARDS => self.at.guards.push(guard),
+            MOST_GUARDS => {
+                let rest = self.unknown("...".into());
+                self.at.guards.push(rest);
+            }
+            _ => {}
         }
-        _ => {}
     }
-}
 
-/// Control may arrive from anywhere, so only the indices of the enclosing loops are known.
+    /// Control may arrive from anywhere, so only the indices of the enclosing loops are known.
     fn forget_at_mark(&mut self) {
         let indices: Vec<_> =
             self.at.loops.iter().map(|id| Held::Number(self.trace.values.sym(*id))).collect();
