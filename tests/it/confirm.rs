@@ -240,7 +240,7 @@ fn all_reports_only_what_the_source_alone_explains() {
     };
     if has_backend("cpu") {
         assert_eq!(swept("a[k] = 1;"), ["index-out-of-bounds"]);
-        assert_eq!(swept("if (k > 0 && k < n) a[k] += a[k - 1];"), ["shared-write"]);
+        assert_eq!(swept("if (i > 0 && i < n) a[i] += a[k - 1];"), ["shared-write"]);
         assert!(swept("if (a[0] > 0) a[k + 1] = 1;").is_empty());
         assert!(swept("k *= 9 * a[0];\nn = a[k];").is_empty());
         assert!(swept("if (a[0] > 0) n = 2000;\nif (k >= n) return;\na[k + 1] = 1;").is_empty());

@@ -31,7 +31,10 @@ fn legal_block([x, y, z]: [u32; 3]) -> [u32; 3] {
 
 impl Case<'_> {
     pub(super) fn geometry(&self, uncovered: Option<&SymbolRef>) -> Result<Answer> {
-        let mut rig = Rig::new(self.lab.program, self.design())?;
+        let mut rig = Rig::new(
+            self.lab.program,
+            Design { controls: self.repaired_variants(), ..self.design() },
+        )?;
         if !matches!(rig.code, Code::Kernel(_)) {
             return Err("the launch shape of a compute region is the compiler's choice".into());
         }
@@ -40,7 +43,10 @@ impl Case<'_> {
             [0, 1, 2].map(|axis| grid[axis].clamp(1, if axis == 0 { u32::MAX / 2 } else { 65535 }));
         let is_legal = legal == grid && legal_block(block) == block;
         let (mut larger, mut wider) = (legal.map(|size| size.min(2)), legal_block(block));
-        if is_legal {
+        let repaired = is_legal && rig.has_repair();
+        if repaired {
+            larger = grid;
+        } else if is_legal {
             let axes = rig.translator.uses.block_axes;
             larger = [0, 1, 2].map(|axis| {
                 if axes[axis] { (grid[axis] * 2).min(65535).max(grid[axis]) } else { grid[axis] }
@@ -56,7 +62,7 @@ impl Case<'_> {
         }
         let in_full = |name| Trial { sampled: false, ..rig.trial(name) };
         let trials = vec![
-            Trial { grid: larger, block: wider, ..in_full(CONTROL) },
+            Trial { grid: larger, block: wider, repaired, ..in_full(CONTROL) },
             Trial { compare: true, ..in_full(WRITTEN) },
         ];
         rig.run(self.lab.machine, trials)?;
@@ -64,6 +70,7 @@ impl Case<'_> {
         rig.observed(CONTROL)?;
         let [given, control] = [(grid, block), (larger, wider)]
             .map(|(grid, block)| format!("grid {} and block {}", spell(grid), spell(block)));
+        let control = if repaired { "the suggested repair".into() } else { control };
         let (is_confirmed, evidence) = match rig.outcome(WRITTEN) {
             Some(Outcome::Refused(why)) => (
                 true,
@@ -76,7 +83,7 @@ impl Case<'_> {
                 (
                     *differing > 0,
                     format!(
-                        "with {given}{name}, {differing} of the {compared} results that {control} give are missing or different"
+                        "with {given}{name}, {differing} of the {compared} results of a run with {control} are missing or different"
                     ),
                 )
             }

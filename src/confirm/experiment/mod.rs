@@ -93,11 +93,11 @@ fn why_nothing_runs(rule: &str) -> &'static str {
         | "missing-barrier"
         | "divergent-barrier"
         | "shared-write"
-        | "shared-memory-size"
-        | "missing-private"
-        | "missing-reduction"
-        | "loop-carried-dependence" => {
+        | "shared-memory-size" => {
             "no launch of this code was found, so its geometry and arguments are unknown"
+        }
+        "missing-private" | "missing-reduction" | "loop-carried-dependence" => {
+            "only a race inside a compute region has an experiment, and this is not one"
         }
         _ => "the fault is in what the host code does, and only device code is ever run",
     }

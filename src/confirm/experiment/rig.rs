@@ -228,7 +228,10 @@ impl<'a> Rig<'a> {
         assumed.push(match (self.attempt, self.layout.has_integers) {
             (Attempt::WideData, _) => "the data is seeded, over a wide range".into(),
             (_, true) => {
-                format!("the data is seeded, with integers from 1 to {}", self.layout.index_limit)
+                format!(
+                    "the data is seeded, with integers from 1 to {} that repeat",
+                    self.layout.index_limit
+                )
             }
             (_, false) => "the data is seeded".into(),
         });

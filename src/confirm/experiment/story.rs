@@ -82,11 +82,8 @@ impl Rig<'_> {
             ),
             EventKind::WriteWrite | EventKind::WriteRead | EventKind::BetweenGangs => {
                 let other = self.worker(event.level, a);
-                let how = if event.kind == EventKind::WriteWrite {
-                    "both write"
-                } else {
-                    "write and read"
-                };
+                let how =
+                    if event.kind == EventKind::WriteWrite { "both write" } else { "race for" };
                 let places = match self.place(b as usize) {
                     same if same == place => place,
                     other => format!("{other} and {place}"),

@@ -10,6 +10,8 @@ use crate::ir::{
 
 /// A size that the source does not give.
 pub const USUAL_SIZE: i64 = 16;
+/// The same in a second attempt, where it should span several gangs.
+const WIDE_SIZE: i64 = 72;
 
 pub struct Values<'a> {
     site: Option<&'a Site>,
@@ -72,12 +74,13 @@ impl<'a> Values<'a> {
         }
     }
 
+    fn size(&self) -> i64 {
+        if self.wide { WIDE_SIZE } else { USUAL_SIZE }
+    }
+
     fn choose(&mut self, input: &Input) -> i64 {
-        *self.valuation.entry(input.id).or_insert(if input.origin == Origin::Index {
-            1
-        } else {
-            USUAL_SIZE
-        })
+        let value = if input.origin == Origin::Index { 1 } else { self.size() };
+        *self.valuation.entry(input.id).or_insert(value)
     }
 
     fn list(&mut self, name: &str, value: i64) {
@@ -115,7 +118,7 @@ impl<'a> Values<'a> {
                     .as_ref()
                     .and_then(constant)
                     .filter(|value| *value != 0)
-                    .unwrap_or(USUAL_SIZE),
+                    .unwrap_or(self.size()),
             };
             self.chosen.insert(symbol.id, value);
             self.list(&symbol.name, value);

@@ -195,10 +195,12 @@ const char* start(Kernel kernel, Dim3 grid, Dim3 block, Long shared, const Trial
         }
         for (bool any = true; any;) {
             any = false;
-            // Every other warp gets two turns, so that a missing barrier gives wrong values.
-            for (int at = 0; at < count; at++)
+            for (int next = 0; next < count; next++) {
+                // To give a race wrong values, threads go backwards and every other warp is faster.
+                int at = trial.settings.races ? count - 1 - next : next;
                 for (int turn = 0; turn <= at % lanes / 32 % 2 && fibers[at].running; turn++)
                     any = true, resume(fibers[at]);
+            }
         }
     }
     return nullptr;

@@ -162,7 +162,7 @@ struct Thread : Position {
         if (!concerns(extent.variable)) return at;
         if (!read(&trial.report->touched, 0)) write(&trial.report->touched, 1ull, 0);
         if (trial.settings.privatised) return privatised(at, extent);
-        if (trial.settings.races && access != ATOMIC && site != NO_SITE) {
+        if (trial.settings.races && site != NO_SITE) {
             let_others_run();
             for (int level = min(depth, MOST_LEVELS) - 1; level >= extent.owners; level--)
                 watch(at, level, access, site, extent.variable, offset / size);
@@ -204,6 +204,7 @@ struct Thread : Position {
             kind = here.loop == GANGS ? BETWEEN_GANGS : kind;
             record(kind, site, variable, level, mark >> 13, (mark >> 1) % MOST_SITES, element);
         };
+        // Like a read, an atomic operation clashes only with a plain write.
         if (access == WRITE) {
             clash(exchange(&cell->writer, me), WRITE_WRITE);
             fence();

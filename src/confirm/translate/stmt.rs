@@ -8,8 +8,9 @@ use crate::analysis::symbolic::constant;
 use crate::finding::Repair;
 use crate::ir::{
     Allocate, BinaryOp, ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Loop, LoopControl,
-    Space, Stmt, StmtKind, Storage, Type, walk_stmts,
+    Side, Space, Stmt, StmtKind, Storage, Type, walk_exprs, walk_stmts,
 };
+use crate::source::Span;
 
 pub fn holds(stmt: &Stmt, test: impl Fn(&Stmt) -> bool) -> bool {
     let mut found = false;
@@ -41,9 +42,11 @@ impl Translator<'_> {
     /// A procedure's body. A barrier to be hoisted goes before the first `return` that could skip
     /// it, or else after the statement that it was in.
     pub(super) fn with_hoisted_barrier(&mut self, body: &[Stmt]) -> Result<String> {
-        let barrier = self.variant.hoisted_barrier;
+        let is_kernel =
+            self.scope.procedure.as_ref().is_some_and(|owner| owner.side == Side::Kernel);
+        let barrier = self.variant.hoisted_barrier.filter(|_| is_kernel);
         let Some(owner) =
-            barrier.and_then(|span| body.iter().position(|stmt| stmt.span.contains(span)))
+            barrier.and_then(|span| body.iter().position(|stmt| self.reaches(stmt, span, 3)))
         else {
             return self.block(body).map(|code| format!("{{\n{code}}}\n"));
         };
@@ -59,6 +62,21 @@ impl Translator<'_> {
                 this.statements(after)?
             ))
         })
+    }
+
+    /// Whether `span` is in the statement, or in what it calls within `depth` levels.
+    fn reaches(&self, stmt: &Stmt, span: Span, depth: usize) -> bool {
+        let mut found = stmt.span.contains(span);
+        walk_exprs(std::slice::from_ref(stmt), &mut |expr| {
+            let callee = expr
+                .as_call()
+                .filter(|_| !found && depth > 0)
+                .and_then(|call| self.program.callee(call));
+            found |= callee.is_some_and(|callee| {
+                callee.body.iter().any(|inner| self.reaches(inner, span, depth - 1))
+            });
+        });
+        found
     }
 
     pub(super) fn statements(&mut self, body: &[Stmt]) -> Result<String> {
@@ -122,9 +140,7 @@ impl Translator<'_> {
 
     fn statement(&mut self, stmt: &Stmt) -> Result<String> {
         let mut code = self.quote(stmt.span);
-        let starts_here = |span: crate::source::Span| {
-            span.file == stmt.span.file && span.start == stmt.span.start
-        };
+        let starts_here = |span: Span| span.file == stmt.span.file && span.start == stmt.span.start;
         let adds_barrier = |repair: &Repair| matches!(repair, Repair::AddBarrier { before, .. } if starts_here(*before));
         if self.variant.repairs.iter().any(adds_barrier) {
             self.repairs_applied += 1;
