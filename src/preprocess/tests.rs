@@ -42,7 +42,7 @@ fn misses(name: &str, source: &str) -> Vec<(NearMissKind, String)> {
 }
 
 fn switches(source: &str) -> Vec<String> {
-    Preprocessor::new(&sources(&[("a.F90", source)]), &Settings::default()).switches().to_vec()
+    Preprocessor::new(&sources(&[("a.F90", source)]), &Settings::default()).switches().on.clone()
 }
 
 #[test]
