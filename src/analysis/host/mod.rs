@@ -26,6 +26,7 @@ mod section;
 mod snapshot;
 mod stmt;
 mod store;
+mod variable;
 
 use std::sync::Arc;
 

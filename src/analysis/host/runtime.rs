@@ -155,7 +155,13 @@ impl Machine<'_> {
     fn atomic(&mut self, call: &Call, target: &Expr) {
         call.args.iter().skip(1).for_each(|arg| drop(self.eval(&arg.value)));
         let Some(view) = self.address_of(target) else { return };
-        let place = pointer_behind(target);
+        let place = &match pointer_behind(target) {
+            pointer if pointer.ty.is_pointer() || pointer.ty.is_array() => {
+                let element = pointer.ty.element().cloned().unwrap_or_default();
+                Expr::new(ExprKind::Deref(Box::new(pointer.clone())), element, pointer.span)
+            }
+            place => place.clone(),
+        };
         if !call.name.to_ascii_lowercase().contains("exch") {
             self.access(&view, place, Access::Read);
         }
