@@ -156,7 +156,10 @@ impl Machine<'_> {
         let Some((fetched, at)) = self.root_mut(subject.view.object).fetched_element.take() else {
             return;
         };
-        if self.hull(extent).is_some_and(|read| read.is_one_element() && read.start != fetched) {
+        let is_same_array = self[subject.view.object].parent.is_none();
+        if is_same_array
+            && self.hull(extent).is_some_and(|read| read.is_one_element() && read.start != fetched)
+        {
             let defect = self.defect(DefectKind::StaleHost(Staleness::PartlyUpdated), subject);
             self.report(Defect { access: Some(at), ..defect.certain(false) });
         }

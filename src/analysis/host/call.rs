@@ -17,6 +17,7 @@ use crate::ir::{
 use crate::source::Span;
 
 const MOST_DEPTH: usize = 7;
+const LARGE_PROJECT_UNITS: usize = 5_000;
 /// Any other entry has callers that see more, so it spends less on its callees. C has more and
 /// smaller wrappers than Fortran, and gets ten times this.
 const STEPS_BELOW_MAIN: usize = 400;
@@ -81,8 +82,16 @@ impl Machine<'_> {
         from_library || undecided || self.program.may_use_accelerator(call)
     }
 
+    /// In a large project each callee costs a parse, and most are entries of their own.
+    fn is_large_project(&self) -> bool {
+        self.program.index.unit_ids().size_hint().0 > LARGE_PROJECT_UNITS
+    }
+
     pub(super) fn can_descend(&self) -> bool {
+        let is_large = self.is_large_project();
         let budget = match (self.from_main, self.language()) {
+            (true, Language::Fortran) if is_large => 5 * STEPS_BELOW_MAIN,
+            (false, Language::Fortran) if is_large => STEPS_BELOW_MAIN / 4,
             (true, _) => MOST_STEPS / 2,
             (false, Language::Fortran) => STEPS_BELOW_MAIN,
             (false, Language::C) => 10 * STEPS_BELOW_MAIN,
@@ -106,7 +115,7 @@ impl Machine<'_> {
                 || expr.ty.is_pointer()
                 || call.args.iter().any(|arg| !arg.value.ty.is_number());
         }
-        if self.from_main {
+        if self.from_main && !self.is_large_project() {
             return true;
         }
         let roots: Vec<_> = call
@@ -124,6 +133,9 @@ impl Machine<'_> {
     fn is_tracked_on_device(&self, id: ObjectId) -> bool {
         let is_present =
             self[id].presence.values().any(|state| matches!(state, Presence::Present(_)));
+        if self.is_large_project() {
+            return is_present && self.has_mark(id, super::marks::DEVICE_NEWER);
+        }
         !self.device_addresses.contains(&id)
             && (is_present || self[id].space == Some(Space::Device))
     }

@@ -21,6 +21,9 @@ impl Machine<'_> {
     /// The paths on which a directive's `if` clause lets it act.
     pub(super) fn enabled(&mut self, directive: &Directive) -> Guard {
         let condition = directive.clause(ClauseKind::If).and_then(|clause| clause.args.first());
+        // A transfer that is switched off in the source is meant not to happen.
+        self.probes_memory |= directive.kind == DirectiveKind::Update
+            && condition.and_then(crate::analysis::symbolic::constant) == Some(0);
         condition.map_or(ALWAYS, |condition| self.condition(condition).0)
     }
 
@@ -226,8 +229,10 @@ impl Machine<'_> {
                     input.origin == crate::analysis::symbolic::Origin::Index
                 })
             };
-            let first =
-                self.root(id).fetched_element.is_none() && subject.view.offset != Offset::Zero;
+            let first = self.root(id).fetched_element.is_none()
+                && subject.view.offset != Offset::Zero
+                && self[id].parent.is_none()
+                && subject.expr.ty.is_number();
             let fetched = element.map(|hull| hull.start).filter(|start| first && !varies(start));
             self.root_mut(id).fetched_element = fetched.map(|start| (start, subject.span));
         } else {

@@ -3,6 +3,8 @@
 //! Every update is made under the current path's guard, so branches never copy the state, and two
 //! tests of one condition select the same paths.
 
+use std::cmp::Ordering;
+
 use rustc_hash::FxHashMap;
 
 use crate::analysis::symbolic::{Op, Sym};
@@ -90,6 +92,29 @@ impl Guards {
         self.without(a, b) == NEVER
     }
 
+    /// Whether the sets share a path. Unlike `and`, this builds nothing.
+    pub fn meet(&mut self, a: Guard, b: Guard) -> bool {
+        const QUICK_STEPS: u32 = 64;
+        self.search(a, b, &mut { QUICK_STEPS }).unwrap_or_else(|| self.and(a, b) != NEVER)
+    }
+
+    fn search(&self, a: Guard, b: Guard, steps: &mut u32) -> Option<bool> {
+        if a == NEVER || b == NEVER {
+            return Some(false);
+        }
+        if a == ALWAYS || b == ALWAYS || a == b {
+            return Some(true);
+        }
+        *steps = steps.checked_sub(1)?;
+        let (x, y) = (self.nodes[a.0 as usize], self.nodes[b.0 as usize]);
+        let (a, b) = match x.condition.cmp(&y.condition) {
+            Ordering::Greater => ([x.otherwise, x.then], [b, b]),
+            Ordering::Less => ([a, a], [y.otherwise, y.then]),
+            Ordering::Equal => ([x.otherwise, x.then], [y.otherwise, y.then]),
+        };
+        Some(self.search(a[0], b[0], steps)? || self.search(a[1], b[1], steps)?)
+    }
+
     fn atom(&mut self, condition: &Sym) -> Guard {
         if let Some(known) = self.conditions.get(condition) {
             return *known;
@@ -149,6 +174,13 @@ impl<T: Clone + PartialEq> Guarded<T> {
         if matches!(self.0.as_slice(), [(_, only)] if *only == value) {
             return;
         }
+        if let Some((newest, older)) = self.0.split_last_mut()
+            && newest.0 == paths
+            && older.iter().all(|(_, old)| *old != value)
+        {
+            newest.1 = value;
+            return;
+        }
         let mut merged = paths;
         self.0.retain_mut(|(guard, old)| {
             if *old == value {
@@ -168,6 +200,16 @@ impl<T: Clone + PartialEq> Guarded<T> {
             (guard != NEVER).then(|| (guard, value.clone()))
         };
         self.0.iter().filter_map(share).collect()
+    }
+
+    /// The value on `paths`, if it is the same on all of them.
+    pub fn only(&self, guards: &mut Guards, paths: Guard) -> Option<&T> {
+        let (newest, older) = self.0.split_last()?;
+        if newest.0 == paths || older.is_empty() {
+            return Some(&newest.1);
+        }
+        let mut possible = self.0.iter().filter(|(guard, _)| guards.meet(*guard, paths));
+        possible.next().filter(|_| possible.next().is_none()).map(|(_, value)| value)
     }
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = &T> {

@@ -73,6 +73,13 @@ impl Machine<'_> {
         }
         self.tested.truncate(conditions);
         self.restore(hidden);
+        if let LoopControl::Counted { index, .. } = &nest.control
+            && self.device.is_some()
+        {
+            let outer = self.variable(index).object;
+            self.set(outer, UNKNOWN);
+            self.note_written(outer);
+        }
     }
 
     /// Compilers work out a region's fixed loop bounds on the host.

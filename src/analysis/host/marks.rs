@@ -209,7 +209,11 @@ impl Machine<'_> {
             // A scatter or gather may reach anything, which meets a range but hardly one element.
             (Some(known), None) => !known.is_one_element() || extent.is_regular(),
             (None, Some(known)) => !known.is_one_element() || mark.extent.is_regular(),
-            (None, None) => true,
+            // Queues usually work on separate pieces, so two unknown pieces prove nothing.
+            (None, None) => {
+                !matches!(mark.kind, MarkKind::InFlight(_))
+                    || (mark.extent == *extent && extent.is_regular())
+            }
         }
     }
 

@@ -153,7 +153,7 @@ struct Machine<'a> {
     /// A call that was not followed may have set globals, or mapped them.
     globals_changed: bool,
     globals_mapped: bool,
-    /// The code has tested whether host and device keep separate copies.
+    /// The code shows that it knows, and wants, host and device copies to differ.
     probes_memory: bool,
     /// Defects that stand only if nothing later excuses them.
     suspected: Vec<(ObjectId, Defect)>,

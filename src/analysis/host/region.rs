@@ -74,12 +74,14 @@ impl Machine<'_> {
         let [Stmt { kind: StmtKind::Assign { target, value }, .. }] = body else { return false };
         let ExprKind::Index(array, _) = &target.kind else { return false };
         let id = self.quietly(|machine| machine.memory(array)).object;
+        let section = self.mapping(id).and_then(|mapped| self.hull(&mapped.section));
         constant(value).is_some()
-            && self[id]
-                .bytes
-                .as_ref()
-                .and_then(|bytes| bytes.as_constant())
-                .is_some_and(|bytes| bytes <= ONE_NUMBER)
+            && (section.is_some_and(|hull| hull.is_one_element())
+                || self[id]
+                    .bytes
+                    .as_ref()
+                    .and_then(|bytes| bytes.as_constant())
+                    .is_some_and(|bytes| bytes <= ONE_NUMBER))
     }
 
     /// The variables that a region names and does not declare.

@@ -376,7 +376,14 @@ impl Machine<'_> {
             }
         }
         // Off all live paths a value cannot matter, so the common case needs no guard.
-        let paths = if self.path == self.alive { super::ALWAYS } else { self.path };
+        // A number that a loop forgets is forgotten on all paths, which is cheaper and as safe.
+        let forgets_number = value == UNKNOWN
+            && self[cell].value.values().all(|old| {
+                matches!(old, Value::Int(_) | Value::Real(_) | Value::Unknown(Origin::Computed))
+            })
+            && (self.sweep.is_some() || self.root(cell).device_local);
+        let paths =
+            if forgets_number || self.path == self.alive { super::ALWAYS } else { self.path };
         self.objects[cell.0 as usize].value.set(&mut self.guards, paths, value);
     }
 
@@ -412,6 +419,9 @@ impl Machine<'_> {
 
     /// What the cell holds on the current paths, as one value.
     pub(super) fn current(&mut self, cell: ObjectId) -> Value {
+        if let Some(value) = self.objects[cell.0 as usize].value.only(&mut self.guards, self.path) {
+            return value.clone();
+        }
         let mut choices = self.objects[cell.0 as usize].value.on(&mut self.guards, self.path);
         if choices.len() > 1 {
             choices.retain(|(_, value)| *value != Value::Unset);

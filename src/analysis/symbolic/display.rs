@@ -7,7 +7,7 @@ use super::{Atom, Op, Sym};
 impl Display for Sym {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let mut parts: Vec<(bool, String)> = Vec::new();
-        for (factors, coefficient) in &self.terms {
+        for (factors, coefficient) in self.terms() {
             let scale =
                 (coefficient.unsigned_abs() != 1).then(|| coefficient.unsigned_abs().to_string());
             let words: Vec<_> =

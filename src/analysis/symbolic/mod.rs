@@ -22,8 +22,28 @@ const MOST_FACTORS: usize = 8;
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Sym {
     /// Sorted products of atoms, each with a non-zero coefficient.
-    terms: Vec<(Vec<Atom>, i64)>,
+    terms: Terms,
     constant: i64,
+}
+
+type Term = (Vec<Atom>, i64);
+
+/// Shared, as values are copied far more often than they are made. Never an empty list.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Terms(Option<Arc<[Term]>>);
+
+impl std::ops::Deref for Terms {
+    type Target = [Term];
+
+    fn deref(&self) -> &[Term] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
+
+impl From<Vec<Term>> for Terms {
+    fn from(terms: Vec<Term>) -> Self {
+        Self((!terms.is_empty()).then(|| terms.into()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,13 +79,13 @@ pub type Valuation = BTreeMap<u64, i64>;
 
 impl From<i64> for Sym {
     fn from(constant: i64) -> Self {
-        Self { terms: Vec::new(), constant }
+        Self { terms: Terms::default(), constant }
     }
 }
 
 impl From<Atom> for Sym {
     fn from(atom: Atom) -> Self {
-        Self { terms: vec![(vec![atom], 1)], constant: 0 }
+        Self { terms: vec![(vec![atom], 1)].into(), constant: 0 }
     }
 }
 
@@ -79,7 +99,7 @@ impl Sym {
     }
 
     pub fn as_atom(&self) -> Option<&Atom> {
-        match (self.terms.as_slice(), self.constant) {
+        match (self.terms(), self.constant) {
             ([(factors, 1)], 0) if factors.len() == 1 => factors.first(),
             _ => None,
         }
@@ -118,7 +138,7 @@ impl Sym {
     pub fn linear_in(&self, id: u64) -> Option<(Sym, Sym)> {
         let is_it = |atom: &Atom| matches!(atom, Atom::Input(input) if input.id == id);
         let (mut slope, mut rest) = (Sym::default(), Sym::from(self.constant));
-        for (factors, coefficient) in &self.terms {
+        for (factors, coefficient) in self.terms() {
             let mut factors = factors.clone();
             let side = match factors.iter().position(is_it) {
                 Some(at) => {
@@ -166,7 +186,7 @@ impl Sym {
         if self == divisor && divisor.as_constant() != Some(0) {
             return Some(1.into());
         }
-        let (by_atoms, by): (&[Atom], i64) = match (divisor.terms.as_slice(), divisor.constant) {
+        let (by_atoms, by): (&[Atom], i64) = match (divisor.terms(), divisor.constant) {
             ([], by) => (&[], by),
             ([(factors, by)], 0) => (factors, *by),
             _ => return None,
@@ -189,7 +209,7 @@ impl Sym {
         if factors.is_empty() {
             return coefficient.into();
         }
-        Sym { terms: vec![(factors, coefficient)], constant: 0 }
+        Sym { terms: vec![(factors, coefficient)].into(), constant: 0 }
     }
 
     fn opaque(computation: impl Hash) -> Sym {
@@ -209,18 +229,24 @@ impl Sym {
         }
         merged.retain(|(_, coefficient)| *coefficient != 0);
         let fits = merged.len() <= MOST_TERMS && merged.iter().all(|t| t.0.len() <= MOST_FACTORS);
-        fits.then_some(Sym { terms: merged, constant })
+        fits.then_some(Sym { terms: merged.into(), constant })
     }
 
     fn checked_mul(&self, other: &Sym) -> Option<Sym> {
+        match (self.as_constant(), other.as_constant()) {
+            (Some(a), Some(b)) => return a.checked_mul(b).map(Sym::from),
+            (Some(1), _) => return Some(other.clone()),
+            (_, Some(1)) => return Some(self.clone()),
+            _ => {}
+        }
         let mut terms = Vec::new();
         for (side, scale) in [(self, other.constant), (other, self.constant)] {
             for (factors, coefficient) in side.terms.iter().filter(|_| scale != 0) {
                 terms.push((factors.clone(), coefficient.checked_mul(scale)?));
             }
         }
-        for (left, a) in &self.terms {
-            for (right, b) in &other.terms {
+        for (left, a) in self.terms() {
+            for (right, b) in other.terms() {
                 let mut factors = [left.as_slice(), right].concat();
                 factors.sort();
                 terms.push((factors, a.checked_mul(*b)?));
@@ -234,9 +260,16 @@ impl Add for &Sym {
     type Output = Sym;
 
     fn add(self, other: &Sym) -> Sym {
+        if let (true, Some(constant)) = (
+            self.terms.is_empty() || other.terms.is_empty(),
+            self.constant.checked_add(other.constant),
+        ) {
+            let terms = if self.terms.is_empty() { &other.terms } else { &self.terms };
+            return Sym { terms: terms.clone(), constant };
+        }
         self.constant
             .checked_add(other.constant)
-            .and_then(|sum| Sym::normalised([self.terms.as_slice(), &other.terms].concat(), sum))
+            .and_then(|sum| Sym::normalised([self.terms(), other.terms()].concat(), sum))
             .unwrap_or_else(|| Sym::opaque(('+', self, other)))
     }
 }
