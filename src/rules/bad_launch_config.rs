@@ -43,6 +43,8 @@ pub fn check(context: &Context, sink: &mut Sink) {
                 continue;
             }
         };
+        let finding =
+            finding.related(launch.grid_span, "the grid").related(launch.block_span, "the block");
         story::report(sink, trace, finding);
     }
 }
@@ -113,7 +115,7 @@ fn too_small(trace: &Trace, short: &Shortfall, mut finding: Finding) -> Finding 
     let object = trace.object(access);
     finding.severity = story::severity(example.certain && guard.is_some());
     finding.message = format!(
-        "the grid of `{}` is too small: {}{} cover {covered} of {wanted} indices in {}, so part of `{}` is never written",
+        "the grid of `{}` is too small: {}a launch of {} covers {covered} of {wanted} indices in {}, so part of `{}` is never written",
         finding.symbol,
         sizes(&example.chosen, &example.values),
         geometry(trace, &example.values).unwrap_or_default(),

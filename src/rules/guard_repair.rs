@@ -22,8 +22,8 @@ pub struct Mend {
     pub repair: Repair,
     pub safety: Safety,
     pub help: String,
-    /// The expression that was wrong, if the guard was not simply missing.
-    pub replaces: Option<Span>,
+    /// One operator was wrong, in a test that does not spell out an offset as `i < n + 1` does.
+    pub is_slip: bool,
 }
 
 fn is_fault(bounds: &Bounds) -> bool {
@@ -47,8 +47,12 @@ pub fn find(program: &Program, run: &Run, faulty: &[(&Access, &Bounds)]) -> Opti
     if let Some((old, new)) = edits(trace, access).into_iter().take(MOST_TRIALS).find(mends) {
         let help = format!("write `{}` for `{}`", new.spell(language), old.spell(language));
         let safety = if certain && is_flip(old, &new) { Safety::Safe } else { Safety::Unsafe };
+        let has_offset = old.any(|part| {
+            matches!(&part.kind, ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, _, by) if matches!(by.kind, ExprKind::Int(_)))
+        });
+        let is_slip = is_flip(old, &new) && !has_offset;
         let repair = Repair::Replace { old: old.span, new, language };
-        return Some(Mend { repair, safety, help, replaces: Some(old.span) });
+        return Some(Mend { repair, safety, help, is_slip });
     }
     new_guard(trace, faulty, certain)
 }
@@ -235,7 +239,7 @@ fn new_guard(trace: &Trace, faulty: &[(&Access, &Bounds)], certain: bool) -> Opt
             repair: Repair::AddGuard { statements, condition, language },
             safety,
             help,
-            replaces: None,
+            is_slip: false,
         })
     })
 }

@@ -78,9 +78,8 @@ fn finding(
             (outside(trace, access, overrun, rule), &overrun.example.values, None)
         }
         Bounds::PastImplied(implied) => {
-            // A guard spelt `i < n + 1` means what it says.
-            let is_slip = mend.as_ref().is_some_and(|mend| mend.replaces.is_some());
-            if matches!(implied.flaw, Flaw::OffByOne(_)) && !is_slip {
+            let is_slip = mend.as_ref().is_some_and(|mend| mend.is_slip);
+            if matches!(implied.flaw, Flaw::OffByOne) && !is_slip {
                 return None;
             }
             let elements = implied.elements(access);
@@ -164,15 +163,15 @@ fn past_implied(trace: &Trace, access: &Access, implied: &Implied) -> Option<Fin
         Flaw::Unguarded => format!(
             "`{name}` is {verb} with no guard under a rounded-up grid: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
         ),
-        Flaw::OffByOne(_) => format!(
-            "`{name}` is {verb} one past its data: the guard lets {index} run from 0 to `{extent}` inclusive"
+        Flaw::OffByOne => format!(
+            "`{name}` is {verb} one past its data: {index} starts at 0, and the guard lets it reach the count itself"
         ),
-        Flaw::WrongExtent(_) => format!(
+        Flaw::WrongExtent => format!(
             "`{name}` is {verb} under a guard that compares {index} with the other axis's extent: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
         ),
     };
     let finding = Finding::new(Severity::Warning, access.span, name.as_str(), message);
-    let finding = finding.help(format!("let only the first `{extent}` indices through"));
+    let finding = finding.help("test the index against the count that the grid was computed from");
     Some(finding.related(
         position.symbol.as_ref().map(|_| position.span),
         format!("{index} is the thread's place in the grid"),

@@ -72,7 +72,8 @@ pub fn sizes(chosen: &[Input], values: &Valuation) -> String {
         chosen.iter().filter(|input| !input.name.is_empty() && !input.name.contains("Dim."));
     let each =
         named.filter_map(|input| Some(format!("{} = {}", input.name, values.get(&input.id)?)));
-    let each: Vec<_> = each.take(3).collect();
+    let mut each: Vec<_> = each.take(3).collect();
+    each.dedup();
     if each.is_empty() { String::new() } else { format!("with {}, ", each.join(" and ")) }
 }
 

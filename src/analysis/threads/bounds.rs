@@ -1,13 +1,16 @@
 //! The range analysis: can an access leave its array?
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
 use super::example::{Example, Miss, Question, follows_axis};
 use super::implied::{self, Implied, is_limited};
 use super::prove::never_negative;
 use super::sizes::add_inputs;
-use super::trace::{AXES, Access, ObjectKind, Trace, is_grid_index, uses};
-use crate::analysis::symbolic::Sym;
+use super::trace::{AXES, Access, ObjectKind, Trace, Trips, is_grid_index, uses};
+use crate::analysis::symbolic::{Atom, Input, Origin, Sym};
+use crate::ir::Language;
 
 #[derive(Clone, Debug)]
 pub enum Bounds {
@@ -66,7 +69,7 @@ enum Side {
 pub fn bounds(trace: &Trace) -> Vec<Bounds> {
     let mut seen = FxHashMap::default();
     let verdict = |access: &Access| {
-        let guards: Vec<_> = access.guards.iter().map(std::rc::Rc::as_ptr).collect();
+        let guards: Vec<_> = access.guards.iter().map(Rc::as_ptr).collect();
         let key = (limits(trace, access), guards, access.object);
         seen.entry(key).or_insert_with(|| check(trace, access)).clone()
     };
@@ -76,11 +79,16 @@ pub fn bounds(trace: &Trace) -> Vec<Bounds> {
 /// The limits of the subscripts, and last that of the whole object.
 fn limits(trace: &Trace, access: &Access) -> Vec<Limit> {
     let object = trace.object(access);
-    let subscripts = access.subscripts.iter().map(|subscript| Limit {
+    // `a(i, 1)` is an old way to walk through a whole array.
+    let is_flat = trace.procedure.language == Language::Fortran
+        && access.subscripts.iter().skip(1).all(|subscript| subscript.index == subscript.lower);
+    let all =
+        access.subscripts.iter().try_fold(Sym::from(1), |all, s| Some(&all * s.extent.as_ref()?));
+    let subscripts = access.subscripts.iter().enumerate().map(|(at, subscript)| Limit {
         index: subscript.index.clone(),
         width: 1.into(),
         lower: Some(subscript.lower.clone()),
-        extent: subscript.extent.clone(),
+        extent: if at == 0 && is_flat { all.clone() } else { subscript.extent.clone() },
     });
     // Counting elements instead of bytes makes proofs and messages simpler.
     let size = object.end.as_ref().zip(object.start.as_ref()).map(|(end, start)| end - start);
@@ -113,7 +121,7 @@ pub fn check(trace: &Trace, access: &Access) -> Bounds {
     let closed = !limits.is_empty()
         && access.subscripts.iter().all(|s| !s.open && s.extent.is_some())
         && kind != ObjectKind::DynamicShared
-        && (trace.procedure.language == crate::ir::Language::Fortran || kind != ObjectKind::Global);
+        && (trace.procedure.language == Language::Fortran || kind != ObjectKind::Global);
     let whole = whole.filter(|_| !closed).map(|limit| (sides(trace, access, &limit), limit)).next();
     let fits_whole =
         whole.as_ref().is_some_and(|(sides, _)| sides.iter().all(|s| matches!(s, Side::Safe)));
@@ -187,17 +195,26 @@ fn side(trace: &Trace, access: &Access, room: &Sym, bound: &Sym) -> Side {
         !elsewhere.any(|value| uses(value, |other| other == id))
     };
     let unrelated = inputs.iter().any(|input| mentioned(input.id) && alone(input.id));
-    if never_negative(trace, room, guards()) {
-        return Side::Safe;
-    }
     if unrelated {
         return Side::Unrelated("extent not tied to the subscript");
     }
+    if never_negative(trace, room, guards()) {
+        return Side::Safe;
+    }
+    // A number that a caller passes as a subscript of a fixed table is the caller's to get right.
+    let is_passed = |input: &Input| trace.is_size(input) && input.origin != Origin::User;
+    if inputs.is_empty() && room.mentions(&is_passed) && !uses(room, is_grid_index) {
+        return Side::Open(Miss::Sometimes.cause());
+    }
     let mut question = Question::new(trace, &access.guards, room.at_least(&0.into()).not());
-    question.wide = AXES.map(|axis| follows_axis(room, axis) && is_limited(trace, access, axis));
+    question.wide = AXES.map(|axis| {
+        let is_open = matches!(trace.grid[axis].as_atom(), Some(Atom::Input(_)));
+        is_open && follows_axis(room, axis) && is_limited(trace, access, axis)
+    });
     match question.example() {
         Ok(example) => Side::Broken(example),
         Err(Miss::Never) => Side::Safe,
+        Err(miss @ Miss::Sometimes) => Side::Unrelated(miss.cause()),
         Err(miss) => Side::Open(miss.cause()),
     }
 }
@@ -216,6 +233,10 @@ fn overrun(
     let (mut index, mut lowest) = (value(&limit.index)?, value(limit.lower.as_ref()?)?);
     let mut extent = limit.extent.as_ref().and_then(value);
     let width = value(&limit.width)?;
+    // An empty array says more about the chosen sizes than about the code.
+    if extent.is_some_and(|extent| extent <= 0) && !example.chosen.is_empty() {
+        return None;
+    }
     let whole_elements = [index, lowest].iter().all(|bytes| bytes.checked_rem(width) == Some(0));
     if whole_elements {
         (index, lowest, extent) =
@@ -235,7 +256,7 @@ fn overrun(
     let only_declared =
         !is_whole && access.subscripts.iter().any(|s| s.open && s.index == limit.index);
     example.certain &= !only_declared || object.end.is_some();
-    let by_loop = |(trip, trips): (&u64, &super::trace::Trips)| {
+    let by_loop = |(trip, trips): (&u64, &Trips)| {
         !trips.strided
             && uses(&limit.index, |id| id == *trip)
             && example.values.get(trip) > Some(&0)

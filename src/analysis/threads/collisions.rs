@@ -30,7 +30,11 @@ pub fn collision(trace: &Trace, at: usize) -> Result<Collision, Miss> {
             && earlier.offset == access.offset
             && matches!(earlier.action, Action::Read)
     });
-    let accumulates = read_before && value.objects & Taint::object_bit(access.object) != 0;
+    let in_statement =
+        trace.accesses[..at].iter().rev().take_while(|a| a.statement == access.statement);
+    let accumulates = read_before
+        && (value.objects & Taint::object_bit(access.object) != 0
+            || in_statement.into_iter().any(|read| read.object == access.object));
     let scattered = trace.has_data(&access.offset);
     if scattered && !(accumulates && repeats_elements(trace, access, value)) {
         return Err(Miss::Data);
@@ -75,12 +79,19 @@ impl Pair<'_> {
 
     fn example(&self) -> Result<Example, Miss> {
         let Pair { trace, access, index, .. } = *self;
-        let same = (&access.offset - &self.earlier(&access.offset)).not();
+
         let count = AXES.into_iter().find_map(|axis| match index {
             _ if index == thread_id(axis) => Some(&trace.block[axis]),
             _ => (index == block_id(axis)).then_some(&trace.grid[axis]),
         });
-        if same.as_constant() == Some(0) || count.and_then(Sym::as_constant) == Some(1) {
+        let count = count.and_then(Sym::as_constant);
+        // An unseen launch is taken to have several threads only along the axes that the code reads.
+        let is_read = || trace.accesses.iter().any(|other| uses(&other.offset, |id| id == index));
+        if count == Some(1) || count.is_none() && !is_read() {
+            return Err(Miss::Never);
+        }
+        let same = (&access.offset - &self.earlier(&access.offset)).not();
+        if same.as_constant() == Some(0) {
             return Err(Miss::Never);
         }
         let mut conditions = vec![index_input(index).at_least(&1.into()), same];
@@ -116,15 +127,15 @@ impl Pair<'_> {
                 return Err(Miss::Data);
             }
         }
-        // An unseen launch is taken to have several threads only along the axes that the code reads.
-        let is_read = trace.accesses.iter().any(|other| uses(&other.offset, |id| id == index));
         // A switch may choose between a kernel's forms for one block and for several.
         let is_switch = |guard: &Sym| !guard.mentions(&|input| !trace.is_size(input));
-        let is_switched = trace.site.is_none() && guards.iter().any(is_switch);
+        let is_switched = is_block(index) && guards.iter().any(is_switch);
         // A test on the place within the block may be written for one shape of block.
         let picks_threads = |guard: &Sym| uses(guard, |id| id == index) && !uses(guard, is_block);
         let is_shaped = guards.iter().any(picks_threads) && trace.thread_axes[1..].contains(&true);
-        if count.and_then(Sym::as_constant).is_none() && (!is_read || is_switched || is_shaped) {
+        // Blocks that tile an array may do so for one shape of grid.
+        let is_tiled = is_block(index) && (uses(&access.offset, is_block) || !self.accumulates);
+        if count.is_none() && (is_switched || is_shaped || is_tiled) {
             return Err(Miss::NotForTheseSizes);
         }
         guards.push(conditions.remove(0));
@@ -149,7 +160,7 @@ fn repeats_elements(trace: &Trace, access: &Access, value: &Taint) -> bool {
         matches!(atom, Atom::Apply(apply) if matches!(apply.0, Op::Rem | Op::Div | Op::Shr | Op::BitAnd | Op::Min | Op::Max))
     });
     // Adding a constant is counting, which is pointless if no element is hit twice.
-    let counts = value.objects == Taint::object_bit(access.object)
+    let counts = value.objects == taint.objects | Taint::object_bit(access.object)
         && value.sources.len() <= taint.sources.len();
     let threads =
         trace.grid.iter().chain(&trace.block).fold(access.bytes.clone(), |all, count| &all * count);
@@ -157,7 +168,7 @@ fn repeats_elements(trace: &Trace, access: &Access, value: &Taint) -> bool {
     let crowded =
         bytes.zip(threads.as_constant()).is_some_and(|(bytes, needed)| bytes < needed / 4);
     let is_private = uses(&access.offset, is_grid_index);
-    !taint.murky && !is_private && (folds || counts || crowded || taint.rounded)
+    !taint.computed && !is_private && (folds || counts || crowded || taint.rounded)
 }
 
 /// Whether something that may take a lock comes before the access.

@@ -77,8 +77,9 @@ fn demand(trace: &Trace, access: &Access, axis: usize) -> Option<(Sym, Sym, Opti
             let from_start = stop.position.first.as_constant().is_some_and(|first| first <= 2);
             let covered = &stop.position.slope * &trace.grid[axis];
             // One too many is the guard's fault, not the grid's.
-            let off_by_one = (&stop.count - &covered).as_constant() == Some(1)
-                && trace.parameters.iter().any(|(_, value)| *value == covered);
+            let is_passed = |count: &Sym| trace.parameters.iter().any(|(_, value)| value == count);
+            let off_by_one = !is_passed(&stop.count)
+                && (is_passed(&(&stop.count + -1)) || stop.count.constant_term() == 1);
             (from_start && !off_by_one).then_some((covered, stop.count, Some(stop.guard.span)))
         }
         (None, _) => truncated_demand(trace, access, axis),

@@ -14,7 +14,7 @@ const MOST_SIZES: usize = 12;
 pub struct Example {
     /// Sizes and indices.
     pub values: Valuation,
-    /// The sizes that were chosen.
+    /// The sizes that were chosen, of those that the fault and the geometry name.
     pub chosen: Vec<Input>,
     /// Nothing unseen can prevent it.
     pub certain: bool,
@@ -28,6 +28,8 @@ pub enum Miss {
     /// Every thread was ruled out, and no size was chosen.
     Never,
     NotForTheseSizes,
+    /// It shows under some choices of sizes, and not under others.
+    Sometimes,
     Data,
     TooHard,
 }
@@ -35,7 +37,9 @@ pub enum Miss {
 impl Miss {
     pub fn cause(self) -> &'static str {
         match self {
-            Miss::Never | Miss::NotForTheseSizes => "depends on how unseen sizes relate",
+            Miss::Never | Miss::NotForTheseSizes | Miss::Sometimes => {
+                "depends on how unseen sizes relate"
+            }
             Miss::Data => "depends on data",
             Miss::TooHard => "too complex",
         }
@@ -92,16 +96,16 @@ impl<'a> Question<'a> {
             if let Some(miss) =
                 all.find_map(|(choice, shape)| attempt.near(&choice, shape).err()?)
             {
-                return Err(miss);
+                return Err(if miss == Miss::NotForTheseSizes { Miss::Sometimes } else { miss });
             }
         }
         let from_user = |input: &Input| input.origin == Origin::User;
         let certain = sizes.inputs().all(from_user)
             && !sizes.has_open_grid()
             && uniform.iter().all(|guard| !guard.mentions(&|input| !from_user(input)));
-        let needs_remainder =
-            !is_exact && matches!(attempt.at(&sizes.round(), usual), Err(Some(_)));
-        Ok(Example { values, chosen: sizes.inputs().cloned().collect(), certain, needs_remainder })
+        let needs_remainder = !is_exact
+            && sizes.round().any(|choice| matches!(attempt.at(&choice, usual), Err(Some(_))));
+        Ok(Example { values, chosen: sizes.direct, certain, needs_remainder })
     }
 }
 
@@ -119,7 +123,11 @@ impl Attempt<'_> {
     fn near(&self, choice: &[i64], shape: [i64; 3]) -> Outcome {
         self.at(choice, shape).or_else(|miss| {
             let next: Vec<_> = choice.iter().map(|size| size + i64::from(*size > 1)).collect();
-            if next == choice { Err(miss) } else { self.at(&next, shape).map_err(|_| miss) }
+            if next == choice {
+                Err(miss)
+            } else {
+                self.at(&next, shape).map_err(|later| miss.or(later))
+            }
         })
     }
 

@@ -27,10 +27,10 @@ pub struct Implied {
 pub enum Flaw {
     /// The grid is rounded up, and nothing stops the surplus threads.
     Unguarded,
-    /// This guard lets `n + 1` values through.
-    OffByOne(Rc<Guard>),
-    /// This guard uses the extent of another axis.
-    WrongExtent(Rc<Guard>),
+    /// The guard lets `n + 1` values through.
+    OffByOne,
+    /// The guard uses the extent of another axis.
+    WrongExtent,
 }
 
 impl Implied {
@@ -93,7 +93,8 @@ fn check_axis(trace: &Trace, access: &Access, axis: usize, sample: &Valuation) -
     }
     let moved = &position.value - &position.first;
     let surplus = (&moved * &per_block).at_least(&(&count * &position.slope));
-    let Ok(example) = Question::new(trace, &access.guards, surplus).example() else {
+    let question = Question { any_sizes: true, ..Question::new(trace, &access.guards, surplus) };
+    let Ok(example) = question.example() else {
         let fits = trace.grid[axis].as_constant().is_some() && trace.is_from_main();
         return Some(if fits { Bounds::Inside } else { Bounds::InsideImplied });
     };
@@ -190,8 +191,7 @@ fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> {
     ask(&0.into())?;
     let mut example = ask(&extent)?;
     example.values.extend(loaded);
-    let (flaw, position) = (Flaw::OffByOne(stop.guard.clone()), stop.position.clone());
-    Some(Implied { flaw, example, position, extent })
+    Some(Implied { flaw: Flaw::OffByOne, example, position: stop.position.clone(), extent })
 }
 
 fn names_a_last_index(name: &str) -> bool {
@@ -213,7 +213,7 @@ fn wrong_extent(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> 
     }
     let surplus = (&stop.position.value - &stop.position.first).at_least(&extent);
     let question = Question { any_sizes: true, ..Question::new(trace, &access.guards, surplus) };
-    let (flaw, position) = (Flaw::WrongExtent(stop.guard.clone()), stop.position.clone());
+    let (flaw, position) = (Flaw::WrongExtent, stop.position.clone());
     Some(Implied { flaw, example: question.example().ok()?, position, extent })
 }
 
@@ -241,6 +241,9 @@ pub fn rounded_up(blocks: &Sym) -> Option<(Sym, Sym)> {
     match blocks.as_apply() {
         Some((Op::CeilDiv, [count, by])) => return Some((count.clone(), by.clone())),
         Some((Op::Max | Op::Min, [a, b])) => return rounded_up(a).or_else(|| rounded_up(b)),
+        Some((Op::Select, [_, a, b])) if a.as_constant().or(b.as_constant()) == Some(1) => {
+            return rounded_up(a).or_else(|| rounded_up(b));
+        }
         Some((Op::Select, [_, a, b])) if quotient(a).is_some() || quotient(b).is_some() => {
             return ((a - b).as_constant()?.abs() == 1)
                 .then(|| quotient(a).or_else(|| quotient(b)))?;

@@ -46,7 +46,8 @@ impl Run {
     pub fn all(program: &Program, entry: &Arc<Procedure>, sites: &[Arc<Site>]) -> Vec<Run> {
         let is_kernel = entry.side == Side::Kernel && entry.kind == ProcedureKind::Routine;
         let own = is_kernel.then(|| trace_kernel(program, entry, None));
-        let reached = sites.iter().filter_map(|site| trace_site(program, site, None));
+        let reached = (0..sites.len()).filter(|at| is_worth_tracing(entry, sites, *at));
+        let reached = reached.filter_map(|at| trace_site(program, &sites[at], None));
         own.into_iter().chain(reached).map(Run::new).collect()
     }
 
@@ -66,4 +67,14 @@ impl Run {
     pub fn races(&self) -> &Races {
         self.races.get_or_init(|| races::races(&self.trace))
     }
+}
+
+/// Of the visits to one site, the first and the last stand for those between. A region tells little
+/// new to an entry that is neither its own procedure nor a main program.
+fn is_worth_tracing(entry: &Procedure, sites: &[Arc<Site>], at: usize) -> bool {
+    let site = &sites[at];
+    let kernel = |site: &Site| site.launch.as_ref().map(|launch| launch.kernel.id);
+    let is_same = |other: &Arc<Site>| other.span == site.span && kernel(other) == kernel(site);
+    let is_between = sites[..at].iter().any(is_same) && sites[at + 1..].iter().any(is_same);
+    !is_between && (site.launch.is_some() || site.from_main || site.host.id == entry.id)
 }

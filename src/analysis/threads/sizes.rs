@@ -3,7 +3,8 @@
 //! Unseen code may tie sizes to each other, so no single choice is evidence. A fault counts when
 //! it shows under every one of several very different choices.
 
-use super::trace::{AXES, Trace, block_id, uses};
+use super::interval::{Interval, Ranges};
+use super::trace::{AXES, Trace, WARP, block_id, uses};
 use crate::analysis::symbolic::{Atom, Input, Op, Sym, Valuation};
 
 const LARGE: i64 = 100_003;
@@ -23,6 +24,8 @@ pub struct Sizes<'a> {
     /// Those that are a whole axis of the grid, with the number of blocks to assume.
     grids: Vec<(u64, i64)>,
     pub free: Vec<Input>,
+    /// Those of all the sizes that do not come in through the conditions alone.
+    pub direct: Vec<Input>,
     pub conditions: Vec<&'a Sym>,
 }
 
@@ -39,6 +42,7 @@ impl<'a> Sizes<'a> {
         formulas.into_iter().for_each(|formula| add_inputs(&mut all, formula));
         let own = all.clone();
         trace.grid.iter().chain(&trace.block).for_each(|count| add_inputs(&mut all, count));
+        let mut direct = all.clone();
         let mut waiting: Vec<_> = conditions.into_iter().chain(trace.facts()).collect();
         let mut conditions = Vec::new();
         while let Some(at) =
@@ -49,7 +53,14 @@ impl<'a> Sizes<'a> {
             conditions.push(condition);
         }
         all.retain(|input| trace.is_size(input));
-        let shapes_block = |input: &Input| trace.block.iter().any(|b| uses(b, |id| id == input.id));
+        // In `min(n, 256)` threads, `n` is a size like any other.
+        let is_capped = |count: &Sym| {
+            Interval::of(count, &Ranges::new()).1 <= 1024
+                || matches!(count.as_apply(), Some((Op::Select, [_, a, b])) if a.as_constant().or(b.as_constant()).is_some())
+        };
+        let shapes_block = |input: &Input| {
+            trace.block.iter().any(|count| !is_capped(count) && uses(count, |id| id == input.id))
+        };
         let (shaping, mut free): (Vec<_>, Vec<_>) = all.into_iter().partition(shapes_block);
         let mut grids = Vec::new();
         for axis in AXES {
@@ -60,7 +71,8 @@ impl<'a> Sizes<'a> {
                 free.retain(|other| other != input);
             }
         }
-        Self { trace, shaping, grids, free, conditions }
+        direct.retain(|input| free.contains(input) || shaping.contains(input));
+        Self { trace, shaping, grids, free, direct, conditions }
     }
 
     pub fn shapes_block(&self) -> bool {
@@ -93,16 +105,16 @@ impl<'a> Sizes<'a> {
     }
 
     /// Whole multiples of any likely block or tile.
-    pub fn round(&self) -> Vec<i64> {
-        vec![3072; self.free.len()]
+    pub fn round(&self) -> impl Iterator<Item = Vec<i64>> {
+        [3072, 512, 64].into_iter().map(|size| vec![size; self.free.len()])
     }
 
     /// The choices that tell a fault from a tie between sizes: all equal, and each one extreme.
     pub fn extremes(&self) -> Vec<Vec<i64>> {
         let count = self.free.len();
-        let mut choices = vec![vec![37; count], vec![3; count]];
+        let mut choices = vec![vec![3; count], vec![37; count]];
         for at in 0..count {
-            for (others, extreme) in [(5, LARGE), (37, 0), (37, 1)] {
+            for (others, extreme) in [(5, LARGE), (37, 0), (37, 1), (37, 2)] {
                 let mut choice = vec![others; count];
                 choice[at] = extreme;
                 choices.push(choice);
@@ -126,7 +138,10 @@ impl<'a> Sizes<'a> {
         self.satisfy(&mut values)?;
         let (grid, block) = self.trace.geometry(&values)?;
         let threads = block.iter().try_fold(1i64, |all, count| all.checked_mul(*count))?;
-        (grid.iter().chain(&block).all(|count| *count > 0) && threads <= 1024).then_some(values)
+        // Conditions that shrink a chosen block to less than a warp describe a corner case.
+        let fewest = if self.shapes_block() { shape.iter().product::<i64>().min(WARP) } else { 1 };
+        let is_legal = grid.iter().chain(&block).all(|count| *count > 0) && threads <= 1024;
+        (is_legal && threads >= fewest).then_some(values)
     }
 
     /// Moves sizes, one at a time, until the conditions among them hold.

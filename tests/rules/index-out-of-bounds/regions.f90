@@ -49,3 +49,24 @@ program main
     plane(1, j) = work(1)
   end do
 end program
+
+! A small table is as long as any count that its callers pass.
+subroutine few_components(a, table, n, components, which)
+  integer :: n, components, which, i, c
+  real :: a(n), table(2)
+  !$acc parallel loop copy(a) copyin(table)
+  do i = 1, n
+    do c = 1, components
+      a(i) = a(i) + table(c) * table(which + 1)
+    end do
+  end do
+end subroutine
+
+subroutine as_one_block(a, n)
+  integer :: n, i
+  real :: a(3, n)
+  !$acc parallel loop copyout(a)
+  do i = 1, 3 * n
+    a(i, 1) = 0
+  end do
+end subroutine

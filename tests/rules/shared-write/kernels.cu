@@ -62,6 +62,13 @@ __global__ void red_black(float *a, int n) {
     if (i < n - 1) a[i] = a[i - 1] + a[i + 1];
 }
 
+// Never launched; each form is right for the grid that it is meant for.
+__global__ void column_sums(const float *m, float *sums, bool in_parts) {
+    float x = m[blockIdx.y * 1024 + ID];
+    if (in_parts) sums[blockIdx.y * 1024 + ID] = x;
+    else sums[ID] += x;
+}
+
 void run(float *a, float *b, int *p, int *q) {
     sum<<<4, 256>>>(a, b, 1000);
     sum_of_blocks<<<4, 256>>>(a, b);

@@ -51,6 +51,15 @@ __global__ void other_count(float *a, int m) {
     if (i < m) a[i] = 1;
 }
 
+__global__ void capped_block(float *a) {
+    a[ID] = 1; // expect: warning unbounded-thread-index a
+}
+
+void run_capped(float *a, int n) {
+    int threads = min(n, 256);
+    capped_block<<<n % threads != 0 ? n / threads + 1 : n / threads, threads>>>(a);
+}
+
 void run(float *a, float *b, int *p, int *q, int n, int m, int threads) {
     no_guard<<<(n + threads - 1) / threads, threads>>>(a);
     rounded_as_real<<<(int)ceil(n / 256.0), 256>>>(a);

@@ -54,7 +54,7 @@ __global__ void pairs(float *a, int n) {
 
 __global__ void vectors(float *a, int n) {
     int i = ID;
-    if (i < n) reinterpret_cast<float4 *>(a)[i] = make_float4(0, 0, 0, 0); // expect: error unbounded-thread-index a
+    if (i < n) ((float4 *)a)[i] = make_float4(0, 0, 0, 0); // expect: error unbounded-thread-index a
 }
 
 __global__ void clamps_too_high(const float *in, float *out, int n) {

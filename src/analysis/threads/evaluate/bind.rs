@@ -185,7 +185,17 @@ impl Machine<'_> {
             view.dims.last_mut().into_iter().for_each(|last| last.open = open);
             return view;
         }
-        self.reshaped(view, symbol)
+        let total = |dims: &[Axis]| {
+            dims.iter().try_fold(Sym::from(1), |all, dim| Some(&all * dim.extent.as_ref()?))
+        };
+        let given = total(&view.dims).filter(|_| !view.dims.is_empty());
+        let is_unsized = self.trace.objects[view.object].end.is_none();
+        let mut view = self.reshaped(view, symbol);
+        // The host's array has a size of its own, so the dummy's last bound is not the limit.
+        if is_unsized && given.is_some() && given != total(&view.dims) {
+            view.dims.iter_mut().filter(|dim| dim.open).for_each(|dim| dim.extent = None);
+        }
+        view
     }
 
     /// The view that a dummy array has of its actual argument.

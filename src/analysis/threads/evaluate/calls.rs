@@ -121,8 +121,10 @@ impl Machine<'_> {
 
     /// A call whose body is not seen.
     fn foreign(&mut self, call: &Call, expr: &Expr) -> Value {
-        if let Some(value) = self.group_call(call) {
-            return value;
+        if call.args.first().is_some_and(|arg| is_warp_group(&arg.value.ty)) {
+            self.arguments(call);
+            self.barrier(Scope::Warp, call, None);
+            return self.unknown(Taint::murky());
         }
         let interface = self.program.interface(call);
         let mut may_wait = ["sync", "wait", "arrive", "barrier", "asm"]
@@ -155,32 +157,10 @@ impl Machine<'_> {
         self.unknown(Taint { murky: true, ..taint })
     }
 
-    /// Cooperative groups, as far as a group's type says which threads it holds.
-    fn group_call(&mut self, call: &Call) -> Option<Value> {
-        let receiver = call.args.first()?.value.without_casts();
-        let ty = receiver.ty.element().unwrap_or(&receiver.ty);
-        let group = ty.as_record().map(|record| &record.name).or(call.qualifier.as_ref())?;
-        let is_tile = group.starts_with("thread_block_tile") || group == "coalesced_group";
-        match call.name.as_str() {
-            "sync" if group == "thread_block" => self.barrier(Scope::Block, call, None),
-            "sync" | "reduce" if is_tile => self.barrier(Scope::Warp, call, None),
-            "thread_rank" if group == "thread_block" => return Some(Value::Int(self.rank())),
-            "size" | "num_threads" if group == "thread_block" => {
-                let [x, y, z] = &self.trace.block;
-                return Some(Value::Int(&(x * y) * z));
-            }
-            "tiled_partition" | "thread_rank" | "size" | "meta_group_rank" | "meta_group_size" => {}
-            _ => return None,
-        }
-        Some(self.unknown(Taint::murky()))
-    }
-
     /// The thread's number within its block.
     fn rank(&mut self) -> Sym {
         AXES.iter().rev().fold(Sym::default(), |outer, &axis| {
-            let was_read = self.trace.thread_axes[axis];
             let index = self.thread(ThreadVar::ThreadIdx, axis);
-            self.trace.thread_axes[axis] = was_read || axis == 0;
             &(&outer * &self.trace.block[axis]) + &self.as_int(&index)
         })
     }
@@ -319,6 +299,15 @@ impl Machine<'_> {
         taint.murky |= values.iter().any(|value| matches!(value, Value::View(_)));
         self.unknown(taint)
     }
+}
+
+/// A cooperative group within one warp, whose collectives make only its own threads meet.
+fn is_warp_group(ty: &Type) -> bool {
+    let name = ty.element().unwrap_or(ty).as_record().map_or("", |record| &record.name);
+    let Some(size) = name.strip_prefix("thread_block_tile") else {
+        return name == "coalesced_group";
+    };
+    size.trim_matches(['<', '>']).parse().is_ok_and(|size: i64| size <= WARP)
 }
 
 fn is_void(expr: &Expr) -> bool {

@@ -42,7 +42,13 @@ impl Machine<'_> {
                 let place = self.place(expr);
                 self.read(place, expr)
             }
-            ExprKind::Thread(variable, axis) => self.thread(*variable, usize::from(*axis).min(2)),
+            ExprKind::Thread(variable, axis) => {
+                let axis = usize::from(*axis).min(2);
+                if *variable == ThreadVar::ThreadIdx {
+                    *self.axes_read.entry(expr.span).or_default() |= 1 << axis;
+                }
+                self.thread(*variable, axis)
+            }
             ExprKind::AddressOf(inner) => self.address(inner),
             ExprKind::Unary(op, inner) => self.unary(*op, inner),
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
@@ -66,7 +72,7 @@ impl Machine<'_> {
             Some(1) => 0.into(),
             _ => index_input(id),
         };
-        self.trace.thread_axes[axis] |= variable == ThreadVar::ThreadIdx;
+
         Value::Int(match variable {
             ThreadVar::ThreadIdx => index(&self.trace.block[axis], thread_id(axis)),
             ThreadVar::BlockIdx => index_input(block_id(axis)),

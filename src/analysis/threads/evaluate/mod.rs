@@ -15,7 +15,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use self::value::{Key, Place, Value, key_of};
-use super::trace::{Guard, GuardKind, Position, Step, Trace, block_id, index_input, thread_id};
+use super::trace::{
+    AXES, Guard, GuardKind, Position, Step, Trace, block_id, index_input, thread_id,
+};
 use crate::analysis::site::Site;
 use crate::analysis::symbolic::{Op, Origin, Sym};
 use crate::ir::{Expr, Label, Language, Procedure, Stmt, StmtKind, walk_stmts};
@@ -102,6 +104,8 @@ struct Machine<'a> {
     writes: FxHashMap<usize, u32>,
     /// The vote that each ballot's result stands for.
     ballots: Vec<(Sym, Sym)>,
+    /// The axes of `threadIdx` that are read at each place, as bits.
+    axes_read: FxHashMap<Span, u8>,
     /// Where the next automatic shared array of a Fortran kernel starts.
     shared_used: Sym,
     guards: Vec<Rc<Guard>>,
@@ -156,6 +160,7 @@ impl<'a> Machine<'a> {
             objects: FxHashMap::default(),
             writes: FxHashMap::default(),
             ballots: Vec::new(),
+            axes_read: FxHashMap::default(),
             shared_used: 0.into(),
             guards: Vec::new(),
             jumps: Vec::new(),
@@ -183,6 +188,10 @@ impl<'a> Machine<'a> {
     }
 
     fn finish(mut self) -> Trace {
+        // A rank within the block reads all three axes at one place, and suits any shape.
+        for bits in self.axes_read.into_values().map(|bits| if bits == 0b111 { 1 } else { bits }) {
+            AXES.iter().for_each(|&axis| self.trace.thread_axes[axis] |= bits >> axis & 1 == 1);
+        }
         self.trace.steps = self.steps;
         self.trace
     }
