@@ -57,7 +57,18 @@ pub fn check(context: &Context, sink: &mut Sink, rule: Blame) {
         decided.into_iter().filter(|it| it.1).for_each(|(span, _)| settle(sink, trace, span));
         if let Some(finding) = finding(context, run, &faulty, rule) {
             faulty.iter().for_each(|(access, _)| settle(sink, trace, access.span));
-            story::report(sink, trace, finding);
+            let ignored = faulty.iter().find_map(|(access, bounds)| match bounds {
+                Bounds::PastImplied(it) if access.span == finding.span => it.ignored_count(trace),
+                _ => None,
+            });
+            match ignored {
+                // Both sides say that any count is meant to work, whatever today's callers pass.
+                Some(count) => sink.report(
+                    finding
+                        .related(count.span, format!("`{}` is passed and never read", count.name)),
+                ),
+                None => story::report(sink, trace, finding),
+            }
         }
     }
 }
