@@ -11,6 +11,7 @@ mod mapped_names;
 mod tests;
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,6 +22,9 @@ pub use cache::Cache;
 
 use crate::preprocess::{Dialect, Preprocessor, Text, Written, c_regions, is_word_byte};
 use crate::source::{FileId, Settings, Skipped, Sources, Span};
+
+/// More definitions than this at one distance are examples, and no variants of one another.
+const MOST_TWINS: usize = 8;
 
 /// A Fortran program unit or contained procedure, or a C translation unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -239,9 +243,22 @@ impl<'a> Index<'a> {
             !(has_main && there.has_main) || there.files.binary_search(&from).is_ok()
         };
         let file = |unit| self.unit(unit).file;
-        self.preprocessor
-            .folders()
-            .nearest(from, candidates, file, |unit| is_linked(unit) && accept(unit))
+        let among = |wanted: &dyn Fn(UnitId) -> bool| {
+            let accept = |unit| is_linked(unit) && accept(unit) && wanted(unit);
+            self.preprocessor.folders().nearest(from, candidates, file, accept)
+        };
+        let nearest = among(&|_| true);
+        // The GPU build takes `lib/gpu/m.f90` in place of `lib/m.f90` or `lib/cpu/m.f90`.
+        let folder = |file| self.sources.get(file).path.parent().unwrap_or(Path::new(""));
+        let has_directives = |unit| !self.compilation(unit).text.directives.is_empty();
+        let is_beside = |&unit: &UnitId| folder(file(unit)) == folder(from);
+        if candidates.len() == 1 || nearest.len() > MOST_TWINS || nearest.iter().any(is_beside) {
+            return nearest;
+        }
+        let is_below = |unit| nearest.iter().any(|&it| folder(file(unit)).starts_with(folder(file(it))));
+        Some(among(&|unit| has_directives(unit) && is_below(unit)))
+            .filter(|twins| !twins.is_empty())
+            .unwrap_or_else(|| nearest.clone())
     }
 
     fn only(&self, from: UnitId, candidates: &[UnitId]) -> Option<UnitId> {

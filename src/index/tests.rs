@@ -48,6 +48,18 @@ fn the_nearest_definition_wins_and_a_tie_is_unknown() {
 }
 
 #[test]
+fn a_gpu_variant_replaces_its_plain_twin() {
+    let gpu = "module m\n!$acc declare create(x)\nend\n";
+    let (far, near) = ("subroutine far\nuse m\nend\n", "subroutine near\nuse m\nend\n");
+    let files =
+        [("app/u.f90", far), ("lib/gpu/m.f90", gpu), ("lib/m.f90", "module m\nend\n"), ("lib/u.f90", near)];
+    with_index(&files, |index| {
+        let chosen = |user| path_of(index, index.module("m", named(index, user))).unwrap();
+        assert_eq!([chosen("far"), chosen("near")], ["lib/gpu/m.f90", "lib/m.f90"]);
+    });
+}
+
+#[test]
 fn two_main_programs_are_never_linked() {
     let files =
         [("a.f90", "program a\ncall s\nend\n"), ("b.f90", "subroutine s\nend\nprogram b\nend\n")];
