@@ -255,7 +255,8 @@ impl<'a> Index<'a> {
         if candidates.len() == 1 || nearest.len() > MOST_TWINS || nearest.iter().any(is_beside) {
             return nearest;
         }
-        let is_below = |unit| nearest.iter().any(|&it| folder(file(unit)).starts_with(folder(file(it))));
+        let is_below =
+            |unit| nearest.iter().any(|&it| folder(file(unit)).starts_with(folder(file(it))));
         Some(among(&|unit| has_directives(unit) && is_below(unit)))
             .filter(|twins| !twins.is_empty())
             .unwrap_or_else(|| nearest.clone())

@@ -51,8 +51,12 @@ fn the_nearest_definition_wins_and_a_tie_is_unknown() {
 fn a_gpu_variant_replaces_its_plain_twin() {
     let gpu = "module m\n!$acc declare create(x)\nend\n";
     let (far, near) = ("subroutine far\nuse m\nend\n", "subroutine near\nuse m\nend\n");
-    let files =
-        [("app/u.f90", far), ("lib/gpu/m.f90", gpu), ("lib/m.f90", "module m\nend\n"), ("lib/u.f90", near)];
+    let files = [
+        ("app/u.f90", far),
+        ("lib/gpu/m.f90", gpu),
+        ("lib/m.f90", "module m\nend\n"),
+        ("lib/u.f90", near),
+    ];
     with_index(&files, |index| {
         let chosen = |user| path_of(index, index.module("m", named(index, user))).unwrap();
         assert_eq!([chosen("far"), chosen("near")], ["lib/gpu/m.f90", "lib/m.f90"]);
