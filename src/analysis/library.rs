@@ -11,6 +11,11 @@ pub enum Effect {
     Inquiry,
     /// Reads what its arguments point to on the side where it runs, and changes none of it.
     Reads,
+    /// Runs on the host, where it reads and fills these buffers. Its other effects are unknown.
+    Buffers {
+        read: Option<usize>,
+        write: Option<usize>,
+    },
     /// Never returns.
     Exit,
     Assert,
@@ -280,6 +285,12 @@ fn standard(name: &str) -> Option<Effect> {
     Some(match name {
         "exit" | "abort" | "_exit" | "terminate" | "__trap" | "mpi_abort" => Effect::Exit,
         "assert" => Effect::Assert,
+        "random_number" | "fread" | "mpi_recv" | "mpi_irecv" => {
+            Effect::Buffers { read: None, write: Some(0) }
+        }
+        "mpi_send" | "mpi_isend" | "mpi_ssend" => Effect::Buffers { read: Some(0), write: None },
+        "mpi_sendrecv" => Effect::Buffers { read: Some(0), write: Some(5) },
+        "mpi_allreduce" => Effect::Buffers { read: Some(0), write: Some(1) },
         "atoi" | "atol" | "atoll" | "stoi" | "stol" | "stoul" => Effect::Input,
         "printf" | "fprintf" | "puts" | "fputs" | "fwrite" | "memcmp" | "strcmp" | "strlen" => {
             Effect::Reads

@@ -25,7 +25,7 @@ fn word(defect: &Defect) -> Option<Finding> {
         ),
         Staleness::Overwritten => (
             format!(
-                "this sends the host's unset `{name}` over the values that the device computed"
+                "the host reads its old `{name}`, after sending it over the values that the device computed"
             ),
             format!("to fetch them, use `update self({item})`"),
         ),
@@ -38,5 +38,10 @@ fn word(defect: &Defect) -> Option<Finding> {
     };
     let finding =
         finding(defect, message).help(help).related(defect.cause, "the device writes it here");
-    Some(finding.related(defect.access, "this covers only a part"))
+    let transfer = if staleness == Staleness::Overwritten {
+        "this goes to the device"
+    } else {
+        "this covers only a part"
+    };
+    Some(finding.related(defect.access, transfer))
 }

@@ -124,6 +124,9 @@ impl Machine<'_> {
                 MarkKind::ClobberedByUnset(at) => {
                     (DefectKind::Unset(UnsetCopy::CopiedBack), Some(at))
                 }
+                MarkKind::LostByUpload(at) => {
+                    (DefectKind::StaleHost(Staleness::Overwritten), Some(at))
+                }
                 MarkKind::ClobberedByStale(at) => {
                     (DefectKind::StaleDevice(Staleness::Overwritten), Some(at))
                 }
@@ -133,7 +136,9 @@ impl Machine<'_> {
                 ),
             };
             // With the device copy gone, the program may mean to keep the host's old values.
-            let certain = hit.certain && self.is_present(part);
+            let certain = hit.certain
+                && self.is_present(part)
+                && !matches!(hit.mark.kind, MarkKind::LostByUpload(_));
             self.report(Defect {
                 access,
                 ..self.defect(kind, subject).caused_by(hit.mark.cause).certain(certain)
@@ -220,6 +225,7 @@ impl Machine<'_> {
             (self.root(part).lifetime == Lifetime::Unseen).then_some("allocated out of sight");
         self.answer(Question::Lifetime, subject.span, open);
         self.check_finished(subject, extent, Side::Device, write);
+        self.cure_all(part, |kind| matches!(kind, MarkKind::LostByUpload(_)));
         if write {
             self.cure(part, DEVICE_WRONG, extent, place);
             self.cure_all(part, TWIN_NEWER);

@@ -316,9 +316,10 @@ impl Machine<'_> {
             self.finish_work(None);
             self.launches_checked();
         }
-        let in_project = call.language == Language::Fortran
-            || interface.is_some()
-            || matches!(call.target, Target::Unknown);
+        let in_project = effect(call).is_none()
+            && (call.language == Language::Fortran
+                || interface.is_some()
+                || matches!(call.target, Target::Unknown));
         if in_project && call.qualifier.as_deref().is_none_or(|scope| !scope.starts_with("std")) {
             self.forget_globals(drives_device, !matches!(call.target, Target::External { .. }));
         }

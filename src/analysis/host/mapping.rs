@@ -7,9 +7,7 @@ use super::marks::{
 };
 use super::queue::Side;
 use super::store::{ObjectId, View};
-use super::{
-    Absence, DefectKind, Ending, Machine, Question, SectionDefect, Staleness, Subject, UnsetCopy,
-};
+use super::{Absence, DefectKind, Ending, Machine, Question, SectionDefect, Subject, UnsetCopy};
 use crate::ir::{ClauseKind, Expr, Symbol};
 use crate::source::Span;
 
@@ -316,19 +314,15 @@ impl Machine<'_> {
         let part = subject.view.object;
         self.check_finished(subject, extent, Side::Device, true);
         self.check_finished(subject, extent, Side::Host, false);
-        if let Some(hit) =
-            self.meet(part, extent, &DEVICE_NEWER).filter(|hit| hit.mark.except.is_none())
-        {
-            let defect = self.defect(DefectKind::StaleHost(Staleness::Overwritten), subject);
-            // Restoring the first values is a fair use, unless the host has never had any.
-            if !self.root(part).written
-                && self.root(part).lifetime != super::store::Lifetime::Unseen
-            {
-                self.report(defect.caused_by(hit.mark.cause).certain(false));
-            }
-        }
+        let lost = self
+            .meet(part, extent, &DEVICE_NEWER)
+            .filter(|hit| hit.certain && hit.mark.except.is_none());
         self.cure(part, DEVICE_WRONG, extent, subject.span);
         self.cure_all(part, HOST_WRONG);
+        // Restoring the first values for another run is fair; reading them back instead is not.
+        if let Some(hit) = lost.filter(|_| self.is_present(part)) {
+            self.mark(part, MarkKind::LostByUpload(subject.span), hit.mark.extent, hit.mark.cause);
+        }
         self.start_work(part, extent, Side::Host, false, subject.span);
         self.start_work(part, extent, Side::Device, true, subject.span);
     }

@@ -23,6 +23,8 @@ pub enum MarkKind {
     ClobberedByUnset(Span),
     /// A transfer at this place put an older device copy over the host's.
     ClobberedByStale(Span),
+    /// An update at this place put the host's older copy over the device's, which has not used it.
+    LostByUpload(Span),
     /// The buffer on the other side, which this one was copied to or from, has changed.
     TwinNewer,
     Freed,
@@ -57,8 +59,8 @@ pub const TWIN_NEWER: Kinds = |kind| *kind == MarkKind::TwinNewer;
 pub const FREED: Kinds = |kind| *kind == MarkKind::Freed;
 /// The host's copy is not the one that the program means.
 pub const HOST_WRONG: Kinds = |kind| {
-    use MarkKind::{ClobberedByStale, ClobberedByUnset, DeviceNewer};
-    matches!(kind, DeviceNewer | ClobberedByStale(_) | ClobberedByUnset(_))
+    use MarkKind::{ClobberedByStale, ClobberedByUnset, DeviceNewer, LostByUpload};
+    matches!(kind, DeviceNewer | ClobberedByStale(_) | LostByUpload(_) | ClobberedByUnset(_))
 };
 /// The device's copy is not the one that the program means.
 pub const DEVICE_WRONG: Kinds =

@@ -69,6 +69,7 @@ impl Machine<'_> {
                 self.store_through(slot, alias.map_or(UNKNOWN, Value::Pointer));
             }
             (Effect::Copy(transfer), _) => self.copy(call, transfer),
+            (Effect::Buffers { read, write }, _) => self.use_buffers(call, read, write),
             (Effect::Fill { device, size }, Some(target)) => self.fill(call, target, device, size),
             (Effect::View, Some(address)) => self.view_as_array(address, argument(1), argument(2)),
             (Effect::Clause(kind), Some(data)) => return self.runtime_clause(call, kind, data),
@@ -149,6 +150,24 @@ impl Machine<'_> {
             && self.root(view.object).space != Some(Space::Device)
         {
             self.host_read(&Subject::new(view, expr), &Extent::UNKNOWN());
+        }
+    }
+
+    fn use_buffers(&mut self, call: &Call, read: Option<usize>, write: Option<usize>) {
+        let [read, write] = [read, write].map(|at| {
+            let buffer = &call.args.get(at?).filter(|arg| arg.keyword.is_none())?.value;
+            let view = self.quietly(|machine| machine.address_of(buffer))?;
+            let is_host_copy = !self.is_device_address(&view)
+                && self.is_mappable(&view)
+                && self.is_present(view.object);
+            is_host_copy.then(|| Subject::new(view, buffer))
+        });
+        if let Some(subject) = read {
+            self.host_read(&subject, &Extent::UNKNOWN());
+        }
+        self.skip_call(call, false);
+        if let Some(subject) = write {
+            self.host_write(&subject, Extent::UNKNOWN());
         }
     }
 

@@ -66,12 +66,14 @@ impl Machine<'_> {
             Lifetime::Static if self.from_main => UNKNOWN,
             _ => Value::Unknown(if self.from_main { Origin::User } else { Origin::Caller }),
         };
-        let known = !matches!(symbol.storage, Storage::Unresolved | Storage::Constant)
-            && !(self.language() == Language::C
-                && symbol.storage == Storage::Parameter
-                && !symbol.ty.is_number())
-            && !symbol.attributes.unchecked
-            && !(symbol.attributes.overlaid && symbol.storage != Storage::Global);
+        let is_address = self.language() == Language::C
+            && symbol.storage == Storage::Parameter
+            && !symbol.ty.is_number();
+        let is_pointee = symbol.attributes.overlaid && symbol.storage != Storage::Global;
+        let known = !(matches!(symbol.storage, Storage::Unresolved | Storage::Constant)
+            || is_address
+            || is_pointee
+            || symbol.attributes.unchecked);
         let id =
             self.new_object(symbol.name.clone(), lifetime, known.then_some(symbol.space), blank);
         self[id].origin = Some(symbol.span);
@@ -216,7 +218,7 @@ impl Machine<'_> {
                 None if dims.len() == 1 => self.input(format!("size({name})"), origin),
                 None => self.input(format!("size({name}, {})", at + 1), origin),
             };
-            let own = std::mem::replace(&mut stride, Sym::default());
+            let own = std::mem::take(&mut stride);
             if at + 1 < dims.len() {
                 stride = &own * &extent;
             }
