@@ -6,6 +6,12 @@ use crate::source::Span;
 
 pub fn number(text: &str, span: Span) -> Option<Expr> {
     let text = text.replace('\'', "").to_ascii_lowercase();
+    if text.contains(['i', 'j']) {
+        let part = number(&text.replace(['i', 'j'], ""), span)?;
+        let bytes = if text.contains('f') { 4 } else { 8 };
+        let parts = vec![super::build::zero(&Type::Real { bytes }, span), part];
+        return Some(Expr::new(ExprKind::Aggregate(parts), Type::Complex { bytes }, span));
+    }
     let digits = text.trim_start_matches(['-', '+']);
     let is_hex = digits.starts_with("0x");
     let is_real = digits.contains('.') || digits.contains(if is_hex { 'p' } else { 'e' });

@@ -7,7 +7,7 @@ use super::function::{Function, FunctionId};
 use super::scope::Entity;
 use super::syntax::Node;
 use super::{Lowerer, Unit, build};
-use crate::ir::{Expr, Language, Procedure, ProcedureId, ProcedureKind, Side, Type};
+use crate::ir::{Expr, Language, Procedure, ProcedureId, ProcedureKind, RemarkKind, Side, Type};
 use crate::source::Span;
 
 impl<'a> Lowerer<'a> {
@@ -29,6 +29,10 @@ impl<'a> Lowerer<'a> {
                     next += 1;
                 }
             }
+        }
+        // After a stray brace, the rest of a function looks like the file's top level.
+        if !self.frame.skipped.is_empty() {
+            self.frame.remarks.retain(|remark| remark.kind != RemarkKind::Misplaced);
         }
         self.frame.skipped.extend(self.text.skipped.iter().cloned());
         self.remark_near_misses();

@@ -134,12 +134,6 @@ impl<'a> Lowerer<'a> {
         let words: Vec<_> = declaration.parts().into_iter().map(Node::text).collect();
         if let Some(&(_, space)) = spaces.iter().find(|(word, _)| words.contains(word)) {
             symbol.space = space;
-        } else if symbol
-            .ty
-            .as_record()
-            .is_some_and(|record| matches!(record.name.as_str(), "texture" | "surface"))
-        {
-            symbol.space = Space::Device;
         }
         let (is_static, is_extern) = (words.contains(&"static"), words.contains(&"extern"));
         symbol.attributes.dynamic_shared = is_extern && symbol.space == Space::Shared;
@@ -211,6 +205,14 @@ impl<'a> Lowerer<'a> {
             if symbol.value.is_some() || is_dependent {
                 symbol.storage = Storage::Constant;
             }
+        }
+        // Host code sets a texture reference up and device code names it, so it is in neither memory.
+        if symbol
+            .ty
+            .as_record()
+            .is_some_and(|record| matches!(record.name.as_str(), "texture" | "surface"))
+        {
+            symbol.storage = Storage::Constant;
         }
         let symbol = self.enter(symbol);
         if symbol.storage != Storage::Constant {

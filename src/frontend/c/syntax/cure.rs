@@ -47,6 +47,10 @@ pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> T
             Some(last) => blank(code, token.start..tokens.0[last].range().end),
             None => kept.push(token),
         }
+        if let Some(unit) = imaginary_unit(token.text).and_then(|at| code.get_mut(token.start + at))
+        {
+            *unit = b'L';
+        }
         let stand_in: &[u8] = match token.text {
             "__typeof__" if cpp => b"decltype  ",
             "typeid" if TYPE_WORDS.contains(&tokens.text(at + 2)) => b"sizeof",
@@ -57,6 +61,13 @@ pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> T
         at = last.unwrap_or(at) + 1;
     }
     Tokens(kept)
+}
+
+/// Where the `i` of GNU C's `1.0i` is, in the digits after the point.
+fn imaginary_unit(word: &str) -> Option<usize> {
+    let is_decimal =
+        word.starts_with(|first: char| first.is_ascii_digit()) && !word.contains(['x', 'X', '_']);
+    is_decimal.then(|| word.find(['i', 'I', 'j'])).flatten().filter(|at| at + 2 >= word.len())
 }
 
 fn is_complex_keyword(tokens: &Tokens, at: usize) -> bool {

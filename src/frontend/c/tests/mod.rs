@@ -308,3 +308,15 @@ fn a_thrust_pointer_is_raw_only_on_request() {
 fn a_dim3_starts_as_ones() {
     check_body("", "dim3 grid; grid.x = n;", "dim3 grid; grid = (1, 1, 1); grid.x = n;");
 }
+
+#[test]
+fn imaginary_literals_are_complex_numbers() {
+    let source = "void f(double x) { double complex z = x * 2.0I; }";
+    check(source, false, "f", "f(double x) { complex<double> z; z = x * (0.0, 2.0); }");
+}
+
+#[test]
+fn a_stray_brace_does_not_misplace_directives() {
+    let unit = render::unit("void f(int n) { } n = 1;\n#pragma acc wait\nreturn; }", false);
+    assert!(unit.procedures[0].remarks.is_empty() && !unit.procedures[0].skipped.is_empty());
+}
