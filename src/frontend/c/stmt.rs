@@ -70,7 +70,8 @@ impl<'a> Lowerer<'a> {
             }
             _ => false,
         };
-        is_suspect.then(|| self.syntax.declaration(node.range()))?
+        let declaration = is_suspect.then(|| self.syntax.declaration(node.range()))??;
+        (!applies_template(declaration)).then_some(declaration)
     }
 
     fn any_statement(&mut self, node: Node<'a>) -> Option<()> {
@@ -109,6 +110,10 @@ impl<'a> Lowerer<'a> {
             "expression_statement" => node.first().into_iter().for_each(|value| self.effect(value)),
             "return_statement" => self.give_back(node, span),
             "throw_statement" => self.emit(StmtKind::Stop, span),
+            "declaration" if applies_template(node) => {
+                let expressions = self.syntax.arguments(node.start()..node.end() - 1)?;
+                expressions.children().into_iter().for_each(|value| self.effect(value));
+            }
             kind if kind.ends_with("_statement") || kind == "function_definition" => return None,
             _ => _ = self.item(node, &[]),
         }
@@ -249,6 +254,15 @@ impl<'a> Lowerer<'a> {
             self.span(node),
         );
     }
+}
+
+/// Whether what parses as a declaration is really `reinterpret_cast<T *>(a)[i] = x` or `f<T>(a)`.
+fn applies_template(declaration: Node) -> bool {
+    let declarator = declaration.field_text("declarator");
+    let is_cast = declaration.field_text("type").contains("_cast");
+    declaration.field_text("type").ends_with('>')
+        && declarator.starts_with('(')
+        && (is_cast || !declarator.starts_with("(*"))
 }
 
 /// Drops the `Block` of braces that only hold the body of something else.

@@ -320,3 +320,10 @@ fn a_stray_brace_does_not_misplace_directives() {
     let unit = render::unit("void f(int n) { } n = 1;\n#pragma acc wait\nreturn; }", false);
     assert!(unit.procedures[0].remarks.is_empty() && !unit.procedures[0].skipped.is_empty());
 }
+
+#[test]
+fn a_statement_may_start_with_a_template() {
+    check_body("", "reinterpret_cast<double *>(a)[i] = 0;", "a[i] = 0;");
+    check_body("", "reinterpret_cast<int2 *>(a)->x += n;", "a->x = a->x + n;");
+    check_body("", "std::get<0>(a) = n; g<float>(a);", "get(a) = n; g(a);");
+}
