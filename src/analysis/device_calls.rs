@@ -56,13 +56,21 @@ pub fn needs(program: &Program, procedure: &Arc<Procedure>) -> Vec<Need> {
     walk_stmts(&procedure.body, &mut |stmt| {
         if let StmtKind::Region(region) = &stmt.kind {
             let cuda = region.directive.kind == DirectiveKind::CufKernel;
-            finder.calls(procedure, &region.body, region.directive.span, cuda);
+            finder.calls(procedure, inside_loop_nest(&region.body), region.directive.span, cuda);
         }
     });
     while let Some((callee, from)) = finder.implicit.pop() {
         finder.routine(&callee, from);
     }
     finder.needs
+}
+
+/// Compilers evaluate the bounds of a region's own loop nest on the host.
+fn inside_loop_nest(mut body: &[Stmt]) -> &[Stmt] {
+    while let [Stmt { kind: StmtKind::Loop(nest), .. }] = body {
+        body = &nest.body;
+    }
+    body
 }
 
 struct Finder<'a> {

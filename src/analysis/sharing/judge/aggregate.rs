@@ -8,7 +8,7 @@ use crate::analysis::sharing::trace::{Access, Mode, Step};
 use crate::ir::Storage;
 
 /// After this many questions with no answer, the rest of a variable's are not asked.
-const MOST_FAILURES: usize = 24;
+const MOST_FAILURES: usize = 12;
 
 const INDIRECT: &str = "subscripts come from data";
 const ON_DATA: &str = "condition on data";

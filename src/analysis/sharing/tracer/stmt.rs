@@ -10,7 +10,9 @@ use crate::analysis::sharing::update::{self, Update};
 use crate::analysis::symbolic::{Op, Sym};
 use crate::ir::{DirectiveKind, Expr, ExprKind, Label, ReductionOp, Stmt, StmtKind};
 
-const MOST_GUARDS: usize = 32;
+const MOST_GUARDS: usize = 16;
+/// Each branch copies the known scalars, so further ones stay unknown.
+const MOST_HELD: usize = 400;
 
 /// A way out of a statement other than its end.
 pub struct Exit {
@@ -130,7 +132,8 @@ impl Tracer<'_> {
             (Held::Number(value), None) => value.clone(),
         };
         self.record(&place, op.map_or(Mode::Write, Mode::Update), Some(written), target.span);
-        if place.steps.is_empty() && (pointer || !target.ty.is_array()) {
+        let is_scalar = place.steps.is_empty() && (pointer || !target.ty.is_array());
+if is_scalar && self.held.len() < MOST_HELD {
             self.held.insert(place.variable, held);
         }
     }

@@ -20,7 +20,7 @@ contains
     real, external :: outer
     !$acc routine(outer) seq
     !$acc parallel loop
-    do i = 1, n
+    do i = 1, nint(energy(3.0))
       a(i) = outer(a(i))
     end do
   end subroutine

@@ -1,0 +1,7 @@
+int cut_short(float *a)
+{
+    a[0] = 1;
+    }
+#pragma acc exit data delete(a[0:1])
+    return 0;
+}
