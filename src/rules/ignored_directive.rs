@@ -8,14 +8,16 @@ use crate::source::Span;
 pub fn check(context: &Context, sink: &mut Sink) {
     let remarks = &context.procedure.remarks;
     for remark in remarks {
-    let is_structural = matches!(remark.kind, RemarkKind::Misplaced | RemarkKind::Unmatched);
-    match word(remark) {
-        // After a syntax error, the statements around a directive may have been misread.
-        Some(_) if is_structural && !context.procedure.skipped.is_empty() => sink.count(remark.span, Outcome::Undecided("a syntax error nearby")),
-        Some(finding) => sink.report(finding),
-        None => {}
+        let is_structural = matches!(remark.kind, RemarkKind::Misplaced | RemarkKind::Unmatched);
+        match word(remark) {
+            // After a syntax error, the statements around a directive may have been misread.
+            Some(_) if is_structural && !context.procedure.skipped.is_empty() => {
+                sink.count(remark.span, Outcome::Undecided("a syntax error nearby"))
+            }
+            Some(finding) => sink.report(finding),
+            None => {}
+        }
     }
-}
     walk_stmts(&context.procedure.body, &mut |stmt| {
         let directive = match &stmt.kind {
             StmtKind::Region(region) => Some(&region.directive),

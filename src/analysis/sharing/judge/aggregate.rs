@@ -167,7 +167,7 @@ impl Usage<'_> {
         };
         // A whole array that is handed on may be read only in part.
         let is_exact = |one: &Access| {
-            one.call.is_none() || one.subscripts().count() >= write.subscripts().count()
+            !one.by_reference || one.subscripts().count() >= write.subscripts().count()
         };
         if !is_exact(other) {
             return Ruling::Doubt("passed to a routine that was not followed");

@@ -87,7 +87,12 @@ impl Tracer<'_> {
         more: Option<usize>,
         directive: Option<&Directive>,
     ) -> Vec<Exit> {
+        let recorded = self.trace.accesses.len();
         let (name, range) = self.range(&nest.control);
+        // The bounds of all collapsed loops are evaluated before any iteration runs.
+        if more.is_some() && directive.is_none() {
+            self.trace.accesses.truncate(recorded);
+        }
         let index = self.trace.values.index(name, range);
         let ordinal = self.written.scalars.len();
         self.written.scalars.push(Default::default());

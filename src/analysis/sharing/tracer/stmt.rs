@@ -133,7 +133,7 @@ impl Tracer<'_> {
         };
         self.record(&place, op.map_or(Mode::Write, Mode::Update), Some(written), target.span);
         let is_scalar = place.steps.is_empty() && (pointer || !target.ty.is_array());
-if is_scalar && self.held.len() < MOST_HELD {
+        if is_scalar && self.held.len() < MOST_HELD {
             self.held.insert(place.variable, held);
         }
     }
