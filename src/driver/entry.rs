@@ -85,6 +85,10 @@ impl Entry {
             let checks = sink.checks.into_iter().filter(|check| covers(check.0));
             answers.checks.extend(checks.map(|(span, outcome)| (rule.name, span, outcome)));
         }
+        if context.stopped().is_some() {
+            let reason = format!("`{}` is too much work to follow its data to the end", procedure.name);
+            answers.skipped.push(Skipped { span: procedure.name_span, reason });
+        }
         if request.keep_regions {
             answers
                 .sites

@@ -47,6 +47,11 @@ impl<'a> Context<'a> {
         &self.trace().sites
     }
 
+    /// Where the host interpreter ran out of its budget, if a rule has run it.
+    pub fn stopped(&self) -> Option<Span> {
+        self.trace.get()?.stopped
+    }
+
     pub fn trace(&self) -> &Trace {
         self.trace.get_or_init(|| trace(self.program, self.procedure))
     }
