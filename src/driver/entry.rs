@@ -86,7 +86,8 @@ impl Entry {
             answers.checks.extend(checks.map(|(span, outcome)| (rule.name, span, outcome)));
         }
         if context.stopped().is_some() {
-            let reason = format!("`{}` is too much work to follow its data to the end", procedure.name);
+            let reason =
+                format!("`{}` is too much work to follow its data to the end", procedure.name);
             answers.skipped.push(Skipped { span: procedure.name_span, reason });
         }
         if request.keep_regions {

@@ -28,7 +28,7 @@ impl<'a> Index<'a> {
             scanned.iter().flat_map(|(file, ..)| self.preprocessor.includes_of(*file)).collect();
         let is_fragment = |scan: &fortran::Scan| scan.units.iter().any(|unit| unit.name.is_empty());
         scanned.retain(|(file, _, scan)| {
-            !included.contains(file) && !(named.contains(file) && is_fragment(scan))
+            !(included.contains(file) || named.contains(file) && is_fragment(scan))
         });
 
         let orphans = of_kind(FileKind::FortranInclude)
@@ -114,6 +114,10 @@ impl<'a> Index<'a> {
         self.c_scans = scans;
 
         let included: FxHashSet<FileId> = includes.iter().flatten().copied().collect();
+        // A header that gathers source files serves a second kind of build, so they stay units.
+        let bodies = files.iter().filter(|&&file| !is_header(self.sources.get(file)));
+        let parts: FxHashSet<FileId> =
+            bodies.flat_map(|file| &includes[file.0 as usize]).copied().collect();
         let mut reached: FxHashSet<FileId> =
             self.compilations.iter().flat_map(|compilation| compilation.files.clone()).collect();
         let mut roots = Vec::new();
@@ -123,7 +127,10 @@ impl<'a> Index<'a> {
                 let (scan, source) = (&self.c_scans[file.0 as usize], self.sources.get(*file));
                 let is_alone = !included.contains(file);
                 match round {
-                    0 => !is_header(source) && (is_alone || scan.defined.contains(&"main")),
+                    0 => {
+                        !is_header(source)
+                            && (!parts.contains(file) || scan.defined.contains(&"main"))
+                    }
                     _ => !reached.contains(file) && scan.accelerated && (is_alone || round == 2),
                 }
             };

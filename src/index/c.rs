@@ -81,7 +81,7 @@ pub fn scan(text: &str) -> Scan<'_> {
             }
             "(" | "<" if is_name(previous) => drop(called.insert(previous)),
             "=" if is_name(previous) && !text[range.end..].starts_with('=') => {
-                drop(scan.set.insert(previous))
+                scan.set.insert(previous);
             }
             "," | ")" if takes_address && is_name(previous) => drop(scan.set.insert(previous)),
             "<" => scan.has_cuda_syntax |= text[range.start..].starts_with("<<<"),

@@ -21,8 +21,6 @@ const LONGEST_NAME: usize = 96;
 #[derive(Default)]
 struct References {
     callees: Vec<UnitId>,
-    /// The definitions that its calls may reach, however many tie.
-    names: Vec<SmolStr>,
     accelerated: bool,
 }
 
@@ -108,7 +106,6 @@ impl Index<'_> {
             references.callees.iter().for_each(|callee| callers[callee.0 as usize].push(at));
             self.units[at].accelerated |= references.accelerated;
             self.details[at].callees = references.callees;
-            self.called.extend(references.names);
         }
         let accelerated = (0..ids.len()).filter(|&at| self.units[at].accelerated);
         let mut queue: VecDeque<_> = accelerated.map(|at| (at, 0)).collect();
@@ -163,7 +160,6 @@ impl Index<'_> {
             }
             next += 1;
         }
-        references.names = names.into_iter().cloned().collect();
         references.finish(id)
     }
 

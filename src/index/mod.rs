@@ -6,7 +6,6 @@ mod cache;
 mod cone;
 mod fortran;
 mod link;
-mod mapped_names;
 #[cfg(test)]
 mod tests;
 
@@ -73,11 +72,8 @@ pub struct Index<'a> {
     modules: FxHashMap<SmolStr, Vec<UnitId>>,
     submodules: FxHashMap<SmolStr, Vec<UnitId>>,
     fortran_names: FxHashMap<SmolStr, FortranName>,
-    /// The Fortran procedures that something may call.
-    called: FxHashSet<SmolStr>,
     c_scans: Vec<c::Scan<'a>>,
     c_names: FxHashMap<&'a str, Vec<UnitId>>,
-    mapped_names: OnceLock<FxHashSet<SmolStr>>,
 }
 
 /// A file that a compiler is given.
@@ -140,10 +136,8 @@ impl<'a> Index<'a> {
             modules: FxHashMap::default(),
             submodules: FxHashMap::default(),
             fortran_names: FxHashMap::default(),
-            called: FxHashSet::default(),
             c_scans: Vec::new(),
             c_names: FxHashMap::default(),
-            mapped_names: OnceLock::new(),
         };
         index.add_fortran(cache);
         index.add_c();
@@ -352,23 +346,6 @@ impl<'a> Index<'a> {
     pub fn is_bulk(&self, unit: UnitId) -> bool {
         const MOST_BYTES: usize = 256 << 10;
         self.details(unit).ranges[0].len() > MOST_BYTES && !self.reaches_accelerator(unit)
-    }
-
-    /// Whether any Fortran code may call a procedure of this lower-case name.
-    pub fn is_called_from_fortran(&self, name: &str) -> bool {
-        self.called.contains(name)
-    }
-
-    /// Whether a C unit other than `unit` calls a function of this name, and may reach it there.
-    pub fn is_called_from_c(&self, name: &str, unit: UnitId) -> bool {
-        let has_main = self.compilation(unit).has_main;
-        let others = self.compilations.iter().filter(|other| {
-            other.dialect == Dialect::C
-                && other.units.start != unit.0
-                && !(has_main && other.has_main)
-        });
-        let mut scans = others.map(|other| &self.c_scans[other.file.0 as usize]);
-        scans.any(|scan| scan.called.binary_search(&name).is_ok())
     }
 
     /// The C units around `from` that assign or allocate a member or global of this name.

@@ -110,14 +110,26 @@ fn a_header_is_a_unit_only_if_it_has_device_code_and_nothing_includes_it() {
 }
 
 #[test]
-fn mapped_names_come_from_clauses_and_runtime_calls() {
-    let fortran =
-        "!$acc enter data copyin(A, t%b(1:2))\n!$acc update host(c)\ncall acc_create(d)\nend\n";
-    with_index(
-        &[("a.f90", fortran), ("b.c", "#pragma acc data copy(e[0:4]) present(f)\n")],
-        |index| {
-            let mapped = ["a", "b", "c", "d", "e", "f"].map(|name| index.maps_somewhere(name));
-            assert_eq!(mapped, [true, true, false, true, true, false]);
-        },
-    );
+fn a_source_file_that_only_a_header_gathers_is_also_a_unit() {
+    let kernel = "__global__ void k() {}
+";
+    let main = "#include \"part.cu\"
+#ifdef UNITY
+#include \"all.h\"
+#endif
+";
+    let files = [
+        ("a.cu", main),
+        (
+            "all.h",
+            "#include \"b.cu\"
+",
+        ),
+        ("b.cu", kernel),
+        ("part.cu", kernel),
+    ];
+    with_index(&files, |index| {
+        let paths: Vec<_> = index.unit_ids().filter_map(|id| path_of(index, Some(id))).collect();
+        assert_eq!(paths, ["a.cu", "b.cu"]);
+    });
 }

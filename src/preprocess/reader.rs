@@ -200,7 +200,7 @@ impl<'a> Reader<'a> {
                 );
             }
             ControlKind::Pragma if name_in(input, control) == "once" => {
-                drop(self.once.insert(file))
+                self.once.insert(file);
             }
             ControlKind::Pragma | ControlKind::Other => return Some(Event::Pragma(input, control)),
         }

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use super::Program;
 use crate::index::UnitId;
-use crate::ir::{
-    Call, ExprKind, Language, Procedure, ProcedureId, ProcedureKind, StmtKind, Target, walk_exprs,
-    walk_stmts,
-};
+use crate::ir::{Call, Language, Procedure, ProcedureId, ProcedureKind, Target, walk_stmts};
 use crate::source::FileId;
 
 impl Program<'_> {
@@ -90,38 +87,8 @@ impl Program<'_> {
         }
     }
 
-    /// Whether anything in the project calls or launches a procedure of this name.
-    pub fn has_callers(&self, procedure: &Procedure) -> bool {
-        let unit = UnitId(procedure.id.unit);
-        match procedure.language {
-            Language::Fortran => {
-                self.index.is_called_from_fortran(&procedure.name.to_ascii_lowercase())
-            }
-            Language::C => {
-                self.procedures(unit).iter().any(|caller| calls(caller, &procedure.name))
-                    || self.index.is_called_from_c(&procedure.name, unit)
-            }
-        }
-    }
-
-    /// Whether any `enter data`, `data`, `declare` or runtime call in the project may map `name`.
-    pub fn maps_somewhere(&self, name: &str) -> bool {
-        self.index.maps_somewhere(name)
-    }
-
     /// The C translation units near `from` that assign or allocate a member or global of this name.
     pub fn units_setting(&self, name: &str, from: FileId) -> Vec<UnitId> {
         self.index.units_setting(name, from)
     }
-}
-
-fn calls(caller: &Procedure, name: &str) -> bool {
-    let mut found = false;
-    walk_stmts(&caller.body, &mut |stmt| {
-        found |= matches!(&stmt.kind, StmtKind::Launch(launch) if launch.call.name == name);
-    });
-    walk_exprs(&caller.body, &mut |expr| {
-        found |= matches!(&expr.kind, ExprKind::Call(call) if call.name == name);
-    });
-    found
 }
