@@ -4,6 +4,7 @@ use super::thread_story::{self as story, geometry, settle, shape, sizes};
 use super::{Context, Sink};
 use crate::analysis::site::LaunchSite;
 use crate::analysis::symbolic::{Sym, Valuation};
+use crate::analysis::threads::bounds::Bounds;
 use crate::analysis::threads::coverage::{Shortfall, shortfall};
 use crate::analysis::threads::example::Miss;
 use crate::analysis::threads::implied::rounded_up;
@@ -29,6 +30,10 @@ pub fn check(context: &Context, sink: &mut Sink) {
                 )
             }
             (None, Ok(_)) if is_one_of_several(context, trace) => continue,
+            // A guard that lets threads overrun is wrong about the count, and the grid may be right.
+            (None, Ok(_)) if run.bounds().iter().any(|it| matches!(it, Bounds::Outside(_))) => {
+                continue;
+            }
             (None, Ok(short)) => {
                 too_small(trace, &short, Finding::new(Severity::Warning, site.span, kernel, ""))
             }

@@ -135,7 +135,9 @@ fn outside(trace: &Trace, access: &Access, overrun: &Overrun, rule: Blame) -> Fi
         None => format!("from {lowest} on"),
     };
     let who = match geometry(trace, &example.values) {
-        _ if !uses(&access.offset, is_grid_index) => "the code reaches".into(),
+        _ if !overrun.by_thread && !uses(&access.offset, is_grid_index) => {
+            "the code reaches".into()
+        }
         Some(launch) if !overrun.is_below() && rule != Blame::Subscript => {
             format!("{launch} reach{}", if launch.starts_with("1 block ") { "es" } else { "" })
         }

@@ -8,8 +8,8 @@ use super::example::{Example, Miss, Question, follows_axis};
 use super::implied::{self, Implied, is_limited};
 use super::prove::never_negative;
 use super::sizes::add_inputs;
-use super::trace::{AXES, Access, ObjectKind, Trace, Trips, is_grid_index, uses};
-use crate::analysis::symbolic::{Atom, Input, Origin, Sym};
+use super::trace::{AXES, Access, ObjectKind, Trace, Trips, is_grid_index, thread_id, uses};
+use crate::analysis::symbolic::{Atom, Input, Origin, Sym, size_of};
 use crate::ir::Language;
 
 #[derive(Clone, Debug)]
@@ -233,8 +233,10 @@ fn overrun(
     let (mut index, mut lowest) = (value(&limit.index)?, value(limit.lower.as_ref()?)?);
     let mut extent = limit.extent.as_ref().and_then(value);
     let width = value(&limit.width)?;
-    // An empty array says more about the chosen sizes than about the code.
-    if extent.is_some_and(|extent| extent <= 0) && !example.chosen.is_empty() {
+    // An empty array is a placeholder, or says more about the chosen sizes than about the code.
+    let is_forgotten =
+        trace.object(access).kind == ObjectKind::DynamicShared && example.chosen.is_empty();
+    if extent.is_some_and(|extent| extent <= 0) && !is_forgotten {
         return None;
     }
     let whole_elements = [index, lowest].iter().all(|bytes| bytes.checked_rem(width) == Some(0));
@@ -252,12 +254,28 @@ fn overrun(
         (index, lowest) = (index.checked_add(base)?, lowest.checked_add(base)?);
     }
     let object = trace.object(access);
+    // A member was counted in its own size, and the array is one of records.
+    let record = object
+        .symbol
+        .ty
+        .element()
+        .filter(|ty| is_whole && whole_elements && ty.as_record().is_some());
+    let members = record.and_then(|ty| {
+        size_of(ty, &mut |_| None)?.as_constant()?.checked_div(value(&access.bytes)?)
+    });
+    if let Some(members @ 2..) = members.filter(|_| access.subscripts.is_empty()) {
+        (index, lowest, extent) =
+            (index.div_euclid(members), lowest / members, extent.map(|n| n / members));
+    }
     // A dummy's last bound is a promise, which a longer actual argument may make harmless.
     let only_declared =
         !is_whole && access.subscripts.iter().any(|s| s.open && s.index == limit.index);
     example.certain &= !only_declared || object.end.is_some();
+    // A loop that steps as threads do visits the thread's neighbours.
+    let slope = |id| limit.index.linear_in(id).map(|(slope, _)| slope);
     let by_loop = |(trip, trips): (&u64, &Trips)| {
         !trips.strided
+            && AXES.iter().all(|axis| slope(thread_id(*axis)) != slope(*trip))
             && uses(&limit.index, |id| id == *trip)
             && example.values.get(trip) > Some(&0)
     };

@@ -70,3 +70,15 @@ subroutine as_one_block(a, n)
     a(i, 1) = 0
   end do
 end subroutine
+
+subroutine placeholder(a, is_used)
+  real :: a(10)
+  logical :: is_used
+  real, allocatable :: extra(:)
+  integer :: i
+  allocate(extra(0))
+  !$acc parallel loop copy(a) copyin(extra)
+  do i = 1, 10
+    if (is_used) a(i) = extra(i)
+  end do
+end subroutine

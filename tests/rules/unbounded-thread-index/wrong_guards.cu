@@ -93,6 +93,12 @@ __global__ void extra_blocks(float *a, int w) {
     a[blockIdx.x * w + threadIdx.x] = 1; // expect: error unbounded-thread-index a
 }
 
+__global__ void window(const float *in, float *out, int n) {
+    int i = ID;
+    if (i < 2 || i >= n) return;
+    for (int k = -2; k <= 2; k++) out[i] += in[i + k]; // expect: error unbounded-thread-index in
+}
+
 int main() {
     const int n = 1000, blocks = (n + 255) / 256;
     float *a, *b;
@@ -115,5 +121,6 @@ int main() {
     in_struct<<<blocks, 256>>>(Span{a, n});
     one_dimension<<<dim3(3, 2), dim3(16, 16)>>>(a, 40, 25);
     either<<<dim3(3, 2), dim3(16, 16)>>>(a, 40, 25);
+    window<<<blocks, 256>>>(a, b, n);
     extra_blocks<<<26, 40>>>(a, 40);
 }

@@ -146,7 +146,10 @@ impl Machine<'_> {
         let value = match place {
             Place::Slot(slot) => self.slot_value(&slot),
             Place::Elsewhere(value) => value,
-            Place::Memory(view) if expr.ty.is_array() => return Value::view(view),
+            Place::Memory(view) if expr.ty.is_array() => {
+                self.record_section(&view, expr, Action::Read);
+                return Value::view(view);
+            }
             Place::Memory(view) => {
                 self.record(&view, expr, Action::Read);
                 let named = expr.ty.is_integral() || expr.ty.is_pointer();
@@ -188,10 +191,11 @@ impl Machine<'_> {
 
     pub(super) fn write(&mut self, place: Place, target: &Expr, value: Value) {
         if target.ty.is_array() && self.language == Language::Fortran {
-            let array = self.read(place, target);
-            if let Value::View(view) = &array {
-                self.record_whole(view, target);
+            if let Place::Memory(view) = &place {
+                self.record_section(view, target, Action::Write(Taint::murky()));
+                return self.escape(&Value::view(view.clone()));
             }
+            let array = self.read(place, target);
             return self.escape(&array);
         }
         match place {
@@ -213,11 +217,11 @@ impl Machine<'_> {
         }
     }
 
-    /// An assignment to a section, of which only the single subscripts are known.
-    fn record_whole(&mut self, view: &View, target: &Expr) {
-        if !view.subscripts.is_empty() {
+    /// Of a Fortran section, only the single subscripts are known.
+    fn record_section(&mut self, view: &View, section: &Expr, action: Action) {
+        if self.language == Language::Fortran && !view.subscripts.is_empty() {
             let offset = self.unknown_int(Taint::murky());
-            self.record(&View { offset, ..view.clone() }, target, Action::Write(Taint::murky()));
+            self.record(&View { offset, ..view.clone() }, section, action);
         }
     }
 
