@@ -33,8 +33,6 @@ pub struct LaunchSite {
     pub shared_bytes: Sym,
     pub grid_span: Span,
     pub block_span: Span,
-    /// The actual argument of each parameter, as spelt, and its place.
-    pub arguments: Vec<Option<(Name, Span)>>,
     /// The host goes on to ask for the launch's error, or may.
     pub checked: bool,
 }

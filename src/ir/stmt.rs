@@ -96,7 +96,7 @@ pub struct Loop {
 pub enum LoopControl {
     /// `last` is inclusive, so C's `i < n` gives `n - 1`. The body does not assign `index`.
     /// `do concurrent` and `forall` give one loop per index, the first index innermost.
-    Counted { index: SymbolRef, first: Expr, last: Expr, step: Expr, concurrent: bool },
+    Counted { index: SymbolRef, first: Expr, last: Expr, step: Expr },
     /// `step` runs after the body and after `Next`. A `do ... while` tests in its `step`.
     While { condition: Expr, step: Vec<Stmt> },
 }

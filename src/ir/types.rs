@@ -70,7 +70,7 @@ pub enum Shape {
     /// `a(n, *)`, or `a[]` in C.
     AssumedSize,
     /// `a(:, :)` as a dummy; also the type of a section or an array-valued expression.
-    AssumedShape,
+    Assumed,
     /// Allocatable, pointer or vector.
     Deferred,
     AssumedRank,

@@ -46,7 +46,8 @@ pub fn installed(program: &str) -> bool {
 /// Says that the running test is skipped, past the capture of its output.
 pub fn skip(reason: &str) {
     let thread = std::thread::current();
-    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap_or("a test")).unwrap();
+    let line = format!("SKIPPED {}: {reason}\n", thread.name().unwrap_or("a test"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Fails with every mismatch at once.

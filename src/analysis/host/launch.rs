@@ -47,11 +47,6 @@ impl Machine<'_> {
                 passed.push(*actual);
             }
         }
-        let language = self.language();
-        let arguments = actuals
-            .iter()
-            .map(|actual| actual.map(|a| (a.variable().spell(language).into(), a.span)))
-            .collect();
         let (grid_span, block_span) = (launch.grid.span, launch.block.span);
         let geometry = LaunchSite {
             kernel: kernel.clone(),
@@ -60,7 +55,6 @@ impl Machine<'_> {
             shared_bytes,
             grid_span,
             block_span,
-            arguments,
             checked: true,
         };
         let mut site = self.site(span, Some(geometry), &roots);

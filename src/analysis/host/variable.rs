@@ -186,7 +186,7 @@ impl Machine<'_> {
             return None;
         }
         let given = actual.map(View::dims).filter(|dims| dims.len() == array.dims.len());
-        if let Some(given) = given.filter(|_| array.shape == Shape::AssumedShape) {
+        if let Some(given) = given.filter(|_| array.shape == Shape::Assumed) {
             let rebase = |(dim, given): (&Dim, &Bounds)| Bounds {
                 lower: self.bound(&dim.lower).unwrap_or_else(|| 1.into()),
                 ..given.clone()

@@ -131,7 +131,7 @@ impl Liveness {
                 Some(Effect::Free(_)) => {
                     call.args.iter().for_each(|arg| self.used(&arg.value, Later::Dead))
                 }
-                None if self.is_fortran => {
+                None | Some(Effect::Buffers { .. }) if self.is_fortran => {
                     call.args.iter().for_each(|arg| self.used(&arg.value, Later::Perhaps))
                 }
                 _ => expr.for_each_operand(|operand| self.read(operand)),

@@ -60,7 +60,7 @@ impl Translator<'_> {
                 self.address(actual, NO_PROBE)
             }
             Form::Value => self.converted(actual, &parameter.ty),
-            Form::View(_) if matches!(shape, Some(Shape::AssumedShape | Shape::Deferred)) => {
+            Form::View(_) if matches!(shape, Some(Shape::Assumed | Shape::Deferred)) => {
                 self.view(actual)
             }
             _ if !self.is_fortran() && shape.is_some() => self.converted(actual, &parameter.ty),

@@ -224,8 +224,11 @@ impl Translator<'_> {
             }
             code
         } else if let Some((function, single)) = floating(name, call.language) {
-            let count =
-                if matches!(function, "floor" | "trunc" | "round") { 1 } else { operands.len() };
+            let count = if matches!(function, "floor" | "trunc" | "round") {
+                operands.len().min(1)
+            } else {
+                operands.len()
+            };
             let function = if function == "atan" && count == 2 { "atan2" } else { function };
             let ty = operand_type(&operands[..count], single);
             let values = operands[..count]

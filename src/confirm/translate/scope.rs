@@ -284,7 +284,7 @@ impl Translator<'_> {
         };
         let value = match (form, symbol.ty.as_array()) {
             (Form::View(_), _) if by_address => self.shaped(&given, &symbol.ty)?,
-            (Form::View(_), Some(array)) if array.shape == Shape::AssumedShape => {
+            (Form::View(_), Some(array)) if array.shape == Shape::Assumed => {
                 let lowers = array.dims.iter().map(|dim| self.value_or(dim.lower.as_ref(), "1"));
                 format!("{given}.counted_from({})", lowers.collect::<Result<Vec<_>>>()?.join(", "))
             }

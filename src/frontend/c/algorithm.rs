@@ -22,7 +22,7 @@ impl Lowerer<'_> {
         let Some(index) = at.as_var().cloned() else { return };
         let (first, last, step) =
             (Expr::int(0, span), build::offset(count, -1), Expr::int(1, span));
-        let control = LoopControl::Counted { index, first, last, step, concurrent: false };
+        let control = LoopControl::Counted { index, first, last, step };
         let (label, (body, ())) = (self.label(), self.collect(|this| body(this, at)));
         self.emit(StmtKind::Loop(Box::new(Loop { label, control, directive: None, body })), span);
     }

@@ -60,13 +60,8 @@ impl<'a> Lowerer<'a> {
             let index = self.collect(|this| this.temporary("index", Type::INT, span)).1;
             let last = value::fold(build::offset(container::size(&range, span), -1));
             let (first, step) = (Expr::int(0, span), Expr::int(1, span));
-            let control = LoopControl::Counted {
-                index: index.as_var()?.clone(),
-                first,
-                last,
-                step,
-                concurrent: false,
-            };
+            let control =
+                LoopControl::Counted { index: index.as_var()?.clone(), first, last, step };
             (control, build::index(range, index, span))
         } else {
             let condition = build::opaque(Vec::new(), Type::BOOL, span);
@@ -222,7 +217,7 @@ impl Counting {
             }
             _ => Expr::var(&index, span),
         };
-        LoopControl::Counted { index, first, last, step, concurrent: false }
+        LoopControl::Counted { index, first, last, step }
     }
 }
 

@@ -202,7 +202,7 @@ impl Machine<'_> {
     pub(super) fn reshaped(&mut self, actual: View, dummy: &SymbolRef) -> View {
         let Some(array) = dummy.ty.as_array() else { return actual };
         let dims = match (array.shape, self.declared_dims(&dummy.ty, true)) {
-            (Shape::AssumedShape, Some(mut dims)) => {
+            (Shape::Assumed, Some(mut dims)) => {
                 let given = (actual.dims.len() == dims.len()).then_some(&actual.dims);
                 for (at, dim) in dims.iter_mut().enumerate() {
                     let extent = given.and_then(|given| given[at].extent.clone());

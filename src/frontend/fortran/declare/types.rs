@@ -90,7 +90,7 @@ impl<'a> Lowerer<'a> {
                     "assumed_rank" => Shape::AssumedRank,
                     _ if self.spelling(node).ends_with('*') => Shape::AssumedSize,
                     _ if deferred => Shape::Deferred,
-                    _ => Shape::AssumedShape,
+                    _ => Shape::Assumed,
                 };
             }
             match (shape, value.map(|value| &value.kind)) {

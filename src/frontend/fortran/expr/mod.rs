@@ -194,5 +194,5 @@ pub fn shaped(element: Type, rank: usize) -> Type {
         return element;
     }
     let dim = Dim { lower: Some(Expr::int(1, Span::default())), upper: None };
-    Type::Array(Arc::new(ArrayType { element, dims: vec![dim; rank], shape: Shape::AssumedShape }))
+    Type::Array(Arc::new(ArrayType { element, dims: vec![dim; rank], shape: Shape::Assumed }))
 }

@@ -80,7 +80,7 @@ impl<'a> Lowerer<'a> {
         for item in items {
             let implied =
                 item.child("loop_control_expression").filter(|_| self.flow().nesting < MAX_NESTING);
-            let Some(control) = implied.and_then(|control| self.counted(control, false)) else {
+            let Some(control) = implied.and_then(|control| self.counted(control)) else {
                 let value = if filled { self.place(item) } else { self.expression(item) };
                 transfer.add(value, filled);
                 continue;

@@ -19,7 +19,7 @@ impl<'a> Lowerer<'a> {
         let statement = parts(node).next()?;
         let control = match statement.nth(0) {
             Some(it) if it.kind == "concurrent_statement" => return self.concurrent(node, it),
-            Some(it) if it.kind == "loop_control_expression" => self.counted(it, false)?,
+            Some(it) if it.kind == "loop_control_expression" => self.counted(it)?,
             Some(it) => {
                 let condition = if it.kind == ERROR { it } else { it.nth(0)? };
                 LoopControl::While { condition: self.expression(condition), step: Vec::new() }
@@ -35,11 +35,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `i = first, last, step` or `i = first : last : step`.
-    pub(super) fn counted(&mut self, node: Node<'a>, concurrent: bool) -> Option<LoopControl> {
+    pub(super) fn counted(&mut self, node: Node<'a>) -> Option<LoopControl> {
         let index = self.expression(node.nth(0)?).as_var()?.clone();
         let (first, last) = (self.expression(node.nth(1)?), self.expression(node.nth(2)?));
         let step = node.nth(3).map_or(Expr::int(1, last.span), |step| self.expression(step));
-        Some(LoopControl::Counted { index, first, last, step, concurrent })
+        Some(LoopControl::Counted { index, first, last, step })
     }
 
     fn concurrent(&mut self, node: Node<'a>, statement: Node<'a>) -> Option<StmtKind> {
@@ -99,7 +99,7 @@ impl<'a> Lowerer<'a> {
         body: impl FnOnce(&mut Self) -> Vec<Stmt>,
     ) -> Option<StmtKind> {
         let span = self.span(node);
-        let controls: Vec<_> = controls.map(|it| self.counted(it, true)).collect::<Option<_>>()?;
+        let controls: Vec<_> = controls.map(|it| self.counted(it)).collect::<Option<_>>()?;
         (1..=MAX_INDICES).contains(&controls.len()).then_some(())?;
         let condition = mask.map(|mask| self.mask(mask));
         self.flow().nesting += controls.len();
