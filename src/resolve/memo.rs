@@ -6,8 +6,15 @@ use std::thread::{self, ThreadId};
 
 use rustc_hash::FxHashMap;
 
-/// Which thread each blocked thread waits for, over all caches.
-static WAITING: Mutex<Vec<(ThreadId, ThreadId)>> = Mutex::new(Vec::new());
+/// What each blocked thread waits for, over all caches.
+static WAITING: Mutex<Vec<Wait>> = Mutex::new(Vec::new());
+
+struct Wait {
+    waiter: ThreadId,
+    owner: ThreadId,
+    /// The slot's address.
+    slot: usize,
+}
 
 /// Values by key. `V` should be cheap to clone, and computing one must not use rayon.
 pub struct Memo<K, V> {
@@ -26,6 +33,8 @@ struct Release<'a, V>(&'a Slot<V>);
 impl<V> Drop for Release<'_, V> {
     fn drop(&mut self) {
         self.0.value.get_or_init(|| None);
+        // The owner ends the waits: one left to a thread that has yet to wake would look like a cycle.
+        lock(&WAITING).retain(|wait| wait.slot != std::ptr::from_ref(self.0).addr());
     }
 }
 
@@ -62,19 +71,57 @@ impl<V> Slot<V> {
         {
             let mut waiting = lock(&WAITING);
             let awaited = |thread: &ThreadId| {
-                waiting.iter().find(|(waiter, _)| waiter == thread).map(|&(_, owner)| owner)
+                waiting.iter().find(|wait| wait.waiter == *thread).map(|wait| wait.owner)
             };
-            if std::iter::successors(Some(self.owner), awaited).any(|thread| thread == me) {
+            let is_cycle =
+                std::iter::successors(Some(self.owner), awaited).any(|thread| thread == me);
+            if is_cycle || self.value.get().is_some() {
                 return self.value.get();
             }
-            waiting.push((me, self.owner));
+            waiting.push(Wait {
+                waiter: me,
+                owner: self.owner,
+                slot: std::ptr::from_ref(self).addr(),
+            });
         }
-        let value = self.value.wait();
-        lock(&WAITING).retain(|&(waiter, _)| waiter != me);
-        Some(value)
+        Some(self.value.wait())
     }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn a_wait_that_has_ended_is_no_cycle() {
+        for _ in 0..300 {
+            let (memo, both_started) = (Memo::default(), Barrier::new(2));
+            thread::scope(|scope| {
+                scope.spawn(|| {
+                    memo.get("outer", || {
+                        both_started.wait();
+                        memo.get("inner", || 0).unwrap_or(0) + 1
+                    })
+                });
+                memo.get("inner", || {
+                    both_started.wait();
+                    thread::sleep(std::time::Duration::from_micros(200));
+                    1
+                });
+                assert_eq!(memo.get("outer", || 0), Some(2));
+            });
+        }
+    }
+
+    #[test]
+    fn a_value_that_needs_itself_is_refused() {
+        let memo = Memo::default();
+        assert_eq!(memo.get(0, || memo.get(0, || true).is_none()), Some(true));
+    }
 }
