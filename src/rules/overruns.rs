@@ -98,6 +98,9 @@ fn finding(
         }
         _ => return Some(wild(trace, access)),
     };
+    if rule == Blame::Subscript && matches!(bounds, Bounds::Outside(it) if is_doubtful(it)) {
+        finding.severity = Severity::Note;
+    }
     finding = finding.related(access.expr, format!("{} here", access.action.verb()));
     let on_indices =
         access.guards.iter().filter(|guard| uses(&guard.condition, |id| trace.is_index(id)));
@@ -119,6 +122,13 @@ fn finding(
     }
     let fault = Fault::OutOfBounds { symbol: object.symbol.clone(), access: access.expr, elements };
     Some(finding.witness(story::witness(trace, values, fault)))
+}
+
+/// A tiny array, one element for each spin or axis, has a count that is checked where it is read in.
+fn is_doubtful(overrun: &Overrun) -> bool {
+    const TINY: i64 = 4;
+    let is_tiny = overrun.extent.is_some_and(|extent| extent <= TINY);
+    is_tiny && !overrun.is_below() && !overrun.example.chosen.is_empty()
 }
 
 fn outside(trace: &Trace, access: &Access, overrun: &Overrun, rule: Blame) -> Finding {

@@ -271,7 +271,15 @@ impl Machine<'_> {
                 let write = touch.access == Access::Write;
                 let sure = self.is_sure_read(touch, all);
                 self.optional_operand += u32::from(touch.optional);
-                let defects = self.device_use(subject, &touch.extent, write, sure);
+                let mut defects = self.device_use(subject, &touch.extent, write, sure);
+                // Clearing the host's copy of a mere input is how programs show that the device has its own.
+                let is_input =
+                    all.iter().all(|other| other.view.object != id || other.access == Access::Read);
+                for defect in
+                    defects.iter_mut().filter(|it| matches!(it.kind, DefectKind::StaleDevice(_)))
+                {
+                    defect.advisory |= is_input && defect.cause == self.root(id).zeroed_at;
+                }
                 self.optional_operand -= u32::from(touch.optional);
                 self.start_work(id, &touch.extent, Side::Device, write, at);
                 if write {

@@ -328,6 +328,12 @@ impl Machine<'_> {
     pub(super) fn store(&mut self, target: &Expr, mut value: Value) {
         let view = self.place(target);
         self.root_mut(view.object).assigned_here = true;
+        if target.ty.is_array()
+            && view.offset == Offset::Zero
+            && (value == Value::Real(0.0) || value == Value::Int(0.into()))
+        {
+            self.root_mut(view.object).zeroed_at = Some(target.span);
+        }
         if target.ty.is_pointer() {
             self.store_pointer(&view, target, &mut value);
         } else {

@@ -80,6 +80,8 @@ pub struct Object {
     pub declared: bool,
     /// Host memory that was pinned after its allocation.
     pub registered: bool,
+    /// The last place where the host assigned zero to the whole array.
+    pub zeroed_at: Option<Span>,
     /// CUDA code uses it, so whatever its space, OpenACC keeps no second copy.
     pub one_copy: bool,
     /// The offset of the one element that the last `update` fetched, and that clause.
@@ -215,6 +217,7 @@ impl Machine<'_> {
             assigned_here: false,
             declared: false,
             registered: false,
+            zeroed_at: None,
             one_copy: false,
             fetched_element: None,
         });
