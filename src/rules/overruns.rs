@@ -98,7 +98,9 @@ fn finding(
         }
         _ => return Some(wild(trace, access)),
     };
-    if rule == Blame::Subscript && matches!(bounds, Bounds::Outside(it) if is_doubtful(it)) {
+    if rule == Blame::Subscript
+        && matches!(bounds, Bounds::Outside(it) if is_doubtful(trace, access, it))
+    {
         finding.severity = Severity::Note;
     }
     finding = finding.related(access.expr, format!("{} here", access.action.verb()));
@@ -125,10 +127,12 @@ fn finding(
 }
 
 /// A tiny array, one element for each spin or axis, has a count that is checked where it is read in.
-fn is_doubtful(overrun: &Overrun) -> bool {
+fn is_doubtful(trace: &Trace, access: &Access, overrun: &Overrun) -> bool {
     const TINY: i64 = 4;
     let is_tiny = overrun.extent.is_some_and(|extent| extent <= TINY);
-    is_tiny && !overrun.is_below() && !overrun.example.chosen.is_empty()
+    let rests_on_input =
+        !overrun.example.chosen.is_empty() || uses(&access.offset, |id| !trace.is_index(id));
+    is_tiny && !overrun.is_below() && rests_on_input
 }
 
 fn outside(trace: &Trace, access: &Access, overrun: &Overrun, rule: Blame) -> Finding {
