@@ -96,6 +96,7 @@ impl Machine<'_> {
             (false, Language::Fortran) => STEPS_BELOW_MAIN,
             (false, Language::C) => 10 * STEPS_BELOW_MAIN,
         };
+        let budget = if !self.from_main && self.guards.is_tangled() { 0 } else { budget };
         let is_own_device_code =
             self.frames.len() == self.device_depth.max(1) && self.steps < MOST_STEPS / 2;
 

@@ -51,6 +51,11 @@ impl Guards {
         self.choices.len() > MOST_CHOICES
     }
 
+    /// Whether the paths have grown so tangled that each further callee would cost dearly.
+    pub fn is_tangled(&self) -> bool {
+        self.choices.len() > MOST_CHOICES / 20
+    }
+
     /// A condition that is related to no other.
     pub fn fresh(&mut self) -> Guard {
         self.next_condition += 1;
