@@ -1,6 +1,7 @@
 //! Parses a part of a unit with tree-sitter, so that a syntax error costs one statement.
 
 mod cure;
+mod plain;
 mod prune;
 mod split;
 mod tree;
@@ -15,49 +16,57 @@ pub use split::Parts;
 pub use tree::{ERROR, Node, Tree};
 pub use words::names_in;
 
+use plain::{Part, Plain};
 use split::Line;
+use tree::Entry;
 use words::Scanner;
 
 impl Parts {
     /// The declarations, under a procedure's own first statement or else as a `subroutine`.
     pub fn parse_specification(&self, is_procedure: bool) -> Tree {
-        let mut lines =
-            vec![self.header.clone().filter(|_| is_procedure).unwrap_or(self.nameless())];
-        lines.extend_from_slice(&self.specification);
-        // Without a last declaration, `parameter (n = 1)` could be read as a function reference.
-        lines.push(Line::added("import", self.extent.end));
-        self.parse(&mut lines).unwrap_or_else(|broken| self.salvage(&lines, broken))
+        let header = self.header.clone().filter(|_| is_procedure).unwrap_or(self.nameless());
+        self.parse_part(header, &self.specification, Part::Specification).unwrap_or_default()
     }
 
     /// The executable statements, as a `subroutine`. `None` if their constructs do not nest.
     pub fn parse_body(&self) -> Option<Tree> {
-        if self.body.is_empty() {
-            return Some(Tree::default());
-        }
-        self.parse(&mut [&[self.nameless()], &self.body[..]].concat()).ok()
+        self.parse_part(self.nameless(), &self.body, Part::Body)
     }
 
     fn nameless(&self) -> Line {
         Line::added("subroutine _", self.extent.start)
     }
 
-    /// Parses a header and its statements. Failing that, gives the statements that were replaced.
-    fn parse(&self, lines: &mut [Line]) -> Result<Tree, Vec<Range<usize>>> {
-        if let Some(tree) = self.parse_procedure(lines) {
-            return Ok(tree);
+    fn parse_part(&self, header: Line, lines: &[Line], part: Part) -> Option<Tree> {
+        let plain = Plain::read(&self.cured, lines, part);
+        if let Some(header) = plain::header(&self.cured, &header).filter(|_| plain.is_complete()) {
+            return Some(Tree::of_plain(&header, &plain.nodes, self.extent.clone()));
         }
-        let broken = self.replace_broken(lines);
-        match self.parse_procedure(lines) {
-            Some(tree) => Ok(tree.with_broken(broken)),
-            None => Err(broken),
+        let mut lines = self.framed(header, plain.remainder(lines, part), part);
+        if let Some(tree) = self.parse_procedure(&lines, &plain.nodes) {
+            return Some(tree);
         }
+        let broken = self.replace_broken(&mut lines);
+        match self.parse_procedure(&lines, &plain.nodes) {
+            Some(tree) => Some(tree.with_broken(broken)),
+            None => {
+                (part == Part::Specification).then(|| self.salvage(&lines, &plain.nodes, broken))
+            }
+        }
+    }
+
+    fn framed(&self, header: Line, mut lines: Vec<Line>, part: Part) -> Vec<Line> {
+        lines.insert(0, header);
+        // Without a last declaration, `parameter (n = 1)` could be read as a function reference.
+        lines.extend((part == Part::Specification).then(|| Line::added("import", self.extent.end)));
+        lines
     }
 
     fn text_of<'a>(&'a self, line: &Line) -> &'a [u8] {
         line.substitute.map_or_else(|| &self.cured[line.range.clone()], str::as_bytes)
     }
 
-    fn parse_procedure(&self, lines: &[Line]) -> Option<Tree> {
+    fn parse_procedure(&self, lines: &[Line], plain: &[Entry]) -> Option<Tree> {
         // Only inside a module does the grammar take `module procedure`.
         let before = [Line::added("module _\ncontains", self.extent.start)];
         let after = [Line::added(ending_for(self.text_of(lines.first()?)), self.extent.end)];
@@ -68,7 +77,10 @@ impl Parts {
             text.extend_from_slice(self.text_of(line));
             text.push(b'\n');
         }
-        Some(Tree::new(&parse_cleanly(&text)?, &lines, &starts))
+        let parsed = parse_cleanly(&text)?;
+        // The module's first statement comes before its procedures, and `contains` is the first of those.
+        let procedure = parsed.root_node().named_child(0)?.named_child(1)?.named_child(1)?;
+        Some(Tree::new(procedure, &lines, &starts, plain))
     }
 
     /// Tries each statement alone, and puts a stand-in with the same nesting for each that fails.
@@ -85,16 +97,16 @@ impl Parts {
     }
 
     /// Keeps each declaration, type and interface block that can be parsed by itself.
-    fn salvage(&self, lines: &[Line], mut broken: Vec<Range<usize>>) -> Tree {
+    fn salvage(&self, lines: &[Line], plain: &[Entry], mut broken: Vec<Range<usize>>) -> Tree {
         let mut kept = lines[..1].to_vec();
         for item in lines[1..].chunk_by(|_, next| next.is_inner) {
-            if self.parse_procedure(&[&[self.nameless()], item].concat()).is_some() {
+            if self.parse_procedure(&[&[self.nameless()], item].concat(), plain).is_some() {
                 kept.extend_from_slice(item);
             } else {
                 broken.push(item[0].range.clone());
             }
         }
-        self.parse_procedure(&kept)
+        self.parse_procedure(&kept, plain)
             .unwrap_or_else(|| {
                 broken.push(self.extent.clone());
                 Tree::default()

@@ -17,11 +17,13 @@ pub struct Line {
     pub substitute: Option<&'static str>,
     /// It belongs to a type, an interface block or an enumeration that an earlier line opened.
     pub is_inner: bool,
+    /// The nodes of the plain statements that it stands for, if any.
+    pub parsed: Range<usize>,
 }
 
 impl Line {
     pub fn added(text: &'static str, at: usize) -> Self {
-        Self { range: at..at, substitute: Some(text), is_inner: false }
+        Self { range: at..at, substitute: Some(text), is_inner: false, parsed: 0..0 }
     }
 }
 
@@ -122,7 +124,8 @@ impl Splitter {
         self.parts.extent = first..range.end;
         self.parts.labels.extend(label.map(|label| (range.start, label)));
         let is_inner = self.interfaces > 0 || self.in_definition;
-        let line = Line { range: range.clone(), substitute: oversized.then_some("?"), is_inner };
+        let substitute = oversized.then_some("?");
+        let line = Line { range: range.clone(), substitute, is_inner, parsed: 0..0 };
         let ends_loop = self.deal(line);
         if let Some(label) = label {
             self.end_loops(label, ends_loop, range.end);

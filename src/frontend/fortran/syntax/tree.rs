@@ -20,53 +20,81 @@ static KINDS: LazyLock<Vec<Option<&'static str>>> = LazyLock::new(|| {
 
 #[derive(Default)]
 pub struct Tree {
-    /// Parents first.
+    /// The procedure and its descendants, parents first.
     nodes: Vec<Entry>,
     /// The statements that could not be parsed.
     pub broken: Vec<Range<usize>>,
 }
 
-struct Entry {
-    kind: &'static str,
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub kind: &'static str,
     start: u32,
     end: u32,
-    /// The index after its last descendant.
-    next: u32,
+    /// The number of its descendants, and one for itself.
+    size: u32,
 }
 
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     /// This node and its descendants.
     nodes: &'a [Entry],
-    index: u32,
     pub kind: &'static str,
     start: u32,
     end: u32,
 }
 
+impl Entry {
+    pub fn leaf(kind: &'static str, range: Range<usize>) -> Self {
+        Self { kind, start: range.start as u32, end: range.end as u32, size: 1 }
+    }
+
+    pub fn stretch(&mut self, size: usize, end: usize) {
+        (self.size, self.end) = (size as u32, end as u32);
+    }
+
+    pub fn size(self) -> usize {
+        self.size as usize
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
 impl Tree {
-    /// `starts` has the offset of each of `lines` in the text that was parsed.
-    pub(super) fn new(parsed: &tree_sitter::Tree, lines: &[Line], starts: &[usize]) -> Self {
+    /// Copies `procedure`. `starts` has the offset of each of `lines` in the text that was parsed, and
+    /// `plain` the nodes that some of them stand for.
+    pub(super) fn new(
+        procedure: tree_sitter::Node,
+        lines: &[Line],
+        starts: &[usize],
+        plain: &[Entry],
+    ) -> Self {
         let mut nodes: Vec<Entry> = Vec::new();
         let mut open: Vec<Option<usize>> = Vec::new();
         let mut line = 0;
-        let mut cursor = parsed.walk();
+        let mut cursor = procedure.walk();
         loop {
             let node = cursor.node();
-            let kind = KINDS.get(usize::from(node.kind_id())).copied().flatten();
-            open.push(kind.map(|_| nodes.len()));
-            if let Some(kind) = kind {
+            let mut kind = KINDS.get(usize::from(node.kind_id())).copied().flatten();
+            if kind.is_some() {
                 while starts.get(line + 1).is_some_and(|&next| next <= node.start_byte()) {
                     line += 1;
                 }
-                nodes.push(entry(kind, node.byte_range(), &lines[line..], &starts[line..]));
+                nodes.extend_from_slice(&plain[lines[line].parsed.clone()]);
+                kind = kind.filter(|_| lines[line].parsed.is_empty());
             }
+            open.push(kind.map(|_| nodes.len()));
+            nodes.extend(
+                kind.map(|it| entry(it, node.byte_range(), &lines[line..], &starts[line..])),
+            );
             if kind.is_some_and(|kind| kind != "identifier") && cursor.goto_first_child() {
                 continue;
             }
             loop {
                 if let Some(Some(done)) = open.pop() {
-                    nodes[done].next = nodes.len() as u32;
+                    nodes[done].size = (nodes.len() - done) as u32;
                 }
                 if cursor.goto_next_sibling() {
                     break;
@@ -78,14 +106,20 @@ impl Tree {
         }
     }
 
+    /// A subroutine all of whose statements are plain.
+    pub(super) fn of_plain(header: &[Entry], statements: &[Entry], extent: Range<usize>) -> Self {
+        let size = (1 + header.len() + statements.len()) as u32;
+        let subroutine = [Entry { size, ..Entry::leaf("subroutine", extent) }];
+        Self { nodes: [&subroutine, header, statements].concat(), broken: Vec::new() }
+    }
+
     pub(super) fn with_broken(self, broken: Vec<Range<usize>>) -> Self {
         Self { broken, ..self }
     }
 
     /// The procedure that holds the parsed statements.
     pub fn procedure(&self) -> Option<Node<'_>> {
-        let root = Node::first(&self.nodes, 0)?;
-        root.child("module")?.child("internal_procedures")?.children().nth(1)
+        Node::first(&self.nodes)
     }
 }
 
@@ -104,15 +138,14 @@ fn entry(kind: &'static str, parsed: Range<usize>, lines: &[Line], starts: &[usi
         kind: if is_broken { ERROR } else { kind },
         start: place(0, parsed.start, lines[0].range.start),
         end: place(last, parsed.end, lines[last].range.end),
-        next: 0,
+        size: 1,
     }
 }
 
 impl<'a> Node<'a> {
-    /// The first of `nodes`, which has this index in its tree.
-    fn first(nodes: &'a [Entry], index: u32) -> Option<Self> {
-        let &Entry { kind, start, end, next } = nodes.first()?;
-        Some(Self { nodes: nodes.get(..(next - index) as usize)?, index, kind, start, end })
+    fn first(nodes: &'a [Entry]) -> Option<Self> {
+        let &Entry { kind, start, end, size } = nodes.first()?;
+        Some(Self { nodes: nodes.get(..size as usize)?, kind, start, end })
     }
 
     pub fn start(self) -> usize {
@@ -130,7 +163,7 @@ impl<'a> Node<'a> {
     pub fn children(self) -> impl Iterator<Item = Node<'a>> + Clone {
         let mut at = 1;
         std::iter::from_fn(move || {
-            let child = Node::first(self.nodes.get(at..)?, self.index + at as u32)?;
+            let child = Node::first(self.nodes.get(at..)?)?;
             at += child.nodes.len();
             Some(child)
         })

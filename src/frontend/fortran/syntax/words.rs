@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 pub fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
+    crate::preprocess::is_word_byte(byte) || byte == b'$'
 }
 
 /// A position in one statement whose strings are blanked and whose letters are in lower case.
@@ -50,6 +50,13 @@ impl<'a> Scanner<'a> {
         self.take_while(is_word_byte)
     }
 
+    /// Passes a word, and says whether there was one.
+    pub fn skip_word(&mut self) -> bool {
+        let length = self.rest().iter().take_while(|&&byte| is_word_byte(byte)).count();
+        self.at += length;
+        length > 0
+    }
+
     /// Takes a statement label.
     pub fn label(&mut self) -> Option<u32> {
         self.take_while(|byte| byte.is_ascii_digit()).parse().ok().filter(|&n| n <= 99_999)
@@ -76,7 +83,7 @@ impl<'a> Scanner<'a> {
     /// Takes the `name:` before a construct. In fixed form a name may have blanks in it.
     pub fn construct_name(&mut self) {
         let mut ahead = *self;
-        while !ahead.word().is_empty() {}
+        while ahead.skip_word() {}
         if ahead.eat(":") && ahead.peek() != Some(b':') {
             *self = ahead;
         }
@@ -84,10 +91,10 @@ impl<'a> Scanner<'a> {
 
     /// Whether a variable comes next, and then `=` or `=>`.
     pub fn is_assignment(mut self) -> bool {
-        if self.word().is_empty() {
+        if !self.skip_word() {
             return false;
         }
-        while self.group() || (self.eat("%") && !self.word().is_empty()) {}
+        while self.group() || (self.eat("%") && self.skip_word()) {}
         self.peek() == Some(b'=')
     }
 }
