@@ -1,6 +1,8 @@
 //! The one table of what library procedures do.
 
-use crate::ir::{Call, Space, Target};
+use smol_str::{StrExt, format_smolstr};
+
+use crate::ir::{Call, Name, Space, Target};
 
 /// Argument positions count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,13 +97,23 @@ pub fn effect(call: &Call) -> Option<Effect> {
     if matches!(call.target, Target::Defined(_)) {
         return None;
     }
-    let name = call.name.to_ascii_lowercase();
+    let name = as_cuda(call.name.to_ascii_lowercase_smolstr());
     memory(&name)
         .or_else(|| openacc(&name))
         .or_else(|| device(&name))
         .or_else(|| standard(&name))
         .or_else(|| by_family(&name))
         .or_else(|| matches!(call.target, Target::Intrinsic).then(|| intrinsic(&name))?)
+}
+
+/// HIP's runtime repeats CUDA's under other names, and its kernels are written alike.
+fn as_cuda(name: Name) -> Name {
+    match name.strip_prefix("hip") {
+        Some("hostmalloc") => "cudahostalloc".into(),
+        Some("hostfree") => "cudafreehost".into(),
+        Some(routine) => format_smolstr!("cuda{routine}"),
+        None => name,
+    }
 }
 
 fn transfer(

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{Cache, Compilation, Details, Index, Unit, UnitId, UnitKind, c, fortran};
-use crate::preprocess::{Dialect, Preprocessed, Text};
+use crate::preprocess::{Dialect, Preprocessed};
 use crate::source::{FileId, FileKind, Span};
 
 /// A Fortran file as a compiler would read it.
@@ -177,7 +177,7 @@ impl<'a> Index<'a> {
             has_main: own.defined.contains(&"main"),
             is_cuda,
             census: Default::default(),
-            text: Text::default(),
+            text: Default::default(),
             files,
         });
     }

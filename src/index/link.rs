@@ -1,12 +1,14 @@
 //! Joins the units by name: which modules each one uses, and which procedures it may call.
 
 use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
 use super::c::is_gpu_library;
-use super::{Index, UnitId, UnitKind};
+use super::{Cache, Compilation, Index, UnitId, UnitKind};
 use crate::preprocess::is_word_byte;
 
 /// How long a chain of modules that use each other may be.
@@ -19,13 +21,13 @@ const LONGEST_NAME: usize = 96;
 
 /// What a unit's text refers to.
 #[derive(Default)]
-struct References {
+pub struct References {
     callees: Vec<UnitId>,
     accelerated: bool,
 }
 
 impl Index<'_> {
-    pub(super) fn link(&mut self) {
+    pub(super) fn link(&mut self, cache: Option<&Cache>) {
         for (id, unit) in (0..).map(UnitId).zip(&self.units) {
             let table = match unit.kind {
                 UnitKind::Module => self.modules.entry(unit.name.clone()).or_default(),
@@ -42,7 +44,7 @@ impl Index<'_> {
             name.aliases.dedup();
         }
         self.link_modules();
-        self.link_calls();
+        self.link_calls(cache);
     }
 
     fn link_modules(&mut self) {
@@ -94,20 +96,42 @@ impl Index<'_> {
             || !matches!(self.unit(from).kind, UnitKind::Module | UnitKind::Submodule)
     }
 
-    fn link_calls(&mut self) {
-        let ids: Vec<UnitId> = self.unit_ids().collect();
-        let find = |&id: &UnitId| match self.unit(id).kind {
+    /// Stands for all that one file's references depend on in the others.
+    fn digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for (unit, details) in std::iter::zip(&self.units, &self.details) {
+            (&unit.name, unit.kind as u8, unit.file, unit.parent, &details.modules)
+                .hash(&mut hasher);
+        }
+        for compilation in &self.compilations {
+            (&compilation.files, compilation.text.directives.is_empty()).hash(&mut hasher);
+        }
+        for (name, meaning) in &self.fortran_names {
+            (name, &meaning.aliases, meaning.is_device_variable).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    fn link_calls(&mut self, cache: Option<&Cache>) {
+        let of_unit = |id: UnitId| match self.unit(id).kind {
             UnitKind::C | UnitKind::Cpp => self.c_references(id),
             _ => self.fortran_references(id),
         };
-        let found: Vec<References> = ids.par_iter().map(find).collect();
-        let mut callers = vec![Vec::new(); ids.len()];
-        for (at, references) in found.into_iter().enumerate() {
+        let cache = cache.map(|cache| (cache, self.digest()));
+        let of_file = |compilation: &Compilation| {
+            let find = || compilation.units.clone().map(UnitId).map(of_unit).collect();
+            cache.map_or_else(find, |(cache, digest)| {
+                cache.references(compilation.file, digest, find)
+            })
+        };
+        let found: Vec<Arc<[References]>> = self.compilations.par_iter().map(of_file).collect();
+        let mut callers = vec![Vec::new(); self.units.len()];
+        for (at, references) in found.iter().flat_map(|units| units.iter()).enumerate() {
             references.callees.iter().for_each(|callee| callers[callee.0 as usize].push(at));
             self.units[at].accelerated |= references.accelerated;
-            self.details[at].callees = references.callees;
+            self.details[at].callees = references.callees.clone();
         }
-        let accelerated = (0..ids.len()).filter(|&at| self.units[at].accelerated);
+        let accelerated = (0..self.units.len()).filter(|&at| self.units[at].accelerated);
         let mut queue: VecDeque<_> = accelerated.map(|at| (at, 0)).collect();
         while let Some((at, distance)) = queue.pop_front() {
             if self.details[at].distance.is_none() {

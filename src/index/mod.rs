@@ -11,7 +11,7 @@ mod tests;
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -86,7 +86,7 @@ struct Compilation {
     has_main: bool,
     is_cuda: bool,
     /// Fortran's only: C is preprocessed when it is parsed.
-    text: Text,
+    text: Arc<Text>,
     census: OnceLock<Census>,
 }
 
@@ -144,7 +144,7 @@ impl<'a> Index<'a> {
         for (at, compilation) in index.compilations.iter().enumerate() {
             compilation.files.iter().for_each(|file| index.readers[file.0 as usize].push(at));
         }
-        index.link();
+        index.link(cache);
         index
     }
 
@@ -218,6 +218,7 @@ impl<'a> Index<'a> {
     pub fn c_text(&self, unit: UnitId) -> Text {
         let (compilation, is_cpp) = (self.compilation(unit), self.unit(unit).kind == UnitKind::Cpp);
         let text = self.preprocessor.c(compilation.file, is_cpp, compilation.is_cuda).text;
+        let text = Arc::unwrap_or_clone(text);
         compilation
             .census
             .get_or_init(|| Census { regions: c_regions(&text), skipped: text.skipped.clone() });

@@ -362,7 +362,10 @@ impl Writer<'_, '_> {
             let reason = format!("a statement is longer than {} MiB", limits::LINE_BYTES >> 20);
             self.reader.abandon(self.out.code.span(start..start), reason);
         }
-        if self.expands && self.first_macro(Input::Made(&self.out.code), start..end).is_some() {
+        if self.expands
+            && self.may_have_macro(start)
+            && self.first_macro(Input::Made(&self.out.code), start..end).is_some()
+        {
             let written = self.out.code.split_off(start);
             let mut code = std::mem::take(&mut self.out.code);
             self.expand(Input::Made(&written), 0..end - start, &mut code);
@@ -380,6 +383,10 @@ impl Writer<'_, '_> {
             let semicolons: Vec<_> = tokens.filter(|token| &code[token.clone()] == ";").collect();
             semicolons.into_iter().for_each(|semicolon| self.out.code.overwrite(semicolon, "\n"));
         }
+    }
+
+    fn may_have_macro(&self, start: usize) -> bool {
+        self.reader.macros.occur_in(&self.out.code.as_str()[start..])
     }
 
     fn first_macro(&self, input: Input, range: Range<usize>) -> Option<usize> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::token::{Dialect, Input, Token, tokens};
+use super::token::{Dialect, Input, Token, is_word_byte, split_word, tokens};
 use crate::source::FileId;
 
 #[derive(Debug)]
@@ -64,6 +64,18 @@ impl Macros {
 
     pub fn undefine(&mut self, name: &str) {
         self.table.remove(name);
+    }
+
+    /// Whether a word of the text, even one in a string, is a macro. Quicker than cutting tokens.
+    pub fn occur_in(&self, mut text: &str) -> bool {
+        while let Some(start) = text.bytes().position(is_word_byte) {
+            let (word, rest) = split_word(&text[start..]);
+            if self.get(word).is_some() {
+                return true;
+            }
+            text = rest;
+        }
+        false
     }
 
     pub fn get(&self, name: &str) -> Option<&Macro> {

@@ -89,7 +89,7 @@ struct Outline {
 /// One file's text with all that it includes.
 #[derive(Clone)]
 pub struct Preprocessed {
-    pub text: Text,
+    pub text: Arc<Text>,
     /// The files that went into it, sorted.
     pub files: Vec<FileId>,
 }
@@ -250,5 +250,5 @@ fn finish(text: Text, reader: Reader) -> Preprocessed {
     let mut files = reader.entered;
     files.sort_unstable();
     files.dedup();
-    Preprocessed { text: Text { skipped: reader.skipped, ..text }, files }
+    Preprocessed { text: Arc::new(Text { skipped: reader.skipped, ..text }), files }
 }

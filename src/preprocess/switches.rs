@@ -241,6 +241,17 @@ fn is_about_gpus(name: &str) -> bool {
         || ["CUDA", "OPENACC", "PGI", "NVCOMPILER"].iter().any(|word| name.contains(word))
 }
 
+/// Whose compilers or devices a name stands for. One build has one of them, and NVIDIA is tried first.
+fn vendor(name: &str) -> Option<usize> {
+    const VENDORS: [&[&str]; 3] = [
+        &["NVIDIA", "CUDA", "PGI", "NVHPC", "NVCOMPILER"],
+        &["AMD", "HIP", "ROCM", "CRAY", "CRAYFTN"],
+        &["INTEL", "SYCL"],
+    ];
+    let says = |word: &&str| name.split('_').any(|part| part.eq_ignore_ascii_case(word));
+    VENDORS.iter().position(|words| words.iter().any(says))
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub struct Switches {
     /// Sorted.
@@ -325,6 +336,10 @@ impl<'a> Choice<'a> {
 
     /// A name that says nothing of GPUs must bring whole regions.
     fn is_worth(&self, names: &[&str]) -> bool {
+        let mut vendors = names.iter().chain(&self.on).filter_map(|name| vendor(name));
+        if vendors.next().is_some_and(|first| vendors.any(|other| other != first)) {
+            return false;
+        }
         let gain = self.gain(names);
         gain.regions > 0 || gain > Weight::default() && names.iter().all(|name| is_about_gpus(name))
     }
@@ -334,7 +349,10 @@ impl<'a> Choice<'a> {
         let mut moves = Vec::from_iter(moves);
         moves.sort_by_key(Vec::len);
         moves.truncate(MOST_MOVES);
-        moves.sort_by_cached_key(|names| (names.len(), std::cmp::Reverse(self.gain(names))));
+        moves.sort_by_cached_key(|names| {
+            let rival = names.iter().filter_map(|name| vendor(name)).max().unwrap_or(0);
+            (rival, names.len(), std::cmp::Reverse(self.gain(names)))
+        });
         for mut names in moves {
             names.retain(|name| !self.on.contains(name));
             if self.is_worth(&names) {

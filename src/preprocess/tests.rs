@@ -16,10 +16,10 @@ fn text_with(settings: &Settings, files: &[(&str, &str)]) -> Text {
     let sources = sources(files);
     let project = Preprocessor::new(&sources, settings);
     let file = sources.find(Path::new(files[0].0)).unwrap();
-    match project.dialect(file) {
+    std::sync::Arc::unwrap_or_clone(match project.dialect(file) {
         Dialect::C => project.c(file, false, false).text,
         Dialect::Fortran => project.fortran(file).text,
-    }
+    })
 }
 
 fn text(name: &str, source: &str) -> Text {

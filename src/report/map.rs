@@ -7,7 +7,8 @@ use crate::analysis::site::{Known, Memory, Newest, Residence, Site};
 use crate::analysis::symbolic::{Origin, Sym, fold, size_of};
 use crate::driver::AnalyzedRegion;
 use crate::ir::{
-    Dim, DirectiveKind, Expr, Language, Procedure, ProcedureKind, Shape, Side, Space, Type,
+    Dim, DirectiveKind, Expr, Language, Procedure, ProcedureKind, Shape, Side, Space, SymbolId,
+    Type,
 };
 use crate::resolve::Program;
 use crate::source::{FileId, Span};
@@ -234,7 +235,8 @@ fn declared_extent(ty: &Type, language: Language) -> String {
 fn declared_bounds(dim: &Dim, language: Language) -> String {
     let value = |bound: &Option<Expr>| {
         fold(bound.as_ref()?, &mut |leaf| {
-            Some(Sym::input(0, leaf.spell(language).into(), Origin::Caller))
+            let name = leaf.spell(language);
+            Some(Sym::input(SymbolId::of(&name).0, name.into(), Origin::Caller))
         })
     };
     match (language, value(&dim.lower), value(&dim.upper)) {

@@ -7,6 +7,7 @@ mod memo;
 
 pub use memo::Memo;
 
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use crate::index::{Index, UnitId};
@@ -20,6 +21,7 @@ pub struct Program<'a> {
     pub index: &'a Index<'a>,
     c: c::CUnits,
     fortran: fortran::Fortran,
+    facts: Memo<(TypeId, UnitId), Arc<dyn Any + Send + Sync>>,
 }
 
 impl<'a> Program<'a> {
@@ -30,6 +32,7 @@ impl<'a> Program<'a> {
             index,
             c: c::CUnits::default(),
             fortran: fortran::Fortran::default(),
+            facts: Memo::default(),
         }
     }
 
@@ -46,6 +49,15 @@ impl<'a> Program<'a> {
             return self.c.procedure(self.index, id);
         }
         self.fortran.procedure(self.index, id)
+    }
+
+    /// What an analysis derives from a unit alone, computed once. Its type is its key.
+    pub fn facts<T: Any + Send + Sync>(
+        &self,
+        unit: UnitId,
+        derive: impl FnOnce() -> T,
+    ) -> Option<Arc<T>> {
+        self.facts.get((TypeId::of::<T>(), unit), || Arc::new(derive()))?.downcast().ok()
     }
 
     /// What the caller sees of the callee: its definition, interface block or prototype.

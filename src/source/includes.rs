@@ -3,6 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
+use memchr::memmem;
+
 use super::{FileKind, SourceFile, paths};
 
 /// A folder with one of these belongs to a toolkit, whose calls the analyses know already.
@@ -14,8 +16,13 @@ pub fn search_path(root: &Path, include_paths: &[PathBuf]) -> Vec<PathBuf> {
     include_paths.iter().map(|folder| root.join(folder)).filter(|folder| !toolkit(folder)).collect()
 }
 
-/// The absolute path and kind of each file that `file` includes and that exists.
-pub fn included_by(file: &SourceFile, root: &Path, search: &[PathBuf]) -> Vec<(PathBuf, FileKind)> {
+/// The absolute path and kind of each file that `file` includes by a `wanted` name, and that exists.
+pub fn included_by(
+    file: &SourceFile,
+    root: &Path,
+    search: &[PathBuf],
+    wanted: impl Fn(&Path) -> bool,
+) -> Vec<(PathBuf, FileKind)> {
     let kind = match file.kind {
         FileKind::Fortran | FileKind::FortranInclude => FileKind::FortranInclude,
         FileKind::C | FileKind::Cpp | FileKind::Header => FileKind::Header,
@@ -25,12 +32,26 @@ pub fn included_by(file: &SourceFile, root: &Path, search: &[PathBuf]) -> Vec<(P
         let candidates = std::iter::once(&own_folder).chain(search).map(|folder| folder.join(name));
         candidates.map(|path| paths::normalize(&path)).find(|path| path.is_file())
     };
-    let names = file.text.lines().filter_map(included_name);
+    // Searching for the keyword's middle is far quicker than looking at each line.
+    let hits = ["nclude", "NCLUDE"]
+        .into_iter()
+        .flat_map(|word| memmem::find_iter(file.text.as_bytes(), word));
+    let names = hits.filter_map(|at| included_name(line_around(&file.text, at)));
     names
-        .filter(|name| Path::new(name).is_relative())
+        .filter(|name| Path::new(name).is_relative() && wanted(Path::new(name)))
         .filter_map(locate)
         .map(|p| (p, kind))
         .collect()
+}
+
+/// The line that holds `at`, as far as an `include` line can reach.
+fn line_around(text: &str, at: usize) -> &str {
+    const REACH: usize = 512;
+    let is_break = |byte: &u8| *byte == b'\n';
+    let (before, after) = text.as_bytes().split_at(at);
+    let start = at - before.iter().rev().take(REACH).take_while(|byte| !is_break(byte)).count();
+    let end = at + after.iter().take(REACH).take_while(|byte| !is_break(byte)).count();
+    text.get(start..end).unwrap_or_default()
 }
 
 fn included_name(line: &str) -> Option<&str> {

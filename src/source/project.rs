@@ -91,9 +91,7 @@ impl Project {
         let mut reader = Reader::new(&root, &config, request.overlay, listing.unreadable);
         let with_kind = |path: PathBuf| config.kind_of(&path).map(|kind| (path, kind));
         reader.read(listing.files.into_iter().filter_map(with_kind).collect());
-        if marked_root.is_none() || !config.settings.include_paths.is_empty() {
-            reader.follow_includes();
-        }
+        reader.follow_includes(marked_root.is_some() && config.settings.include_paths.is_empty());
         let Reader { files, mut unreadable, .. } = reader;
         unreadable.retain(|(path, _)| !config.exclude.contains(&paths::within(path, &root), false));
         unreadable.sort();
@@ -208,11 +206,15 @@ impl<'a> Reader<'a> {
         Ok(file)
     }
 
-    fn follow_includes(&mut self) {
+    /// If all is `walked`, only a name with an unusual extension can be new.
+    fn follow_includes(&mut self, walked: bool) {
+        let config = self.config;
+        let is_new =
+            |name: &Path| !walked || name.extension().is_some() && config.kind_of(name).is_none();
         let search = includes::search_path(self.root, &self.config.settings.include_paths);
         let mut scanned = 0;
         while scanned < self.files.len() {
-            let included = |file| includes::included_by(file, self.root, &search);
+            let included = |file| includes::included_by(file, self.root, &search, is_new);
             let wanted = self.files[scanned..].par_iter().flat_map_iter(included).collect();
             scanned = self.files.len();
             self.read(wanted);

@@ -93,6 +93,8 @@ impl Machine<'_> {
                 defects.into_iter().for_each(|defect| self.report(defect));
             }
             _ if transfers || unchecked => {}
+            // Each of several objects may have a flag of its own that says where its memory is.
+            _ if self.root(view.object).untracked && self.path != self.alive => {}
             _ => {
                 let kind = DefectKind::DeviceMemoryOnHost { write: access != Access::Read };
                 let cause = self.frames.get(1).and_then(|frame| frame.called_at);

@@ -237,6 +237,7 @@ impl Machine<'_> {
                 let space = (lifetime == Lifetime::Stack).then_some(Space::Host);
                 let cell = self.new_object(parameter.name.clone(), lifetime, space, UNKNOWN);
                 self[cell].device_local = self.device.is_some();
+                self[cell].scope = self.path;
                 self[cell].untracked = lifetime == Lifetime::Unseen && by_reference;
                 self.set(cell, value);
                 if by_reference {
@@ -271,7 +272,7 @@ impl Machine<'_> {
     ) -> Value {
         let on_device = self.device.is_some();
         let mut frame = Frame::new(callee, on_device);
-        frame.called_at = Some(at);
+        (frame.called_at, frame.entered) = (Some(at), self.path);
         for (parameter, argument) in &arguments {
             if let Argument::Copied(cell) = argument {
                 self[*cell].device_local = on_device;
@@ -305,9 +306,7 @@ impl Machine<'_> {
             let read_only =
                 parameter.is_some_and(|parameter| parameter.attributes.intent == Some(Intent::In));
             let by_reference = call.language == Language::Fortran
-                || parameter.map_or(!arg.value.ty.is_number() && !arg.value.ty.is_pointer(), |p| {
-                    p.attributes.by_reference
-                });
+                || parameter.map_or(may_be_reference(&arg.value), |p| p.attributes.by_reference);
             self.hand_over(&arg.value, by_reference, read_only, drives_device);
         }
         if self.device.is_some() || matches!(call.target, Target::Intrinsic) {
@@ -431,4 +430,10 @@ impl Machine<'_> {
             }
         }
     }
+}
+
+/// With no prototype in sight. The host can hand on a device variable only by reference.
+fn may_be_reference(argument: &Expr) -> bool {
+    let is_plain = argument.ty.is_number() || argument.ty.is_pointer();
+    !is_plain || argument.ty.is_number() && declared_space(argument) != Space::Host
 }

@@ -70,6 +70,8 @@ struct Frame {
     procedure: Arc<Procedure>,
     on_device: bool,
     called_at: Option<Span>,
+    /// The paths that made the call.
+    entered: Guard,
     /// The local variables that have been used so far.
     owned: Vec<(crate::ir::SymbolRef, ObjectId)>,
     variables: FxHashMap<SymbolId, View>,
@@ -99,6 +101,7 @@ impl Frame {
             procedure,
             on_device,
             called_at: None,
+            entered: ALWAYS,
             owned: Vec::new(),
             variables: FxHashMap::default(),
             absent: Vec::new(),

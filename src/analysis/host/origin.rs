@@ -1,19 +1,23 @@
 //! The memory space of a C member or global pointer that this run has not seen set: the one that
 //! every assignment to it in the project agrees on.
 
+use rustc_hash::FxHashMap;
+
 use super::Machine;
 use super::clause::pointer_behind;
 use super::place::last_symbol;
 use super::store::ObjectId;
 use crate::analysis::library::{Effect, effect};
-use crate::ir::{Expr, ExprKind, Space, Stmt, StmtKind, SymbolRef, walk_stmts};
+use crate::ir::{Expr, ExprKind, Space, Stmt, StmtKind, Storage, SymbolRef, walk_stmts};
 use crate::source::Span;
 
 /// A name that is set in more units than this is too common to settle.
 const MOST_UNITS: usize = 12;
 
-/// Each assignment's space, or `None` for one that is not an allocation.
-type Settings = Vec<(Option<Space>, Span)>;
+/// By the declaration of a member or global, the space of each assignment to it in one unit, or `None`
+/// for one that is not an allocation.
+#[derive(Default)]
+struct Settings(FxHashMap<Span, Vec<(Option<Space>, Span)>>);
 
 impl Machine<'_> {
     pub(super) fn space_of(&mut self, id: ObjectId) -> Option<Space> {
@@ -30,56 +34,69 @@ impl Machine<'_> {
     fn agreed_space(&self, holder: &SymbolRef) -> Option<(Space, Span)> {
         let units =
             self.program.units_setting(&holder.name, self.frames.first()?.procedure.span.file);
-        let mut settings = Settings::new();
-        for unit in units.iter().filter(|_| units.len() <= MOST_UNITS) {
-            for procedure in self.program.procedures(*unit) {
-                walk_stmts(&procedure.body, &mut |stmt| collect(stmt, holder, &mut settings));
-            }
+        let mut all = Vec::new();
+        for &unit in units.iter().filter(|_| units.len() <= MOST_UNITS) {
+            let settings = self.program.facts(unit, || {
+                let mut settings = Settings::default();
+                for procedure in self.program.procedures(unit) {
+                    walk_stmts(&procedure.body, &mut |stmt| settings.collect(stmt));
+                }
+                settings
+            })?;
+            all.extend(settings.0.get(&holder.span).into_iter().flatten().copied());
         }
-        let (space, at) = *settings.first()?;
-        settings.iter().all(|(other, _)| *other == space).then_some((space?, at))
+        let (space, at) = *all.first()?;
+        all.iter().all(|(other, _)| *other == space).then_some((space?, at))
     }
 }
 
-fn collect(stmt: &Stmt, holder: &SymbolRef, settings: &mut Settings) {
-    let is_holder = |expr: &Expr| {
-        last_symbol(expr.without_casts())
-            .is_some_and(|symbol| symbol == holder || symbol.span == holder.span)
-    };
-    if let StmtKind::Assign { target, value } = &stmt.kind
-        && is_holder(target)
-    {
-        let value = value.without_casts();
-        match (&value.kind, value.as_call().and_then(effect)) {
-            (ExprKind::Null | ExprKind::Int(0), _) => {}
-            (ExprKind::New(Some(_)), _) => settings.push((Some(Space::Host), value.span)),
-            (_, Some(Effect::Allocate { space, .. })) => settings.push((Some(space), value.span)),
-            _ => settings.push((None, value.span)),
+impl Settings {
+    fn add(&mut self, holder: Option<&SymbolRef>, space: Option<Space>, at: Span) {
+        if let Some(holder) =
+            holder.filter(|it| matches!(it.storage, Storage::Field | Storage::Global))
+        {
+            self.0.entry(holder.span).or_default().push((space, at));
         }
     }
-    let mut visit = |expr: &Expr| match &expr.kind {
-        ExprKind::Call(call) => {
-            for arg in &call.args {
-                let by_address = !std::ptr::eq(pointer_behind(&arg.value), &arg.value)
-                    && is_holder(pointer_behind(&arg.value));
-                match effect(call) {
-                    Some(Effect::AllocateInto { space, .. }) if by_address => {
-                        settings.push((Some(space), expr.span))
-                    }
-                    Some(Effect::Register | Effect::Swap) if is_holder(&arg.value) => {
-                        settings.push((None, expr.span))
-                    }
-                    _ if by_address => settings.push((None, expr.span)),
-                    _ => {}
+
+    fn collect(&mut self, stmt: &Stmt) {
+        if let StmtKind::Assign { target, value } = &stmt.kind {
+            let (holder, value) = (holder_in(target), value.without_casts());
+            match (&value.kind, value.as_call().and_then(effect)) {
+                (ExprKind::Null | ExprKind::Int(0), _) => {}
+                (ExprKind::New(Some(_)), _) => self.add(holder, Some(Space::Host), value.span),
+                (_, Some(Effect::Allocate { space, .. })) => {
+                    self.add(holder, Some(space), value.span)
                 }
+                _ => self.add(holder, None, value.span),
             }
         }
-        ExprKind::Aggregate(_)
-            if expr.ty.as_record().is_some_and(|record| record.fields.contains(holder)) =>
-        {
-            settings.push((None, expr.span));
+        stmt.for_each_expr(|expr| expr.walk(&mut |part| self.collect_from(part)));
+    }
+
+    fn collect_from(&mut self, expr: &Expr) {
+        if let (ExprKind::Aggregate(_), Some(record)) = (&expr.kind, expr.ty.as_record()) {
+            record.fields.iter().for_each(|field| self.add(Some(field), None, expr.span));
         }
-        _ => {}
-    };
-    stmt.for_each_expr(|expr| expr.walk(&mut visit));
+        let Some(call) = expr.as_call() else { return };
+        let effect = effect(call);
+        for given in call.args.iter().map(|arg| &arg.value) {
+            let behind = pointer_behind(given);
+            let by_address = !std::ptr::eq(behind, given);
+            match effect {
+                Some(Effect::AllocateInto { space, .. }) if by_address => {
+                    self.add(holder_in(behind), Some(space), expr.span);
+                }
+                _ if by_address => self.add(holder_in(behind), None, expr.span),
+                Some(Effect::Register | Effect::Swap) => {
+                    self.add(holder_in(given), None, expr.span)
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn holder_in(expr: &Expr) -> Option<&SymbolRef> {
+    last_symbol(expr.without_casts())
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::Machine;
 use super::extent::Offset;
-use super::guard::Guarded;
+use super::guard::{Guard, Guarded};
 use super::mapping::Presence;
 use super::marks::Mark;
 use crate::analysis::site::Bounds;
@@ -49,6 +49,8 @@ pub struct Object {
     pub many: bool,
     // The rest holds for a whole allocation, and is kept at its root.
     pub lifetime: Lifetime,
+    /// The paths on which it exists.
+    pub scope: Guard,
     pub space: Option<Space>,
     pub origin: Option<Span>,
     pub bytes: Option<Sym>,
@@ -199,6 +201,7 @@ impl Machine<'_> {
             blank,
             many: false,
             lifetime,
+            scope: if lifetime == Lifetime::Heap { self.path } else { super::ALWAYS },
             space,
             origin: None,
             bytes: None,
@@ -227,6 +230,7 @@ impl Machine<'_> {
     /// A cell for an intermediate value, which no check concerns.
     pub(super) fn temporary(&mut self) -> ObjectId {
         let id = self.new_object(Name::default(), Lifetime::Unseen, None, UNKNOWN);
+        self[id].scope = self.path;
         self[id].untracked = true;
         id
     }
@@ -376,18 +380,37 @@ impl Machine<'_> {
             }
             if self.is_one_of_many(cell) {
                 self.untrack(view.object);
+                self.blur_table(cell, view.object);
             }
         }
-        // Off all live paths a value cannot matter, so the common case needs no guard.
+        // A value cannot matter where the program has stopped or the object does not exist.
         // A number that a loop forgets is forgotten on all paths, which is cheaper and as safe.
         let forgets_number = value == UNKNOWN
             && self[cell].value.values().all(|old| {
                 matches!(old, Value::Int(_) | Value::Real(_) | Value::Unknown(Origin::Computed))
             })
             && (self.sweep.is_some() || self.root(cell).device_local);
-        let paths =
-            if forgets_number || self.path == self.alive { super::ALWAYS } else { self.path };
+        let is_everywhere = self.path == self.alive || self.path == self.root(cell).scope;
+        let paths = if forgets_number || is_everywhere { super::ALWAYS } else { self.path };
         self.objects[cell.0 as usize].value.set(&mut self.guards, paths, value);
+    }
+
+    /// A pointer stored through a varying subscript may land in any element, or in none that is read.
+    fn blur_table(&mut self, cell: ObjectId, target: ObjectId) {
+        let held: Vec<_> = self[cell].value.values().filter_map(|old| old.clone().view()).collect();
+        if self[cell].many && held.iter().any(|old| self[old.object].bytes != self[target].bytes) {
+            self[target].bytes = None;
+        }
+        for element in self.ancestry(cell).collect::<Vec<_>>() {
+            let Some((table, Key::Element(offset))) = &self[element].parent else { continue };
+            let table = *table;
+            if offset.as_constant().is_none() {
+                self[table].blank = UNKNOWN;
+                self[table].value = Guarded::new(UNKNOWN);
+                let others = self[table].parts.clone().into_iter().filter(|part| *part != element);
+                others.for_each(|other| self.forget_contents(other, true));
+            }
+        }
     }
 
     /// Makes the cells of `target` hold what those of `source` do.

@@ -82,6 +82,7 @@ impl Machine<'_> {
             frame.and_then(|at| self.frames.get_mut(at)).filter(|_| lifetime == Lifetime::Stack)
         {
             frame.owned.push((symbol.clone(), id));
+            self.objects[id.0 as usize].scope = frame.entered;
         }
         self[id].assigned_here = initial;
         let mut view = View::whole(id);

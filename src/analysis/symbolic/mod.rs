@@ -4,6 +4,7 @@ mod constant;
 mod display;
 mod operation;
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::ops::{Add, Mul, Neg, Sub};
@@ -26,7 +27,9 @@ pub struct Sym {
     constant: i64,
 }
 
-type Term = (Vec<Atom>, i64);
+/// Sorted.
+pub type Factors = Arc<[Atom]>;
+pub type Term = (Factors, i64);
 
 /// Shared, as values are copied far more often than they are made. Never an empty list.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,12 +57,36 @@ pub enum Atom {
     Opaque(u64),
 }
 
-/// A value that the source does not give.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// A value that the source does not give. Its `id` alone tells it from others.
+#[derive(Clone, Debug, Eq)]
 pub struct Input {
     pub id: u64,
     pub name: Name,
     pub origin: Origin,
+}
+
+impl PartialEq for Input {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Ord for Input {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.id.cmp(&other.id)
+    }
+}
+
+impl PartialOrd for Input {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Input {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,7 +112,7 @@ impl From<i64> for Sym {
 
 impl From<Atom> for Sym {
     fn from(atom: Atom) -> Self {
-        Self { terms: vec![(vec![atom], 1)].into(), constant: 0 }
+        Self::term(Arc::new([atom]), 1)
     }
 }
 
@@ -110,13 +137,13 @@ impl Sym {
     }
 
     /// The products of atoms with their coefficients, without the constant term.
-    pub fn terms(&self) -> &[(Vec<Atom>, i64)] {
+    pub fn terms(&self) -> &[Term] {
         &self.terms
     }
 
     /// Calls `visit` on each use of an input, also inside operations.
     pub fn for_each_input<'a>(&'a self, visit: &mut dyn FnMut(&'a Input)) {
-        for atom in self.terms.iter().flat_map(|(factors, _)| factors) {
+        for atom in self.terms.iter().flat_map(|(factors, _)| factors.iter()) {
             match atom {
                 Atom::Input(input) => visit(input),
                 Atom::Apply(apply) => apply.1.iter().for_each(|arg| arg.for_each_input(visit)),
@@ -127,7 +154,7 @@ impl Sym {
 
     /// Whether an input passes `test`. An opaque part may hide one, so it counts too.
     pub fn mentions(&self, test: &dyn Fn(&Input) -> bool) -> bool {
-        self.terms.iter().flat_map(|(factors, _)| factors).any(|atom| match atom {
+        self.terms.iter().flat_map(|(factors, _)| factors.iter()).any(|atom| match atom {
             Atom::Input(input) => test(input),
             Atom::Apply(apply) => apply.1.iter().any(|arg| arg.mentions(test)),
             Atom::Opaque(_) => true,
@@ -139,13 +166,9 @@ impl Sym {
         let is_it = |atom: &Atom| matches!(atom, Atom::Input(input) if input.id == id);
         let (mut slope, mut rest) = (Sym::default(), Sym::from(self.constant));
         for (factors, coefficient) in self.terms() {
-            let mut factors = factors.clone();
-            let side = match factors.iter().position(is_it) {
-                Some(at) => {
-                    factors.remove(at);
-                    &mut slope
-                }
-                None => &mut rest,
+            let (side, factors) = match factors.iter().position(is_it) {
+                Some(at) => (&mut slope, [&factors[..at], &factors[at + 1..]].concat().into()),
+                None => (&mut rest, factors.clone()),
             };
             *side = &*side + &Sym::term(factors, *coefficient);
         }
@@ -155,16 +178,53 @@ impl Sym {
 
     /// Replaces the inputs for which `value` answers, and simplifies.
     pub fn substitute(&self, value: &dyn Fn(&Input) -> Option<Sym>) -> Sym {
-        let replace = |atom: &Atom| match atom {
-            Atom::Input(input) => value(input).unwrap_or_else(|| atom.clone().into()),
+        self.changed(value).unwrap_or_else(|| self.clone())
+    }
+
+    /// `None` if `value` answers for no input.
+    fn changed(&self, value: &dyn Fn(&Input) -> Option<Sym>) -> Option<Sym> {
+        self.with_atoms(&|atom| match atom {
+            Atom::Input(input) => value(input),
             Atom::Apply(apply) => {
-                Sym::apply(apply.0, apply.1.iter().map(|arg| arg.substitute(value)).collect())
+                let mut operands = None;
+                for (at, operand) in apply.1.iter().enumerate() {
+                    if let Some(new) = operand.changed(value) {
+                        operands.get_or_insert_with(|| apply.1.clone())[at] = new;
+                    }
+                }
+                Some(Sym::apply(apply.0, operands?))
             }
-            Atom::Opaque(_) => atom.clone().into(),
-        };
-        self.terms.iter().fold(self.constant.into(), |sum: Sym, (factors, coefficient)| {
-            &sum + &factors.iter().fold(Sym::from(*coefficient), |all, atom| &all * &replace(atom))
+            Atom::Opaque(_) => None,
         })
+    }
+
+    /// Replaces the outermost atoms for which `value` answers; `None` if there is none.
+    pub fn with_atoms(&self, value: &dyn Fn(&Atom) -> Option<Sym>) -> Option<Sym> {
+        let mut changed: Option<(Vec<Term>, Sym)> = None;
+        for (at, term @ (factors, coefficient)) in self.terms.iter().enumerate() {
+            let mut product: Option<(Vec<Atom>, Sym)> = None;
+            for (place, atom) in factors.iter().enumerate() {
+                match (value(atom), &mut product) {
+                    (Some(new), None) => product = Some((factors[..place].to_vec(), new)),
+                    (Some(new), Some((_, rest))) => *rest = &*rest * &new,
+                    (None, Some((kept, _))) => kept.push(atom.clone()),
+                    (None, None) => {}
+                }
+            }
+            if let Some((kept, rest)) = product {
+                let (_, sum) =
+                    changed.get_or_insert_with(|| (self.terms[..at].to_vec(), Sym::default()));
+                let part = if kept.is_empty() {
+                    (*coefficient).into()
+                } else {
+                    Sym::term(kept.into(), *coefficient)
+                };
+                *sum = &*sum + &(&part * &rest);
+            } else if let Some((kept, _)) = &mut changed {
+                kept.push(term.clone());
+            }
+        }
+        changed.map(|(kept, sum)| &Sym { terms: kept.into(), constant: self.constant } + &sum)
     }
 
     /// `None` when an input has no value, or on overflow or division by zero.
@@ -191,25 +251,23 @@ impl Sym {
             ([(factors, by)], 0) => (factors, *by),
             _ => return None,
         };
-        let constant = (self.constant != 0).then(|| (Vec::new(), self.constant));
-        let mut quotient = Sym::default();
-        for (mut factors, coefficient) in self.terms.iter().cloned().chain(constant) {
-            for atom in by_atoms {
-                factors.remove(factors.iter().position(|factor| factor == atom)?);
+        let divided = |value: i64| (value.checked_rem(by)? == 0).then(|| value / by);
+        let mut constant = divided(self.constant).filter(|it| *it == 0 || by_atoms.is_empty())?;
+        let mut terms = Vec::with_capacity(self.terms.len());
+        for (factors, coefficient) in self.terms() {
+            match (divided(*coefficient)?, without(factors, by_atoms)?) {
+                (coefficient, rest) if rest.is_empty() => constant = coefficient,
+                (coefficient, rest) => terms.push((rest, coefficient)),
             }
-            if coefficient.checked_rem(by)? != 0 {
-                return None;
-            }
-            quotient = &quotient + &Sym::term(factors, coefficient / by);
         }
-        (by != 0).then_some(quotient)
+        Sym::normalised(terms, constant)
     }
 
-    fn term(factors: Vec<Atom>, coefficient: i64) -> Sym {
+    pub fn term(factors: Factors, coefficient: i64) -> Sym {
         if factors.is_empty() {
             return coefficient.into();
         }
-        Sym { terms: vec![(factors, coefficient)].into(), constant: 0 }
+        Sym { terms: Terms(Some(Arc::new([(factors, coefficient)]))), constant: 0 }
     }
 
     fn opaque(computation: impl Hash) -> Sym {
@@ -218,26 +276,49 @@ impl Sym {
         Atom::Opaque(hasher.finish()).into()
     }
 
-    fn normalised(mut terms: Vec<(Vec<Atom>, i64)>, constant: i64) -> Option<Sym> {
-        terms.sort();
-        let mut merged: Vec<(Vec<Atom>, i64)> = Vec::with_capacity(terms.len());
-        for (factors, coefficient) in terms {
-            match merged.last_mut() {
-                Some(last) if last.0 == factors => last.1 = last.1.checked_add(coefficient)?,
-                _ => merged.push((factors, coefficient)),
+    fn normalised(mut terms: Vec<Term>, constant: i64) -> Option<Sym> {
+        terms.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut fits = true;
+        terms.dedup_by(|later, kept| {
+            let is_alike = later.0 == kept.0;
+            let sum = kept.1.checked_add(if is_alike { later.1 } else { 0 });
+            (kept.1, fits) = (sum.unwrap_or_default(), fits && sum.is_some());
+            is_alike
+        });
+        terms.retain(|(_, coefficient)| *coefficient != 0);
+        fits &= terms.len() <= MOST_TERMS && terms.iter().all(|t| t.0.len() <= MOST_FACTORS);
+        fits.then(|| Sym { terms: terms.into(), constant })
+    }
+
+    /// `self + other * scale`, by merging the sorted terms.
+    fn plus_scaled(&self, other: &Sym, scale: i64) -> Option<Sym> {
+        let constant = self.constant.checked_add(other.constant.checked_mul(scale)?)?;
+        if other.terms.is_empty() || scale == 0 {
+            return Some(Sym { terms: self.terms.clone(), constant });
+        }
+        if self.terms.is_empty() && scale == 1 {
+            return Some(Sym { terms: other.terms.clone(), constant });
+        }
+        let mut terms = Vec::with_capacity(self.terms.len() + other.terms.len());
+        let mut own = self.terms.iter().peekable();
+        for (factors, coefficient) in other.terms() {
+            terms.extend(std::iter::from_fn(|| own.next_if(|term| term.0 < *factors)).cloned());
+            let alike = own.next_if(|term| term.0 == *factors).map_or(0, |term| term.1);
+            match alike.checked_add(coefficient.checked_mul(scale)?)? {
+                0 => {}
+                sum => terms.push((factors.clone(), sum)),
             }
         }
-        merged.retain(|(_, coefficient)| *coefficient != 0);
-        let fits = merged.len() <= MOST_TERMS && merged.iter().all(|t| t.0.len() <= MOST_FACTORS);
-        fits.then_some(Sym { terms: merged.into(), constant })
+        terms.extend(own.cloned());
+        (terms.len() <= MOST_TERMS).then(|| Sym { terms: terms.into(), constant })
     }
 
     fn checked_mul(&self, other: &Sym) -> Option<Sym> {
-        match (self.as_constant(), other.as_constant()) {
-            (Some(a), Some(b)) => return a.checked_mul(b).map(Sym::from),
-            (Some(1), _) => return Some(other.clone()),
-            (_, Some(1)) => return Some(self.clone()),
-            _ => {}
+        if let Some(scale) = other.as_constant() {
+            return Sym::default().plus_scaled(self, scale);
+        }
+        if let Some(scale) = self.as_constant() {
+            return Sym::default().plus_scaled(other, scale);
         }
         let mut terms = Vec::new();
         for (side, scale) in [(self, other.constant), (other, self.constant)] {
@@ -247,8 +328,8 @@ impl Sym {
         }
         for (left, a) in self.terms() {
             for (right, b) in other.terms() {
-                let mut factors = [left.as_slice(), right].concat();
-                factors.sort();
+                let mut factors: Factors = left.iter().chain(right.iter()).cloned().collect();
+                Arc::get_mut(&mut factors)?.sort();
                 terms.push((factors, a.checked_mul(*b)?));
             }
         }
@@ -256,21 +337,24 @@ impl Sym {
     }
 }
 
+/// The factors that are left when `part` is divided out.
+pub fn without(factors: &Factors, part: &[Atom]) -> Option<Factors> {
+    if part.is_empty() {
+        return Some(factors.clone());
+    }
+    part.iter().all(|atom| factors.contains(atom)).then_some(())?;
+    let mut rest = factors.to_vec();
+    for atom in part {
+        rest.remove(rest.iter().position(|factor| factor == atom)?);
+    }
+    Some(rest.into())
+}
+
 impl Add for &Sym {
     type Output = Sym;
 
     fn add(self, other: &Sym) -> Sym {
-        if let (true, Some(constant)) = (
-            self.terms.is_empty() || other.terms.is_empty(),
-            self.constant.checked_add(other.constant),
-        ) {
-            let terms = if self.terms.is_empty() { &other.terms } else { &self.terms };
-            return Sym { terms: terms.clone(), constant };
-        }
-        self.constant
-            .checked_add(other.constant)
-            .and_then(|sum| Sym::normalised([self.terms(), other.terms()].concat(), sum))
-            .unwrap_or_else(|| Sym::opaque(('+', self, other)))
+        self.plus_scaled(other, 1).unwrap_or_else(|| Sym::opaque(('+', self, other)))
     }
 }
 
@@ -286,7 +370,7 @@ impl Neg for &Sym {
     type Output = Sym;
 
     fn neg(self) -> Sym {
-        self * &Sym::from(-1)
+        self * -1
     }
 }
 
@@ -294,7 +378,7 @@ impl Sub for &Sym {
     type Output = Sym;
 
     fn sub(self, other: &Sym) -> Sym {
-        self + &-other
+        self.plus_scaled(other, -1).unwrap_or_else(|| Sym::opaque(('-', self, other)))
     }
 }
 

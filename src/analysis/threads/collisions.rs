@@ -6,6 +6,7 @@ use super::trace::{
     is_grid_index, thread_id, uses,
 };
 use crate::analysis::symbolic::{Atom, Op, Sym};
+use crate::ir::{StmtKind, Storage, walk_stmts};
 
 pub struct Collision {
     /// The new value is computed from the old, or stored after a test of it.
@@ -156,12 +157,13 @@ fn singles_out(condition: &Sym) -> bool {
 /// Whether an index that comes from data is bound to repeat, unlike a permutation.
 fn repeats_elements(trace: &Trace, access: &Access, value: &Taint) -> bool {
     let taint = trace.taint(&access.offset);
-    let folds = access.offset.terms().iter().flat_map(|term| &term.0).any(|atom| {
+    let folds = access.offset.terms().iter().flat_map(|term| term.0.iter()).any(|atom| {
         matches!(atom, Atom::Apply(apply) if matches!(apply.0, Op::Rem | Op::Div | Op::Shr | Op::BitAnd | Op::Min | Op::Max))
     });
     // Adding a constant is counting, which is pointless if no element is hit twice.
     let counts = value.objects == taint.objects | Taint::object_bit(access.object)
-        && value.sources.len() <= taint.sources.len();
+        && value.sources.len() <= taint.sources.len()
+        && steps_by_constant(trace, access);
     let threads =
         trace.grid.iter().chain(&trace.block).fold(access.bytes.clone(), |all, count| &all * count);
     let bytes = trace.object(access).end.as_ref().and_then(Sym::as_constant);
@@ -169,6 +171,24 @@ fn repeats_elements(trace: &Trace, access: &Access, value: &Taint) -> bool {
         bytes.zip(threads.as_constant()).is_some_and(|(bytes, needed)| bytes < needed / 4);
     let is_private = uses(&access.offset, is_grid_index);
     !taint.computed && !is_private && (folds || counts || crowded || taint.rounded)
+}
+
+/// `a[i] += 1`, as against adding a parameter to each of the elements that a list names.
+fn steps_by_constant(trace: &Trace, access: &Access) -> bool {
+    let mut adds_variable = false;
+    for procedure in trace.callees.iter().chain([&trace.procedure]) {
+        walk_stmts(&procedure.body, &mut |stmt| match &stmt.kind {
+            StmtKind::Assign { value, .. } if stmt.span == access.statement => {
+                value.for_each_operand(|operand| {
+                    let operand = operand.without_casts();
+                    adds_variable |=
+                        operand.as_var().is_some_and(|it| it.storage == Storage::Parameter);
+                });
+            }
+            _ => {}
+        });
+    }
+    !adds_variable
 }
 
 /// Whether something that may take a lock comes before the access.

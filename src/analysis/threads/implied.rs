@@ -172,6 +172,11 @@ pub fn stops<'a>(
 fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> {
     let extent = &stop.count + -1;
     let [(factors, 1)] = extent.terms() else { return None };
+    if trace.parameters.iter().any(|(_, value)| *value == stop.count)
+        || has_own_start(trace, access, stop)
+    {
+        return None;
+    }
     // `n / 2 + 1` is a count of its own, and a last index is meant to be included.
     let is_count = |atom: &Atom| match atom {
         Atom::Input(input) => !names_a_last_index(&input.name),
@@ -207,6 +212,15 @@ fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> {
     let mut example = ask(&extent)?;
     example.values.extend(loaded);
     Some(Implied { flaw: Flaw::OffByOne, example, position: stop.position.clone(), extent })
+}
+
+/// Whether a guard holds the position above a size too, as between the two ends of a range.
+fn has_own_start(trace: &Trace, access: &Access, stop: &Stop) -> bool {
+    access.guards.iter().any(|guard| {
+        let Some((Op::NotNegative, [room])) = guard.condition.as_apply() else { return false };
+        let start = &stop.position.value - room;
+        start.as_constant().is_none() && !uses(&start, |id| trace.is_index(id))
+    })
 }
 
 fn names_a_last_index(name: &str) -> bool {
@@ -278,7 +292,7 @@ pub fn rounded_up(blocks: &Sym) -> Option<(Sym, Sym)> {
     }
     // `n / k + 1`, `(n - 1) / k + 1` and `n / k + (n % k != 0)`.
     let (count, by) =
-        blocks.terms().iter().find_map(|(factors, coefficient)| match factors.as_slice() {
+        blocks.terms().iter().find_map(|(factors, coefficient)| match &factors[..] {
             [atom] if *coefficient == 1 => {
                 let rest = blocks - &atom.clone().into();
                 let adds_one = rest.as_constant() == Some(1)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::symbolic::{Atom, Op, Sym};
+use crate::analysis::symbolic::{Atom, Op, Sym, Term};
 
 /// Inclusive. The extreme values of `i64` stand for no bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ impl Interval {
         value.terms().iter().fold(constant, |sum, term| sum.plus(Interval::of_term(term, ranges)))
     }
 
-    pub fn of_term((factors, coefficient): &(Vec<Atom>, i64), ranges: &Ranges) -> Interval {
+    pub fn of_term((factors, coefficient): &Term, ranges: &Ranges) -> Interval {
         factors.iter().fold(Interval(*coefficient, *coefficient), |product, atom| {
             product.corners(Interval::of_atom(atom, ranges), i64::saturating_mul)
         })

@@ -3,7 +3,7 @@
 //! Sizes and indices are taken to be non-negative. A failed proof says nothing.
 
 use super::trace::{AXES, Trace, block_id, index_input, thread_id};
-use crate::analysis::symbolic::{Atom, Op, Origin, Sym};
+use crate::analysis::symbolic::{Atom, Op, Origin, Sym, Term, without};
 
 const MOST_STEPS: usize = 120;
 const DEEPEST: usize = 9;
@@ -35,8 +35,6 @@ struct Prover<'a> {
     facts: Vec<Sym>,
     steps: usize,
 }
-
-type Term = (Vec<Atom>, i64);
 
 impl Prover<'_> {
     fn assume(&mut self, condition: &Sym) {
@@ -96,7 +94,7 @@ impl Prover<'_> {
         terms.sort_by_key(|(factors, _)| factors.iter().map(|atom| self.rank(atom)).max());
         let terms = terms.pop().map_or_else(|| goal.terms().iter().collect(), |term| vec![term]);
         terms.iter().any(|term| self.cancel(goal, term, depth))
-            || terms.iter().flat_map(|term| &term.0).any(|atom| self.split(goal, atom, depth))
+            || terms.iter().flat_map(|term| term.0.iter()).any(|atom| self.split(goal, atom, depth))
     }
 
     /// Inner things are bounded by outer ones, so they go first.
@@ -128,7 +126,7 @@ impl Prover<'_> {
                 ) else {
                     continue;
                 };
-                let multiple = others.into_iter().fold(fact * times, |all, a| &all * &a.into());
+                let multiple = fact * &Sym::term(others, times);
                 // An integer whose multiple exceeds `-own` is not negative.
                 rests.push(&(&(goal * own) - &multiple) + (own - 1));
             }
@@ -189,25 +187,9 @@ impl Prover<'_> {
 }
 
 fn replaced(whole: &Sym, atom: &Atom, value: &Sym) -> Sym {
-    if !whole.terms().iter().any(|(factors, _)| factors.contains(atom)) {
-        return whole.clone();
-    }
-    whole.terms().iter().fold(whole.constant_term().into(), |sum: Sym, (factors, coefficient)| {
-        let factor = |f: &Atom| if f == atom { value.clone() } else { f.clone().into() };
-        &sum + &factors.iter().fold(Sym::from(*coefficient), |all, f| &all * &factor(f))
-    })
-}
-
-/// The factors that are left when `part` is divided out.
-fn without(factors: &[Atom], part: &[Atom]) -> Option<Vec<Atom>> {
-    if !part.iter().all(|atom| factors.contains(atom)) {
-        return None;
-    }
-    let mut rest = factors.to_vec();
-    for atom in part {
-        rest.remove(rest.iter().position(|factor| factor == atom)?);
-    }
-    Some(rest)
+    whole
+        .with_atoms(&|other| (other == atom).then(|| value.clone()))
+        .unwrap_or_else(|| whole.clone())
 }
 
 fn gcd(a: u64, b: u64) -> u64 {

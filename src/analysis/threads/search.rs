@@ -2,7 +2,7 @@
 
 use super::interval::{Interval, Ranges};
 use super::trace::{is_grid_index, uses};
-use crate::analysis::symbolic::{Atom, Op, Sym, Valuation};
+use crate::analysis::symbolic::{Atom, Op, Sym, Term, Valuation};
 
 const MOST_BOXES: usize = 160;
 
@@ -77,7 +77,7 @@ fn weight(value: &Sym, id: u64) -> u64 {
         Atom::Apply(apply) => apply.1.iter().map(|v| weight(v, id)).max().unwrap_or(0),
         Atom::Opaque(_) => 0,
     };
-    let of_term = |(factors, coefficient): &(Vec<Atom>, i64)| {
+    let of_term = |(factors, coefficient): &Term| {
         factors.iter().map(of_atom).max().unwrap_or(0).saturating_mul(coefficient.unsigned_abs())
     };
     value.terms().iter().map(of_term).max().unwrap_or(0)
@@ -108,7 +108,7 @@ fn at_least_zero(value: &Sym, ranges: &mut Ranges) -> bool {
         return false;
     }
     for (at, (factors, coefficient)) in value.terms().iter().enumerate() {
-        let [Atom::Input(input)] = factors.as_slice() else { continue };
+        let [Atom::Input(input)] = &factors[..] else { continue };
         let (Some(range), rest) = (ranges.get_mut(&input.id), sum_without(at).1) else { continue };
         if rest == i64::MAX {
             continue;

@@ -8,6 +8,8 @@ use super::trace::{AXES, Trace, WARP, block_id, uses};
 use crate::analysis::symbolic::{Atom, Input, Op, Sym, Valuation};
 
 const LARGE: i64 = 100_003;
+/// More elements than a grid of a fixed size has threads.
+const HUGE: i64 = 67_108_879;
 
 /// Blocks to try, by the number of axes that the kernel reads.
 const SHAPES: [&[[i64; 3]]; 3] = [
@@ -113,8 +115,10 @@ impl<'a> Sizes<'a> {
     pub fn extremes(&self) -> Vec<Vec<i64>> {
         let count = self.free.len();
         let mut choices = vec![vec![3; count], vec![37; count]];
+        let is_fixed = self.trace.grid.iter().all(|blocks| blocks.as_constant().is_some());
+        let large = if is_fixed && !self.trace.is_region() { HUGE } else { LARGE };
         for at in 0..count {
-            for (others, extreme) in [(5, LARGE), (37, 0), (37, 1), (37, 2)] {
+            for (others, extreme) in [(5, large), (37, 0), (37, 1), (37, 2)] {
                 let mut choice = vec![others; count];
                 choice[at] = extreme;
                 choices.push(choice);

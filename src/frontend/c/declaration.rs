@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::scope::{Entity, tag};
 use super::syntax::Node;
+use super::types::Qualified;
 use super::{Lowerer, build};
 use crate::ir::{Expr, Storage, Symbol, SymbolId, Type};
 
@@ -157,15 +158,16 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn enum_specifier(&mut self, node: Node<'a>) -> Type {
+    pub(super) fn enum_specifier(&mut self, node: Node<'a>) -> Qualified {
         let base = node.field("base").map(|base| self.specifier(base).ty);
         let ty = base.filter(Type::is_integral).unwrap_or(Type::INT);
-        let Some(body) = node.field("body") else { return ty };
+        let declared = Qualified { enumerated: true, ..ty.clone().into() };
+        let Some(body) = node.field("body") else { return declared };
         let (name, own) = (node.field_text("name"), self.scopes.open(self.scope));
         if !name.is_empty() {
             self.define(
                 if self.cpp { name.into() } else { tag(name) }.as_str(),
-                Entity::Type(ty.clone().into()),
+                Entity::Type(declared.clone()),
             );
             self.define(&format!("enum {name}"), Entity::Namespace(own));
         }
@@ -192,6 +194,6 @@ impl<'a> Lowerer<'a> {
             self.scopes[own].names.insert(name.text().into(), entity);
             next = next.and_then(|value: i64| value.checked_add(1));
         }
-        ty
+        declared
     }
 }

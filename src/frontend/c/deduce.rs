@@ -239,7 +239,7 @@ impl<'a> Lowerer<'a> {
             let declared = self.declared_type(element.ty.into(), node.field("declarator"), None);
             let symbol = self.parameter(name, &declared, node);
             values.push(Expr::var(&symbol, symbol.span));
-            parameters.push(Parameter { symbol, default: None });
+            parameters.push(Parameter { symbol, default: None, enumerated: false });
         }
         self.define(name, Entity::Pack(values));
         true

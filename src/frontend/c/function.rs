@@ -70,6 +70,8 @@ pub struct Signature<'a> {
 pub struct Parameter<'a> {
     pub symbol: SymbolRef,
     pub default: Option<Node<'a>>,
+    /// Of an enumeration's type, to which no plain number converts.
+    pub enumerated: bool,
 }
 
 impl<'a> Function<'a> {
@@ -348,7 +350,11 @@ impl<'a> Lowerer<'a> {
             self.define(&symbol.name, Entity::Variable(symbol.clone()));
             let default =
                 node.field("default_value").or_else(|| earlier.get(at)?.field("default_value"));
-            parameters.push(Parameter { symbol, default });
+            parameters.push(Parameter {
+                symbol,
+                default,
+                enumerated: declared.enumerated && declared.ty.is_number(),
+            });
         }
         Signature {
             this,

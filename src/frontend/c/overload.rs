@@ -137,7 +137,12 @@ impl<'a> Lowerer<'a> {
             .parameters
             .iter()
             .zip(args)
-            .map(|(parameter, arg)| self.fit(&parameter.symbol.ty, arg))
+            .map(|(parameter, arg)| {
+                let is_plain_number =
+                    matches!((&arg.kind, &arg.ty), (ExprKind::Int(_), _) | (_, Type::Real { .. }));
+                self.fit(&parameter.symbol.ty, arg)
+                    .filter(|_| !(parameter.enumerated && is_plain_number))
+            })
             .sum()
     }
 

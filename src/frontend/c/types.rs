@@ -19,6 +19,7 @@ pub struct Qualified {
     pub reference: bool,
     /// Written with `auto`, so an initialiser must supply it.
     pub deduced: bool,
+    pub enumerated: bool,
 }
 
 impl From<Type> for Qualified {
@@ -58,7 +59,7 @@ impl<'a> Lowerer<'a> {
                 "struct_specifier" | "class_specifier" | "union_specifier" => {
                     this.class_specifier(node, None).into()
                 }
-                "enum_specifier" => this.enum_specifier(node).into(),
+                "enum_specifier" => this.enum_specifier(node),
                 "placeholder_type_specifier" => Qualified { deduced: true, ..Qualified::default() },
                 "dependent_type" => this.specifier(node.first()?),
                 "type_descriptor" => this.full_type(node),

@@ -128,7 +128,7 @@ impl Prover<'_> {
     /// Replaces each `a % c` by the end of its range that makes `value` least.
     fn without_remainders(&self, value: &Sym) -> Sym {
         value.terms().iter().fold(value.clone(), |least, (factors, coefficient)| {
-            let [atom @ Atom::Apply(apply)] = factors.as_slice() else { return least };
+            let [atom @ Atom::Apply(apply)] = &factors[..] else { return least };
             let (Op::Rem, [dividend, divisor]) = (apply.0, apply.1.as_slice()) else {
                 return least;
             };
@@ -146,7 +146,7 @@ impl Prover<'_> {
             let Atom::Input(input) = atom else { return false };
             !self.question.differs(input.id) && self.question.range(input.id).is_none()
         };
-        if !value.terms().iter().flat_map(|(factors, _)| factors).all(is_size) {
+        if !value.terms().iter().flat_map(|(factors, _)| factors.iter()).all(is_size) {
             return None;
         }
         let coefficients = || value.terms().iter().map(|(_, coefficient)| *coefficient);

@@ -142,10 +142,11 @@ impl Usage<'_> {
             Later::Read(span) => Some(Shared::ReadLater(Some(span))),
             Later::Escapes => Some(Shared::ReadLater(None)),
             _ if self.writes().next().is_some_and(is_set_by_routine) => {
-                let is_explicit = self.nest.worker || self.nest.vector || self.nest.lists_scalars;
-                Some(Shared::SetByReference {
-                    likely: is_explicit || setting.kind == DirectiveKind::Kernels,
-                })
+                // Many working codes do this, so it takes a sign that it matters here.
+                let likely = self.nest.lists_scalars
+                    || setting.kind == DirectiveKind::Kernels
+                    || self.judge.compiler == Compiler::Nvhpc;
+                Some(Shared::SetByReference { likely })
             }
             Later::Perhaps | Later::Dead => None,
         }

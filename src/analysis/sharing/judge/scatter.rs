@@ -6,7 +6,7 @@ use crate::analysis::sharing::dependence::Answer;
 use crate::analysis::sharing::hazard::{Kind, Scatter};
 use crate::analysis::sharing::trace::{Access, Mode};
 use crate::analysis::sharing::values::{Source, has_atom, inputs};
-use crate::analysis::symbolic::{Atom, Op, Sym, size_of};
+use crate::analysis::symbolic::{Atom, Op, Sym, Term, size_of};
 use crate::ir::Storage;
 
 impl Usage<'_> {
@@ -23,6 +23,9 @@ impl Usage<'_> {
                 .subscripts()
                 .any(|subscript| self.has(subscript, |source| matches!(source, Source::Unknown)));
             let why = match () {
+                () if update.subscripts().any(|subscript| self.has_own_column(subscript)) => {
+                    return None;
+                }
                 () if update.subscripts().any(|subscript| self.is_binned(subscript)) => {
                     Scatter::Binned
                 }
@@ -43,6 +46,17 @@ impl Usage<'_> {
         inputs(value)
             .into_iter()
             .any(|id| test(&values.get(id).source) && self.varies(&values.sym(id)))
+    }
+
+    /// `bin * n + i` gives each iteration bins of its own.
+    fn has_own_column(&self, subscript: &Sym) -> bool {
+        let is_index = |atom: &Atom| matches!(atom, Atom::Input(input) if self.nest.indices.contains(&input.id));
+        let (indexed, others): (Vec<_>, Vec<_>) =
+            subscript.terms().iter().partition(|term| term.0.iter().any(is_index));
+        // A plain `i + offset(i)` may well reach a neighbour's.
+        let is_scaled =
+            |terms: &[&Term]| terms.iter().any(|(factors, by)| factors.len() > 1 || by.abs() > 1);
+        !indexed.is_empty() && (is_scaled(&indexed) || is_scaled(&others))
     }
 
     /// A loop worth a device has more iterations than a short table has elements.

@@ -325,6 +325,9 @@ fn outside_object(lazy: &Lazy, symbol: &SymbolRef, memory: Option<&Memory>) -> O
         // Without its allocation, a pointer may point into the middle of anything.
         start: before.filter(|_| bytes.is_some()).map(|before| -before),
         end: bytes.zip(before).map(|(bytes, before)| bytes - before),
-        origin: memory.and_then(|memory| Some((memory.name.clone(), memory.origin?))),
+        origin: memory.and_then(|memory| {
+            let name = if memory.name.is_empty() { &lazy.name } else { &memory.name };
+            Some((name.clone(), memory.origin?))
+        }),
     }
 }

@@ -302,7 +302,7 @@ fn is_monotone(condition: &Sym, trip: u64) -> bool {
         _ if !varies(condition) => true,
         Some((Op::And, parts)) => parts.iter().all(|part| is_monotone(part, trip)),
         Some((Op::NotNegative, [value])) => {
-            value.terms().iter().flat_map(|(factors, _)| factors).all(|atom| match atom {
+            value.terms().iter().flat_map(|(factors, _)| factors.iter()).all(|atom| match atom {
                 Atom::Apply(apply) if apply.1.iter().any(varies) => {
                     matches!(apply.0, Op::Shl | Op::Shr | Op::Div)
                 }

@@ -12,6 +12,10 @@ use super::token::{Token, Tokens};
 const TYPE_WORDS: [&str; 10] =
     ["void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned"];
 
+/// The words before a bracket that name no function.
+const OPERATOR_WORDS: [&str; 7] =
+    ["sizeof", "alignof", "decltype", "typeof", "__typeof__", "_Atomic", "new"];
+
 /// How far a look-ahead goes, in tokens.
 const SIGHT: usize = 96;
 
@@ -111,15 +115,14 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> 
                 let end = (at..at + SIGHT).find(|&at| tokens.text(at) == ";");
                 local_types.extend(end.map(|end| tokens.before(end)));
             }
-            "(" if looks_like_cast(tokens, at) => {
-                let name = tokens.text(at + 1);
-                if !TYPE_WORDS.contains(&name)
-                    && meaning(name) != Meaning::Type
-                    && !local_types.contains(&name)
-                {
-                    blank(code, token.range());
-                    blank(code, tokens.0[at + 2].range());
-                }
+
+            "(" if partners[at].is_some_and(|close| looks_like_cast(tokens, at, close))
+                && !TYPE_WORDS.contains(&tokens.text(at + 1))
+                && meaning(tokens.text(at + 1)) != Meaning::Type
+                && !local_types.contains(&tokens.text(at + 1)) =>
+            {
+                // No type starts with a number. `Node::kind` knows this one for the name that it is.
+                code.get_mut(tokens.0[at + 1].range()).unwrap_or_default().fill(b'1');
             }
             "(" if binds_reference(tokens, at) => {
                 let close = partners[at].map(|close| tokens.0[close].start);
@@ -169,7 +172,14 @@ fn lacks_semicolon(tokens: &Tokens, open: usize, close: usize) -> bool {
         && tokens.is_word(close + 1)
 }
 
-fn looks_like_cast(tokens: &Tokens, at: usize) -> bool {
+/// `(a) * b`, `(a[i]) + b`, `(a * (b)) - c` or `(f(a)) & b`, each of which may be read as a cast.
+fn looks_like_cast(tokens: &Tokens, at: usize, close: usize) -> bool {
+    let is_declarator = match [2, 3, 4].map(|ahead| tokens.text(at + ahead)) {
+        [")" | "[", ..] => true,
+        ["*", "(", next] => next != "*",
+        ["(", next, _] => next != "*" && !OPERATOR_WORDS.contains(&tokens.text(at + 1)),
+        _ => false,
+    };
     let before = tokens.before(at);
     let is_operand = match before {
         "return" | "case" => true,
@@ -178,8 +188,8 @@ fn looks_like_cast(tokens: &Tokens, at: usize) -> bool {
     };
     is_operand
         && tokens.is_word(at + 1)
-        && tokens.text(at + 2) == ")"
-        && matches!(tokens.text(at + 3), "*" | "+" | "-" | "&")
+        && is_declarator
+        && matches!(tokens.text(close + 1), "*" | "+" | "-" | "&")
 }
 
 fn is_comparison(tokens: &Tokens, at: usize) -> bool {

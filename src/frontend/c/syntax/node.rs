@@ -20,7 +20,15 @@ impl<'a> Node<'a> {
     }
 
     pub fn kind(self) -> &'a str {
-        self.inner.kind()
+        match self.inner.kind() {
+            // The cure writes a number over a name that would be taken for a type.
+            "number_literal"
+                if self.text().starts_with(|c: char| c.is_alphabetic() || c == '_') =>
+            {
+                if self.text() == "this" { "this" } else { "identifier" }
+            }
+            kind => kind,
+        }
     }
 
     pub fn is(self, kind: &str) -> bool {

@@ -327,3 +327,11 @@ fn a_statement_may_start_with_a_template() {
     check_body("", "reinterpret_cast<int2 *>(a)->x += n;", "a->x = a->x + n;");
     check_body("", "std::get<0>(a) = n; g<float>(a);", "get(a) = n; g(a);");
 }
+
+#[test]
+fn an_operand_in_parentheses_is_no_cast() {
+    check_body("", "a[((n)*(i)) + (n)] = 0;", "a[n * i + n] = 0;");
+    check_body("", "a[0] = (a[i]) - n;", "a[0] = a[i] - n;");
+    check_body("int g(int);", "a[0] = (g(i)) * n;", "a[0] = g(i) * n;");
+    check_body("", "a[0] = (i * (n)) - 1;", "a[0] = i * n - 1;");
+}

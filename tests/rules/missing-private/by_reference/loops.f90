@@ -16,7 +16,7 @@ contains
     type(point) :: p
     !$acc parallel loop gang vector
     do i = 1, n
-      call halve(a(i), half) ! expect: warning missing-private half
+      call halve(a(i), half) ! expect: note missing-private half
       call twice(a(i), double)
       p%x = half ! expect: error missing-private p
       p%y = double
