@@ -2,7 +2,7 @@
 
 use smol_str::{StrExt, format_smolstr};
 
-use crate::ir::{Call, Name, Space, Target};
+use crate::ir::{Call, Language, Name, Space, Target};
 
 /// Argument positions count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +94,7 @@ pub enum Direction {
 
 /// What `call` does, unless the project defines the callee itself or the table lacks it.
 pub fn effect(call: &Call) -> Option<Effect> {
-    if matches!(call.target, Target::Defined(_)) {
+    if matches!(call.target, Target::Defined(_)) || is_namesake(call) {
         return None;
     }
     let name = as_cuda(call.name.to_ascii_lowercase_smolstr());
@@ -104,6 +104,16 @@ pub fn effect(call: &Call) -> Option<Effect> {
         .or_else(|| standard(&name))
         .or_else(|| by_family(&name))
         .or_else(|| matches!(call.target, Target::Intrinsic).then(|| intrinsic(&name))?)
+}
+
+/// The table is in lower case, but in C `Malloc` or `pool.free` is not the standard routine.
+fn is_namesake(call: &Call) -> bool {
+    let is_capitalised =
+        call.name.starts_with(|c: char| c.is_ascii_uppercase()) && !call.name.starts_with("MPI_");
+    let is_foreign = |owner: &str| !matches!(owner, "" | "std" | "thrust" | "cuda");
+    let manages_memory = || matches!(&*call.name, "malloc" | "calloc" | "realloc" | "free");
+    call.language == Language::C
+        && (is_capitalised || call.qualifier.as_deref().is_some_and(is_foreign) && manages_memory())
 }
 
 /// HIP's runtime repeats CUDA's under other names, and its kernels are written alike.

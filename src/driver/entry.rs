@@ -9,7 +9,8 @@ use crate::analysis::site::Site;
 use crate::finding::{Finding, Outcome, Sight};
 use crate::index::{UnitId, is_gpu_library};
 use crate::ir::{
-    ExprKind, Procedure, ProcedureKind, Side, Space, StmtKind, Target, walk_exprs, walk_stmts,
+    ExprKind, Procedure, ProcedureKind, RemarkKind, Side, Space, StmtKind, Target, walk_exprs,
+    walk_stmts,
 };
 use crate::resolve::Program;
 use crate::rules::{Context, Sink};
@@ -72,10 +73,16 @@ impl Entry {
     ) {
         let covers = |span: Span| self.footprint.binary_search(&span.file).is_ok();
         let context = Context::new(program, procedure);
+        let unclosed = unclosed_regions(procedure);
         for rule in request.rules {
             let mut sink = Sink::default();
             (rule.check)(&context, &mut sink);
-            for mut finding in sink.findings.into_iter().filter(|finding| covers(finding.span)) {
+            let is_cascade = |span: Span| {
+                rule.name != "ignored-directive" && unclosed.iter().any(|it| it.contains(span))
+            };
+            for mut finding in
+                sink.findings.into_iter().filter(|it| covers(it.span) && !is_cascade(it.span))
+            {
                 finding.rule = rule.name;
                 finding.related.retain(|related| covers(related.span));
                 answers.findings.push(finding);
@@ -96,6 +103,20 @@ impl Entry {
                 .extend(context.sites().iter().filter(|site| covers(site_key(site))).cloned());
         }
     }
+}
+
+/// A region with no `end` has swallowed the host code after it, where any other finding would mislead.
+fn unclosed_regions(procedure: &Procedure) -> Vec<Span> {
+    let mut regions = Vec::new();
+    for remark in procedure.remarks.iter().filter(|remark| remark.kind == RemarkKind::Unmatched) {
+        walk_stmts(&procedure.body, &mut |stmt| match &stmt.kind {
+            StmtKind::Region(region) if region.directive.span.contains(remark.span) => {
+                regions.push(stmt.span)
+            }
+            _ => {}
+        });
+    }
+    regions
 }
 
 /// The place that names the site's region.

@@ -1,7 +1,7 @@
 //! Scans every file, and lists the units.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cache, Compilation, Details, Index, Unit, UnitId, UnitKind, c, fortran};
 use crate::preprocess::{Dialect, Preprocessed};
@@ -9,6 +9,9 @@ use crate::source::{FileId, FileKind, Span};
 
 /// A Fortran file as a compiler would read it.
 type Scanned = (FileId, Preprocessed, fortran::Scan);
+
+/// The C translation units that may read each file.
+type Readers = FxHashMap<FileId, Vec<FileId>>;
 
 impl<'a> Index<'a> {
     pub(super) fn add_fortran(&mut self, cache: Option<&Cache>) {
@@ -97,6 +100,7 @@ impl<'a> Index<'a> {
             units: first as u32..self.units.len() as u32,
             has_main: self.units[first..].iter().any(|unit| unit.kind == UnitKind::Program),
             is_cuda: false,
+            bytes: text.code.as_str().len(),
             census: super::Census { regions: scan.regions, skipped: text.skipped.clone() }.into(),
             text,
             files,
@@ -131,7 +135,9 @@ impl<'a> Index<'a> {
                         !is_header(source)
                             && (!parts.contains(file) || scan.defined.contains(&"main"))
                     }
-                    _ => !reached.contains(file) && scan.accelerated && (is_alone || round == 2),
+                    _ => {
+                        !reached.contains(file) && scan.is_accelerated() && (is_alone || round == 2)
+                    }
                 }
             };
             let found = files.par_iter().filter(|file| is_c(**file) && is_root(file));
@@ -140,13 +146,27 @@ impl<'a> Index<'a> {
             roots.extend(found);
         }
         roots.sort();
-        roots.into_iter().for_each(|(file, files)| self.add_c_file(file, files));
+        let mut readers = Readers::default();
+        for (root, files) in &roots {
+            files.iter().for_each(|file| readers.entry(*file).or_default().push(*root));
+        }
+        roots.into_iter().for_each(|(file, files)| self.add_c_file(file, files, &readers));
     }
 
-    fn add_c_file(&mut self, file: FileId, files: Vec<FileId>) {
+    /// A header that only calls GPU libraries, and that much of a project includes, is checked once.
+    fn makes_accelerated(&self, part: FileId, root: FileId, readers: &Readers) -> bool {
+        const FEW_READERS: usize = 64;
+        let scan = &self.c_scans[part.0 as usize];
+        let is_chosen = |all: &Vec<FileId>| all.len() <= FEW_READERS || all[0] == root;
+        scan.has_cuda_syntax
+            || scan.has_directives
+            || scan.calls_gpu_library && readers.get(&part).is_some_and(is_chosen)
+    }
+
+    fn add_c_file(&mut self, file: FileId, files: Vec<FileId>, readers: &Readers) {
         let id = UnitId(self.units.len() as u32);
         let (own, source) = (&self.c_scans[file.0 as usize], self.sources.get(file));
-        let scans = || files.iter().map(|file| &self.c_scans[file.0 as usize]);
+
         let extension = source.path.extension().unwrap_or_default();
         let is_cuda = own.has_cuda_syntax || extension == "cu" || extension == "cuh";
         let is_cpp = is_cuda
@@ -159,7 +179,7 @@ impl<'a> Index<'a> {
             span: Span::new(file, 0, 0),
             parent: None,
             children: Vec::new(),
-            accelerated: scans().any(|scan| scan.accelerated),
+            accelerated: files.iter().any(|&part| self.makes_accelerated(part, file, readers)),
         });
         let bodies =
             files.iter().filter(|&&other| other == file || !is_header(self.sources.get(other)));
@@ -176,6 +196,7 @@ impl<'a> Index<'a> {
             units: id.0..id.0 + 1,
             has_main: own.defined.contains(&"main"),
             is_cuda,
+            bytes: files.iter().map(|file| self.sources.get(*file).text.len()).sum(),
             census: Default::default(),
             text: Default::default(),
             files,

@@ -11,10 +11,16 @@ pub struct Scan<'a> {
     pub called: Vec<&'a str>,
     /// The names that it assigns, or whose address it takes.
     pub set: FxHashSet<&'a str>,
-    /// It has directives, CUDA C++ or GPU library calls.
-    pub accelerated: bool,
+    pub has_directives: bool,
+    pub calls_gpu_library: bool,
     pub has_cuda_syntax: bool,
     pub has_cpp_syntax: bool,
+}
+
+impl Scan<'_> {
+    pub fn is_accelerated(&self) -> bool {
+        self.has_directives || self.calls_gpu_library || self.has_cuda_syntax
+    }
 }
 
 /// How the names of OpenACC's routines for data and queues go on after `acc_`.
@@ -77,7 +83,7 @@ pub fn scan(text: &str) -> Scan<'_> {
         match token {
             "#" if range.start >= control_end => {
                 control_end = line_end(text.as_bytes(), range.start);
-                scan.accelerated |= may_be_directive(&text[range.end..control_end]);
+                scan.has_directives |= may_be_directive(&text[range.end..control_end]);
             }
             "(" | "<" if is_name(previous) => drop(called.insert(previous)),
             "=" if is_name(previous) && !text[range.end..].starts_with('=') => {
@@ -89,7 +95,7 @@ pub fn scan(text: &str) -> Scan<'_> {
                 scan.has_cuda_syntax = true
             }
             "_Pragma" => has_pragma_operator = true,
-            "thrust" => scan.accelerated = true,
+            "thrust" => scan.calls_gpu_library = true,
             "template" | "namespace" | "class" => scan.has_cpp_syntax = true,
             _ => {}
         }
@@ -107,8 +113,8 @@ pub fn scan(text: &str) -> Scan<'_> {
         }
         previous = token;
     }
-    scan.accelerated |= scan.has_cuda_syntax || called.iter().any(|name| is_gpu_library(name));
-    scan.accelerated |=
+    scan.calls_gpu_library |= called.iter().any(|name| is_gpu_library(name));
+    scan.has_directives |=
         has_pragma_operator && ["\"acc ", "(acc "].iter().any(|it| text.contains(it));
     // A conditional that cuts a function in two makes its statements look like definitions.
     let is_function = |name: &&str| {

@@ -59,6 +59,8 @@ impl Index<'_> {
             self.unit(unit).kind != UnitKind::Procedure && self.compilation(unit).has_main;
         match self.details(unit).distance {
             Some(0) => true,
+            // Each C++ file of a large project has a parse of its own for all the same headers.
+            Some(_) if self.is_c(unit) && self.is_long(unit) => false,
             Some(1..DEPTH)
                 if !matches!(self.unit(unit).kind, UnitKind::Module | UnitKind::Submodule) =>
             {

@@ -215,7 +215,9 @@ impl Index<'_> {
         let mut references = References::default();
         for &file in &compilation.files {
             let scan = &self.c_scans[file.0 as usize];
-            if file == compilation.file || scan.accelerated || compilation.files.len() <= FEW_FILES
+            if file == compilation.file
+                || scan.is_accelerated()
+                || compilation.files.len() <= FEW_FILES
             {
                 for definers in scan.called.iter().filter_map(|name| self.c_names.get(name)) {
                     if definers.binary_search(&id).is_ok() {

@@ -85,6 +85,8 @@ struct Compilation {
     units: Range<u32>,
     has_main: bool,
     is_cuda: bool,
+    /// About how much text it has, with all that it includes.
+    bytes: usize,
     /// Fortran's only: C is preprocessed when it is parsed.
     text: Arc<Text>,
     census: OnceLock<Census>,
@@ -345,8 +347,13 @@ impl<'a> Index<'a> {
 
     /// Whether the unit is so long, and so far from accelerator code, that calls to it are not followed.
     pub fn is_bulk(&self, unit: UnitId) -> bool {
+        self.is_long(unit) && !self.reaches_accelerator(unit)
+    }
+
+    fn is_long(&self, unit: UnitId) -> bool {
         const MOST_BYTES: usize = 256 << 10;
-        self.details(unit).ranges[0].len() > MOST_BYTES && !self.reaches_accelerator(unit)
+        let own = self.details(unit).ranges[0].len();
+        MOST_BYTES < if self.is_c(unit) { self.compilation(unit).bytes } else { own }
     }
 
     /// The C units around `from` that assign or allocate a member or global of this name.

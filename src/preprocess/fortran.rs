@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::form::{Form, has_sequence_number};
 use super::outline::ControlKind;
 use super::reader::{Event, Reader, name_in};
@@ -42,7 +44,23 @@ pub fn text(project: &Preprocessor, file: FileId, reader: &mut Reader) -> Text {
     }
     writer.end_directive();
     writer.end_statement();
+    drop_habitual_slips(&mut writer.out);
     writer.out
+}
+
+/// Among working directives, the same stray mark over and over is its author's way to switch them off.
+fn drop_habitual_slips(text: &mut Text) {
+    const HABIT: usize = 4;
+    let mut places: FxHashMap<String, FxHashSet<usize>> = FxHashMap::default();
+    let is_marked = |miss: &&NearMiss| {
+        miss.replacement.is_some() && miss.word.trim_end().contains([' ', '#', '%'])
+    };
+    for miss in text.near_misses.iter().filter(is_marked) {
+        places.entry(miss.word.clone()).or_default().insert(miss.offset);
+    }
+    if !text.directives.is_empty() {
+        text.near_misses.retain(|miss| places.get(&miss.word).is_none_or(|all| all.len() < HABIT));
+    }
 }
 
 struct Writer<'a, 'b> {

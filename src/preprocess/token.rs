@@ -113,6 +113,13 @@ impl<'a> Lexer<'a> {
         while let Some(&byte) = self.bytes.get(self.at) {
             self.at = match (byte, self.byte(self.at + 1)) {
                 (b'\\', b'\n' | b'\r') => self.at + 2,
+                // Compilers splice the lines even if blanks follow the backslash.
+                (b'\\', b' ' | b'\t')
+                    if self.dialect == Dialect::C
+                        && is_blank_to_line_end(&self.bytes[self.at + 1..]) =>
+                {
+                    self.at + 1
+                }
                 (b'/', b'*') => match memchr::memmem::find(&self.bytes[self.at + 2..], b"*/") {
                     Some(length) => self.at + length + 4,
                     None if self.dialect == Dialect::C => self.bytes.len(),
@@ -237,6 +244,10 @@ pub fn line_end(bytes: &[u8], from: usize) -> usize {
         start = end;
     }
     bytes.len()
+}
+
+fn is_blank_to_line_end(bytes: &[u8]) -> bool {
+    bytes.iter().find(|byte| !matches!(byte, b' ' | b'\t' | b'\r')) == Some(&b'\n')
 }
 
 /// The ranges of the lines in `range`, without their line feeds.

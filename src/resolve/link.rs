@@ -26,7 +26,12 @@ impl Program<'_> {
     /// The definition that a call reaches. The nearest one wins, and a tie is unknown.
     pub fn callee(&self, call: &Call) -> Option<Arc<Procedure>> {
         let followed = |id: ProcedureId| {
-            if self.index.is_bulk(UnitId(id.unit)) { None } else { self.procedure(id) }
+            let is_parsed = call.language == Language::C;
+            if !is_parsed && self.index.is_bulk(UnitId(id.unit)) {
+                None
+            } else {
+                self.procedure(id)
+            }
         };
         let found = match (&call.target, call.language) {
             (&Target::Defined(id), _) => followed(id),
@@ -66,8 +71,8 @@ impl Program<'_> {
         if definers.len() > MOST_DEFINERS {
             return None;
         }
-        let mut matches =
-            definers.into_iter().filter_map(|unit| self.c.definition(self.index, unit, call));
+        let definers = definers.into_iter().filter(|&unit| !self.index.is_bulk(unit));
+        let mut matches = definers.filter_map(|unit| self.c.definition(self.index, unit, call));
         matches.next().filter(|_| matches.next().is_none())
     }
 

@@ -8,7 +8,9 @@ use super::{Context, Sink};
 use crate::analysis::threads::Run;
 use crate::analysis::threads::bounds::{Bounds, Overrun};
 use crate::analysis::threads::implied::{Flaw, Implied};
-use crate::analysis::threads::trace::{Access, GuardKind, ObjectKind, Trace, is_grid_index, uses};
+use crate::analysis::threads::trace::{
+    Access, GuardKind, ObjectKind, Trace, is_block, is_grid_index, uses,
+};
 use crate::finding::{Fault, Finding, Outcome, Severity};
 use crate::source::Span;
 
@@ -23,6 +25,8 @@ fn blame(trace: &Trace, access: &Access, bounds: &Bounds) -> Blame {
     let kind = trace.object(access).kind;
     let by_thread = match bounds {
         Bounds::Outside(overrun) => overrun.by_thread,
+        // Where data choose the start and a thread adds only its place in the block, the data decide.
+        Bounds::Undecided(_) if trace.has_data(&access.offset) => uses(&access.offset, is_block),
         _ => uses(&access.offset, is_grid_index),
     };
     let below = matches!(bounds, Bounds::Outside(overrun) if overrun.is_below());

@@ -68,8 +68,9 @@ pub fn shape(counts: [i64; 3]) -> String {
 
 /// `with n = 1000, `, or nothing if no size was chosen.
 pub fn sizes(chosen: &[Input], values: &Valuation) -> String {
-    let named =
-        chosen.iter().filter(|input| !input.name.is_empty() && !input.name.contains("Dim."));
+    let named = chosen
+        .iter()
+        .filter(|input| !matches!(&*input.name, "" | "argc") && !input.name.contains("Dim."));
     let each =
         named.filter_map(|input| Some(format!("{} = {}", input.name, values.get(&input.id)?)));
     let mut each: Vec<_> = each.take(3).collect();

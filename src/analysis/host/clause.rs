@@ -126,7 +126,8 @@ impl Machine<'_> {
             self.report(defect);
             self.untrack(id);
         } else {
-            let known = !unseen && self.root(id).space.is_some();
+            let known =
+                self.is_device_address(&subject.view) || !unseen && self.root(id).space.is_some();
             self.answer(
                 Question::Addressable,
                 subject.span,

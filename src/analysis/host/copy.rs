@@ -305,6 +305,9 @@ impl Machine<'_> {
             self.forget_contents(to, true);
         }
         let sides = [self.root(to).space, self.root(from).space];
+        if sides[0] != sides[1] {
+            self.launches.note_copy(sides[0] == Some(Space::Device));
+        }
         // With some result fetched, other changed buffers may be the kernels' own work space.
         if sides[1] == Some(Space::Device) && sides[0] != sides[1] {
             self.suspected.retain(|(_, defect)| !matches!(defect.kind, DefectKind::StaleHost(_)));

@@ -12,23 +12,40 @@ use super::{Consumer, Defect, DefectKind, Machine, Mover, Subject};
 use crate::analysis::site::{LaunchSite, Site};
 use crate::analysis::symbolic::{Origin, Sym};
 use crate::ir::{
-    Expr, ExprKind, Language, Launch, Procedure, Shape, Side, Space, Storage, SymbolRef,
+    Expr, ExprKind, Language, Launch, Procedure, ProcedureId, Shape, Side, Space, Storage,
+    SymbolRef,
 };
 use crate::source::Span;
 
-/// The launches that no error check has followed yet.
 #[derive(Default)]
 pub struct Launches {
+    /// Those that no error check has followed yet.
     unchecked: Vec<Span>,
+    /// The reads of unset memory since the last copy to the host, with their kernels.
+    unfetched: Vec<(ProcedureId, usize)>,
+    /// How many of those came before the last copy to the device.
+    before_upload: usize,
+}
+
+impl Launches {
+    pub fn note_copy(&mut self, to_device: bool) {
+        if !to_device {
+            self.unfetched.clear();
+        }
+        self.before_upload = self.unfetched.len();
+    }
 }
 
 impl Machine<'_> {
     pub(super) fn launch(&mut self, launch: &Launch, span: Span) {
         let kernel = self.program.callee(&launch.call).filter(|kernel| kernel.side == Side::Kernel);
+        if kernel.is_none() {
+            self.answer(super::Question::Addressable, span, Some("the kernel was not found"));
+        }
+        // A launch that is passed over here is asked about from the procedure that holds it.
         let Some(kernel) = kernel
             .filter(|_| self.device.is_none() && (self.frames.len() == 1 || self.can_descend()))
         else {
-            self.answer(super::Question::Addressable, span, Some("the kernel was not found"));
             return self.skip_call(&launch.call, true);
         };
         let (grid, block) = (self.geometry(&launch.grid), self.geometry(&launch.block));
@@ -66,6 +83,7 @@ impl Machine<'_> {
         }
         let site = self.keep_site(site);
         self.launches.unchecked.push(span);
+        let reported = self.trace.defects.len();
         let context =
             Launched { kernel: &kernel, site: &site, roots: &roots, passed: &passed, span };
         self.timed(Timing::On(Queue::Cuda), |machine| {
@@ -82,6 +100,22 @@ impl Machine<'_> {
         for (pointer, at) in &run.dangling {
             self.report_dangling(&context, pointer, *at);
         }
+        self.excuse_warm_up(kernel.id, reported);
+    }
+
+    /// A launch on unset memory is only a warm-up if it is repeated on real data before any fetch.
+    fn excuse_warm_up(&mut self, kernel: ProcedureId, reported: usize) {
+        let Launches { unfetched, before_upload, .. } = &mut self.launches;
+        for (_, defect) in
+            unfetched[..*before_upload].iter().filter(|(earlier, _)| *earlier == kernel)
+        {
+            self.trace.defects[*defect].advisory = true;
+        }
+        let new = self.trace.defects.iter().enumerate().skip(reported);
+        let unset = new.filter(|(_, defect)| {
+            matches!(defect.kind, DefectKind::Unset(_)) && self.repeated.is_empty()
+        });
+        unfetched.extend(unset.map(|(at, _)| (kernel, at)));
     }
 
     /// Gives each unallocated Fortran actual an object, to see whether the kernel touches it.
@@ -201,7 +235,10 @@ impl Machine<'_> {
             self.reported.push((span, self[id].root));
             vec![defect]
         } else {
-            self.count_addressable(span, id);
+            // A pointer that the device code made for itself is none of the host's.
+            if found.is_some() {
+                self.count_addressable(span, id);
+            }
             self.used_by_cuda(id);
             self.count_members(touch, self.root(id).space.is_some());
             self.apply_touch(touch, &subject, all, launched.span)

@@ -156,11 +156,11 @@ impl Machine<'_> {
             self.report(
                 defect.caused_by(removed).certain(self.from_main || self.frames.len() == 1),
             );
-            self.forget_copies(id);
-        } else {
-            let open = (!self.is_present(id)).then_some("a caller may hold the data");
-            self.answer(Question::Present, subject.span, open);
+            // The program ends here, so whatever would follow from its copies is no further fault.
+            return self.untrack(id);
         }
+        let open = (!self.is_present(id)).then_some("a caller may hold the data");
+        self.answer(Question::Present, subject.span, open);
         for (paths, _) in
             states.into_iter().filter(|(_, state)| !matches!(state, Presence::Present(_)))
         {

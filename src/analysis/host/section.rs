@@ -5,6 +5,7 @@ use super::mapping::Item;
 use super::store::{Value, View};
 use super::{DefectKind, LayoutDefect, Machine, Mover, Question, SectionDefect, Subject};
 use crate::analysis::symbolic::Sym;
+use crate::analysis::symbolic::{Input, Origin};
 use crate::ir::{ClauseKind, Expr, ExprKind, Language, Subscript, Type};
 
 fn is_range(subscripts: &[Subscript]) -> bool {
@@ -281,6 +282,14 @@ impl Machine<'_> {
             self.answer(Question::Section, subject.span, None);
             return None;
         };
+        // A value that was not understood may well be one of the section's own sizes.
+        let is_foreign = |input: &Input| {
+            input.origin == Origin::Computed && !held.end.mentions(&|own| own == input)
+        };
+        if reached.mentions(&is_foreign) {
+            self.answer(Question::Section, subject.span, Some("a subscript is not linear"));
+            return None;
+        }
         let size = &used.element;
         let count = (&held.end - &held.start).divide_exactly(size)?;
         let defect = SectionDefect::TooSmall {

@@ -5,8 +5,9 @@ use super::guard::{Guard, NEVER};
 use super::place::{is_handle, names_handle};
 use super::store::{Lifetime, UNKNOWN, Value};
 use super::{Frame, Jump, MOST_STEPS, Machine};
-use crate::analysis::symbolic::Origin;
-use crate::ir::{Expr, ExprKind, Language, Stmt, StmtKind, Storage, walk_stmts};
+use crate::analysis::library::{Effect, effect};
+use crate::analysis::symbolic::{Origin, Sym};
+use crate::ir::{Call, Expr, ExprKind, Language, Stmt, StmtKind, Storage, walk_stmts};
 
 impl Machine<'_> {
     /// Runs a procedure whose parameters are bound in `frame`, and returns its result.
@@ -178,7 +179,27 @@ impl Machine<'_> {
         if names_handle(target) && target.ty.is_array() {
             self.reshape_on_assignment(target, value);
         }
-        let result = self.converted(result, value, &target.ty);
+        let is_built_in_place = |call: &Call| {
+            target.ty.is_array()
+                && self.device.is_none()
+                && effect(call).is_none()
+                && self.program.may_use_accelerator(call)
+        };
+        if value.as_call().is_some_and(is_built_in_place) {
+            let array = self.place(target).object;
+            self.forget_copies(array);
+            return self.forget_numbers(array);
+        }
+        let result = match (self.converted(result, value, &target.ty), target.as_var()) {
+            (Value::Int(read), Some(variable))
+                if value.without_casts().as_call().and_then(effect) == Some(Effect::Input) =>
+            {
+                Value::Int(read.substitute(&|input| {
+                    Some(Sym::input(input.id, variable.name.clone(), input.origin))
+                }))
+            }
+            (result, _) => result,
+        };
         self.store(target, result);
     }
 

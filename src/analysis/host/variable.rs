@@ -9,7 +9,9 @@ use super::place::is_handle;
 use super::store::{Lifetime, ObjectId, UNKNOWN, Value, View};
 use crate::analysis::site::Bounds;
 use crate::analysis::symbolic::{Origin, Sym, size_of};
-use crate::ir::{Dim, Expr, Language, Shape, StmtKind, Storage, Symbol, SymbolRef, walk_stmts};
+use crate::ir::{
+    Dim, Expr, Language, Procedure, Shape, StmtKind, Storage, Symbol, SymbolRef, walk_stmts,
+};
 
 impl Machine<'_> {
     pub(super) fn variable(&mut self, symbol: &SymbolRef) -> View {
@@ -19,6 +21,12 @@ impl Machine<'_> {
         }
         let owner = self.owner(symbol);
         let lifetime = match symbol.storage {
+            // Compilers build an array result in the caller's own variable, which may be on the device.
+            Storage::Local
+                if owner.is_some_and(|at| is_array_result(&self.frames[at].procedure, symbol)) =>
+            {
+                Lifetime::Unseen
+            }
             Storage::Local | Storage::Temporary if owner.is_some() => Lifetime::Stack,
             Storage::Global | Storage::Static => Lifetime::Static,
             _ => Lifetime::Unseen,
@@ -227,4 +235,12 @@ impl Machine<'_> {
         };
         dims.iter().enumerate().map(shape).collect()
     }
+}
+
+fn is_array_result(function: &Procedure, symbol: &SymbolRef) -> bool {
+    let returned = match function.body.last().map(|last| &last.kind) {
+        Some(StmtKind::Return(Some(value))) => value.as_var(),
+        _ => None,
+    };
+    function.language == Language::Fortran && symbol.ty.is_array() && returned == Some(symbol)
 }

@@ -8,7 +8,7 @@ use super::example::{Example, Miss, Question, follows_axis};
 use super::implied::{self, Implied, is_limited};
 use super::prove::never_negative;
 use super::sizes::add_inputs;
-use super::trace::{AXES, Access, ObjectKind, Trace, Trips, is_grid_index, thread_id, uses};
+use super::trace::{AXES, Access, Guard, ObjectKind, Trace, Trips, is_grid_index, thread_id, uses};
 use crate::analysis::symbolic::{Atom, Input, Origin, Sym, size_of};
 use crate::ir::Language;
 
@@ -57,6 +57,7 @@ struct Limit {
     extent: Option<Sym>,
 }
 
+#[derive(Clone)]
 enum Side {
     Safe,
     Broken(Example),
@@ -65,13 +66,17 @@ enum Side {
     Open(&'static str),
 }
 
+/// What is known of a room under some guards, with the axes that they limit. A stencil's accesses
+/// share most of their subscripts.
+type Proofs = FxHashMap<(Sym, Sym, Vec<*const Guard>, [bool; 3]), Side>;
+
 /// The verdict on each access of the trace.
 pub fn bounds(trace: &Trace) -> Vec<Bounds> {
-    let mut seen = FxHashMap::default();
+    let (mut seen, mut proofs) = (FxHashMap::default(), Proofs::default());
     let verdict = |access: &Access| {
         let guards: Vec<_> = access.guards.iter().map(Rc::as_ptr).collect();
         let key = (limits(trace, access), guards, access.object);
-        seen.entry(key).or_insert_with(|| check(trace, access)).clone()
+        seen.entry(key).or_insert_with(|| check_with(trace, access, &mut proofs)).clone()
     };
     trace.accesses.iter().map(verdict).collect()
 }
@@ -111,6 +116,10 @@ fn limits(trace: &Trace, access: &Access) -> Vec<Limit> {
 }
 
 pub fn check(trace: &Trace, access: &Access) -> Bounds {
+    check_with(trace, access, &mut Proofs::default())
+}
+
+fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> Bounds {
     let kind = trace.object(access).kind;
     if kind == ObjectKind::Address {
         return Bounds::Wild;
@@ -122,14 +131,16 @@ pub fn check(trace: &Trace, access: &Access) -> Bounds {
         && access.subscripts.iter().all(|s| !s.open && s.extent.is_some())
         && kind != ObjectKind::DynamicShared
         && (trace.procedure.language == Language::Fortran || kind != ObjectKind::Global);
-    let whole = whole.filter(|_| !closed).map(|limit| (sides(trace, access, &limit), limit)).next();
+    let whole =
+        whole.filter(|_| !closed).map(|limit| (sides(trace, access, &limit, proofs), limit)).next();
     let fits_whole =
         whole.as_ref().is_some_and(|(sides, _)| sides.iter().all(|s| matches!(s, Side::Safe)));
     let mut verdicts = Vec::new();
     for (at, limit) in limits.iter().enumerate() {
         if !(fits_whole && access.subscripts[at].open) {
             let dimension = (limits.len() > 1).then_some(at + 1);
-            verdicts.extend(sides(trace, access, limit).map(|side| (side, limit, dimension)));
+            verdicts
+                .extend(sides(trace, access, limit, proofs).map(|side| (side, limit, dimension)));
         }
     }
     let declared = !limits.is_empty() && access.subscripts.iter().all(|s| s.extent.is_some());
@@ -173,18 +184,18 @@ fn conclude(
 }
 
 /// The upper side, then the lower.
-fn sides(trace: &Trace, access: &Access, limit: &Limit) -> [Side; 2] {
+fn sides(trace: &Trace, access: &Access, limit: &Limit, proofs: &mut Proofs) -> [Side; 2] {
     let unseen = || Side::Unrelated("allocation not seen");
     let Some(lower) = &limit.lower else { return [unseen(), unseen()] };
     let position = &limit.index - lower;
     let upper = limit.extent.as_ref().map_or_else(unseen, |extent| {
-        side(trace, access, &(&(extent - &position) - &limit.width), extent)
+        side(trace, access, &(&(extent - &position) - &limit.width), extent, proofs)
     });
-    [upper, side(trace, access, &position, lower)]
+    [upper, side(trace, access, &position, lower, proofs)]
 }
 
 /// Whether `room`, which `bound` is part of, can be negative.
-fn side(trace: &Trace, access: &Access, room: &Sym, bound: &Sym) -> Side {
+fn side(trace: &Trace, access: &Access, room: &Sym, bound: &Sym, proofs: &mut Proofs) -> Side {
     let guards = || access.guards.iter().map(|guard| &guard.condition);
     let mut inputs = Vec::new();
     add_inputs(&mut inputs, bound);
@@ -198,20 +209,32 @@ fn side(trace: &Trace, access: &Access, room: &Sym, bound: &Sym) -> Side {
     if unrelated {
         return Side::Unrelated("extent not tied to the subscript");
     }
-    if never_negative(trace, room, guards()) {
+    let wide = AXES.map(|axis| {
+        let is_open = matches!(trace.grid[axis].as_atom(), Some(Atom::Input(_)));
+        is_open && follows_axis(room, axis) && is_limited(trace, access, axis)
+    });
+    let key = (room.clone(), bound.clone(), access.guards.iter().map(Rc::as_ptr).collect(), wide);
+    let is_fixed = inputs.is_empty();
+    proofs.entry(key).or_insert_with(|| decide(trace, &access.guards, room, is_fixed, wide)).clone()
+}
+
+fn decide(
+    trace: &Trace,
+    guards: &[Rc<Guard>],
+    room: &Sym,
+    is_fixed: bool,
+    wide: [bool; 3],
+) -> Side {
+    if never_negative(trace, room, guards.iter().map(|guard| &guard.condition)) {
         return Side::Safe;
     }
     // A number that a caller passes as a subscript of a fixed table is the caller's to get right.
     let is_passed = |input: &Input| trace.is_size(input) && input.origin != Origin::User;
-    if inputs.is_empty() && room.mentions(&is_passed) && !uses(room, is_grid_index) {
+    if is_fixed && room.mentions(&is_passed) && !uses(room, is_grid_index) {
         return Side::Open(Miss::Sometimes.cause());
     }
-    let mut question = Question::new(trace, &access.guards, room.at_least(&0.into()).not());
-    question.wide = AXES.map(|axis| {
-        let is_open = matches!(trace.grid[axis].as_atom(), Some(Atom::Input(_)));
-        is_open && follows_axis(room, axis) && is_limited(trace, access, axis)
-    });
-    match question.example() {
+    let question = Question::new(trace, guards, room.at_least(&0.into()).not());
+    match (Question { wide, ..question }).example() {
         Ok(example) => Side::Broken(example),
         Err(Miss::Never) => Side::Safe,
         Err(miss @ Miss::Sometimes) => Side::Unrelated(miss.cause()),

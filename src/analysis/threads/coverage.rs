@@ -31,7 +31,7 @@ pub fn shortfall(trace: &Trace) -> Result<Shortfall<'_>, Miss> {
     let writes = trace.accesses.iter().filter(|access| {
         !matches!(access.action, Action::Read) && trace.object(access).kind == ObjectKind::Global
     });
-    for access in writes {
+    for access in writes.filter(|access| !is_unrolled(trace, access)) {
         for axis in AXES.into_iter().filter(|axis| !loops_over(trace, *axis)) {
             let Some((covered, wanted, guard)) = demand(trace, access, axis) else { continue };
             let fault = wanted.at_least(&(&covered + 1));
@@ -51,6 +51,20 @@ pub fn shortfall(trace: &Trace) -> Result<Shortfall<'_>, Miss> {
         }
     }
     Err(miss)
+}
+
+/// Whether each thread writes further elements of the array, a block or a grid apart.
+fn is_unrolled(trace: &Trace, access: &Access) -> bool {
+    let strides = AXES.map(|axis| &trace.block[axis] * &access.bytes);
+    let writes = trace
+        .accesses
+        .iter()
+        .filter(|other| other.object == access.object && !matches!(other.action, Action::Read));
+    writes.map(|other| &other.offset - &access.offset).any(|apart| {
+        let is_whole_blocks =
+            |stride: &Sym| *stride != access.bytes && apart.divide_exactly(stride).is_some();
+        apart != 0.into() && !uses(&apart, is_grid_index) && strides.iter().any(is_whole_blocks)
+    })
 }
 
 /// Whether some loop carries threads further along the axis, as a grid-stride loop does.
@@ -127,6 +141,8 @@ fn truncated_demand(
     let is_known = wanted.as_constant().is_some() && trace.grid[axis] == rounded_down;
     let is_sole =
         trace.accesses.iter().all(|a| a.object != access.object || a.offset == access.offset);
-    (unguarded && is_plain && is_known && is_sole)
+    // A pointer past the start of its array has passed a halo, and the end has one too.
+    let has_halo = trace.object(access).start.as_ref().is_some_and(|start| *start != 0.into());
+    (unguarded && is_plain && is_known && is_sole && !has_halo)
         .then(|| (&position.slope * &rounded_down, wanted, None))
 }

@@ -77,6 +77,11 @@ impl<'a> Question<'a> {
         if sizes.free.len() > MOST_SIZES {
             return Err(Miss::TooHard);
         }
+        // Code for one size of block says nothing of a launch whose block is not seen.
+        let picks_block = |guard: &&Sym| guard.mentions(&|input| sizes.shapes_with(input));
+        if trace.site.is_none() && !self.any_sizes && uniform.iter().any(picks_block) {
+            return Err(Miss::Sometimes);
+        }
         let attempt = Attempt { question: self, sizes: &sizes, varying };
         let usual = sizes.shapes()[0];
         let choices = || std::iter::once(sizes.usual()).chain(sizes.extremes());

@@ -69,11 +69,22 @@ pub struct Stop<'a> {
 /// `None` where the code implies nothing about this access.
 pub fn check(trace: &Trace, access: &Access) -> Option<Bounds> {
     if trace.has_data(&access.offset) {
-        return None;
+        // Data may point anywhere, so only the threads' share of the offset can be held to a bound.
+        let offset = access.offset.substitute(&|input| trace.is_data(input.id).then(Sym::default));
+        let own = (!trace.has_data(&offset)).then(|| Access { offset, ..access.clone() })?;
+        let is_inside = matches!(check(trace, &own)?, Bounds::Inside | Bounds::InsideImplied);
+        return (is_inside && uses(&own.offset, is_grid_index)).then_some(Bounds::InsideImplied);
     }
     let sample = sample(trace, access)?;
-    let mut axes = AXES.into_iter().filter(|axis| grows(&access.offset, *axis, &sample)).peekable();
-    axes.peek()?;
+    let grows_with = |id: &u64| grows(&access.offset, *id, &sample);
+    let mut axes = AXES.into_iter().filter(|axis| grows_with(&block_id(*axis))).peekable();
+    if axes.peek().is_none() {
+        // The indices wrap or are clamped, or a guard stops those within a block.
+        let is_held = |id| is_stopped(access, id, &sample);
+        let is_bounded = AXES.map(thread_id).into_iter().filter(grows_with).all(is_held);
+        return (is_bounded && uses(&access.offset, is_grid_index))
+            .then_some(Bounds::InsideImplied);
+    }
     let verdicts: Vec<_> = axes.map(|axis| check_axis(trace, access, axis, &sample)).collect();
     let past = verdicts.iter().flatten().find(|bounds| matches!(bounds, Bounds::PastImplied(_)));
     let all_decided = verdicts.iter().all(Option::is_some);
@@ -98,9 +109,11 @@ fn check_axis(trace: &Trace, access: &Access, axis: usize, sample: &Valuation) -
         return Some(Bounds::InsideImplied);
     }
     let Some((count, per_block)) = rounded else {
-        // One block for each row needs no guard.
-        return (!uses(&access.offset, |id| id == thread_id(axis)))
-            .then_some(Bounds::InsideImplied);
+        // One block for each row needs no guard, nor does a grid that is rounded down.
+        let is_by_rows = !uses(&access.offset, |id| id == thread_id(axis))
+            || is_stopped(access, thread_id(axis), sample);
+        let is_rounded_down = matches!(trace.grid[axis].as_apply(), Some((Op::Div, [count, _])) if count.constant_term() == 0);
+        return (is_by_rows || is_rounded_down).then_some(Bounds::InsideImplied);
     };
     let position = followed_position(trace, access, axis, &per_block, sample)?;
     if is_scratch(trace, access, axis) {
@@ -131,10 +144,17 @@ fn at(value: &Sym, values: &Valuation, changes: &[(u64, i64)]) -> Option<i64> {
     value.evaluate(&values.iter().map(|(id, v)| (*id, *v)).chain(changes.iter().copied()).collect())
 }
 
-/// Whether more blocks reach ever further, with no clamp or wrap.
-fn grows(offset: &Sym, axis: usize, sample: &Valuation) -> bool {
-    let reach = [0, FAR, 2 * FAR].map(|block| at(offset, sample, &[(block_id(axis), block)]));
-    follows_axis(offset, axis) && reach[0].is_some() && reach[0] < reach[1] && reach[1] < reach[2]
+/// Whether higher values of an index reach ever further, with no clamp or wrap.
+fn grows(offset: &Sym, index: u64, sample: &Valuation) -> bool {
+    let reach = || [0, FAR, 2 * FAR].map(|value| at(offset, sample, &[(index, value)]));
+    uses(offset, |id| id == index)
+        && matches!(reach(), [Some(first), Some(far), Some(farther)] if first < far && far < farther)
+}
+
+/// Whether some guard surely fails for a far value of an index.
+fn is_stopped(access: &Access, index: u64, sample: &Valuation) -> bool {
+    let mut conditions = access.guards.iter().map(|guard| &guard.condition);
+    conditions.any(|it| uses(it, |id| id == index) && at(it, sample, &[(index, FAR)]) == Some(0))
 }
 
 /// Whether some guard may stop the blocks far along an axis.
@@ -189,7 +209,10 @@ fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Implied> {
             [&stop.position.value, &access.offset].map(|v| uses(v, |id| id == thread_id(*axis)));
         in_position && !in_access
     };
-    if AXES.iter().any(is_left_out) {
+    // An array that starts before the first thread's element has room around the range.
+    let at_first = access.offset.substitute(&|input| trace.is_index(input.id).then(Sym::default));
+    let is_padded = at_first.constant_term() != 0 && at_first.as_constant().is_none();
+    if AXES.iter().any(is_left_out) || is_padded {
         return None;
     }
     if extent.constant_term() != 0 || !factors.iter().all(is_count) || starts != Some(0) {

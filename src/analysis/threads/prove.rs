@@ -103,8 +103,15 @@ impl Prover<'_> {
             Atom::Input(input) if self.trace.loops.contains_key(&input.id) => 3,
             Atom::Input(input) if input.origin == Origin::Index => 2,
             Atom::Input(_) => 0,
-            _ if Sym::from(atom.clone()).mentions(&|input| input.origin == Origin::Index) => 4,
-            _ => 1,
+            Atom::Apply(apply)
+                if !apply
+                    .1
+                    .iter()
+                    .any(|operand| operand.mentions(&|input| input.origin == Origin::Index)) =>
+            {
+                1
+            }
+            _ => 4,
         }
     }
 

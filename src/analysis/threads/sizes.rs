@@ -81,6 +81,10 @@ impl<'a> Sizes<'a> {
         !self.shaping.is_empty()
     }
 
+    pub fn shapes_with(&self, input: &Input) -> bool {
+        self.shaping.contains(input)
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Input> {
         self.free.iter().chain(&self.shaping)
     }
@@ -115,8 +119,13 @@ impl<'a> Sizes<'a> {
     pub fn extremes(&self) -> Vec<Vec<i64>> {
         let count = self.free.len();
         let mut choices = vec![vec![3; count], vec![37; count]];
-        let is_fixed = self.trace.grid.iter().all(|blocks| blocks.as_constant().is_some());
-        let large = if is_fixed && !self.trace.is_region() { HUGE } else { LARGE };
+        let is_fixed =
+            !self.trace.grid.iter().any(|blocks| blocks.mentions(&|it| self.free.contains(it)));
+        let large = if is_fixed && self.trace.launch().is_some() && !self.has_open_grid() {
+            HUGE
+        } else {
+            LARGE
+        };
         for at in 0..count {
             for (others, extreme) in [(5, large), (37, 0), (37, 1), (37, 2)] {
                 let mut choice = vec![others; count];
@@ -144,7 +153,9 @@ impl<'a> Sizes<'a> {
         let threads = block.iter().try_fold(1i64, |all, count| all.checked_mul(*count))?;
         // Conditions that shrink a chosen block to less than a warp describe a corner case.
         let fewest = if self.shapes_block() { shape.iter().product::<i64>().min(WARP) } else { 1 };
-        let is_legal = grid.iter().chain(&block).all(|count| *count > 0) && threads <= 1024;
+        let is_legal = grid.iter().chain(&block).all(|count| *count > 0)
+            && threads <= 1024
+            && grid[0] <= i64::from(i32::MAX);
         (is_legal && threads >= fewest).then_some(values)
     }
 

@@ -169,6 +169,14 @@ impl<'a> Lowerer<'a> {
         found
     }
 
+    /// Passes over the built-in modules, which claim whole families of names but have no kernel.
+    pub fn lookup_in_project(&self, name: &Name) -> Option<Entity> {
+        self.search(self.tables(), name, &mut |place, name| match place {
+            Place::Table(table) => table.entities.get(name).cloned(),
+            Place::Builtin(_) | Place::Foreign => None,
+        })
+    }
+
     pub fn lookup_type(&mut self, name: &Name) -> Option<Arc<DerivedType>> {
         self.finish_type(name);
         self.search(self.tables(), name, &mut |place, name| match place {

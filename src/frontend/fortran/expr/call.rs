@@ -173,7 +173,8 @@ impl<'a> Lowerer<'a> {
             return self.method_call(object, name, args).0;
         }
         let name = self.name(head);
-        let entity = self.lookup(&name);
+        let entity =
+            launch.then(|| self.lookup_in_project(&name)).flatten().or_else(|| self.lookup(&name));
         call(self.callee(&name, entity, &args, launch), args, self.span(head))
     }
 
