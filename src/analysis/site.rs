@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::symbolic::Sym;
-use crate::ir::{Name, Procedure, Space, SymbolRef};
+use crate::ir::{Name, Procedure, Region, Space, SymbolRef};
 use crate::source::Span;
 
 /// One launch or compute region, as reached from one entry procedure.
@@ -15,6 +15,8 @@ pub struct Site {
     pub span: Span,
     /// `None` for a compute region.
     pub launch: Option<LaunchSite>,
+    /// `None` for a launch.
+    pub region: Option<Arc<Region>>,
     /// The kernel's parameters, and the variables from outside that the device code names.
     pub bindings: Vec<(SymbolRef, Known)>,
     /// Where a region's variables were put on the device, for those known to be there.

@@ -1,5 +1,7 @@
 //! Turns a forward `goto` into leaving a block or going on with a loop.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Label, Stmt, StmtKind, walk_stmts};
@@ -92,7 +94,7 @@ fn bodies(stmt: &mut Stmt) -> [Option<&mut Vec<Stmt>>; 2] {
         StmtKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
         StmtKind::Loop(nest) => [Some(&mut nest.body), None],
         StmtKind::Block { body, .. } | StmtKind::Construct { body, .. } => [Some(body), None],
-        StmtKind::Region(region) => [Some(&mut region.body), None],
+        StmtKind::Region(region) => [Some(&mut Arc::make_mut(region).body), None],
         _ => [None, None],
     }
 }

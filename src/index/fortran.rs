@@ -53,6 +53,8 @@ struct Scanner<'a> {
     interfaces: Vec<&'a str>,
     interface_start: usize,
     in_type: bool,
+    /// Between the first and the last statement of a procedure in an interface block.
+    in_interface_body: bool,
     /// The end of the last statement.
     previous: usize,
 }
@@ -69,6 +71,7 @@ pub fn scan(text: &Text) -> Scan {
         interfaces: Vec::new(),
         interface_start: 0,
         in_type: false,
+        in_interface_body: false,
         previous: 0,
     };
     for line in lines(code, 0..code.len()) {
@@ -113,7 +116,7 @@ impl<'a> Scanner<'a> {
             Some(Ended::Interface) => self.end_interface(line.end),
             Some(Ended::Type) => self.in_type = false,
             Some(Ended::Unit) if self.interfaces.is_empty() => self.end(line),
-            Some(Ended::Unit) => {}
+            Some(Ended::Unit) => self.in_interface_body = false,
             None if self.open.last().is_none_or(|open| open.1) => {
                 self.between_units(statement, line)
             }
@@ -133,7 +136,9 @@ impl<'a> Scanner<'a> {
                 self.scan.regions.push(self.text.code.span(line.start..line.end - 1));
             }
             if let Some(unit) = self.scan.units.last_mut() {
-                unit.has_attributes = statement.to_ascii_lowercase().contains("attributes");
+                let mut words = statement.split('(').map(|part| part.trim_end().rsplit(' ').next());
+                unit.has_attributes =
+                    words.any(|word| word.is_some_and(|it| it.eq_ignore_ascii_case("attributes")));
                 let parents = after(statement, "submodule").and_then(|rest| rest.split(')').next());
                 unit.ancestor =
                     parents.and_then(|p| p.rsplit(['(', ':']).next()).map(|p| lower(p.trim()));
@@ -191,8 +196,13 @@ impl<'a> Scanner<'a> {
         let is = |keyword: &str| first.eq_ignore_ascii_case(keyword);
         let has_bracket = rest.starts_with('(');
         if is("call") || is("if") {
-            let name = if is("if") { after(after_brackets(rest), "call") } else { Some(rest) };
-            let name = name.filter(|name| !name.ends_with(')')).and_then(|n| n.rsplit('%').next());
+            let may_be_bare = !statement.ends_with(')')
+                && !statement
+                    .get(statement.len().saturating_sub(5)..)
+                    .is_some_and(|end| end.eq_ignore_ascii_case(" then"));
+            let name = may_be_bare
+                .then(|| if is("if") { after(after_brackets(rest), "call") } else { Some(rest) });
+            let name = name.flatten().and_then(|name| name.rsplit('%').next());
             self.scan.units[unit].bare_calls.extend(name.map(|name| lower(word(name).0)));
         } else if is("use") && !has_bracket {
             self.use_statement(unit, rest);
@@ -206,6 +216,7 @@ impl<'a> Scanner<'a> {
             if self.interfaces.is_empty() {
                 self.interface_start = line.start;
             }
+            self.in_interface_body = false;
             self.interfaces.push(if is("interface") { word(rest).0 } else { "" });
         } else if is("type") && !has_bracket {
             self.in_type = !after(rest, "is").is_some_and(|guard| guard.starts_with('('));
@@ -266,7 +277,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn interface_member(&mut self, generic: &str, statement: &str) {
-        if generic.is_empty() {
+        if generic.is_empty() || self.in_interface_body {
             return;
         }
         if let Some(list) = after(after(statement, "module").unwrap_or(statement), "procedure") {
@@ -275,6 +286,7 @@ impl<'a> Scanner<'a> {
             && let Some((_, target)) = header(statement)
         {
             self.alias(generic, target);
+            self.in_interface_body = true;
         }
     }
 
@@ -287,6 +299,9 @@ impl<'a> Scanner<'a> {
             (None, Some(rest)) => (rest, after_brackets(rest)),
             (None, None) => return,
         };
+        if !attributes.contains(',') && colons.is_some() && !starts_with(attributes, "attributes") {
+            return;
+        }
         let mut is_device = false;
         let unit = &mut self.scan.units[unit];
         for attribute in attributes.as_bytes().split(|byte| matches!(byte, b',' | b'(' | b')')) {

@@ -43,6 +43,7 @@ impl Index<'_> {
             name.aliases.sort_unstable();
             name.aliases.dedup();
         }
+        self.fortran_shapes = Shapes::of(self.fortran_names.keys());
         self.link_modules();
         self.link_calls(cache);
     }
@@ -157,13 +158,14 @@ impl Index<'_> {
         let mut buffer = [0; LONGEST_NAME];
         for at in brackets {
             let is_launch = code[at..].starts_with("<<<");
-            let name = lower_word_before(&code.as_bytes()[..at], &mut buffer);
             references.accelerated |= is_launch;
-            if name.is_empty() {
-                continue;
-            }
-            references.accelerated |= is_gpu_library(name);
-            if let Some((name, meaning)) = self.fortran_names.get_key_value(name) {
+            let word = word_before(&code.as_bytes()[..at]);
+            let end = code[..at].trim_ascii_end().len();
+            references.accelerated |= is_gpu_library(&code[end - word.len()..end]);
+            if self.fortran_shapes.may_have(word)
+                && let Some((name, meaning)) =
+                    self.fortran_names.get_key_value(lower(word, &mut buffer))
+            {
                 references.accelerated |= meaning.is_device_variable;
                 names.push(name);
             }
@@ -241,14 +243,45 @@ impl References {
     }
 }
 
-fn lower_word_before<'a>(before: &[u8], buffer: &'a mut [u8; LONGEST_NAME]) -> &'a str {
-    let mut start = LONGEST_NAME;
-    for &byte in before.trim_ascii_end().iter().rev().take(LONGEST_NAME) {
-        if !is_word_byte(byte) {
-            break;
-        }
-        start -= 1;
-        buffer[start] = byte.to_ascii_lowercase();
+fn word_before(before: &[u8]) -> &[u8] {
+    let before = before.trim_ascii_end();
+    let length =
+        before.iter().rev().take(LONGEST_NAME).take_while(|&&byte| is_word_byte(byte)).count();
+    &before[before.len() - length..]
+}
+
+fn lower<'a>(word: &[u8], buffer: &'a mut [u8; LONGEST_NAME]) -> &'a str {
+    let copy = &mut buffer[..word.len()];
+    copy.copy_from_slice(word);
+    copy.make_ascii_lowercase();
+    std::str::from_utf8(copy).unwrap_or_default()
+}
+
+/// A bit for the length and outer letters of each name, which rules most words out without hashing.
+#[derive(Default)]
+pub struct Shapes(Vec<u64>);
+
+impl Shapes {
+    const BITS: usize = 1 << 18;
+
+    fn of<'a>(names: impl Iterator<Item = &'a SmolStr>) -> Self {
+        let mut words = vec![0; Self::BITS / 64];
+        names
+            .filter_map(|name| Self::bit(name.as_bytes()))
+            .for_each(|bit| words[bit / 64] |= 1 << (bit % 64));
+        Self(words)
     }
-    std::str::from_utf8(&buffer[start..]).unwrap_or_default()
+
+    fn bit(name: &[u8]) -> Option<usize> {
+        let letters = [name.first()?, &name[name.len() / 2], name.last()?];
+        Some(
+            letters
+                .iter()
+                .fold(name.len() % 8, |bit, letter| bit * 32 + usize::from(**letter % 32)),
+        )
+    }
+
+    fn may_have(&self, word: &[u8]) -> bool {
+        Self::bit(word).is_some_and(|bit| self.0[bit / 64] >> (bit % 64) & 1 == 1)
+    }
 }

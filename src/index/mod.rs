@@ -72,6 +72,7 @@ pub struct Index<'a> {
     modules: FxHashMap<SmolStr, Vec<UnitId>>,
     submodules: FxHashMap<SmolStr, Vec<UnitId>>,
     fortran_names: FxHashMap<SmolStr, FortranName>,
+    fortran_shapes: link::Shapes,
     c_scans: Vec<c::Scan<'a>>,
     c_names: FxHashMap<&'a str, Vec<UnitId>>,
 }
@@ -138,6 +139,7 @@ impl<'a> Index<'a> {
             modules: FxHashMap::default(),
             submodules: FxHashMap::default(),
             fortran_names: FxHashMap::default(),
+            fortran_shapes: Default::default(),
             c_scans: Vec::new(),
             c_names: FxHashMap::default(),
         };

@@ -1,5 +1,7 @@
 //! Structured statements.
 
+use std::sync::Arc;
+
 use super::{Call, Dim, Directive, Expr, SymbolRef};
 use crate::source::Span;
 
@@ -68,7 +70,7 @@ pub enum StmtKind {
     /// `deallocate` or `delete`.
     Deallocate(Expr),
     Launch(Box<Launch>),
-    Region(Box<Region>),
+    Region(Arc<Region>),
     /// `data`, `host_data` or `atomic`, with the statements that it governs.
     Construct {
         directive: Box<Directive>,

@@ -94,7 +94,10 @@ impl Writer<'_, '_> {
             if content.is_empty() {
                 continue;
             }
-            let name = included_name(input.slice(content.clone()));
+            let first = input.text().as_bytes()[content.start];
+            let name = matches!(first, b'i' | b'I')
+                .then(|| included_name(input.slice(content.clone())))
+                .flatten();
             if let Some(file) = name.and_then(|name| self.reader.find(name)) {
                 self.end_directive();
                 self.end_statement();
@@ -208,7 +211,9 @@ impl Writer<'_, '_> {
     fn without_comment(&mut self, input: Input, line: Range<usize>) -> Range<usize> {
         let text = input.slice(line.clone());
         let length = code_length(text, &mut self.quote);
-        if let Comment::Directive { sentinel: Sentinel::Acc, .. } = classify(&text[length..], false)
+        if length < text.len()
+            && let Comment::Directive { sentinel: Sentinel::Acc, .. } =
+                classify(&text[length..], false)
             && is_directive_text(&text[length + SENTINEL_LENGTH..])
         {
             let span = line.start + length..line.start + length + SENTINEL_LENGTH;

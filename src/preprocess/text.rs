@@ -150,8 +150,9 @@ impl Mapped {
     fn pieces_of(&self, range: Range<usize>) -> Range<usize> {
         let after =
             |offset: usize| self.pieces.partition_point(|piece| piece.at as usize <= offset);
-        let first = after(range.start).saturating_sub(1);
-        first..after(range.end.saturating_sub(1).max(range.start))
+        let (next, last) = (after(range.start), range.end.saturating_sub(1).max(range.start));
+        let is_one_piece = self.pieces.get(next).is_none_or(|piece| piece.at as usize > last);
+        next.saturating_sub(1)..if is_one_piece { next } else { after(last) }
     }
 
     pub fn push(&mut self, text: &str, origin: Span) {

@@ -49,7 +49,11 @@ impl<'a> Input<'a> {
 
     /// The range without the white space at its ends.
     pub fn trim(self, range: Range<usize>) -> Range<usize> {
-        let rest = self.slice(range.clone()).trim_ascii_start();
+        let mut rest = self.text().as_bytes().get(range.clone()).unwrap_or_default();
+        while let Some(less) = rest.strip_prefix(b"    ") {
+            rest = less;
+        }
+        let rest = rest.trim_ascii_start();
         let start = range.end - rest.len();
         start..start + rest.trim_ascii_end().len()
     }

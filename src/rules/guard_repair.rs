@@ -39,9 +39,8 @@ pub fn find(program: &Program, run: &Run, faulty: &[(&Access, &Bounds)]) -> Opti
     let decided =
         |run: &Run| run.bounds().iter().filter(|b| !matches!(b, Bounds::Undecided(_))).count();
     let mends = |(old, new): &(&Expr, Expr)| {
-        run.edited(program, Some((old.span, new))).is_some_and(|edited| {
-            faults(&edited) + faulty.len() <= faults(run) && decided(&edited) >= decided(run)
-        })
+        let edited = run.edited(program, Some((old.span, new)));
+        faults(&edited) + faulty.len() <= faults(run) && decided(&edited) >= decided(run)
     };
     let certain = matches!(bounds, Bounds::Outside(overrun) if overrun.example.certain);
     if let Some((old, new)) = edits(trace, access).into_iter().take(MOST_TRIALS).find(mends) {

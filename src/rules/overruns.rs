@@ -1,6 +1,6 @@
 //! Words the accesses that leave their arrays, for the three rules that share them out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::guard_repair::{self, Mend};
 use super::thread_story::{self as story, geometry, settle, sizes, thread_in_grid, with_launch};
@@ -87,7 +87,10 @@ fn finding(
     let &(access, bounds) =
         faulty.iter().find(|it| !matches!(it.1, Bounds::PastImplied(_))).or(faulty.first())?;
     let object = trace.object(access);
-    let mend = guard_repair::find(context.program, run, faulty);
+    let is_note = rule == Blame::Subscript
+        && matches!(bounds, Bounds::Outside(it) if is_doubtful(trace, access, it));
+    // Each repair is tried out on a new trace, which a doubt is not worth.
+    let mend = if is_note { None } else { guard_repair::find(context.program, run, faulty) };
     let (mut finding, values, elements) = match bounds {
         Bounds::Outside(overrun) => {
             (outside(trace, access, overrun, rule), &overrun.example.values, None)
@@ -102,9 +105,7 @@ fn finding(
         }
         _ => return Some(wild(trace, access)),
     };
-    if rule == Blame::Subscript
-        && matches!(bounds, Bounds::Outside(it) if is_doubtful(trace, access, it))
-    {
+    if is_note {
         finding.severity = Severity::Note;
     }
     finding = finding.related(access.expr, format!("{} here", access.action.verb()));
@@ -119,7 +120,8 @@ fn finding(
     if let Some((name, span)) = &object.origin {
         finding = finding.related(*span, format!("`{name}` gets its size here"));
     }
-    for (other, _) in faulty.iter().filter(|(other, _)| other.object != access.object).take(3) {
+    let mut named = BTreeSet::from([access.object]);
+    for (other, _) in faulty.iter().filter(|(other, _)| named.insert(other.object)).take(3) {
         finding =
             finding.related(other.span, format!("`{}` is overrun too", trace.object(other).name));
     }

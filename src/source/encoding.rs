@@ -62,7 +62,7 @@ impl Encoding {
 fn is_binary(bytes: &[u8]) -> bool {
     let controls =
         bytes.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
-    bytes.contains(&0) && controls.count() > bytes.len() / 32
+    memchr::memchr(0, bytes).is_some() && controls.count() > bytes.len() / 32
 }
 
 #[cfg(test)]

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
+use smol_str::StrExt;
+
 use super::access::Access;
 use super::extent::has_gaps;
 use super::mapping::Presence;
 use super::place::{declared_space, is_handle, names_handle};
 use super::store::{Lifetime, Object, ObjectId, UNKNOWN, Value, View};
 use super::{Consumer, DefectKind, Frame, MOST_STEPS, Machine, Subject};
-use crate::analysis::library::effect;
+use crate::analysis::library::{Effect, effect};
 use crate::analysis::symbolic::constant;
 use crate::ir::{
-    Call, Expr, Intent, Language, Procedure, ProcedureKind, Shape, Side, Space, Storage, SymbolRef,
-    Target, Type,
+    Call, Expr, Intent, Language, Procedure, ProcedureKind, Shape, Side, Space, StmtKind, Storage,
+    SymbolRef, Target, Type, walk_stmts,
 };
 use crate::source::Span;
 
@@ -65,11 +67,44 @@ impl Machine<'_> {
                 self.run_call(callee, arguments, call.span)
             }
             _ if self.quiet > 0 => UNKNOWN,
+            _ if self.ends_program(call, MOST_DEPTH) => {
+                self.stop();
+                UNKNOWN
+            }
             _ => {
                 self.skip_call(call, drives_device);
                 UNKNOWN
             }
         }
+    }
+
+    /// Whether the callee is an error handler that never returns. Only likely names are parsed to see.
+    fn ends_program(&self, call: &Call, depth: usize) -> bool {
+        const HINTS: [&str; 8] = ["err", "abor", "stop", "fatal", "die", "exit", "finish", "quit"];
+        let name = call.name.to_ascii_lowercase_smolstr();
+        let is_likely = depth > 0 && HINTS.iter().any(|hint| name.contains(hint));
+        let Some(callee) = is_likely.then(|| self.program.callee(call)).flatten() else {
+            return false;
+        };
+        for stmt in &callee.body {
+            let mut may_skip = false;
+            walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
+                may_skip |= matches!(
+                    inner.kind,
+                    StmtKind::Return(_) | StmtKind::Goto(_) | StmtKind::Opaque { .. }
+                );
+            });
+            let ends = |call: &Call| {
+                effect(call) == Some(Effect::Exit) || self.ends_program(call, depth / 2)
+            };
+            match &stmt.kind {
+                _ if may_skip => return false,
+                StmtKind::Stop => return true,
+                StmtKind::Evaluate(expr) if expr.as_call().is_some_and(ends) => return true,
+                _ => {}
+            }
+        }
+        false
     }
 
     fn drives_device_itself(&self, call: &Call) -> bool {

@@ -33,7 +33,7 @@ struct Visit<'r> {
 }
 
 impl Machine<'_> {
-    pub(super) fn region(&mut self, region: &Region) {
+    pub(super) fn region(&mut self, region: &Arc<Region>) {
         if self.device.is_some() {
             return self.run(&region.body);
         }
@@ -48,7 +48,7 @@ impl Machine<'_> {
             let entered = machine.begin(directive);
             let is_wanted = (machine.frames.len() == 1 || machine.from_main)
                 && machine.visits(directive.span) < MOST_VISITS;
-            let site = is_wanted.then(|| machine.record_site(directive.span, None, &roots));
+            let site = is_wanted.then(|| machine.record_region(region, &roots));
             let mark = machine.assigned.len();
             let run = machine.on_device(|machine| {
                 let hidden = machine.privatise(directive);

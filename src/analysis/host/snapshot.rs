@@ -8,21 +8,20 @@ use super::store::{Key, MOST_NESTING, ObjectId, Value, View};
 use super::{Defect, Machine, Seen, Subject};
 use crate::analysis::site::{Known, LaunchSite, Memory, Newest, Residence, Site};
 use crate::analysis::symbolic::Sym;
-use crate::ir::{Expr, SymbolRef, Type};
+use crate::ir::{Expr, Region, SymbolRef, Type};
 use crate::source::Span;
 
 /// Visits of one launch or region that are kept.
 const MOST_VISITS: usize = 6;
 
 impl Machine<'_> {
-    pub(super) fn record_site(
+    pub(super) fn record_region(
         &mut self,
-        span: Span,
-        launch: Option<LaunchSite>,
+        region: &Arc<Region>,
         roots: &[(SymbolRef, View)],
     ) -> Arc<Site> {
-        let site = self.site(span, launch, roots);
-        self.keep_site(site)
+        let site = self.site(region.directive.span, None, roots);
+        self.keep_site(Site { region: Some(region.clone()), ..site })
     }
 
     pub(super) fn visits(&self, site: Span) -> usize {
@@ -59,6 +58,7 @@ impl Machine<'_> {
             host,
             span,
             launch,
+            region: None,
             bindings,
             residences,
             facts: self.facts(),

@@ -137,7 +137,8 @@ fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> Bounds {
         whole.as_ref().is_some_and(|(sides, _)| sides.iter().all(|s| matches!(s, Side::Safe)));
     let mut verdicts = Vec::new();
     for (at, limit) in limits.iter().enumerate() {
-        if !(fits_whole && access.subscripts[at].open) {
+        // An element that is passed for an array usually has a halo behind the dummy's last bound.
+        if !((fits_whole || trace.object(access).is_interior()) && access.subscripts[at].open) {
             let dimension = (limits.len() > 1).then_some(at + 1);
             verdicts
                 .extend(sides(trace, access, limit, proofs).map(|side| (side, limit, dimension)));

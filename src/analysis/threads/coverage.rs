@@ -31,7 +31,8 @@ pub fn shortfall(trace: &Trace) -> Result<Shortfall<'_>, Miss> {
     let writes = trace.accesses.iter().filter(|access| {
         !matches!(access.action, Action::Read) && trace.object(access).kind == ObjectKind::Global
     });
-    for access in writes.filter(|access| !is_unrolled(trace, access)) {
+    // A launch that starts inside an array leaves out a halo, or a part that needs no work.
+    for access in writes.filter(|it| !is_unrolled(trace, it) && !trace.object(it).is_interior()) {
         for axis in AXES.into_iter().filter(|axis| !loops_over(trace, *axis)) {
             let Some((covered, wanted, guard)) = demand(trace, access, axis) else { continue };
             let fault = wanted.at_least(&(&covered + 1));
@@ -141,8 +142,7 @@ fn truncated_demand(
     let is_known = wanted.as_constant().is_some() && trace.grid[axis] == rounded_down;
     let is_sole =
         trace.accesses.iter().all(|a| a.object != access.object || a.offset == access.offset);
-    // A pointer past the start of its array has passed a halo, and the end has one too.
-    let has_halo = trace.object(access).start.as_ref().is_some_and(|start| *start != 0.into());
-    (unguarded && is_plain && is_known && is_sole && !has_halo)
+
+    (unguarded && is_plain && is_known && is_sole)
         .then(|| (&position.slope * &rounded_down, wanted, None))
 }

@@ -22,6 +22,8 @@ pub mod trace;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use self::bounds::Bounds;
 use self::evaluate::{Edit, trace_kernel, trace_site};
 use self::races::Races;
@@ -46,17 +48,16 @@ impl Run {
     pub fn all(program: &Program, entry: &Arc<Procedure>, sites: &[Arc<Site>]) -> Vec<Run> {
         let is_kernel = entry.side == Side::Kernel && entry.kind == ProcedureKind::Routine;
         let own = is_kernel.then(|| trace_kernel(program, entry, None));
-        let reached = (0..sites.len()).filter(|at| is_worth_tracing(entry, sites, *at));
-        let reached = reached.filter_map(|at| trace_site(program, &sites[at], None));
+        let reached = worth_tracing(entry, sites).map(|site| trace_site(program, site, None));
         own.into_iter().chain(reached).map(Run::new).collect()
     }
 
     /// The same run with one expression replaced, to try out a repair.
-    pub fn edited(&self, program: &Program, edit: Edit) -> Option<Run> {
-        Some(Run::new(match &self.trace.site {
-            Some(site) => trace_site(program, site, edit)?,
+    pub fn edited(&self, program: &Program, edit: Edit) -> Run {
+        Run::new(match &self.trace.site {
+            Some(site) => trace_site(program, site, edit),
             None => trace_kernel(program, &self.trace.procedure, edit),
-        }))
+        })
     }
 
     /// The verdict on each of the trace's accesses.
@@ -71,10 +72,20 @@ impl Run {
 
 /// Of the visits to one site, the first and the last stand for those between. A region tells little
 /// new to an entry that is neither its own procedure nor a main program.
-fn is_worth_tracing(entry: &Procedure, sites: &[Arc<Site>], at: usize) -> bool {
-    let site = &sites[at];
-    let kernel = |site: &Site| site.launch.as_ref().map(|launch| launch.kernel.id);
-    let is_same = |other: &Arc<Site>| other.span == site.span && kernel(other) == kernel(site);
-    let is_between = sites[..at].iter().any(is_same) && sites[at + 1..].iter().any(is_same);
-    !is_between && (site.launch.is_some() || site.from_main || site.host.id == entry.id)
+fn worth_tracing<'a>(
+    entry: &Procedure,
+    sites: &'a [Arc<Site>],
+) -> impl Iterator<Item = &'a Arc<Site>> {
+    let key = |site: &Site| (site.span, site.launch.as_ref().map(|launch| launch.kernel.id));
+    let mut visits = FxHashMap::default();
+    for (at, site) in sites.iter().enumerate() {
+        visits.entry(key(site)).or_insert([at; 2])[1] = at;
+    }
+    let is_telling =
+        |site: &Site| site.launch.is_some() || site.from_main || site.host.id == entry.id;
+    let chosen = sites
+        .iter()
+        .enumerate()
+        .filter(move |(at, site)| is_telling(site) && visits[&key(site)].contains(at));
+    chosen.map(|(_, site)| site)
 }

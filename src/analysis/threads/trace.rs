@@ -104,6 +104,13 @@ pub enum ObjectKind {
     Address,
 }
 
+impl Object {
+    /// Whether the device code was given an address past the start of the allocation.
+    pub fn is_interior(&self) -> bool {
+        self.start.as_ref().is_some_and(|start| *start != 0.into())
+    }
+}
+
 impl ObjectKind {
     pub fn is_shared(self) -> bool {
         matches!(self, Self::Shared | Self::DynamicShared)

@@ -94,7 +94,7 @@ fn is_compute(kind: DirectiveKind) -> bool {
 }
 
 fn region(directive: Directive, body: Vec<Stmt>) -> StmtKind {
-    StmtKind::Region(Box::new(Region { directive, body }))
+    StmtKind::Region(Region { directive, body }.into())
 }
 
 fn governed_loop(body: &mut [Stmt]) -> Option<&mut Loop> {

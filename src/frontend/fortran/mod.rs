@@ -27,29 +27,36 @@ pub trait Units {
 
     /// The result of [`lower_scope`], computed once.
     fn scope(&self, unit: UnitId) -> Option<Arc<Scope>>;
+
+    /// The same, from a caller that has read the unit already.
+    fn scope_or(&self, unit: UnitId, lower: &mut dyn FnMut() -> Scope) -> Option<Arc<Scope>>;
 }
 
 pub fn lower_scope(units: &dyn Units, unit: UnitId) -> Scope {
-    let about = units.index().unit(unit);
+    let (text, mut parts) = read(units.index(), unit);
+    scope_from(units, unit, &text, &mut parts)
+}
+
+pub fn lower_procedure(units: &dyn Units, unit: UnitId) -> Option<Procedure> {
+    let (text, mut parts) = read(units.index(), unit);
+    let scope = units.scope_or(unit, &mut || scope_from(units, unit, &text, &mut parts))?;
+    let tree = parts.parse_body();
+    let lowerer = Lowerer::new(units, unit, &text, &parts, Some(scope.clone()));
+    Some(lowerer.procedure(&scope, tree.as_ref()))
+}
+
+fn scope_from(units: &dyn Units, unit: UnitId, text: &Text, parts: &mut Parts) -> Scope {
+    let (index, about) = (units.index(), units.index().unit(unit));
     let host = about.parent.and_then(|parent| units.scope(parent));
-    let index = units.index();
-    let (text, mut parts) = read(index, unit);
     if matches!(about.kind, UnitKind::Procedure | UnitKind::Program) {
         let text_of = |&child: &UnitId| index.fortran_text(child).code.as_str().to_owned();
         parts.prune_interfaces(|| about.children.iter().map(text_of).collect());
     }
     let tree = parts.parse_specification(about.kind == UnitKind::Procedure);
-    Lowerer::new(units, unit, &text, &parts, host).scope(&tree)
-}
-
-pub fn lower_procedure(units: &dyn Units, unit: UnitId) -> Option<Procedure> {
-    let scope = units.scope(unit)?;
-    let (text, parts) = read(units.index(), unit);
-    let tree = parts.parse_body();
-    Some(
-        Lowerer::new(units, unit, &text, &parts, Some(scope.clone()))
-            .procedure(&scope, tree.as_ref()),
-    )
+    let scope = Lowerer::new(units, unit, text, parts, host).scope(&tree);
+    // The body must come out the same whether or not this ran before it.
+    parts.pruned.clear();
+    scope
 }
 
 fn read(index: &Index, unit: UnitId) -> (Text, Parts) {

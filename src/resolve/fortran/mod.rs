@@ -29,7 +29,11 @@ impl Units for Project<'_> {
     }
 
     fn scope(&self, unit: UnitId) -> Option<Arc<Scope>> {
-        self.fortran.scopes.get(unit, || Arc::new(lower_scope(self, unit)))
+        self.scope_or(unit, &mut || lower_scope(self, unit))
+    }
+
+    fn scope_or(&self, unit: UnitId, lower: &mut dyn FnMut() -> Scope) -> Option<Arc<Scope>> {
+        self.fortran.scopes.get(unit, || Arc::new(lower()))
     }
 }
 

@@ -20,7 +20,7 @@ use super::trace::{
 };
 use crate::analysis::site::Site;
 use crate::analysis::symbolic::{Op, Origin, Sym};
-use crate::ir::{Expr, Label, Language, Procedure, Stmt, StmtKind, walk_stmts};
+use crate::ir::{Expr, Label, Language, Procedure};
 use crate::resolve::Program;
 use crate::source::Span;
 
@@ -32,17 +32,17 @@ const DEEPEST_NESTING: usize = 80;
 /// A change to try out: the expression at this place is read as another.
 pub type Edit<'a> = Option<(Span, &'a Expr)>;
 
-/// The trace of a launch or a region, unless the region's statements cannot be found.
-pub fn trace_site(program: &Program, site: &Arc<Site>, edit: Edit) -> Option<Trace> {
+/// The trace of a launch or a region.
+pub fn trace_site(program: &Program, site: &Arc<Site>, edit: Edit) -> Trace {
     let Some(launch) = &site.launch else {
         let mut machine = Machine::new(program, &site.host, Some(site), edit);
-        machine.run(region_body(site)?);
-        return Some(machine.finish());
+        site.region.iter().for_each(|region| machine.run(&region.body));
+        return machine.finish();
     };
     let mut machine = Machine::new(program, &launch.kernel, Some(site), edit);
     (machine.trace.grid, machine.trace.block) = (launch.grid.clone(), launch.block.clone());
     machine.run_kernel(&launch.kernel);
-    Some(machine.finish())
+    machine.finish()
 }
 
 /// The trace of a kernel under a launch of which nothing is known.
@@ -56,17 +56,6 @@ pub fn trace_kernel(program: &Program, kernel: &Arc<Procedure>, edit: Edit) -> T
     (machine.trace.grid, machine.trace.block) = (unknown("gridDim"), unknown("blockDim"));
     machine.run_kernel(kernel);
     machine.finish()
-}
-
-fn region_body(site: &Site) -> Option<&[Stmt]> {
-    let mut found = None;
-    walk_stmts(&site.host.body, &mut |stmt| match &stmt.kind {
-        StmtKind::Region(region) if region.directive.span == site.span => {
-            found = found.or(Some(region.body.as_slice()));
-        }
-        _ => {}
-    });
-    found
 }
 
 type Variables = BTreeMap<Key, Value>;

@@ -31,6 +31,10 @@ impl<'a> Scanner<'a> {
         self.bytes.get(self.at..).unwrap_or_default()
     }
 
+    pub fn before(&self) -> &'a [u8] {
+        &self.bytes[..self.at.min(self.bytes.len())]
+    }
+
     /// Takes `text` if it comes next.
     pub fn eat(&mut self, text: &str) -> bool {
         let found = self.rest().starts_with(text.as_bytes());
@@ -42,7 +46,9 @@ impl<'a> Scanner<'a> {
         let rest = self.rest();
         let length = rest.iter().take_while(|&&byte| test(byte)).count();
         self.at += length;
-        std::str::from_utf8(&rest[..length]).unwrap_or_default()
+        debug_assert!(rest[..length].is_ascii());
+        // SAFETY: each test that is passed here takes ASCII only.
+        unsafe { std::str::from_utf8_unchecked(&rest[..length]) }
     }
 
     /// Takes the next name, keyword or number; empty if something else comes next.

@@ -1,6 +1,6 @@
 //! Plain expressions, grouped as the grammar groups them.
 
-use super::Reader;
+use super::{Reader, Scanner};
 
 const DEEPEST: usize = 40;
 
@@ -15,6 +15,7 @@ fn operator(text: &[u8]) -> Option<(usize, u8, &'static str)> {
     const MATH: &str = "math_expression";
     Some(match text {
         [b'*', b'*', ..] => (2, SIGN + 2, MATH),
+        [b'/', b')', ..] => return None,
         [b'/', b'/', ..] => (2, ADDITIVE, "concatenation_expression"),
         [b'/' | b'=' | b'<' | b'>', b'=', ..] => (2, NOT + 1, RELATIONAL),
         [b'<' | b'>', ..] => (1, NOT + 1, RELATIONAL),
@@ -28,6 +29,11 @@ fn operator(text: &[u8]) -> Option<(usize, u8, &'static str)> {
         },
         _ => return None,
     })
+}
+
+/// Whether `name =` comes next.
+pub fn is_keyword(mut ahead: Scanner) -> bool {
+    ahead.skip_word() && ahead.eat("=") && !matches!(ahead.peek(), Some(b'=' | b'>'))
 }
 
 impl Reader<'_> {
@@ -68,6 +74,8 @@ impl Reader<'_> {
                 let length = rest.iter().position(|byte| byte == quote)? + 2;
                 self.token("string_literal", length)
             }
+            [b'[', ..] => self.constructor("[", "]"),
+            [b'(', b'/', ..] => self.constructor("(/", "/)"),
             [b'(', ..] => self.bracketed(),
             _ => self.reference(),
         }
@@ -89,20 +97,41 @@ impl Reader<'_> {
         })
     }
 
-    /// `(a + b)` or `(1.0, -2.0)`.
+    fn constructor(&mut self, open: &str, close: &str) -> Option<()> {
+        self.node("array_literal", |reader| {
+            reader.expect(open)?;
+            reader.list(Self::expression)?;
+            reader.expect(close)
+        })
+    }
+
+    /// `(a + b)`, `(1.0, -2.0)` or `(a(i), i = 1, n)`.
     fn bracketed(&mut self) -> Option<()> {
         let first = self.nodes.len();
         self.node("parenthesized_expression", |reader| {
             reader.expect("(")?;
-            reader.expression()?;
-            if reader.eat(",") {
-                let second = reader.nodes.len();
+            let (mut items, mut are_simple) = (0, true);
+            reader.list(|reader| {
+                if items > 0 && is_keyword(reader.text) {
+                    reader.nodes[first].kind = "implied_do_loop_expression";
+                    items = 0;
+                    return reader.node("loop_control_expression", Self::loop_control);
+                }
+                let item = reader.nodes.len();
                 reader.expression()?;
-                let kinds = [first + 1, second].map(|at| reader.nodes[at].kind);
-                let is_simple =
-                    |kind| matches!(kind, "number_literal" | "identifier" | "unary_expression");
-                kinds.into_iter().all(is_simple).then_some(())?;
-                reader.nodes[first].kind = "complex_literal";
+                are_simple &= matches!(
+                    reader.nodes[item].kind,
+                    "number_literal" | "identifier" | "unary_expression"
+                );
+                items += 1;
+                Some(())
+            })?;
+            match (items, reader.nodes[first].kind) {
+                (0, _) | (1, "parenthesized_expression") => {}
+                (2, "parenthesized_expression") if are_simple => {
+                    reader.nodes[first].kind = "complex_literal"
+                }
+                _ => return None,
             }
             reader.expect(")")
         })
@@ -138,8 +167,9 @@ impl Reader<'_> {
     /// A name with its subscripts and members.
     pub(super) fn reference(&mut self) -> Option<()> {
         let first = self.nodes.len();
-        (!self.text.rest().starts_with(b"null")).then_some(())?;
         self.name("identifier")?;
+        // The grammar has a node of its own for `null()`.
+        (!self.text.before().ends_with(b"null")).then_some(())?;
         loop {
             if self.text.peek() == Some(b'(') {
                 self.arguments("argument_list")?;
@@ -165,11 +195,6 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn is_at_keyword(&self) -> bool {
-        let mut ahead = self.text;
-        ahead.skip_word() && ahead.eat("=") && !matches!(ahead.peek(), Some(b'=' | b'>'))
-    }
-
     pub(super) fn keyword_argument(&mut self) -> Option<()> {
         self.node("keyword_argument", |reader| {
             reader.name("identifier")?;
@@ -183,7 +208,7 @@ impl Reader<'_> {
     }
 
     fn argument(&mut self) -> Option<()> {
-        if self.is_at_keyword() {
+        if is_keyword(self.text) {
             return self.keyword_argument();
         }
         let first = self.nodes.len();

@@ -3,6 +3,7 @@
 //! It builds the nodes that the grammar would, many times faster, and a test holds it to that.
 //! Whatever it does not take whole is left to the grammar.
 
+mod declaration;
 mod expression;
 mod statement;
 #[cfg(test)]

@@ -1,25 +1,9 @@
-//! Plain statements: assignments, calls, `if`, `do`, `write`, allocations and declarations.
+//! Plain executable statements: assignments, calls, `if`, `do`, input and output, allocations.
 
-use super::{Entry, Reader, Role};
+use super::expression::is_keyword;
+use super::{Reader, Role};
 
 impl Reader<'_> {
-    pub(super) fn header(&mut self) -> Option<Role> {
-        self.node("subroutine_statement", |reader| {
-            reader.eat_word("subroutine").then_some(())?;
-            reader.name("name")?;
-            if matches!(reader.text.rest(), b"" | b"()") {
-                reader.eat("()");
-                return Some(());
-            }
-            reader.node("parameters", |reader| {
-                reader.expect("(")?;
-                reader.list(|reader| reader.name("identifier"))?;
-                reader.expect(")")
-            })
-        })?;
-        Some(Role::Whole)
-    }
-
     pub(super) fn executable(&mut self) -> Option<Role> {
         let mut ahead = self.text;
         let (kind, role) = match (ahead.word(), ahead.word()) {
@@ -77,7 +61,7 @@ impl Reader<'_> {
         Some(Role::Do)
     }
 
-    fn loop_control(&mut self) -> Option<()> {
+    pub(super) fn loop_control(&mut self) -> Option<()> {
         self.name("identifier")?;
         self.expect("=")?;
         self.expression()?;
@@ -90,16 +74,24 @@ impl Reader<'_> {
     fn action(&mut self) -> Option<()> {
         // The cure has put this in place of the first letter of every assignment.
         if self.text.peek()? == b'_' {
-            return self.node("assignment_statement", |reader| {
-                reader.reference()?;
-                reader.expect("=")?;
-                reader.expression()
-            });
+            let first = self.nodes.len();
+            self.reference()?;
+            let kind = if self.eat("=>") {
+                "pointer_association_statement"
+            } else {
+                self.expect("=").map(|()| "assignment_statement")?
+            };
+            self.expression()?;
+            self.wrap(kind, first);
+            return Some(());
         }
         let (kind, rest): (_, fn(&mut Self) -> Option<()>) = match self.next_word() {
             "call" => ("subroutine_call", |reader| reader.applied(None, "argument_list")),
             "return" | "continue" | "exit" | "cycle" => ("keyword_statement", |_| Some(())),
-            "write" => ("write_statement", Self::write),
+            "write" => ("write_statement", |reader| reader.transfer("output_item_list")),
+            "read" => ("read_statement", |reader| reader.transfer("input_item_list")),
+            "open" => ("open_statement", Self::connection),
+            "close" => ("close_statement", Self::connection),
             "allocate" => ("allocate_statement", |reader| reader.allocations(true)),
             "deallocate" => ("deallocate_statement", |reader| reader.allocations(false)),
             _ => return None,
@@ -119,7 +111,7 @@ impl Reader<'_> {
             self.nodes[last].kind = list;
             match whole {
                 Some(kind) => self.nodes[first].kind = kind,
-                None => drop::<Entry>(self.nodes.remove(first)),
+                None => _ = self.nodes.remove(first),
             }
         }
         Some(())
@@ -129,7 +121,7 @@ impl Reader<'_> {
         self.expect("(")?;
         let mut has_options = false;
         self.list(|reader| {
-            has_options |= reader.is_at_keyword();
+            has_options |= is_keyword(reader.text);
             if has_options {
                 return reader.keyword_argument();
             }
@@ -140,16 +132,34 @@ impl Reader<'_> {
         self.expect(")")
     }
 
-    fn write(&mut self) -> Option<()> {
+    fn transfer(&mut self, items: &'static str) -> Option<()> {
         self.expect("(")?;
         self.io_control("unit_identifier", "number_literal")?;
-        self.expect(",")?;
-        self.io_control("format_identifier", "statement_label_reference")?;
-        self.expect(")")?;
+        let mut ahead = self.text;
+        if ahead.eat(",") && !is_keyword(ahead) {
+            self.expect(",")?;
+            self.io_control("format_identifier", "statement_label_reference")?;
+        }
+        self.io_options()?;
         if self.text.peek().is_none() {
             return Some(());
         }
-        self.node("output_item_list", |reader| reader.list(Self::expression))
+        self.node(items, |reader| reader.list(Self::expression))
+    }
+
+    fn connection(&mut self) -> Option<()> {
+        self.expect("(")?;
+        self.io_control("unit_identifier", "number_literal")?;
+        self.io_options()
+    }
+
+    fn io_options(&mut self) -> Option<()> {
+        while self.eat(",") {
+            // The grammar gives a format its own node even here.
+            (self.next_word() != "fmt").then_some(())?;
+            self.keyword_argument()?;
+        }
+        self.expect(")")
     }
 
     fn io_control(&mut self, kind: &'static str, number: &'static str) -> Option<()> {
@@ -163,104 +173,4 @@ impl Reader<'_> {
             _ => reader.reference(),
         })
     }
-
-    pub(super) fn declaration(&mut self) -> Option<Role> {
-        match self.next_word() {
-            "use" => self.node("use_statement", Self::use_statement),
-            "implicit" => self.node("implicit_statement", |reader| {
-                reader.word();
-                reader.node("none", |reader| reader.eat_word("none").then_some(()))
-            }),
-            _ => self.node("variable_declaration", Self::variables),
-        }?;
-        Some(Role::Whole)
-    }
-
-    fn use_statement(&mut self) -> Option<()> {
-        self.word();
-        self.name("module_name")?;
-        if self.text.peek().is_none() {
-            return Some(());
-        }
-        self.node("included_items", |reader| {
-            (reader.eat(",") && reader.eat_word("only") && reader.eat(":")).then_some(())?;
-            reader.list(|reader| {
-                let first = reader.nodes.len();
-                reader.name("identifier")?;
-                if reader.eat("=>") {
-                    reader.nodes[first].kind = "local_name";
-                    reader.name("identifier")?;
-                    reader.wrap("use_alias", first);
-                }
-                Some(())
-            })
-        })
-    }
-
-    fn variables(&mut self) -> Option<()> {
-        match self.next_word() {
-            "type" | "class" => self.node("derived_type", |reader| {
-                reader.word();
-                reader.expect("(")?;
-                (!is_intrinsic_type(reader.next_word())).then_some(())?;
-                reader.name("type_name")?;
-                reader.expect(")")
-            }),
-            _ => self.node("intrinsic_type", Self::intrinsic_type),
-        }?;
-        while self.eat(",") {
-            self.node("type_qualifier", Self::qualifier)?;
-        }
-        // Without the colons this may be a function's first statement.
-        (self.eat("::") || self.next_word() != "function").then_some(())?;
-        self.list(|reader| {
-            let first = reader.nodes.len();
-            reader.name("identifier")?;
-            if reader.text.peek() == Some(b'(') {
-                reader.arguments("size")?;
-                reader.wrap("sized_declarator", first);
-            }
-            if reader.eat("=") {
-                reader.expression()?;
-                reader.wrap("init_declarator", first);
-            }
-            Some(())
-        })
-    }
-
-    fn intrinsic_type(&mut self) -> Option<()> {
-        match self.word() {
-            "double" => self.eat_word("precision"),
-            word => is_intrinsic_type(word),
-        }
-        .then_some(())?;
-        match self.text.peek()? {
-            b'(' => self.arguments("kind"),
-            b'*' => self.node("kind", |reader| {
-                reader.expect("*")?;
-                let digits = reader.text.rest().iter().take_while(|byte| byte.is_ascii_digit());
-                reader.token("number_literal", Some(digits.count()).filter(|count| *count > 0)?)
-            }),
-            _ => Some(()),
-        }
-    }
-
-    fn qualifier(&mut self) -> Option<()> {
-        match self.word() {
-            "dimension" => self.arguments("argument_list"),
-            "intent" => {
-                (self.eat("(") && matches!(self.word(), "in" | "out" | "inout")).then_some(())?;
-                self.expect(")")
-            }
-            "allocatable" | "constant" | "contiguous" | "device" | "external" | "managed"
-            | "optional" | "parameter" | "pinned" | "pointer" | "private" | "protected"
-            | "public" | "save" | "shared" | "target" | "value" | "volatile" => Some(()),
-            _ => None,
-        }
-    }
-}
-
-fn is_intrinsic_type(word: &str) -> bool {
-    matches!(word, "integer" | "real" | "complex" | "logical" | "character" | "byte")
-        || matches!(word, "doubleprecision" | "doublecomplex")
 }

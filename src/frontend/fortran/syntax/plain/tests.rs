@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::super::{Node, Parts, Tree};
+use super::super::{Node, Parts, Tree, parse_cleanly};
 use super::{Part, Plain};
 use crate::index::Index;
 use crate::source::{FileKind, Settings, SourceFile, Sources};
@@ -49,6 +49,9 @@ real*8 a, b(n)
 double precision y
 character(len=*), optional :: text
 type(t), pointer :: w
+parameter (e = 1, f = 2)
+public :: e, f
+private
 x = -a*b + c**-2**3 - -1.5e-3_dp + 2_8 / .5
 x = .not. a .and. 1.eq.c .or. .true. .and. .not. b /= 2.
 w%b(1)%c(:, 1:, :2, ::2, 1:2:3) = (1.0, -2.0) // 'it''s' // \"\"
@@ -67,6 +70,11 @@ enddo
 end if
 write(u, '(a)') a, b(1)
 write(*, 100)
+read(u, iostat=i) (a(i), b, i = 1, n)
+open(1, file=text)
+close(u)
+w%p => x(1:)
+x = [1, 2] + (/ a, (i, i = 1, 3) /)
 allocate(a(1, 2:3), w%c(n), d, e(1)%f(2), stat=i)
 deallocate(a, w%c, stat=i)
 end subroutine
@@ -84,13 +92,13 @@ fn common_statements_need_no_grammar_and_get_its_tree() {
 fn damaged_statements_get_the_grammars_tree() {
     let mut random = fastrand::Rng::with_seed(1);
     let lines: Vec<_> = PLAIN.lines().collect();
-    for _ in 0..500 {
+    for _ in 0..1500 {
         let mut lines = lines.clone();
         let (at, other) = (random.usize(1..lines.len()), lines[random.usize(..lines.len())]);
         let (start, end) = (random.usize(..=lines[at].len()), random.usize(..=other.len()));
         let spliced = format!("{}{}", &lines[at][..start], &other[end..]);
-        // The grammar reads on into the next line after an operator, which no compiler does.
-        if spliced.ends_with(|c: char| c.is_alphanumeric() || c == ')') {
+        // The grammar reads an unfinished statement on into the next line, which no compiler does.
+        if parse_cleanly(format!("subroutine _\n{spliced};\nend\n").as_bytes()).is_some() {
             lines[at] = &spliced;
             compare(&lines.join("\n"), true);
         }
