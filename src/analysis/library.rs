@@ -225,83 +225,27 @@ fn device(name: &str) -> Option<Effect> {
     })
 }
 
-const MATH: &[&str] = &[
-    "abs",
-    "acos",
-    "acosh",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "cabs",
-    "cbrt",
-    "ceil",
-    "cexp",
-    "cimag",
-    "clz",
-    "conj",
-    "copysign",
-    "cos",
-    "cosh",
-    "cospi",
-    "creal",
-    "erf",
-    "erfc",
-    "exp",
-    "exp10",
-    "exp2",
-    "expm1",
-    "fabs",
-    "fdim",
-    "fdivide",
-    "ffs",
-    "floor",
-    "fma",
-    "fmax",
-    "fmin",
-    "fmod",
-    "hypot",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "labs",
-    "ldexp",
-    "lgamma",
-    "llabs",
-    "log",
-    "log10",
-    "log1p",
-    "log2",
-    "lrint",
-    "lround",
-    "max",
-    "min",
-    "mul24",
-    "nearbyint",
-    "popc",
-    "pow",
-    "remainder",
-    "rint",
-    "round",
-    "rsqrt",
-    "saturate",
-    "sin",
-    "sinh",
-    "sinpi",
-    "sqrt",
-    "tan",
-    "tanh",
-    "tgamma",
-    "trunc",
-    "umax",
-    "umin",
-    "umul24",
+/// C's functions that take and give one floating-point or complex type.
+#[rustfmt::skip]
+pub const FLOATING: &[&str] = &[
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "ceil", "copysign", "cos",
+    "cosh", "cospi", "erf", "erfc", "exp", "exp10", "exp2", "expm1", "fabs", "floor", "fma",
+    "fmax", "fmin", "fmod", "hypot", "ldexp", "lgamma", "log", "log10", "log1p", "log2", "pow",
+    "remainder", "rint", "round", "rsqrt", "saturate", "sin", "sinh", "sinpi", "sqrt", "tan",
+    "tanh", "tgamma", "trunc",
+];
+
+#[rustfmt::skip]
+const OTHER_MATH: &[&str] = &[
+    "abs", "cabs", "cexp", "cimag", "clz", "conj", "creal", "fdim", "fdivide", "ffs", "isfinite",
+    "isinf", "isnan", "labs", "llabs", "lrint", "lround", "max", "min", "mul24", "nearbyint",
+    "popc", "umax", "umin", "umul24",
 ];
 
 fn standard(name: &str) -> Option<Effect> {
     let bare = name.trim_start_matches('_');
-    if MATH.contains(&bare) || bare.strip_suffix('f').is_some_and(|stem| MATH.contains(&stem)) {
+    let is_math = |name: &str| FLOATING.contains(&name) || OTHER_MATH.contains(&name);
+    if is_math(bare) || bare.strip_suffix('f').is_some_and(is_math) {
         return Some(Effect::Pure);
     }
     Some(match name {

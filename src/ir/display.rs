@@ -110,7 +110,7 @@ fn spell_binary(op: BinaryOp, left: &Expr, right: &Expr, language: Language) -> 
 impl Subscript {
     pub fn spell(&self, language: Language) -> String {
         let bound =
-            |expr: &Option<Expr>| expr.as_ref().map_or(String::new(), |e| e.spell(language));
+            |expr: &Option<Box<Expr>>| expr.as_ref().map_or(String::new(), |e| e.spell(language));
         match self {
             Subscript::At(index) => index.spell(language),
             Subscript::Range { lower, upper, stride: None } => {

@@ -59,14 +59,14 @@ pub enum Subscript {
     At(Expr),
     /// Fortran's inclusive triplet, and the C sections of PGI Accelerator directives.
     Range {
-        lower: Option<Expr>,
-        upper: Option<Expr>,
-        stride: Option<Expr>,
+        lower: Option<Box<Expr>>,
+        upper: Option<Box<Expr>>,
+        stride: Option<Box<Expr>>,
     },
     /// `[start:length]` in a C data clause.
     Length {
-        start: Option<Expr>,
-        length: Option<Expr>,
+        start: Option<Box<Expr>>,
+        length: Option<Box<Expr>>,
     },
 }
 
@@ -199,9 +199,9 @@ impl Subscript {
         let parts = match self {
             Subscript::At(index) => [Some(index), None, None],
             Subscript::Range { lower, upper, stride } => {
-                [lower.as_ref(), upper.as_ref(), stride.as_ref()]
+                [lower.as_deref(), upper.as_deref(), stride.as_deref()]
             }
-            Subscript::Length { start, length } => [start.as_ref(), length.as_ref(), None],
+            Subscript::Length { start, length } => [start.as_deref(), length.as_deref(), None],
         };
         parts.into_iter().flatten()
     }

@@ -1,8 +1,10 @@
-//! Decides from its content whether a Fortran file is in fixed or free form.
+//! Fortran's source forms: which one a file is in, and the columns of fixed form.
 
+use std::ops::Range;
 use std::path::Path;
 
-use super::token::split_word;
+use super::sentinel::SENTINEL_LENGTH;
+use super::token::{Input, split_word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -90,4 +92,34 @@ fn is_fixed_continuation(line: &str) -> bool {
 fn starts_in_label_field(line: &str) -> bool {
     let mut field = line.bytes().take(5).take_while(|&byte| byte != b'\t');
     !line.starts_with(['c', 'C']) && field.any(|byte| byte.is_ascii_alphabetic())
+}
+
+/// A fixed-form line's continuation mark, and where its statement starts.
+pub fn fixed_fields(line: &str) -> (Option<u8>, usize) {
+    let bytes = line.as_bytes();
+    if let Some(tab) = bytes.iter().take(6).position(|&byte| byte == b'\t') {
+        let mark = bytes.get(tab + 1).copied().filter(|byte| matches!(byte, b'1'..=b'9' | b'&'));
+        return (mark, tab + 1 + usize::from(mark.is_some()));
+    }
+    let is_label = |byte: &u8| byte.is_ascii_digit() || *byte == b' ';
+    let is_conditional = bytes.get(1) == Some(&b'@');
+    match bytes.get(..6) {
+        Some([label @ .., mark])
+            if mark.is_ascii() && (is_conditional || label.iter().all(is_label)) =>
+        {
+            (Some(*mark).filter(|mark| !matches!(mark, b' ' | b'0')), 6)
+        }
+        _ if is_conditional => (None, SENTINEL_LENGTH),
+        // A statement that starts too early, as one that a macro supplies may.
+        _ => (None, 0),
+    }
+}
+
+/// Where `range` ends if only its first `columns` characters count.
+pub fn column_end(input: Input, range: Range<usize>, columns: usize) -> usize {
+    if range.len() <= columns {
+        return range.end;
+    }
+    let cut = input.slice(range.clone()).char_indices().nth(columns);
+    cut.map_or(range.end, |(length, _)| range.start + length)
 }

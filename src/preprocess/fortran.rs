@@ -1,10 +1,11 @@
 //! The text of a Fortran file: one statement a line, whatever its source form.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::form::{Form, has_sequence_number};
+use super::form::{Form, column_end, fixed_fields, has_sequence_number};
 use super::outline::ControlKind;
 use super::reader::{Event, Reader, name_in};
 use super::sentinel::{Comment, SENTINEL_LENGTH, classify, is_directive_text};
@@ -12,12 +13,17 @@ use super::token::{Dialect, Input, Lexer, is_word_byte, lines, split_word, write
 use super::{DirectiveLine, Mapped, NearMiss, NearMissKind, Preprocessor, Sentinel, Text, limits};
 use crate::source::{FileId, Span};
 
+thread_local! {
+    /// Each file's text grows here and is then copied, which leaves it no spare room.
+    static SCRATCH: Cell<Mapped> = Cell::default();
+}
+
 pub fn text(project: &Preprocessor, file: FileId, reader: &mut Reader) -> Text {
     let main_form = project.main_form(file);
     let mut writer = Writer {
         project,
         reader,
-        out: Text::default(),
+        out: Text { code: SCRATCH.take(), ..Text::default() },
         expands: false,
         statement: None,
         continued: false,
@@ -26,7 +32,7 @@ pub fn text(project: &Preprocessor, file: FileId, reader: &mut Reader) -> Text {
         directive_mark: None,
         line_was_full: false,
     };
-    writer.out.code.reserve(project.sources.get(file).text.len());
+
     while let Some(event) = writer.reader.next() {
         match event {
             Event::Text(file, input, range) => {
@@ -45,7 +51,10 @@ pub fn text(project: &Preprocessor, file: FileId, reader: &mut Reader) -> Text {
     writer.end_directive();
     writer.end_statement();
     drop_habitual_slips(&mut writer.out);
-    writer.out
+    let code = writer.out.code.clone();
+    writer.out.code.truncate(0);
+    SCRATCH.set(writer.out.code);
+    Text { code, ..writer.out }
 }
 
 /// Among working directives, the same stray mark over and over is its author's way to switch them off.
@@ -441,36 +450,6 @@ fn code_length(line: &str, quote: &mut Option<u8>) -> usize {
         }
     }
     line.len()
-}
-
-/// A fixed-form line's continuation mark, and where its statement starts.
-fn fixed_fields(line: &str) -> (Option<u8>, usize) {
-    let bytes = line.as_bytes();
-    if let Some(tab) = bytes.iter().take(6).position(|&byte| byte == b'\t') {
-        let mark = bytes.get(tab + 1).copied().filter(|byte| matches!(byte, b'1'..=b'9' | b'&'));
-        return (mark, tab + 1 + usize::from(mark.is_some()));
-    }
-    let is_label = |byte: &u8| byte.is_ascii_digit() || *byte == b' ';
-    let is_conditional = bytes.get(1) == Some(&b'@');
-    match bytes.get(..6) {
-        Some([label @ .., mark])
-            if mark.is_ascii() && (is_conditional || label.iter().all(is_label)) =>
-        {
-            (Some(*mark).filter(|mark| !matches!(mark, b' ' | b'0')), 6)
-        }
-        _ if is_conditional => (None, SENTINEL_LENGTH),
-        // A statement that starts too early, as one that a macro supplies may.
-        _ => (None, 0),
-    }
-}
-
-/// Where `range` ends if only its first `columns` characters count.
-fn column_end(input: Input, range: Range<usize>, columns: usize) -> usize {
-    if range.len() <= columns {
-        return range.end;
-    }
-    let cut = input.slice(range.clone()).char_indices().nth(columns);
-    cut.map_or(range.end, |(length, _)| range.start + length)
 }
 
 /// The quoted name on an `include` line.

@@ -193,12 +193,6 @@ impl Mapped {
         self.push_filler(other.text.get(start..range.end).unwrap_or_default());
     }
 
-    /// Makes room for what usually remains of this much source.
-    pub(super) fn reserve(&mut self, source_bytes: usize) {
-        self.text.reserve(source_bytes * 2 / 3);
-        self.pieces.reserve(source_bytes / 48);
-    }
-
     pub(super) fn truncate(&mut self, length: usize) {
         self.text.truncate(length);
         self.pieces.truncate(self.pieces.partition_point(|piece| (piece.at as usize) < length));

@@ -6,9 +6,9 @@ use super::marks::{
     CONTENTS, DEVICE_NEWER, DEVICE_UNSET, DEVICE_WRONG, FREED, HOST_NEWER, HOST_WRONG, Hit, Mark,
     MarkKind, TWIN_NEWER,
 };
+use super::object::{Lifetime, ObjectId, View};
 use super::place::{declared_space, is_handle};
 use super::queue::Side;
-use super::store::{Lifetime, ObjectId, View};
 use super::{Defect, DefectKind, Machine, Question, Staleness, Subject, UnsetCopy};
 use crate::ir::{Expr, Language, Space};
 

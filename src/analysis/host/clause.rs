@@ -4,7 +4,7 @@ use super::extent::{Extent, Offset};
 use super::guard::{ALWAYS, Guard};
 use super::mapping::{Counter, Held, Item};
 use super::marks::{DEVICE_WRONG, HOST_WRONG};
-use super::store::{Key, Lifetime, ObjectId};
+use super::object::{Key, Lifetime, ObjectId};
 use super::{Consumer, DefectKind, Machine, Question, Subject};
 use crate::ir::{ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Language, Space, Stmt};
 

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::extent::{Extent, Offset, exceeds};
+use super::object::{Lifetime, View};
 use super::queue::{Queue, Side, Timing};
 use super::runtime::is_c_address;
 use super::section::spans_rows;
-use super::store::{Lifetime, MOST_NESTING, View, has_structure};
+use super::store::{MOST_NESTING, has_structure};
 use super::{CopyDefect, DefectKind, LayoutDefect, Machine, Mover, Question, Subject};
 use crate::analysis::library::{Direction, Transfer};
 use crate::analysis::symbolic::{Sym, constant, size_of};

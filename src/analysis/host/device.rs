@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::access::Access;
 use super::extent::Extent;
+use super::object::{Lifetime, ObjectId, View};
 use super::queue::Side;
-use super::store::{Lifetime, ObjectId, View};
 use super::{Defect, DefectKind, LayoutDefect, Machine, Question, Seen, Subject, UnsetCopy};
 use crate::analysis::site::Site;
 use crate::analysis::symbolic::{Origin, Sym};
@@ -131,7 +131,7 @@ impl Machine<'_> {
             if access == Access::Read || earlier.next().is_some() {
                 return;
             }
-            extent = Extent::UNKNOWN();
+            extent = Extent::unknown();
         }
         let (variable, span) = (expr.variable().clone(), expr.span);
         let optional = optional || run.may_have_left;
@@ -196,12 +196,12 @@ impl Machine<'_> {
             };
             let original = self.variable(symbol);
             let value = if is_private || !symbol.ty.is_number() {
-                super::store::UNKNOWN
+                super::object::UNKNOWN
             } else {
                 self.current(original.object)
             };
             // Compilers keep the value of an enclosing loop's index, whatever a clause says.
-            if matches!(self.current(original.object), super::store::Value::Int(value) if value.mentions(&|input| input.origin == Origin::Index) && value.as_atom().is_some())
+            if matches!(self.current(original.object), super::object::Value::Int(value) if value.mentions(&|input| input.origin == Origin::Index) && value.as_atom().is_some())
             {
                 continue;
             }
@@ -214,10 +214,10 @@ impl Machine<'_> {
                     symbol.name.clone(),
                     Lifetime::Unseen,
                     None,
-                    super::store::UNKNOWN,
+                    super::object::UNKNOWN,
                 );
                 self[elements].device_local = true;
-                self.set(copy, super::store::Value::Pointer(View::whole(elements)));
+                self.set(copy, super::object::Value::Pointer(View::whole(elements)));
             } else if let Some(run) =
                 self.device.as_mut().filter(|_| is_private && !symbol.ty.is_pointer())
             {
@@ -230,7 +230,7 @@ impl Machine<'_> {
     pub(super) fn private_copy(&mut self, symbol: &SymbolRef, hidden: &mut Hidden) -> ObjectId {
         let dims = self.variable(symbol).dims;
         let copy =
-            self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::store::UNKNOWN);
+            self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::object::UNKNOWN);
         self[copy].device_local = true;
         self[copy].origin = Some(symbol.span);
         if let Some(frame) = self.frames.last_mut() {
@@ -324,7 +324,7 @@ impl Machine<'_> {
         let is_row = touch
             .view
             .via
-            .is_some_and(|cell| !matches!(self.key(cell), Some(super::store::Key::Field(_))));
+            .is_some_and(|cell| !matches!(self.key(cell), Some(super::object::Key::Field(_))));
         let kind = if is_row {
             DefectKind::Layout(LayoutDefect::TableOnly)
         } else {

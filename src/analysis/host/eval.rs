@@ -4,8 +4,9 @@ use super::Machine;
 use super::access::Access;
 use super::extent::Offset;
 use super::guard::{Guard, Guarded};
+use super::object::{Key, Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::place::names_handle;
-use super::store::{Key, Lifetime, MOST_NESTING, ObjectId, UNKNOWN, Value, View, has_structure};
+use super::store::{MOST_NESTING, has_structure};
 use crate::analysis::symbolic::{Op, Origin, Sym, constant, fold, size_of};
 use crate::ir::{BinaryOp, Expr, ExprKind, Language, Space, Storage, Type, UnaryOp};
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Machine;
-use super::store::View;
+use super::object::View;
 use crate::analysis::site::Bounds;
 use crate::analysis::symbolic::{Input, Op, Origin, Sym, Valuation};
 
@@ -92,8 +92,9 @@ pub struct Hull {
 }
 
 impl Extent {
-    pub const UNKNOWN: fn() -> Extent =
-        || Extent::Part { offset: Offset::Unknown, dims: None, element: 1.into(), exact: false };
+    pub fn unknown() -> Extent {
+        Extent::Part { offset: Offset::Unknown, dims: None, element: 1.into(), exact: false }
+    }
 
     pub fn of(view: &View, element: Sym, exact: bool) -> Extent {
         Extent::Part { offset: view.offset.clone(), dims: view.dims.clone(), element, exact }
@@ -101,7 +102,7 @@ impl Extent {
 
     /// `bytes` bytes from the start of `view`.
     pub fn block(view: &View, bytes: Option<Sym>) -> Extent {
-        bytes.map_or_else(Extent::UNKNOWN, |element| Extent::Part {
+        bytes.map_or_else(Extent::unknown, |element| Extent::Part {
             offset: view.offset.clone(),
             dims: None,
             element,

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::symbolic::{Op, Sym};
 
 /// A set of paths.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Guard(u32);
 
 pub const NEVER: Guard = Guard(0);
@@ -27,7 +27,7 @@ struct Node {
 pub struct Guards {
     nodes: Vec<Node>,
     unique: FxHashMap<Node, Guard>,
-    choices: FxHashMap<[Guard; 3], Guard>,
+    choices: FxHashMap<(Guard, Guard, Guard), Guard>,
     conditions: FxHashMap<Sym, Guard>,
     next_condition: u32,
 }
@@ -82,11 +82,11 @@ impl Guards {
     }
 
     pub fn and(&mut self, a: Guard, b: Guard) -> Guard {
-        self.choose([a, b, NEVER])
+        self.choose([a.max(b), a.min(b), NEVER])
     }
 
     pub fn or(&mut self, a: Guard, b: Guard) -> Guard {
-        self.choose([a, ALWAYS, b])
+        self.choose([a.max(b), ALWAYS, a.min(b)])
     }
 
     pub fn without(&mut self, a: Guard, b: Guard) -> Guard {
@@ -143,26 +143,33 @@ impl Guards {
         match parts {
             [ALWAYS, only, _] | [NEVER, _, only] | [only, ALWAYS, NEVER] => return only,
             [_, a, b] if a == b => return a,
-            [a, b, NEVER] if a == b => return a,
+            [a, b, NEVER] | [a, ALWAYS, b] if a == b => return a,
             [a, NEVER, b] if a == b => return NEVER,
             _ if self.exhausted() => return NEVER,
             _ => {}
         }
-        if let Some(known) = self.choices.get(&parts) {
+        let [test, yes, no] = parts;
+        if let Some(known) = self.choices.get(&(test, yes, no)) {
             return *known;
         }
-        let nodes = parts.map(|part| self.nodes[part.0 as usize]);
-        let condition = nodes.iter().fold(0, |top, node| top.max(node.condition));
-        let branch = |pick: fn(&Node) -> Guard| {
-            [0, 1, 2].map(|at| {
-                if nodes[at].condition == condition { pick(&nodes[at]) } else { parts[at] }
-            })
-        };
-        let otherwise = self.choose(branch(|node| node.otherwise));
-        let then = self.choose(branch(|node| node.then));
+        let top = |guard: Guard| self.nodes[guard.0 as usize].condition;
+        let condition = top(test).max(top(yes)).max(top(no));
+        let (test, yes, no) = (
+            self.branches(test, condition),
+            self.branches(yes, condition),
+            self.branches(no, condition),
+        );
+        let otherwise = self.choose([test.0, yes.0, no.0]);
+        let then = self.choose([test.1, yes.1, no.1]);
         let result = self.node(Node { condition, otherwise, then });
-        self.choices.insert(parts, result);
+        self.choices.insert(parts.into(), result);
         result
+    }
+
+    /// What is left of `guard` where `condition` fails, and where it holds.
+    fn branches(&self, guard: Guard, condition: u32) -> (Guard, Guard) {
+        let node = self.nodes[guard.0 as usize];
+        if node.condition == condition { (node.otherwise, node.then) } else { (guard, guard) }
     }
 }
 

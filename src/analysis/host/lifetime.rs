@@ -3,9 +3,9 @@
 use super::extent::{Extent, Offset};
 use super::mapping::{Counter, Item, Presence};
 use super::marks::{FREED, MarkKind};
+use super::object::{Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::place::{declared_space, last_symbol, names_handle};
 use super::queue::Queue;
-use super::store::{Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::{Absence, Defect, DefectKind, Ending, Machine, Question, Subject, UnsetCopy};
 use crate::analysis::symbolic::Sym;
 use crate::ir::{Allocate, Call, Expr, Language, Name, ProcedureKind, Space};

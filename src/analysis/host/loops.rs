@@ -3,7 +3,7 @@
 
 use super::extent::{IndexRange, Offset};
 use super::guard::NEVER;
-use super::store::{ObjectId, UNKNOWN, Value};
+use super::object::{ObjectId, UNKNOWN, Value};
 use super::{Jump, Machine};
 use crate::analysis::library::{Effect, effect};
 use crate::analysis::symbolic::{Origin, Sym, constant};
@@ -121,8 +121,19 @@ impl Machine<'_> {
 
     fn run_twice(&mut self, nest: &Loop, trips: Option<&Trips>, final_trip: Option<i64>) {
         let mark = self.assigned.len();
-        self.pass(nest, trips.map(|trips| trips.first.clone()));
+        // Each level of a nest would double the work, and an inner loop shows its faults once.
+        let seen_before = self.repeated.len() > 1 && !self.ran_twice.insert(nest);
+        let index = if seen_before {
+            self.forget_trip(nest);
+            trips.map(|trips| self.index(nest, trips, 0, false))
+        } else {
+            trips.map(|trips| trips.first.clone())
+        };
+        self.pass(nest, index);
         let swaps = self.assigned[mark..].iter().any(|cell| self.holds_pointer(*cell));
+        if seen_before && !swaps {
+            return;
+        }
         // Buffers that swap each trip end up as they do after an odd or an even number of trips.
         let odd = swaps && final_trip.is_some_and(|trip| trip % 2 == 0);
         for _ in 0..1 + u8::from(odd) {

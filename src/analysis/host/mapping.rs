@@ -5,8 +5,8 @@ use super::guard::{Guard, Guarded, NEVER};
 use super::marks::{
     CONTENTS, DEVICE_NEWER, DEVICE_UNSET, DEVICE_WRONG, HOST_NEWER, HOST_WRONG, Mark, MarkKind,
 };
+use super::object::{ObjectId, View};
 use super::queue::Side;
-use super::store::{ObjectId, View};
 use super::{Absence, DefectKind, Ending, Machine, Question, SectionDefect, Subject, UnsetCopy};
 use crate::ir::{ClauseKind, Expr, Symbol};
 use crate::source::Span;

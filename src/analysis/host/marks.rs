@@ -6,8 +6,8 @@
 use super::Machine;
 use super::extent::{Extent, Hull};
 use super::guard::{Guard, NEVER};
+use super::object::ObjectId;
 use super::queue::Flight;
-use super::store::ObjectId;
 use crate::analysis::host::UnsetCopy;
 use crate::source::Span;
 

@@ -17,6 +17,7 @@ mod lifetime;
 mod loops;
 mod mapping;
 mod marks;
+mod object;
 mod origin;
 mod place;
 mod queue;
@@ -26,20 +27,21 @@ mod section;
 mod snapshot;
 mod stmt;
 mod store;
+mod unfollowed;
 mod variable;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use defect::*;
 
 use self::device::DeviceRun;
 use self::guard::{ALWAYS, Guard, Guards};
-use self::store::{Object, ObjectId, View};
+use self::object::{Object, ObjectId, View};
 use super::site::Site;
 use super::symbolic::{Origin, Sym};
-use crate::ir::{Label, Language, Name, Procedure, ProcedureKind, Side, SymbolId};
+use crate::ir::{Label, Language, Loop, Name, Procedure, ProcedureKind, Side, SymbolId};
 use crate::resolve::Program;
 use crate::source::Span;
 
@@ -164,6 +166,8 @@ struct Machine<'a> {
     visited: FxHashMap<Span, usize>,
     /// For each loop around here that runs twice, whether its number of trips is unknown.
     repeated: Vec<bool>,
+    /// The inner loops that have run twice, by address.
+    ran_twice: FxHashSet<*const Loop>,
     trace: Trace,
 }
 
@@ -201,6 +205,7 @@ impl<'a> Machine<'a> {
             launches: launch::Launches::default(),
             visited: FxHashMap::default(),
             repeated: Vec::new(),
+            ran_twice: FxHashSet::default(),
             trace: Trace::default(),
         }
     }

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::Machine;
 use super::clause::pointer_behind;
+use super::object::ObjectId;
 use super::place::last_symbol;
-use super::store::ObjectId;
 use crate::analysis::library::{Effect, effect};
 use crate::ir::{Expr, ExprKind, Space, Stmt, StmtKind, Storage, SymbolRef, walk_stmts};
 use crate::source::Span;

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::Machine;
 use super::extent::{Offset, Step};
-use super::store::{Key, Lifetime, ObjectId, Value, View, is_deferred};
+use super::object::{Key, Lifetime, ObjectId, Value, View};
+use super::store::is_deferred;
 use crate::analysis::site::Bounds;
 use crate::analysis::symbolic::{Origin, Sym, size_of};
 use crate::ir::{Expr, ExprKind, Language, Space, Storage, Subscript, Symbol, SymbolRef, Type};
@@ -172,7 +173,7 @@ impl Machine<'_> {
                 .and_then(|array| self.bound(&array.dims.first()?.upper))
                 .filter(|_| in_c),
         };
-        let mut given = |expr: &Option<Expr>, default: Option<Sym>| match expr {
+        let mut given = |expr: &Option<Box<Expr>>, default: Option<Sym>| match expr {
             Some(expr) => self.eval(expr).int(),
             None => default,
         };

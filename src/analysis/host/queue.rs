@@ -3,7 +3,7 @@
 use super::extent::Extent;
 use super::guard::NEVER;
 use super::marks::MarkKind;
-use super::store::ObjectId;
+use super::object::ObjectId;
 use super::{DefectKind, Machine, Overtaking, Question, Subject};
 use crate::analysis::symbolic::Sym;
 use crate::ir::{ClauseKind, Directive, Expr};

@@ -5,9 +5,9 @@ use super::clause::pointer_behind;
 use super::eval::Property;
 use super::extent::Extent;
 use super::mapping::Item;
+use super::object::{Lifetime, UNKNOWN, Value, View};
 use super::place::names_handle;
 use super::queue::Timing;
-use super::store::{Lifetime, UNKNOWN, Value, View};
 use super::{Consumer, DefectKind, Machine, Subject};
 use crate::analysis::library::Effect;
 use crate::analysis::symbolic::{Origin, Sym, constant};
@@ -149,7 +149,7 @@ impl Machine<'_> {
             && self.device.is_none()
             && self.root(view.object).space != Some(Space::Device)
         {
-            self.host_read(&Subject::new(view, expr), &Extent::UNKNOWN());
+            self.host_read(&Subject::new(view, expr), &Extent::unknown());
         }
     }
 
@@ -163,11 +163,11 @@ impl Machine<'_> {
             is_host_copy.then(|| Subject::new(view, buffer))
         });
         if let Some(subject) = read {
-            self.host_read(&subject, &Extent::UNKNOWN());
+            self.host_read(&subject, &Extent::unknown());
         }
         self.skip_call(call, false);
         if let Some(subject) = write {
-            self.host_write(&subject, Extent::UNKNOWN());
+            self.host_write(&subject, Extent::unknown());
         }
     }
 

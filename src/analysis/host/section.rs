@@ -2,7 +2,7 @@
 
 use super::extent::{Extent, Offset, exceeds, has_gaps};
 use super::mapping::Item;
-use super::store::{Value, View};
+use super::object::{Value, View};
 use super::{DefectKind, LayoutDefect, Machine, Mover, Question, SectionDefect, Subject};
 use crate::analysis::symbolic::Sym;
 use crate::analysis::symbolic::{Input, Origin};

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::marks::{DEVICE_NEWER, DEVICE_UNSET, HOST_NEWER};
+use super::object::{Key, ObjectId, Value, View};
 use super::place::is_handle;
-use super::store::{Key, MOST_NESTING, ObjectId, Value, View};
+use super::store::MOST_NESTING;
 use super::{Defect, Machine, Seen, Subject};
 use crate::analysis::site::{Known, LaunchSite, Memory, Newest, Residence, Site};
 use crate::analysis::symbolic::Sym;
@@ -112,7 +113,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn snapshot_variable(&mut self, symbol: &SymbolRef, view: &View) -> Known {
-        let is_own_copy = self[view.object].lifetime == super::store::Lifetime::Unseen
+        let is_own_copy = self[view.object].lifetime == super::object::Lifetime::Unseen
             && self[view.object].origin.is_none();
         let by_reference =
             symbol.attributes.by_reference && !(symbol.ty.is_integral() && is_own_copy);

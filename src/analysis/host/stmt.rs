@@ -2,8 +2,8 @@
 
 use super::access::Access;
 use super::guard::{Guard, NEVER};
+use super::object::{Lifetime, UNKNOWN, Value};
 use super::place::{is_handle, names_handle};
-use super::store::{Lifetime, UNKNOWN, Value};
 use super::{Frame, Jump, MOST_STEPS, Machine};
 use crate::analysis::library::{Effect, effect};
 use crate::analysis::symbolic::{Origin, Sym};

@@ -1,163 +1,19 @@
-//! Objects, views into them, and the values that their cells hold.
+//! Makes objects, and loads and stores their cells.
 //!
 //! A field or an element is an object of its own inside its allocation, made when first used.
 //! Element 0 is the array's object itself, so that `p->x` and `p[0].x` are one cell.
 
-use std::rc::Rc;
-
 use super::Machine;
 use super::extent::Offset;
-use super::guard::{Guard, Guarded};
+use super::guard::Guarded;
 use super::mapping::Presence;
-use super::marks::Mark;
-use crate::analysis::site::Bounds;
+use super::object::{Key, Lifetime, Object, ObjectId, UNKNOWN, Value, View};
 use crate::analysis::symbolic::{Op, Origin, Sym};
-use crate::ir::{Name, Space, SymbolRef, Type};
-use crate::source::{MemoryModel, Span};
+use crate::ir::{Name, Space, Type};
+use crate::source::MemoryModel;
 
 /// How far copies and searches follow members and pointers.
 pub const MOST_NESTING: u32 = 5;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ObjectId(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lifetime {
-    Stack,
-    Static,
-    Heap,
-    /// It comes from code that was not followed.
-    Unseen,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Key {
-    Field(Name),
-    /// By its offset in bytes.
-    Element(Sym),
-}
-
-pub struct Object {
-    pub name: Name,
-    pub root: ObjectId,
-    pub parent: Option<(ObjectId, Key)>,
-    pub parts: Vec<ObjectId>,
-    pub value: Guarded<Value>,
-    /// What the cells of parts hold until they are assigned.
-    pub blank: Value,
-    /// It stands for several elements, or for what several elements point to.
-    pub many: bool,
-    // The rest holds for a whole allocation, and is kept at its root.
-    pub lifetime: Lifetime,
-    /// The paths on which it exists.
-    pub scope: Guard,
-    pub space: Option<Space>,
-    pub origin: Option<Span>,
-    pub bytes: Option<Sym>,
-    /// The C member or global that an unseen pointer was loaded from.
-    pub holder: Option<SymbolRef>,
-    /// Code that is not followed can name it.
-    pub global: bool,
-    /// A variable of device code, or a private copy.
-    pub device_local: bool,
-    /// A table of pointers holds its address.
-    pub is_row: bool,
-    /// It has aliases that are not known, so its state is not either.
-    pub untracked: bool,
-    pub presence: Guarded<Presence>,
-    pub marks: Vec<Mark>,
-    /// When and where its pointers were last copied to the device as they are.
-    pub shallow: Option<(u64, Span)>,
-    /// When each member pointer was last attached; a table's rows have the empty name.
-    pub attached: Vec<(Name, u64)>,
-    /// The buffer on the other side that it was last copied to or from as a whole.
-    pub twin: Option<ObjectId>,
-    /// A change to its twin should now be copied to it.
-    pub awaits_update: bool,
-    /// The host has given it values, or may have.
-    pub written: bool,
-    /// This run has stored a value in it, which a call that is not followed may replace.
-    pub assigned_here: bool,
-    /// An `acc declare` keeps it on the device.
-    pub declared: bool,
-    /// Host memory that was pinned after its allocation.
-    pub registered: bool,
-    /// The last place where the host assigned zero to the whole array.
-    pub zeroed_at: Option<Span>,
-    /// CUDA code uses it, so whatever its space, OpenACC keeps no second copy.
-    pub one_copy: bool,
-    /// The offset of the one element that the last `update` fetched, and that clause.
-    pub fetched_element: Option<(Sym, Span)>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Value {
-    /// Not looked at yet. The first load makes an input or an unseen object of this origin.
-    Unknown(Origin),
-    /// Never assigned.
-    Unset,
-    Null,
-    Int(Sym),
-    Real(f64),
-    Pointer(View),
-    /// A record or an array constructor, held by this object.
-    Parts(ObjectId),
-}
-
-pub const UNKNOWN: Value = Value::Unknown(Origin::Computed);
-
-/// A place, or the target of a pointer.
-#[derive(Clone, Debug, PartialEq)]
-pub struct View {
-    pub object: ObjectId,
-    pub offset: Offset,
-    /// The shape of a Fortran array, a vector or a section.
-    pub dims: Option<Rc<[Bounds]>>,
-    /// The address is that of the mapped copy.
-    pub mapped: bool,
-    /// The member or table element that held the pointer.
-    pub via: Option<ObjectId>,
-    /// The statement that made a strided pointer.
-    pub associated: Option<Span>,
-}
-
-impl View {
-    pub fn whole(object: ObjectId) -> Self {
-        Self {
-            object,
-            offset: Offset::Zero,
-            dims: None,
-            mapped: false,
-            via: None,
-            associated: None,
-        }
-    }
-
-    pub fn dims(&self) -> &[Bounds] {
-        self.dims.as_deref().unwrap_or_default()
-    }
-
-    pub fn elements(&self) -> Option<Sym> {
-        let dims = self.dims.as_ref()?;
-        dims.iter().try_fold(1.into(), |count: Sym, dim| Some(&count * dim.extent.as_ref()?))
-    }
-}
-
-impl Value {
-    pub fn int(self) -> Option<Sym> {
-        if let Value::Int(value) = self { Some(value) } else { None }
-    }
-
-    pub fn view(self) -> Option<View> {
-        if let Value::Pointer(view) = self { Some(view) } else { None }
-    }
-}
-
-impl From<Option<Sym>> for Value {
-    fn from(value: Option<Sym>) -> Self {
-        value.map_or(UNKNOWN, Value::Int)
-    }
-}
 
 impl std::ops::Index<ObjectId> for Machine<'_> {
     type Output = Object;

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::Machine;
 use super::guard::Guarded;
 use super::mapping::Presence;
+use super::object::{Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::place::is_handle;
-use super::store::{Lifetime, ObjectId, UNKNOWN, Value, View};
 use crate::analysis::site::Bounds;
 use crate::analysis::symbolic::{Origin, Sym, size_of};
 use crate::ir::{

@@ -214,9 +214,9 @@ impl Translator<'_> {
             return Err("a section outside a data clause".into());
         };
         Ok([
-            self.value_or(lower.as_ref(), &format!("{whole}.axes[{axis}].lower"))?,
-            self.value_or(upper.as_ref(), &format!("{whole}.axes[{axis}].upper()"))?,
-            self.value_or(stride.as_ref(), "1")?,
+            self.value_or(lower.as_deref(), &format!("{whole}.axes[{axis}].lower"))?,
+            self.value_or(upper.as_deref(), &format!("{whole}.axes[{axis}].upper()"))?,
+            self.value_or(stride.as_deref(), "1")?,
         ])
     }
 

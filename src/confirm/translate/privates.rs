@@ -327,7 +327,7 @@ impl Translator<'_> {
                 };
                 let count = format!(
                     "({} + {}) * {}",
-                    self.value_or(start.as_ref(), "0")?,
+                    self.value_or(start.as_deref(), "0")?,
                     self.value(length)?,
                     self.count(row)?
                 );

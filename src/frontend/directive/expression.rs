@@ -115,7 +115,7 @@ impl Expressions<'_> {
             return Subscript::At(self.at_depth(node, depth));
         }
         let [lower, upper, stride] =
-            ["lower", "upper", "stride"].map(|name| self.field(node, name, depth));
+            ["lower", "upper", "stride"].map(|name| self.field(node, name, depth).map(Box::new));
         if self.inclusive_sections {
             Subscript::Range { lower, upper, stride }
         } else {

@@ -22,7 +22,11 @@ pub struct Guards {
 pub fn conjuncts(guard: &Sym) -> Vec<Sym> {
     match guard.as_apply() {
         Some((Op::And, parts)) => {
-            parts.iter().flat_map(|part| conjuncts(&part.not().not())).collect()
+            let of_part = |part: &Sym| match part.as_apply() {
+                Some((Op::And, _)) => conjuncts(part),
+                _ => conjuncts(&part.not().not()),
+            };
+            parts.iter().flat_map(of_part).collect()
         }
         _ => vec![guard.clone()],
     }

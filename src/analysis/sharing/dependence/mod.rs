@@ -88,8 +88,14 @@ impl Question<'_> {
         self.effort.spend(Effort::PER_QUESTION);
         let mut equations: Vec<_> = pairs.iter().map(|(a, b)| *a - &self.primed(b)).collect();
         equations.retain(|equation| equation.as_constant() != Some(0));
+        // Subscripts alone settle most questions, and sorting the conditions costs more.
+        if proof::apart(self, equations.clone()) {
+            return Answer::Apart;
+        }
         let Some(guards) = guards::Guards::of(self) else { return Answer::Apart };
-        if proof::apart(self, [equations.as_slice(), &guards.equations].concat()) {
+        if !guards.equations.is_empty()
+            && proof::apart(self, [equations.as_slice(), &guards.equations].concat())
+        {
             return Answer::Apart;
         }
         let Some(same_data) = self.same_data(&pairs) else { return Answer::Indirect };

@@ -82,7 +82,7 @@ impl<'a> Lowerer<'a> {
             }
             _ => Argument { keyword: None, value: self.expression(node) },
         };
-        list.children().map(argument).collect()
+        list.map_children(argument)
     }
 
     fn function(&mut self, spelt: &str, args: Vec<Argument>, name_span: Span, span: Span) -> Expr {

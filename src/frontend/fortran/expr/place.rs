@@ -94,12 +94,12 @@ impl<'a> Lowerer<'a> {
     pub(super) fn subscripts(&mut self, list: Node<'a>) -> Vec<Subscript> {
         let subscript = |node: Node<'a>| match node.kind {
             "extent_specifier" => {
-                let [lower, upper, stride] = self.triplet(node);
+                let [lower, upper, stride] = self.triplet(node).map(|part| part.map(Box::new));
                 Subscript::Range { lower, upper, stride }
             }
             _ => Subscript::At(self.expression(node)),
         };
-        list.children().map(subscript).collect()
+        list.map_children(subscript)
     }
 }
 

@@ -77,7 +77,10 @@ impl<'a> Lowerer<'a> {
         }
         self.between(&mut sequence, end);
         self.abandon(&mut sequence, 0);
-        sequence.out
+        // Moved, as shrinking in place gives nothing back.
+        let mut exact = Vec::with_capacity(sequence.out.len());
+        exact.append(&mut sequence.out);
+        exact
     }
 
     fn is_continue(&self, node: Node) -> bool {

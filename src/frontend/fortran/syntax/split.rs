@@ -68,8 +68,8 @@ impl Parts {
         splitter.parts.cured = code.as_bytes().to_ascii_lowercase();
         let mut start = 0;
         while start < code.len() {
-            let (length, depth) = blank_strings(&mut splitter.parts.cured[start..]);
-            let oversized = length > MAX_STATEMENT_BYTES || depth > MAX_PARENTHESES;
+            let length = blank_strings(&mut splitter.parts.cured[start..]);
+            let oversized = is_oversized(&splitter.parts.cured[start..start + length]);
             splitter.statement(start..start + length, oversized);
             start += length + 1;
         }
@@ -77,37 +77,42 @@ impl Parts {
     }
 }
 
-/// Blanks the strings of the first statement, and gives its length and its deepest parenthesis.
-fn blank_strings(bytes: &mut [u8]) -> (usize, usize) {
-    let (mut at, mut depth, mut deepest) = (0, 0_usize, 0);
-    while let Some(&byte) = bytes.get(at) {
-        match byte {
-            b'\n' | b';' => break,
-            b'(' | b'[' => {
-                depth += 1;
-                deepest = deepest.max(depth);
+/// Blanks the strings of the first statement, and gives its length.
+fn blank_strings(bytes: &mut [u8]) -> usize {
+    let mut at = 0;
+    while let Some(skipped) = memchr::memchr3(b'\n', b'\'', b'"', &bytes[at..]) {
+        at += skipped;
+        let quote = bytes[at];
+        if quote == b'\n' {
+            return at;
+        }
+        at += 1;
+        while let Some(&inside) = bytes.get(at).filter(|&&inside| inside != b'\n') {
+            if inside == quote && bytes.get(at + 1) != Some(&quote) {
+                break;
             }
-            b')' | b']' => depth = depth.saturating_sub(1),
-            b'\'' | b'"' => {
-                at += 1;
-                while let Some(&inside) = bytes.get(at).filter(|&&inside| inside != b'\n') {
-                    if inside == byte && bytes.get(at + 1) != Some(&byte) {
-                        break;
-                    }
-                    // A digit keeps `z'ff'` a valid literal.
-                    let width = if inside == byte { 2 } else { 1 };
-                    bytes[at..at + width].fill(b'0');
-                    at += width;
-                }
-                if bytes.get(at) != Some(&byte) {
-                    break;
-                }
-            }
-            _ => {}
+            // A digit keeps `z'ff'` a valid literal.
+            let width = if inside == quote { 2 } else { 1 };
+            bytes[at..at + width].fill(b'0');
+            at += width;
+        }
+        if bytes.get(at) != Some(&quote) {
+            return at;
         }
         at += 1;
     }
-    (at, deepest)
+    bytes.len()
+}
+
+fn is_oversized(statement: &[u8]) -> bool {
+    let mut depth = 0_usize;
+    let is_too_deep = |byte: &u8| {
+        depth += usize::from(matches!(byte, b'(' | b'['));
+        depth = depth.saturating_sub(usize::from(matches!(byte, b')' | b']')));
+        depth > MAX_PARENTHESES
+    };
+    statement.len() > MAX_STATEMENT_BYTES
+        || statement.len() > MAX_PARENTHESES && statement.iter().any(is_too_deep)
 }
 
 impl Splitter {

@@ -169,6 +169,13 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// Leaves no spare room, as a large project's IR holds millions of short lists.
+    pub fn map_children<T>(self, convert: impl FnMut(Node<'a>) -> T) -> Vec<T> {
+        let mut converted = Vec::with_capacity(self.children().count());
+        converted.extend(self.children().map(convert));
+        converted
+    }
+
     pub fn nth(self, position: usize) -> Option<Node<'a>> {
         self.children().nth(position)
     }
