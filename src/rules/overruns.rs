@@ -45,7 +45,9 @@ pub fn check(context: &Context, sink: &mut Sink, rule: Blame) {
         let mut faulty = Vec::new();
         let mut decided: BTreeMap<Span, bool> = BTreeMap::new();
         for (access, bounds) in trace.accesses.iter().zip(run.bounds()) {
-            let is_firm = matches!(bounds, Bounds::Inside | Bounds::Outside(_));
+            // A launch that passes an inner element overrules the bounds that the kernel declares.
+            let is_firm = matches!(bounds, Bounds::Inside | Bounds::Outside(_))
+                || trace.object(access).is_interior;
             *decided.entry(access.span).or_insert(true) &= is_firm;
             let is_subscripted = !access.subscripts.is_empty() || access.offset != 0.into();
             match bounds {

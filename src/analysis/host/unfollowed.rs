@@ -4,11 +4,14 @@ use smol_str::StrExt;
 
 use super::Machine;
 use super::access::Access;
+use super::guard::Guarded;
 use super::mapping::Presence;
-use super::object::{Object, ObjectId, Value, View};
+use super::object::{Key, Object, ObjectId, Value, View};
 use super::place::{declared_space, names_handle};
 use crate::analysis::library::{Effect, effect};
-use crate::ir::{Call, Expr, Intent, Language, Space, StmtKind, Storage, Target, Type, walk_stmts};
+use crate::ir::{
+    Call, Expr, Intent, Language, Name, Space, StmtKind, Storage, Target, Type, walk_stmts,
+};
 
 impl Machine<'_> {
     /// Whether the callee is an error handler that never returns. Only likely names are parsed to see.
@@ -49,7 +52,9 @@ impl Machine<'_> {
                 parameter.is_some_and(|parameter| parameter.attributes.intent == Some(Intent::In));
             let by_reference = call.language == Language::Fortran
                 || parameter.map_or(may_be_reference(&arg.value), |p| p.attributes.by_reference);
+            let settings = self.settings_in(&arg.value);
             self.hand_over(&arg.value, by_reference, read_only, drives_device);
+            settings.into_iter().for_each(|(cell, value)| self[cell].value = value);
         }
         if self.device.is_some() || matches!(call.target, Target::Intrinsic) {
             return;
@@ -65,6 +70,29 @@ impl Machine<'_> {
         if in_project && call.qualifier.as_deref().is_none_or(|scope| !scope.starts_with("std")) {
             self.forget_globals(drives_device, !matches!(call.target, Target::External { .. }));
         }
+    }
+
+    /// The flags of a Fortran record that this run has only read. A callee seldom changes them, and
+    /// to forget one would let two tests of it disagree, on a path that no run takes.
+    fn settings_in(&mut self, argument: &Expr) -> Vec<(ObjectId, Guarded<Value>)> {
+        let record = argument.ty.as_record().filter(|_| self.language() == Language::Fortran);
+        let Some(record) = record.filter(|_| argument.is_place()) else { return Vec::new() };
+        let whole = self.quietly(|machine| machine.place(argument)).object;
+        let is_flag = |name: &Name| {
+            record.fields.iter().any(|it| it.name == *name && matches!(it.ty, Type::Bool { .. }))
+        };
+        let is_input =
+            |value: &Value| matches!(value, Value::Int(it) if it.as_constant().is_none());
+        let is_setting = |cell: &&ObjectId| {
+            self[**cell].value.values().any(is_input)
+                && matches!(self.key(**cell), Some(Key::Field(name)) if is_flag(name))
+        };
+        self[whole]
+            .parts
+            .iter()
+            .filter(is_setting)
+            .map(|&it| (it, self[it].value.clone()))
+            .collect()
     }
 
     /// An argument goes to code that may read it, write it, or keep it.

@@ -138,7 +138,7 @@ fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> Bounds {
     let mut verdicts = Vec::new();
     for (at, limit) in limits.iter().enumerate() {
         // An element that is passed for an array usually has a halo behind the dummy's last bound.
-        if !((fits_whole || trace.object(access).is_interior()) && access.subscripts[at].open) {
+        if !((fits_whole || trace.object(access).is_interior) && access.subscripts[at].open) {
             let dimension = (limits.len() > 1).then_some(at + 1);
             verdicts
                 .extend(sides(trace, access, limit, proofs).map(|side| (side, limit, dimension)));

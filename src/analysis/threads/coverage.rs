@@ -32,7 +32,7 @@ pub fn shortfall(trace: &Trace) -> Result<Shortfall<'_>, Miss> {
         !matches!(access.action, Action::Read) && trace.object(access).kind == ObjectKind::Global
     });
     // A launch that starts inside an array leaves out a halo, or a part that needs no work.
-    for access in writes.filter(|it| !is_unrolled(trace, it) && !trace.object(it).is_interior()) {
+    for access in writes.filter(|it| !is_unrolled(trace, it) && !trace.object(it).is_interior) {
         for axis in AXES.into_iter().filter(|axis| !loops_over(trace, *axis)) {
             let Some((covered, wanted, guard)) = demand(trace, access, axis) else { continue };
             let fault = wanted.at_least(&(&covered + 1));

@@ -89,6 +89,8 @@ pub struct Object {
     /// The bytes that may be touched, from the first to one past the last, where they are known.
     pub start: Option<Sym>,
     pub end: Option<Sym>,
+    /// The device code may have been given an address past the start of the allocation.
+    pub is_interior: bool,
     /// The host's name for it, and its allocation or declaration.
     pub origin: Option<(Name, Span)>,
 }
@@ -102,13 +104,6 @@ pub enum ObjectKind {
     Private,
     /// An integer constant used as an address.
     Address,
-}
-
-impl Object {
-    /// Whether the device code was given an address past the start of the allocation.
-    pub fn is_interior(&self) -> bool {
-        self.start.as_ref().is_some_and(|start| *start != 0.into())
-    }
 }
 
 impl ObjectKind {

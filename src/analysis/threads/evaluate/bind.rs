@@ -125,6 +125,7 @@ impl Machine<'_> {
             symbol: symbol.clone(),
             kind,
             start: Some(0.into()),
+            is_interior: false,
             end,
             origin: Some((symbol.name.clone(), symbol.span)),
         });
@@ -325,6 +326,7 @@ fn outside_object(lazy: &Lazy, symbol: &SymbolRef, memory: Option<&Memory>) -> O
         // Without its allocation, a pointer may point into the middle of anything.
         start: before.filter(|_| bytes.is_some()).map(|before| -before),
         end: bytes.zip(before).map(|(bytes, before)| bytes - before),
+        is_interior: memory.is_some() && before.is_none_or(|before| *before != 0.into()),
         origin: memory.and_then(|memory| {
             let name = if memory.name.is_empty() { &lazy.name } else { &memory.name };
             Some((name.clone(), memory.origin?))
