@@ -1,17 +1,32 @@
 //! Scans every file, and lists the units.
 
+use std::cmp::Reverse;
+
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cache, Compilation, Details, Index, Unit, UnitId, UnitKind, c, fortran};
 use crate::preprocess::{Dialect, Preprocessed};
-use crate::source::{FileId, FileKind, Span};
+use crate::source::{FileId, FileKind, Sources, Span};
+
+/// Files differ so much in size that larger shares leave threads idle.
+pub(super) const FILES_PER_JOB: usize = 8;
 
 /// A Fortran file as a compiler would read it.
 type Scanned = (FileId, Preprocessed, fortran::Scan);
 
 /// The C translation units that may read each file.
 type Readers = FxHashMap<FileId, Vec<FileId>>;
+
+/// A scan of each file, which is empty for Fortran's.
+pub(super) fn scan_c(sources: &Sources) -> Vec<c::Scan<'_>> {
+    let files: Vec<_> = sources.iter().map(|(_, file)| file).collect();
+    let scans = files.into_par_iter().map(|file| match file.kind {
+        FileKind::Fortran | FileKind::FortranInclude => c::Scan::default(),
+        FileKind::C | FileKind::Cpp | FileKind::Header => c::scan(&file.text),
+    });
+    scans.collect()
+}
 
 impl<'a> Index<'a> {
     pub(super) fn add_fortran(&mut self, cache: Option<&Cache>) {
@@ -43,7 +58,9 @@ impl<'a> Index<'a> {
         scanned.into_iter().for_each(|scanned| self.add_fortran_file(scanned));
     }
 
-    fn scan_fortran(&self, files: Vec<FileId>, cache: Option<&Cache>) -> Vec<Scanned> {
+    fn scan_fortran(&self, mut files: Vec<FileId>, cache: Option<&Cache>) -> Vec<Scanned> {
+        // A large file that started last would hold up the rest.
+        files.sort_by_key(|file| Reverse(self.sources.get(*file).text.len()));
         let scan = |file| {
             if let Some((preprocessed, scan)) = cache.and_then(|cache| cache.get(file)) {
                 return (file, preprocessed, scan);
@@ -57,7 +74,7 @@ impl<'a> Index<'a> {
             }
             (file, preprocessed, scan)
         };
-        files.into_par_iter().map(scan).collect()
+        files.into_par_iter().with_max_len(FILES_PER_JOB).map(scan).collect()
     }
 
     fn add_fortran_file(&mut self, (file, preprocessed, scan): Scanned) {
@@ -110,13 +127,11 @@ impl<'a> Index<'a> {
     pub(super) fn add_c(&mut self) {
         let files: Vec<FileId> = self.sources.iter().map(|(file, _)| file).collect();
         let is_c = |file: FileId| self.preprocessor.dialect(file) == Dialect::C;
-        let scan = |&file: &FileId| match is_c(file) {
-            true => (c::scan(&self.sources.get(file).text), self.preprocessor.includes_of(file)),
-            false => Default::default(),
+        let includes_of = |&file: &FileId| match is_c(file) {
+            true => self.preprocessor.includes_of(file),
+            false => Vec::new(),
         };
-        let (scans, includes): (Vec<_>, Vec<Vec<FileId>>) = files.par_iter().map(scan).unzip();
-        self.c_scans = scans;
-
+        let includes: Vec<Vec<FileId>> = files.par_iter().map(includes_of).collect();
         let included: FxHashSet<FileId> = includes.iter().flatten().copied().collect();
         // A header that gathers source files serves a second kind of build, so they stay units.
         let bodies = files.iter().filter(|&&file| !is_header(self.sources.get(file)));

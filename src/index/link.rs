@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
+use super::build::FILES_PER_JOB;
 use super::c::is_gpu_library;
 use super::{Cache, Compilation, Index, UnitId, UnitKind};
 use crate::preprocess::is_word_byte;
@@ -125,7 +126,8 @@ impl Index<'_> {
                 cache.references(compilation.file, digest, find)
             })
         };
-        let found: Vec<Arc<[References]>> = self.compilations.par_iter().map(of_file).collect();
+        let found: Vec<Arc<[References]>> =
+            self.compilations.par_iter().with_max_len(FILES_PER_JOB).map(of_file).collect();
         let mut callers = vec![Vec::new(); self.units.len()];
         for (at, references) in found.iter().flat_map(|units| units.iter()).enumerate() {
             references.callees.iter().for_each(|callee| callers[callee.0 as usize].push(at));

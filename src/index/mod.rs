@@ -143,7 +143,8 @@ impl<'a> Index<'a> {
             c_scans: Vec::new(),
             c_names: FxHashMap::default(),
         };
-        index.add_fortran(cache);
+        let ((), c_scans) = rayon::join(|| index.add_fortran(cache), || build::scan_c(sources));
+        index.c_scans = c_scans;
         index.add_c();
         for (at, compilation) in index.compilations.iter().enumerate() {
             compilation.files.iter().for_each(|file| index.readers[file.0 as usize].push(at));
