@@ -150,7 +150,7 @@ impl Machine<'_> {
 
     fn touch_private(&mut self, view: &View, expr: &Expr, access: Access) {
         let root = self[view.object].root;
-        if access != Access::Read {
+        if access != Access::Read || self[root].untracked {
             return self.note_written(root);
         }
         let unwritten =

@@ -61,6 +61,8 @@ pub enum Answer {
 pub struct Meeting {
     /// Each iteration, as `j = 1, i = n`.
     pub iterations: [String; 2],
+    /// The parallel indices in which they differ.
+    pub differing: Vec<Id>,
     /// The left iteration comes first in sequential order.
     pub left_first: bool,
     pub condition: Condition,

@@ -340,10 +340,19 @@ impl Search<'_> {
         let left = iteration(&mut pairs.clone().map(|(left, _)| *left))?;
         let right = iteration(&mut pairs.map(|(_, right)| right | PRIME))?;
         let [left_trips, right_trips] = self.trips()?;
+        let differs =
+            |(left, right): &&(Id, Id)| self.values.get(left) != self.values.get(&(right | PRIME));
         let mut needs = guards.flags.clone();
         needs.extend(&guards.pinned);
         Some(Meeting {
             iterations: [left, right],
+            differing: self
+                .question
+                .parallel
+                .iter()
+                .filter(differs)
+                .map(|(left, _)| *left)
+                .collect(),
             left_first: left_trips < right_trips,
             condition: guards.condition,
             needs,

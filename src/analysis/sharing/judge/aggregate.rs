@@ -5,6 +5,7 @@ use crate::analysis::sharing::dependence::{Answer, Condition, Meeting};
 use crate::analysis::sharing::hazard::{Kind, Shared};
 use crate::analysis::sharing::liveness::Later;
 use crate::analysis::sharing::trace::{Access, Mode, Step};
+use crate::analysis::sharing::values::Id;
 use crate::ir::Storage;
 
 /// After this many questions with no answer, the rest of a variable's are not asked.
@@ -114,6 +115,7 @@ impl Usage<'_> {
         }
         match meeting.condition {
             _ if !self.stores_varying(write) => Ruling::Safe,
+            _ if self.value_follows_place(write, &meeting) => Ruling::Doubt("may store one value"),
             _ if self.later() == Later::Dead
                 && self.variable.symbol.storage == Storage::Local
                 && !write.steps.contains(&Step::Follow) =>
@@ -125,6 +127,18 @@ impl Usage<'_> {
             }
             _ => Ruling::Doubt(ON_DATA),
         }
+    }
+
+    /// Whether the value depends only on indices that pick the element, and that both iterations share.
+    fn value_follows_place(&self, write: &Access, meeting: &Meeting) -> bool {
+        let values = &self.judge.trace.values;
+        let is_free = |index: &Id| {
+            meeting.differing.contains(index)
+                || !write.subscripts().any(|subscript| values.varies_with(subscript, &[*index]))
+        };
+        let free: Vec<Id> = self.nest.indices.iter().copied().filter(is_free).collect();
+        write.mode == Mode::Write
+            && write.value.as_ref().is_some_and(|value| !values.varies_with(value, &free))
     }
 
     fn sets_what_it_reads(&self) -> bool {

@@ -104,8 +104,8 @@ impl<'a> Lowerer<'a> {
         };
         let (mut signature, result) = self.signature(&header, variables, 0);
         signature.kind = match about.kind {
-            UnitKind::Program => ProcedureKind::Main,
-            UnitKind::Procedure => ProcedureKind::Routine,
+            UnitKind::Program if !self.parts.is_fragment => ProcedureKind::Main,
+            UnitKind::Program | UnitKind::Procedure => ProcedureKind::Routine,
             _ => ProcedureKind::Declarations,
         };
         signature.parent = about.parent.map(|parent| ProcedureId { unit: parent.0, item: 0 });

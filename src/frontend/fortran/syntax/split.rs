@@ -43,8 +43,10 @@ pub struct Parts {
     pub interfaces: Vec<Range<usize>>,
     /// Those of them that are left out of `specification`.
     pub pruned: Vec<Range<usize>>,
-    /// An `include` was not found, so declarations may be missing.
+    /// Declarations may be missing, as when an `include` was not found.
     pub incomplete: bool,
+    /// It has neither a first statement nor an `end`, so it is meant to be pasted into other code.
+    pub is_fragment: bool,
     /// The first statement to the last.
     pub extent: Range<usize>,
 }
@@ -65,6 +67,7 @@ struct Splitter {
 impl Parts {
     pub fn of(code: &str, has_header: bool) -> Self {
         let mut splitter = Splitter { wants_header: has_header, ..Splitter::default() };
+        splitter.parts.is_fragment = !has_header;
         splitter.parts.cured = code.as_bytes().to_ascii_lowercase();
         let mut start = 0;
         while start < code.len() {
@@ -73,6 +76,7 @@ impl Parts {
             splitter.statement(start..start + length, oversized);
             start += length + 1;
         }
+        splitter.parts.incomplete |= splitter.parts.is_fragment;
         splitter.parts
     }
 }
@@ -187,7 +191,11 @@ impl Splitter {
                 self.parts.incomplete = true;
                 return false;
             }
-            Class::EndUnit | Class::Ignored => return false,
+            Class::EndUnit => {
+                self.parts.is_fragment = false;
+                return false;
+            }
+            Class::Ignored => return false,
         }
         let executable =
             matches!(class, Class::Executable | Class::EndDo | Class::Block | Class::EndBlock);

@@ -1,0 +1,5 @@
+block
+  real :: total
+  !$acc update self(level)
+  total = sum(level)
+end block
