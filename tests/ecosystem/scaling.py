@@ -9,7 +9,7 @@ import sources
 import speed
 
 MOST_GROWTH = 12
-ROUNDS = 3
+ROUNDS = 7
 
 Files = dict[str, str]
 

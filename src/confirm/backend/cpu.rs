@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::process::Command;
+use std::time::Duration;
 
 use super::process::{self, Output};
 use crate::confirm::job::Job;
@@ -40,7 +41,7 @@ impl Compiler {
         })
     }
 
-    pub fn run(&self, job: &Job) -> Result<Output, String> {
+    pub fn run(&self, job: &Job, time_limit: Duration) -> Result<Output, String> {
         let folder = tempfile::Builder::new().prefix("acclint-").tempdir();
         let folder = folder.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
         let program = folder.path().join("experiment");
@@ -55,7 +56,7 @@ impl Compiler {
         match built.status {
             None => Err(built.failure("compiling")),
             Some(_) if !built.succeeded() => Err(super::compile_error(&built.stderr)),
-            Some(_) => process::run(Command::new(&program).arg("--raw"), &[]),
+            Some(_) => process::run_within(time_limit, Command::new(&program).arg("--raw"), &[]),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The GPU back end: finds a device and a fitting NVRTC, and hands each job to a worker process.
 
 use std::process::Command;
+use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use cudarc::driver::{DriverError, result};
@@ -61,7 +62,7 @@ impl Gpu {
         })
     }
 
-    pub fn run(&self, job: &Job) -> Result<Output, String> {
+    pub fn run(&self, job: &Job, time_limit: Duration) -> Result<Output, String> {
         let order = Order {
             job: job.clone(),
             nvrtc: self.nvrtc.clone(),
@@ -70,6 +71,6 @@ impl Gpu {
         let order = serde_json::to_vec(&order).map_err(|error| error.to_string())?;
         let program = std::env::current_exe()
             .map_err(|error| format!("cannot find acclint itself: {error}"))?;
-        process::run(Command::new(program).arg("worker"), &order)
+        process::run_within(time_limit, Command::new(program).arg("worker"), &order)
     }
 }

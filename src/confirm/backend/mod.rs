@@ -52,10 +52,13 @@ impl Machine {
     }
 
     /// One outcome for each trial, up to the first that the hardware stops.
-    pub fn run(&self, job: &Job) -> Result<Vec<Outcome>, String> {
+    pub fn run(&self, job: &Job, is_retry: bool) -> Result<Vec<Outcome>, String> {
+        // A full run of a large problem takes minutes, and seldom shows what its sample did not.
+        const RETRY_LIMIT: std::time::Duration = std::time::Duration::from_secs(10);
+        let time_limit = if is_retry { RETRY_LIMIT } else { process::TIME_LIMIT };
         let output = match self {
-            Machine::Gpu(gpu) => gpu.run(job)?,
-            Machine::Cpu(compiler) => compiler.run(job)?,
+            Machine::Gpu(gpu) => gpu.run(job, time_limit)?,
+            Machine::Cpu(compiler) => compiler.run(job, time_limit)?,
         };
         let outcomes: Vec<_> = output.stdout.lines().map_while(Outcome::read).collect();
         if outcomes.len() == job.trials.len() || matches!(outcomes.last(), Some(Outcome::Fault(_)))

@@ -5,7 +5,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+pub const TIME_LIMIT: Duration = Duration::from_secs(60);
 const MOST_OUTPUT: u64 = 4 << 20;
 
 static INTERRUPT: AtomicI32 = AtomicI32::new(0);
@@ -15,6 +15,7 @@ pub struct Output {
     pub status: Option<ExitStatus>,
     pub stdout: String,
     pub stderr: String,
+    time_limit: Duration,
 }
 
 impl Output {
@@ -24,7 +25,7 @@ impl Output {
 
     pub fn failure(&self, what: &str) -> String {
         match (self.status, self.stderr.lines().next_back()) {
-            (None, _) => format!("{what} took more than {} s", TIME_LIMIT.as_secs()),
+            (None, _) => format!("{what} took more than {} s", self.time_limit.as_secs()),
             (_, Some(last)) => {
                 last.trim_start_matches("acclint: ").trim_start_matches("error: ").into()
             }
@@ -38,6 +39,14 @@ pub fn is_interrupted() -> bool {
 }
 
 pub fn run(command: &mut Command, input: &[u8]) -> Result<Output, String> {
+    run_within(TIME_LIMIT, command, input)
+}
+
+pub fn run_within(
+    time_limit: Duration,
+    command: &mut Command,
+    input: &[u8],
+) -> Result<Output, String> {
     if is_interrupted() {
         return Err("interrupted".into());
     }
@@ -49,9 +58,9 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Output, String> {
     Ok(std::thread::scope(|scope| {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
         let readers = [scope.spawn(|| drain(stdout)), scope.spawn(|| drain(stderr))];
-        let status = wait(&mut child);
+        let status = wait(&mut child, time_limit);
         let [stdout, stderr] = readers.map(|reader| reader.join().unwrap_or_default());
-        Output { status, stdout, stderr }
+        Output { status, stdout, stderr, time_limit }
     }))
 }
 
@@ -61,9 +70,9 @@ fn drain(pipe: Option<impl Read>) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-fn wait(child: &mut Child) -> Option<ExitStatus> {
+fn wait(child: &mut Child, time_limit: Duration) -> Option<ExitStatus> {
     let start = Instant::now();
-    while start.elapsed() < TIME_LIMIT && !is_interrupted() {
+    while start.elapsed() < time_limit && !is_interrupted() {
         match child.try_wait() {
             Ok(None) => std::thread::sleep(Duration::from_millis(4)),
             ended => return ended.ok().flatten(),

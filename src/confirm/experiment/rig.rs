@@ -179,7 +179,7 @@ impl<'a> Rig<'a> {
 
     pub fn run(&mut self, machine: &Machine, trials: Vec<Trial>) -> Result<()> {
         let job = self.job(trials)?;
-        self.outcomes = machine.run(&job)?;
+        self.outcomes = machine.run(&job, self.attempt != Attempt::Sampled)?;
         self.job = Some(job);
         Ok(())
     }
