@@ -15,6 +15,7 @@ use crate::ir::{
 use crate::source::Span;
 
 const MOST_DEPTH: usize = 7;
+const HANDLER_DEPTH: usize = 3;
 const LARGE_PROJECT_UNITS: usize = 5_000;
 /// Any other entry has callers that see more, so it spends less on its callees. C has more and
 /// smaller wrappers than Fortran, and gets ten times this.
@@ -63,7 +64,7 @@ impl Machine<'_> {
                 self.run_call(callee, arguments, call.span)
             }
             _ if self.quiet > 0 => UNKNOWN,
-            _ if self.ends_program(call, MOST_DEPTH) => {
+            _ if self.ends_program(call, HANDLER_DEPTH) => {
                 self.stop();
                 UNKNOWN
             }

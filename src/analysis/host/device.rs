@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::access::Access;
 use super::extent::Extent;
-use super::object::{Lifetime, ObjectId, View};
+use super::object::{Key, Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::queue::Side;
 use super::{Defect, DefectKind, LayoutDefect, Machine, Question, Seen, Subject, UnsetCopy};
 use crate::analysis::site::Site;
@@ -196,13 +196,15 @@ impl Machine<'_> {
             };
             let original = self.variable(symbol);
             let value = if is_private || !symbol.ty.is_number() {
-                super::object::UNKNOWN
+                UNKNOWN
             } else {
                 self.current(original.object)
             };
             // Compilers keep the value of an enclosing loop's index, whatever a clause says.
-            if matches!(self.current(original.object), super::object::Value::Int(value) if value.mentions(&|input| input.origin == Origin::Index) && value.as_atom().is_some())
-            {
+            let is_index = |value: Sym| {
+                value.as_atom().is_some() && value.mentions(&|input| input.origin == Origin::Index)
+            };
+            if self.current(original.object).int().is_some_and(is_index) {
                 continue;
             }
             let copy = self.private_copy(symbol, &mut hidden);
@@ -210,14 +212,10 @@ impl Machine<'_> {
             if super::place::is_handle(symbol)
                 || (symbol.ty.is_pointer() && expr.as_var().is_none())
             {
-                let elements = self.new_object(
-                    symbol.name.clone(),
-                    Lifetime::Unseen,
-                    None,
-                    super::object::UNKNOWN,
-                );
+                let elements =
+                    self.new_object(symbol.name.clone(), Lifetime::Unseen, None, UNKNOWN);
                 self[elements].device_local = true;
-                self.set(copy, super::object::Value::Pointer(View::whole(elements)));
+                self.set(copy, Value::Pointer(View::whole(elements)));
             } else if let Some(run) =
                 self.device.as_mut().filter(|_| is_private && !symbol.ty.is_pointer())
             {
@@ -229,8 +227,7 @@ impl Machine<'_> {
 
     pub(super) fn private_copy(&mut self, symbol: &SymbolRef, hidden: &mut Hidden) -> ObjectId {
         let dims = self.variable(symbol).dims;
-        let copy =
-            self.new_object(symbol.name.clone(), Lifetime::Unseen, None, super::object::UNKNOWN);
+        let copy = self.new_object(symbol.name.clone(), Lifetime::Unseen, None, UNKNOWN);
         self[copy].device_local = true;
         self[copy].origin = Some(symbol.span);
         if let Some(frame) = self.frames.last_mut() {
@@ -321,10 +318,8 @@ impl Machine<'_> {
         subject: &Subject,
         overwritten: bool,
     ) -> Defect {
-        let is_row = touch
-            .view
-            .via
-            .is_some_and(|cell| !matches!(self.key(cell), Some(super::object::Key::Field(_))));
+        let is_row =
+            touch.view.via.is_some_and(|cell| !matches!(self.key(cell), Some(Key::Field(_))));
         let kind = if is_row {
             DefectKind::Layout(LayoutDefect::TableOnly)
         } else {

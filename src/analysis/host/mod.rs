@@ -41,7 +41,9 @@ use self::guard::{ALWAYS, Guard, Guards};
 use self::object::{Object, ObjectId, View};
 use super::site::Site;
 use super::symbolic::{Origin, Sym};
-use crate::ir::{Label, Language, Loop, Name, Procedure, ProcedureKind, Side, SymbolId};
+use crate::ir::{
+    Label, Language, Loop, Name, Procedure, ProcedureId, ProcedureKind, Side, SymbolId,
+};
 use crate::resolve::Program;
 use crate::source::Span;
 
@@ -168,6 +170,8 @@ struct Machine<'a> {
     repeated: Vec<bool>,
     /// The inner loops that have run twice, by address.
     ran_twice: FxHashSet<*const Loop>,
+    /// For each likely error handler that has been read, whether it never returns.
+    handlers: FxHashMap<ProcedureId, bool>,
     trace: Trace,
 }
 
@@ -206,6 +210,7 @@ impl<'a> Machine<'a> {
             visited: FxHashMap::default(),
             repeated: Vec::new(),
             ran_twice: FxHashSet::default(),
+            handlers: FxHashMap::default(),
             trace: Trace::default(),
         }
     }

@@ -10,19 +10,28 @@ use super::object::{Key, Object, ObjectId, Value, View};
 use super::place::{declared_space, names_handle};
 use crate::analysis::library::{Effect, effect};
 use crate::ir::{
-    Call, Expr, Intent, Language, Name, Space, StmtKind, Storage, Target, Type, walk_stmts,
+    Call, Expr, Intent, Language, Name, Space, Stmt, StmtKind, Storage, Target, Type, walk_stmts,
 };
 
 impl Machine<'_> {
     /// Whether the callee is an error handler that never returns. Only likely names are parsed to see.
-    pub(super) fn ends_program(&self, call: &Call, depth: usize) -> bool {
+    pub(super) fn ends_program(&mut self, call: &Call, depth: usize) -> bool {
         const HINTS: [&str; 8] = ["err", "abor", "stop", "fatal", "die", "exit", "finish", "quit"];
         let name = call.name.to_ascii_lowercase_smolstr();
         let is_likely = depth > 0 && HINTS.iter().any(|hint| name.contains(hint));
         let Some(callee) = is_likely.then(|| self.program.callee(call)).flatten() else {
             return false;
         };
-        for stmt in &callee.body {
+        if let Some(known) = self.handlers.get(&callee.id) {
+            return *known;
+        }
+        let ends = self.surely_stops(&callee.body, depth - 1);
+        self.handlers.insert(callee.id, ends);
+        ends
+    }
+
+    fn surely_stops(&mut self, body: &[Stmt], depth: usize) -> bool {
+        for stmt in body {
             let mut may_skip = false;
             walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
                 may_skip |= matches!(
@@ -30,13 +39,12 @@ impl Machine<'_> {
                     StmtKind::Return(_) | StmtKind::Goto(_) | StmtKind::Opaque { .. }
                 );
             });
-            let ends = |call: &Call| {
-                effect(call) == Some(Effect::Exit) || self.ends_program(call, depth / 2)
-            };
+            let mut ends =
+                |call: &Call| effect(call) == Some(Effect::Exit) || self.ends_program(call, depth);
             match &stmt.kind {
                 _ if may_skip => return false,
                 StmtKind::Stop => return true,
-                StmtKind::Evaluate(expr) if expr.as_call().is_some_and(ends) => return true,
+                StmtKind::Evaluate(expr) if expr.as_call().is_some_and(&mut ends) => return true,
                 _ => {}
             }
         }
