@@ -112,3 +112,10 @@ pub fn walk_stmts<'a>(body: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
 pub fn walk_exprs<'a>(body: &'a [Stmt], visit: &mut dyn FnMut(&'a Expr)) {
     walk_stmts(body, &mut |stmt| stmt.for_each_expr(|expr| expr.walk(visit)));
 }
+
+/// Whether an expression in `body` is this variable.
+pub fn names_variable(body: &[Stmt], symbol: &super::SymbolRef) -> bool {
+    let mut found = false;
+    walk_exprs(body, &mut |expr| found |= expr.as_var() == Some(symbol));
+    found
+}

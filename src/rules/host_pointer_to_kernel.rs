@@ -31,7 +31,7 @@ fn word(defect: &Defect) -> Option<Finding> {
             (format!("`{name}` is host memory, and device code uses it"), device_copy)
         }
         Consumer::SymbolAddress => (format!("in host code the device variable `{name}` has only a stand-in address, which the device cannot use"), "get its address with `cudaGetSymbolAddress`, copy it with `cudaMemcpyToSymbol`, or name it in the kernel".into()),
-Consumer::BarePointer => (
+        Consumer::BarePointer => (
             format!("`{name}` is in no data clause, so GCC gives its host address to the device"),
             format!("add `copy({})`", in_clause(defect)),
         ),

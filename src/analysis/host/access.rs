@@ -186,18 +186,9 @@ impl Machine<'_> {
             let absent = self.absent_paths(part);
             let paths = self.guards.without(self.path, absent);
             if paths != super::guard::NEVER {
-                let (kind, cause) = (MarkKind::HostNewer, subject.span);
+                let mark = Mark::new(MarkKind::HostNewer, paths, part, extent, subject.span);
                 let doubtful = absent != super::guard::NEVER;
-                self.add_mark(Mark {
-                    kind,
-                    paths,
-                    first_paths: paths,
-                    doubtful,
-                    part,
-                    extent,
-                    except: None,
-                    cause,
-                });
+                self.add_mark(Mark { doubtful, ..mark });
             }
         }
     }

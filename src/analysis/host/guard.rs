@@ -3,8 +3,6 @@
 //! Every update is made under the current path's guard, so branches never copy the state, and two
 //! tests of one condition select the same paths.
 
-use std::cmp::Ordering;
-
 use rustc_hash::FxHashMap;
 
 use crate::analysis::symbolic::{Op, Sym};
@@ -111,13 +109,9 @@ impl Guards {
             return Some(true);
         }
         *steps = steps.checked_sub(1)?;
-        let (x, y) = (self.nodes[a.0 as usize], self.nodes[b.0 as usize]);
-        let (a, b) = match x.condition.cmp(&y.condition) {
-            Ordering::Greater => ([x.otherwise, x.then], [b, b]),
-            Ordering::Less => ([a, a], [y.otherwise, y.then]),
-            Ordering::Equal => ([x.otherwise, x.then], [y.otherwise, y.then]),
-        };
-        Some(self.search(a[0], b[0], steps)? || self.search(a[1], b[1], steps)?)
+        let condition = self.top(a).max(self.top(b));
+        let (a, b) = (self.branches(a, condition), self.branches(b, condition));
+        Some(self.search(a.0, b.0, steps)? || self.search(a.1, b.1, steps)?)
     }
 
     fn atom(&mut self, condition: &Sym) -> Guard {
@@ -152,8 +146,7 @@ impl Guards {
         if let Some(known) = self.choices.get(&(test, yes, no)) {
             return *known;
         }
-        let top = |guard: Guard| self.nodes[guard.0 as usize].condition;
-        let condition = top(test).max(top(yes)).max(top(no));
+        let condition = self.top(test).max(self.top(yes)).max(self.top(no));
         let (test, yes, no) = (
             self.branches(test, condition),
             self.branches(yes, condition),
@@ -164,6 +157,10 @@ impl Guards {
         let result = self.node(Node { condition, otherwise, then });
         self.choices.insert(parts.into(), result);
         result
+    }
+
+    fn top(&self, guard: Guard) -> u32 {
+        self.nodes[guard.0 as usize].condition
     }
 
     /// What is left of `guard` where `condition` fails, and where it holds.

@@ -67,19 +67,15 @@ pub const DEVICE_WRONG: Kinds =
     |kind| matches!(kind, MarkKind::HostNewer | MarkKind::DeviceUnset(_));
 pub const CONTENTS: Kinds = |kind| !matches!(kind, MarkKind::Freed | MarkKind::InFlight(_));
 
+impl Mark {
+    pub fn new(kind: MarkKind, paths: Guard, part: ObjectId, extent: Extent, cause: Span) -> Self {
+        Self { kind, paths, first_paths: paths, doubtful: false, part, extent, except: None, cause }
+    }
+}
+
 impl Machine<'_> {
     pub(super) fn mark(&mut self, part: ObjectId, kind: MarkKind, extent: Extent, cause: Span) {
-        let mark = Mark {
-            kind,
-            first_paths: self.path,
-            paths: self.path,
-            doubtful: false,
-            part,
-            extent,
-            except: None,
-            cause,
-        };
-        self.add_mark(mark);
+        self.add_mark(Mark::new(kind, self.path, part, extent, cause));
     }
 
     pub(super) fn add_mark(&mut self, mark: Mark) {

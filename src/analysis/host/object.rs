@@ -132,7 +132,7 @@ impl View {
 
     pub fn elements(&self) -> Option<Sym> {
         let dims = self.dims.as_ref()?;
-        dims.iter().try_fold(1.into(), |count: Sym, dim| Some(&count * dim.extent.as_ref()?))
+        Sym::product(dims.iter().map(|dim| &dim.extent))
     }
 }
 

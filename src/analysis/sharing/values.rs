@@ -128,7 +128,7 @@ pub fn inputs(value: &Sym) -> Vec<Id> {
 
 /// Whether `value`, or an operand of an operation in it, has a factor that passes `test`.
 pub fn has_atom(value: &Sym, test: &mut dyn FnMut(&Atom) -> bool) -> bool {
-    value.terms().iter().flat_map(|(factors, _)| factors.iter()).any(|atom| match atom {
+    value.atoms().any(|atom| match atom {
         _ if test(atom) => true,
         Atom::Apply(apply) => apply.1.iter().any(|operand| has_atom(operand, test)),
         _ => false,

@@ -141,9 +141,19 @@ impl Sym {
         &self.terms
     }
 
+    /// The factors of every term, without what lies inside operations.
+    pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
+        self.terms.iter().flat_map(|(factors, _)| factors.iter())
+    }
+
+    /// `None` if one of the factors is not known.
+    pub fn product<'a>(factors: impl IntoIterator<Item = &'a Option<Sym>>) -> Option<Sym> {
+        factors.into_iter().try_fold(Sym::from(1), |all, factor| Some(&all * factor.as_ref()?))
+    }
+
     /// Calls `visit` on each use of an input, also inside operations.
     pub fn for_each_input<'a>(&'a self, visit: &mut dyn FnMut(&'a Input)) {
-        for atom in self.terms.iter().flat_map(|(factors, _)| factors.iter()) {
+        for atom in self.atoms() {
             match atom {
                 Atom::Input(input) => visit(input),
                 Atom::Apply(apply) => apply.1.iter().for_each(|arg| arg.for_each_input(visit)),
@@ -154,7 +164,7 @@ impl Sym {
 
     /// Whether an input passes `test`. An opaque part may hide one, so it counts too.
     pub fn mentions(&self, test: &dyn Fn(&Input) -> bool) -> bool {
-        self.terms.iter().flat_map(|(factors, _)| factors.iter()).any(|atom| match atom {
+        self.atoms().any(|atom| match atom {
             Atom::Input(input) => test(input),
             Atom::Apply(apply) => apply.1.iter().any(|arg| arg.mentions(test)),
             Atom::Opaque(_) => true,

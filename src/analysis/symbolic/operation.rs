@@ -131,7 +131,7 @@ impl Sym {
             Atom::Apply(apply) => 1 + apply.1.iter().map(Sym::nodes).sum::<usize>(),
             _ => 1,
         };
-        1 + self.terms.iter().flat_map(|(factors, _)| factors.iter()).map(of_atom).sum::<usize>()
+        1 + self.atoms().map(of_atom).sum::<usize>()
     }
 }
 

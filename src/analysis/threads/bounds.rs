@@ -87,8 +87,7 @@ fn limits(trace: &Trace, access: &Access) -> Vec<Limit> {
     // `a(i, 1)` is an old way to walk through a whole array.
     let is_flat = trace.procedure.language == Language::Fortran
         && access.subscripts.iter().skip(1).all(|subscript| subscript.index == subscript.lower);
-    let all =
-        access.subscripts.iter().try_fold(Sym::from(1), |all, s| Some(&all * s.extent.as_ref()?));
+    let all = Sym::product(access.subscripts.iter().map(|s| &s.extent));
     let subscripts = access.subscripts.iter().enumerate().map(|(at, subscript)| Limit {
         index: subscript.index.clone(),
         width: 1.into(),

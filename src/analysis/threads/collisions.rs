@@ -157,7 +157,7 @@ fn singles_out(condition: &Sym) -> bool {
 /// Whether an index that comes from data is bound to repeat, unlike a permutation.
 fn repeats_elements(trace: &Trace, access: &Access, value: &Taint) -> bool {
     let taint = trace.taint(&access.offset);
-    let folds = access.offset.terms().iter().flat_map(|term| term.0.iter()).any(|atom| {
+    let folds = access.offset.atoms().any(|atom| {
         matches!(atom, Atom::Apply(apply) if matches!(apply.0, Op::Rem | Op::Div | Op::Shr | Op::BitAnd | Op::Min | Op::Max))
     });
     // Adding a constant is counting, which is pointless if no element is hit twice.

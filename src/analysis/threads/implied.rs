@@ -9,7 +9,7 @@ use super::trace::{
     AXES, Access, Guard, Position, Trace, block_id, is_grid_index, thread_id, uses,
 };
 use crate::analysis::symbolic::{Atom, Op, Sym, Valuation};
-use crate::ir::{Language, SymbolRef, walk_exprs};
+use crate::ir::{Language, SymbolRef, names_variable};
 
 /// More blocks than any guard that matters lets through.
 const FAR: i64 = 3 << 24;
@@ -36,13 +36,7 @@ pub enum Flaw {
 impl Implied {
     /// A parameter that tells the kernel the count of its rounded-up grid, and that it never reads.
     pub fn ignored_count<'a>(&self, trace: &'a Trace) -> Option<&'a SymbolRef> {
-        let is_read = |parameter: &SymbolRef| {
-            let mut found = false;
-            walk_exprs(&trace.procedure.body, &mut |expr| {
-                found |= expr.as_var() == Some(parameter)
-            });
-            found
-        };
+        let is_read = |parameter| names_variable(&trace.procedure.body, parameter);
         let enters_count = |value: &Sym| uses(value, |id| uses(&self.extent, |other| other == id));
         let mut counts = trace.parameters.iter().filter(|(_, value)| enters_count(value));
         let (ignored, _) = counts.find(|(parameter, _)| !is_read(parameter))?;

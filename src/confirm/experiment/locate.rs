@@ -4,7 +4,7 @@ use crate::analysis::site::{Known, Site};
 use crate::confirm::translate::Code;
 use crate::driver::{AnalyzedRegion, site_key};
 use crate::finding::{Fault, Witness};
-use crate::ir::{Procedure, Region, StmtKind, SymbolRef, walk_exprs, walk_stmts};
+use crate::ir::{Procedure, Region, StmtKind, SymbolRef, names_variable, walk_stmts};
 use crate::source::Span;
 
 /// The first compute region that passes `test`.
@@ -43,13 +43,8 @@ fn region_under_clause<'a>(
         }
         _ => {}
     });
-    let uses_it = |region: &Region| {
-        let mut found = false;
-        walk_exprs(&region.body, &mut |expr| found |= expr.as_var() == Some(symbol));
-        found
-    };
     find_region(host, |region| {
-        is_clause && region.directive.span.end >= span.end && uses_it(region)
+        is_clause && region.directive.span.end >= span.end && names_variable(&region.body, symbol)
     })
 }
 

@@ -12,7 +12,7 @@ use crate::ir::{
 };
 use crate::source::Span;
 
-const DEVICE_POINTER: &str = "device_ptr";
+pub const DEVICE_POINTER: &str = "device_ptr";
 
 fn address_of(ty: &Type) -> Option<usize> {
     if let Type::Array(array) = ty { Some(Arc::as_ptr(array) as usize) } else { None }

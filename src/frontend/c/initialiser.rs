@@ -248,7 +248,8 @@ impl<'a> Lowerer<'a> {
             };
             return Expr::new(ExprKind::Aggregate(parts.into()), ty.clone(), span);
         }
-        if ty.as_record().is_some_and(|record| record.name == "device_ptr") && value.ty.is_pointer()
+        if ty.as_record().is_some_and(|record| record.name == super::container::DEVICE_POINTER)
+            && value.ty.is_pointer()
         {
             return super::container::device_pointer(value);
         }

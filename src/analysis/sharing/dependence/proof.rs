@@ -146,7 +146,7 @@ impl Prover<'_> {
             let Atom::Input(input) = atom else { return false };
             !self.question.differs(input.id) && self.question.range(input.id).is_none()
         };
-        if !value.terms().iter().flat_map(|(factors, _)| factors.iter()).all(is_size) {
+        if !value.atoms().all(is_size) {
             return None;
         }
         let coefficients = || value.terms().iter().map(|(_, coefficient)| *coefficient);

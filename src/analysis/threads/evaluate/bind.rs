@@ -186,9 +186,7 @@ impl Machine<'_> {
             view.dims.last_mut().into_iter().for_each(|last| last.open = open);
             return view;
         }
-        let total = |dims: &[Axis]| {
-            dims.iter().try_fold(Sym::from(1), |all, dim| Some(&all * dim.extent.as_ref()?))
-        };
+        let total = |dims: &[Axis]| Sym::product(dims.iter().map(|dim| &dim.extent));
         let given = total(&view.dims).filter(|_| !view.dims.is_empty());
         let is_unsized = self.trace.objects[view.object].end.is_none();
         let mut view = self.reshaped(view, symbol);

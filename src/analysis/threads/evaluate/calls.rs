@@ -264,9 +264,7 @@ impl Machine<'_> {
             None => view.dims.as_slice(),
         };
         match (call.name.as_str(), dims) {
-            ("size", [_, ..]) => {
-                dims.iter().try_fold(Sym::from(1), |all, dim| Some(&all * dim.extent.as_ref()?))
-            }
+            ("size", [_, ..]) => Sym::product(dims.iter().map(|dim| &dim.extent)),
             ("lbound", [dim]) => Some(dim.lower.clone()),
             ("ubound", [dim]) => Some(&(&dim.lower + dim.extent.as_ref()?) + -1),
             _ => None,

@@ -301,14 +301,12 @@ fn is_monotone(condition: &Sym, trip: u64) -> bool {
     match condition.as_apply() {
         _ if !varies(condition) => true,
         Some((Op::And, parts)) => parts.iter().all(|part| is_monotone(part, trip)),
-        Some((Op::NotNegative, [value])) => {
-            value.terms().iter().flat_map(|(factors, _)| factors.iter()).all(|atom| match atom {
-                Atom::Apply(apply) if apply.1.iter().any(varies) => {
-                    matches!(apply.0, Op::Shl | Op::Shr | Op::Div)
-                }
-                _ => true,
-            })
-        }
+        Some((Op::NotNegative, [value])) => value.atoms().all(|atom| match atom {
+            Atom::Apply(apply) if apply.1.iter().any(varies) => {
+                matches!(apply.0, Op::Shl | Op::Shr | Op::Div)
+            }
+            _ => true,
+        }),
         // `while (n)` with a halving `n`.
         Some((Op::IsZero, [inner])) => {
             matches!(inner.as_apply(), Some((Op::IsZero, [n])) if scales(n))

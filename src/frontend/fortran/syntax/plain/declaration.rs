@@ -119,8 +119,7 @@ impl Reader<'_> {
             b'(' => self.arguments("kind"),
             b'*' => self.node("kind", |reader| {
                 reader.expect("*")?;
-                let digits = reader.text.rest().iter().take_while(|byte| byte.is_ascii_digit());
-                reader.token("number_literal", Some(digits.count()).filter(|count| *count > 0)?)
+                reader.digits("number_literal")
             }),
             _ => Some(()),
         }

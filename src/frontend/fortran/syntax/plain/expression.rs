@@ -81,7 +81,12 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn token(&mut self, kind: &'static str, length: usize) -> Option<()> {
+    pub(super) fn digits(&mut self, kind: &'static str) -> Option<()> {
+        let count = self.text.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then(|| self.token(kind, count))?
+    }
+
+    fn token(&mut self, kind: &'static str, length: usize) -> Option<()> {
         self.node(kind, |reader| {
             reader.text.at += length;
             reader.end = reader.text.at;
@@ -156,9 +161,7 @@ impl Reader<'_> {
             reader.end = reader.text.at;
             match text[length..] {
                 [b'_', b'a'..=b'z', ..] if reader.eat("_") => reader.name("identifier"),
-                [b'_', b'0'..=b'9', ..] if reader.eat("_") => {
-                    reader.token("number_literal", digits(length + 1) - length - 1)
-                }
+                [b'_', b'0'..=b'9', ..] if reader.eat("_") => reader.digits("number_literal"),
                 _ => Some(()),
             }
         })

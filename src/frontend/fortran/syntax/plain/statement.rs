@@ -165,10 +165,7 @@ impl Reader<'_> {
     fn io_control(&mut self, kind: &'static str, number: &'static str) -> Option<()> {
         self.node(kind, |reader| match reader.text.peek()? {
             b'*' => reader.expect("*"),
-            b'0'..=b'9' => {
-                let digits = reader.text.rest().iter().take_while(|byte| byte.is_ascii_digit());
-                reader.token(number, digits.count())
-            }
+            b'0'..=b'9' => reader.digits(number),
             b'\'' | b'"' => reader.expression(),
             _ => reader.reference(),
         })
