@@ -1,9 +1,10 @@
 //! Runs the rules from one unit.
 
+use crate::analysis::device::MOST_INSTANCES;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Request;
 use super::coverage::{LoweredRegion, regions_of};
@@ -42,7 +43,6 @@ impl Entry {
             unit: self.unit,
             findings: Vec::new(),
             checks: Vec::new(),
-
             regions: Vec::new(),
             sites: Vec::new(),
             skipped: Vec::new(),
@@ -98,8 +98,10 @@ impl Entry {
             let is_cascade = |span: Span| {
                 rule.name != "ignored-directive" && unclosed.iter().any(|it| it.contains(span))
             };
-            for mut finding in
-                sink.findings.into_iter().filter(|it| covers(it.span) && !is_cascade(it.span))
+            let stands = |it: &Finding| {
+                !is_cascade(it.span) && !it.related.iter().any(|related| is_cascade(related.span))
+            };
+            for mut finding in sink.findings.into_iter().filter(|it| covers(it.span) && stands(it))
             {
                 finding.rule = rule.name;
                 finding.related.retain(|related| covers(related.span));
@@ -128,7 +130,9 @@ fn unclosed_regions(procedure: &Procedure) -> Vec<Span> {
     for remark in procedure.remarks.iter().filter(|remark| remark.kind == RemarkKind::Unmatched) {
         walk_stmts(&procedure.body, &mut |stmt| match &stmt.kind {
             StmtKind::Region(region) if region.offload.span().contains(remark.span) => {
-                regions.push(stmt.span)
+                // Its first statement is in it, wherever it was meant to end.
+                let first = region.body.first().map_or(stmt.span.start, |it| it.span.end);
+                regions.push(Span { start: first, ..stmt.span })
             }
             _ => {}
         });
@@ -181,7 +185,13 @@ fn worth_checking<'a>(
         }
         chosen.extend(more.iter().map(|it| it.id));
     }
-    procedures.iter().filter(|it| chosen.contains(&it.id)).collect()
+    let mut instances = FxHashMap::default();
+    let is_among_first = |procedure: &&Arc<Procedure>| {
+        let count = instances.entry((procedure.name_span, procedure.name.clone())).or_insert(0);
+        *count += 1;
+        *count <= MOST_INSTANCES
+    };
+    procedures.iter().filter(|it| chosen.contains(&it.id)).filter(is_among_first).collect()
 }
 
 fn has_accelerator_code(procedure: &Procedure) -> bool {

@@ -20,7 +20,7 @@ pub struct Identity {
 impl Identity {
     pub fn of(finding: &Finding, file: &SourceFile, path: String) -> Self {
         let line = file.line_of(finding.span.start as usize);
-        let symbol = finding.symbol.to_lowercase();
+        let symbol = finding.whole.as_ref().unwrap_or(&finding.symbol).to_lowercase();
         Self { path, rule: finding.rule.into(), symbol, code: code(file, line) }
     }
 

@@ -24,6 +24,8 @@ pub struct Finding {
     pub span: Span,
     /// The variable or procedure at fault, as the source spells it.
     pub symbol: String,
+    /// The name that baselines know it by, where `symbol` is a part of that variable.
+    pub whole: Option<String>,
     pub message: String,
     pub help: String,
     pub related: Vec<Related>,
@@ -79,6 +81,7 @@ impl Finding {
             evidence: Evidence::PROVEN,
             span,
             symbol: symbol.into(),
+            whole: None,
             message: message.into(),
             help: String::new(),
             related: Vec::new(),
@@ -89,6 +92,10 @@ impl Finding {
             sight: Sight::Program,
         };
         evidence.into().doubts().iter().cloned().fold(finding, Self::doubt)
+    }
+
+    pub fn part_of(self, whole: &str) -> Self {
+        Self { whole: Some(whole.into()), ..self }
     }
 
     /// An undecided finding is only counted, so its severity is never seen.

@@ -11,6 +11,8 @@ pub struct Scan<'a> {
     pub called: Vec<&'a str>,
     /// The names that it assigns, or whose address it takes.
     pub set: FxHashSet<&'a str>,
+    /// The names that its functions or macros change in any way, or whose address it takes.
+    pub changed: FxHashSet<&'a str>,
     pub has_directives: bool,
     pub calls_gpu_library: bool,
     pub has_cuda_syntax: bool,
@@ -116,6 +118,15 @@ pub fn scan(text: &str) -> Scan<'_> {
             "template" | "namespace" | "class" => scan.has_cpp_syntax = true,
             _ => {}
         }
+        if is_name(token)
+            && is_changed(
+                &text[..range.start],
+                &text[range.end..],
+                body_depth > 0 || range.start < control_end,
+            )
+        {
+            scan.changed.insert(token);
+        }
         takes_address = token == "&" || takes_address && !matches!(token, "," | ")" | ";");
         if range.start < control_end {
         } else if body_depth > 0 {
@@ -142,6 +153,16 @@ pub fn scan(text: &str) -> Scan<'_> {
     scan.called = called.into_iter().collect();
     scan.called.sort_unstable();
     scan
+}
+
+/// Whether the name between these texts may get a new value. Outside code, `=` only initialises.
+fn is_changed(before: &str, after: &str, is_code: bool) -> bool {
+    let (before, after) = (before.trim_end(), after.trim_start());
+    let operator = after.trim_start_matches(['+', '-', '*', '/', '%', '&', '|', '^']);
+    let assigns = operator.starts_with('=') && !operator.starts_with("==");
+    is_code && assigns
+        || ["++", "--", "<<=", ">>="].iter().any(|it| after.starts_with(it))
+        || ["++", "--", ">>", "&"].iter().any(|it| before.ends_with(it)) && !before.ends_with("&&")
 }
 
 impl<'a> Declaration<'a> {

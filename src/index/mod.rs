@@ -332,6 +332,15 @@ impl<'a> Index<'a> {
 
     /// The C units around `from` that assign or allocate a member or global of this name.
     pub fn units_setting(&self, name: &str, from: FileId) -> Vec<UnitId> {
+        self.units_around(from, |scan| scan.set.contains(name))
+    }
+
+    /// Whether C code that could be linked with `from` may change a variable of this name.
+    pub fn may_change(&self, name: &str, from: FileId) -> bool {
+        !self.units_around(from, |scan| scan.changed.contains(name)).is_empty()
+    }
+
+    fn units_around(&self, from: FileId, wanted: impl Fn(&c::Scan) -> bool) -> Vec<UnitId> {
         let is_own = |unit: &UnitId| self.unit(*unit).file == from;
         let Some(unit) = self.units_in(from).find(is_own).or(self.units_in(from).next()) else {
             return Vec::new();
@@ -344,7 +353,7 @@ impl<'a> Index<'a> {
             *other == unit
                 || (self.is_c(*other) && shares_header && !(here.has_main && there.has_main))
         };
-        let files = self.c_scans.iter().zip(0..).filter(|(scan, _)| scan.set.contains(name));
+        let files = self.c_scans.iter().zip(0..).filter(|(scan, _)| wanted(scan));
         let mut units: Vec<_> =
             files.flat_map(|(_, file)| self.units_in(FileId(file))).filter(could_link).collect();
         units.sort();

@@ -162,6 +162,11 @@ impl Signature {
         call.args.iter().enumerate().filter_map(pair)
     }
 
+    /// Whether the call gives the routine any memory to work on.
+    pub fn takes_memory(&self, call: &Call) -> bool {
+        self.bind(call).any(|(parameter, _)| parameter.memory.is_some())
+    }
+
     pub fn has_parameter(&self, name: &str) -> bool {
         self.parameters.iter().any(|it| it.name == name)
     }

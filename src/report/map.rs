@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::analysis::sharing::{self, Level, Reason, Row, Standing};
+use crate::analysis::device::sharing::{self, Level, Reason, Row, Standing};
 use crate::analysis::site::{Known, Memory, Newest, Residence, Site};
 use crate::driver::AnalyzedRegion;
 use crate::ir::{
@@ -35,7 +35,7 @@ pub fn render(program: &Program, file: FileId, reached: &[AnalyzedRegion]) -> St
                 sharing::kernel_rows(&procedure),
             ));
         }
-        for region in sharing::analyse(program, &procedure) {
+        for region in sharing::analyse(program, &procedure, &[]) {
             let sentinel = if region.execution() == Some(Execution::Grid) { "cuf" } else { "acc" };
             let title = format!("`{sentinel} {}` in `{}`", region.word(), procedure.name);
             tables.push(map.table(&procedure, region.span(), title, region.rows()));

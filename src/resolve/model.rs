@@ -23,10 +23,11 @@ impl Program<'_> {
             Target::External { interface, .. } => interface.is_some(),
             Target::Unknown => false,
         };
-        // A project's own Fortran interface to a GPU library reaches the C function.
-        let through_c = (has_interface && call.language == Language::Fortran)
-            .then(|| LIBRARIES.find(call, Language::C))
-            .flatten();
+        // A project's own Fortran interface reaches the C function, as does the module `libm`.
+        let through_c = LIBRARIES.find(call, Language::C).filter(|it| {
+            let is_math = it.signature.effect == Effect::Pure && !it.is_family;
+            call.language == Language::Fortran && (has_interface || is_math)
+        });
         let found = through_c.or_else(|| LIBRARIES.find(call, call.language))?;
         let may_be_own = has_interface || call.language == Language::Fortran;
         let is_own = may_be_own && self.defines(call) || has_interface && found.is_family;

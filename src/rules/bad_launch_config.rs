@@ -2,12 +2,12 @@
 
 use super::thread_story::{self as story, geometry, shape, sizes};
 use super::{Context, Sink};
+use crate::analysis::device::bounds::Bounds;
+use crate::analysis::device::coverage::{Shortfall, shortfall};
+use crate::analysis::device::example::Miss;
+use crate::analysis::device::grid::rounded_up;
+use crate::analysis::device::trace::{Object, ObjectKind, Trace};
 use crate::analysis::site::LaunchSite;
-use crate::analysis::threads::bounds::Bounds;
-use crate::analysis::threads::coverage::{Shortfall, shortfall};
-use crate::analysis::threads::example::Miss;
-use crate::analysis::threads::implied::rounded_up;
-use crate::analysis::threads::trace::{Object, ObjectKind, Trace};
 use crate::evidence::{Doubt, Evidence};
 use crate::finding::{Fault, Finding, Outcome};
 use crate::solve::{Sym, Valuation};
@@ -33,7 +33,12 @@ pub fn check(context: &Context, sink: &mut Sink) {
             }
             (None, Ok(_)) if is_one_of_several(context, trace) => return,
             // A guard that lets threads overrun is wrong about the count, and the grid may be right.
-            (None, Ok(_)) if run.bounds().iter().any(|it| matches!(it, Bounds::Outside(_))) => {
+            (None, Ok(_))
+                if run
+                    .bounds()
+                    .iter()
+                    .any(|it| matches!(it, Bounds::Outside(_) | Bounds::PastImplied(_))) =>
+            {
                 return;
             }
             (None, Ok(short)) => too_small(

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use crate::analysis::device::Run;
+use crate::analysis::device::sharing::{self, RegionSharing};
 use crate::analysis::host::{Look, Trace, trace};
-use crate::analysis::sharing::{self, RegionSharing};
 use crate::analysis::site::Site;
-use crate::analysis::threads::Run;
 use crate::evidence::Doubt;
 use crate::finding::{Finding, Outcome, Sight};
 use crate::ir::{Procedure, ProcedureKind};
@@ -42,9 +42,9 @@ impl<'a> Context<'a> {
         self.threads.get_or_init(|| Run::all(self.program, self.procedure, self.sites()))
     }
 
-    /// How the iterations of each region in the procedure's own body share their variables.
+    /// How the iterations of each region that it holds or reaches share their variables.
     pub fn sharing(&self) -> &[RegionSharing] {
-        self.sharing.get_or_init(|| sharing::analyse(self.program, self.procedure))
+        self.sharing.get_or_init(|| sharing::analyse(self.program, self.procedure, self.threads()))
     }
 
     /// The launches and regions that the procedure reaches, its callees' included.

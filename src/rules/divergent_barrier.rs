@@ -2,9 +2,9 @@
 
 use super::thread_story::{self as story, sizes, thread, with_launch};
 use super::{Context, Sink};
-use crate::analysis::threads::divergence::{Divergence, Split, divergence};
-use crate::analysis::threads::example::Miss;
-use crate::analysis::threads::trace::{Barrier, Scope, Trace, peer_id, thread_id};
+use crate::analysis::device::divergence::{Divergence, Split, divergence};
+use crate::analysis::device::example::Miss;
+use crate::analysis::device::trace::{Barrier, Scope, Trace, peer_id, thread_id};
 use crate::finding::{Fault, Finding, Outcome};
 
 pub fn check(context: &Context, sink: &mut Sink) {

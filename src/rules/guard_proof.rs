@@ -7,10 +7,10 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::Context;
-use crate::analysis::threads::Run;
-use crate::analysis::threads::bounds::{self, Bounds};
-use crate::analysis::threads::implied::{rounded_up, stops};
-use crate::analysis::threads::trace::{
+use crate::analysis::device::Run;
+use crate::analysis::device::bounds::{self, Bounds};
+use crate::analysis::device::grid::{rounded_up, stops};
+use crate::analysis::device::trace::{
     AXES, Access, Guard, GuardKind, ObjectKind, Position, Trace, block_id, uses,
 };
 use crate::finding::{Offer, Premise, Uses};
@@ -105,8 +105,7 @@ impl<'a> Launches<'a> {
         let holds_at = |run: &Run| {
             let edited = run.edited(program, Some((old, new)));
             let trace = &edited.trace;
-            let is_edited =
-                |guard: &Rc<Guard>| guard.span.contains(old) && guard.kind != GuardKind::Loop;
+            let is_edited = |guard: &Rc<Guard>| guard.span.contains(old) && !guard.kind.is_loop();
             let accesses: Vec<_> =
                 trace.accesses.iter().filter(|it| it.guards.iter().any(is_edited)).collect();
             let Some(first) = accesses.first() else { return false };
@@ -182,7 +181,7 @@ fn cut_exactly(
             is_sized(access) && is_inside(access, None) && !is_inside(access, Some(position.axis))
         };
         let mut indexed = accesses.iter().filter(follows);
-        indexed.clone().any(|access| kept(access).iter().all(|guard| guard.kind == GuardKind::Loop))
+        indexed.clone().any(|access| kept(access).iter().all(|guard| guard.kind.is_loop()))
             && indexed.all(fits)
     };
     trace.complete && !limits.is_empty() && limits.iter().all(is_exact)

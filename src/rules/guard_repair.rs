@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::Context;
 use super::guard_proof::{Count, Launches};
-use crate::analysis::threads::Run;
-use crate::analysis::threads::bounds::{self, Bounds};
-use crate::analysis::threads::trace::{
+use crate::analysis::device::Run;
+use crate::analysis::device::bounds::{self, Bounds};
+use crate::analysis::device::trace::{
     Access, Guard, GuardKind, Object, Position, Scope, Trace, block_id, is_grid_index, uses,
 };
 use crate::finding::{Offer, Repair};
@@ -88,7 +88,7 @@ fn edits<'a>(trace: &'a Trace, access: &Access, launches: &Launches) -> Vec<(&'a
             if !in_callee && !guards.iter().any(|guard| guard.span.contains(expr.span)) {
                 return;
             }
-            if guards.iter().any(|guard| guard.kind == GuardKind::Loop && guard.span == expr.span)
+            if guards.iter().any(|guard| guard.kind.is_loop() && guard.span == expr.span)
                 && expr.ty.is_integral()
                 && procedure.language == Language::Fortran
             {
@@ -181,9 +181,7 @@ fn fills(trace: &Trace, position: &Position, count: &Sym) -> bool {
         [Some(count), Some(blocks), Some(slope @ 1..)] => {
             count > 1 && (count / slope..=count / slope + 1).contains(&blocks)
         }
-        _ => {
-            crate::analysis::threads::implied::rounded_up(blocks).is_some_and(|(n, _)| n == *count)
-        }
+        _ => crate::analysis::device::grid::rounded_up(blocks).is_some_and(|(n, _)| n == *count),
     }
 }
 
@@ -358,7 +356,10 @@ fn guarded_statements(trace: &Trace, faulty: &[(&Access, &Bounds)]) -> Option<(S
     let end = body.iter().rfind(|stmt| !matches!(stmt.kind, StmtKind::Return(_)))?;
     let last = body.iter().rfind(|stmt| holds_fault(stmt))?;
     let meets = |span: &Span| {
-        trace.barriers.iter().any(|b| b.scope != Scope::Possible && span.contains(b.span))
+        trace
+            .barriers
+            .iter()
+            .any(|b| matches!(b.scope, Scope::Block | Scope::Warp) && span.contains(b.span))
     };
     let declares = |span: &Span| {
         body.iter().any(|s| matches!(s.kind, StmtKind::Declare(_)) && span.contains(s.span))

@@ -2,7 +2,7 @@
 
 use super::race::{self, Race};
 use super::{Context, Sink};
-use crate::analysis::sharing::{Kind, Verdict};
+use crate::analysis::device::sharing::{Kind, Verdict};
 use crate::finding::Finding;
 use crate::ir::Execution;
 

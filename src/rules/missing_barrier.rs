@@ -2,10 +2,12 @@
 
 use super::thread_story::{self as story, barrier_call, coordinates, with_launch};
 use super::{Context, Sink};
-use crate::analysis::threads::collisions::collision;
-use crate::analysis::threads::divergence::divergence;
-use crate::analysis::threads::races::Race;
-use crate::analysis::threads::trace::{Access, Action, Trace};
+use crate::analysis::device::collisions::collision;
+use crate::analysis::device::divergence::divergence;
+use crate::analysis::device::races::is_exchanged;
+use crate::analysis::device::races::{NO_BLOCK, Race};
+use crate::analysis::device::trace::ObjectKind;
+use crate::analysis::device::trace::{Access, Action, Trace};
 use crate::evidence::Doubt;
 use crate::finding::{Fault, Finding, Offer, Outcome, Repair};
 use crate::ir::{Language, Stmt, StmtKind};
@@ -17,14 +19,16 @@ pub fn check(context: &Context, sink: &mut Sink) {
             return;
         }
         let trace = &run.trace;
-        let is_shared = |access: &&Access| trace.object(access).kind.is_shared();
+        let exchanged: Vec<_> =
+            (0..trace.objects.len()).map(|at| is_for_exchange(trace, at)).collect();
+        let is_shared = |access: &&Access| exchanged[access.object];
         if !trace.accesses.iter().any(|access| is_shared(&access)) {
             return;
         }
         let races = run.races();
         for access in trace.accesses.iter().filter(is_shared) {
             sink.count(access.span, races.doubt.map_or(Outcome::Proved, Outcome::Undecided));
-            if knows_all_blocks(context, trace) {
+            if races.doubt != Some(NO_BLOCK) && knows_all_blocks(context, trace) {
                 sink.count(access.span, Outcome::Settled);
             }
         }
@@ -34,6 +38,12 @@ pub fn check(context: &Context, sink: &mut Sink) {
             }
         }
     });
+}
+
+/// Shared memory, or global memory that the kernel uses as such.
+pub(super) fn is_for_exchange(trace: &Trace, object: usize) -> bool {
+    let kind = trace.objects[object].kind;
+    kind.is_shared() || kind == ObjectKind::Global && is_exchanged(trace, object)
 }
 
 /// Whether every launch of the kernel that the entry reaches has a constant block.
@@ -47,8 +57,9 @@ fn knows_all_blocks(context: &Context, trace: &Trace) -> bool {
 pub(super) fn has_other_cause(trace: &Trace, race: &Race) -> bool {
     let object = trace.accesses[race.second.0].object;
     let mut accesses = (0..trace.accesses.len()).filter(|at| trace.accesses[*at].object == object);
-    trace.barriers.iter().any(|barrier| divergence(trace, barrier).is_ok())
-        || accesses.any(|at| collision(trace, at).is_ok())
+    trace.barriers.iter().any(|barrier| {
+        divergence(trace, barrier).is_ok_and(|it| it.example.evidence.excuses().next().is_none())
+    }) || accesses.any(|at| collision(trace, at).is_ok())
 }
 
 pub(super) fn finding(trace: &Trace, race: &Race) -> Finding {
@@ -70,8 +81,8 @@ pub(super) fn finding(trace: &Trace, race: &Race) -> Finding {
     let (does, did) = (verbs(second).0, verbs(first).1);
     let chosen = story::chosen(&race.chosen, &race.values, false);
     let mut message = format!(
-        "{chosen}thread {later} {does} {element}`{}`, which thread {earlier} {did}{when}, with no barrier between",
-        object.name
+        "{chosen}thread {later} {does} {element}{}, which thread {earlier} {did}{when}, with no barrier between",
+        story::spelt(trace, second)
     );
     let mut help = format!(
         "put {} between the two accesses, where every thread reaches it",
@@ -92,7 +103,8 @@ pub(super) fn finding(trace: &Trace, race: &Race) -> Finding {
         });
     }
     let fault = Fault::Race { symbol: object.symbol.clone(), access: second.expr };
-    let mut finding = Finding::new(evidence, second.span, object.name.as_str(), message)
+    let mut finding = Finding::new(evidence, second.span, second.name.as_str(), message)
+        .part_of(&object.name)
         .help(help)
         .related(second.expr, format!("{} here", second.action.verb()))
         .related(first.span, format!("{} here by thread {earlier}", first.action.verb()))
@@ -108,7 +120,7 @@ pub(super) fn finding(trace: &Trace, race: &Race) -> Finding {
 fn verbs(access: &Access) -> (&'static str, &'static str) {
     match access.action {
         Action::Read => ("reads", "read"),
-        Action::Write(_) => ("writes", "wrote"),
+        Action::Write(..) => ("writes", "wrote"),
         Action::Atomic => ("updates", "updated"),
     }
 }

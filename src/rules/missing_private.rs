@@ -2,8 +2,8 @@
 
 use super::race::{self, Race};
 use super::{Context, Sink};
+use crate::analysis::device::sharing::{Kind, Shared, Verdict};
 use crate::analysis::safety::is_scratch;
-use crate::analysis::sharing::{Kind, Shared, Verdict};
 use crate::evidence::Doubt;
 use crate::finding::Finding;
 use crate::ir::{Execution, Sharing, Storage};

@@ -2,8 +2,8 @@
 
 use super::race::{self, Race};
 use super::{Context, Sink};
+use crate::analysis::device::sharing::{Kind, Verdict};
 use crate::analysis::safety::is_reduction;
-use crate::analysis::sharing::{Kind, Verdict};
 use crate::evidence::Doubt;
 use crate::finding::Finding;
 use crate::ir::{Language, ReductionOp, Sharing, Type};
@@ -18,6 +18,7 @@ fn word(race: &Race) -> Option<Finding> {
     let (mut finding, works_under_nvhpc) = match race.hazard.kind {
         Kind::Accumulation { op, inferable } => (accumulation(race, op, inferable), inferable),
         Kind::PrivateTotal { op, read } => (private_total(race, op, read), false),
+        Kind::WrongOperator { listed, used } => (wrong_operator(race, listed, used), false),
         Kind::Flag { read } => (flag(race, read), true),
         _ => return None,
     };
@@ -56,6 +57,19 @@ fn accumulation(race: &Race, op: ReductionOp, inferable: bool) -> Finding {
     let is_proved = is_reduction(program, procedure, hazard.directive, &hazard.symbol, op);
     let finding = finding.help(format!("add `{}` to this loop's directive", clause(race, op)));
     race.add_clause(finding, Sharing::Reduction(op), is_proved)
+}
+
+fn wrong_operator(race: &Race, listed: ReductionOp, used: ReductionOp) -> Finding {
+    let (name, language) = (&race.hazard.name, race.host().language);
+    let message = format!(
+        "the loop updates `{name}` with `{}`, but its copies are combined with `{}`",
+        used.spell(language),
+        listed.spell(language)
+    );
+    let finding = race
+        .finding(message)
+        .related(race.hazard.outer_copy.map(|it| it.1), "the reduction is here");
+    Finding { witness: None, ..finding }.help(format!("write `{}`", clause(race, used)))
 }
 
 fn private_total(race: &Race, op: ReductionOp, read: Span) -> Finding {

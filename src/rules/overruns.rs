@@ -1,21 +1,20 @@
 //! Words the accesses that leave their arrays, for the three rules that share them out.
 
+use super::thread_story::spelt;
+use crate::analysis::device::strays::Stray;
 use std::collections::BTreeSet;
 
 use super::guard_repair::{self, Mend};
 use super::thread_story::{self as story, geometry, sizes, thread_in_grid, with_launch};
 use super::{Context, Sink};
+use crate::analysis::device::Run;
+use crate::analysis::device::beliefs::{Contradiction, Flaw};
+use crate::analysis::device::bounds::{Bounds, Overrun};
+use crate::analysis::device::trace::{Access, ObjectKind, Trace, is_block, is_grid_index, uses};
 use crate::analysis::site::Known;
-use crate::analysis::threads::Run;
-use crate::analysis::threads::bounds::{Bounds, Overrun};
-use crate::analysis::threads::implied::{Flaw, Implied};
-use crate::analysis::threads::trace::{
-    Access, GuardKind, ObjectKind, Trace, is_block, is_grid_index, uses,
-};
 use crate::evidence::{Doubt, Evidence};
-use crate::finding::Sight;
 use crate::finding::{Fault, Finding, Outcome};
-use crate::ir::{Shape, SymbolRef};
+use crate::ir::Shape;
 use crate::solve::Sym;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +28,9 @@ fn blame(trace: &Trace, access: &Access, bounds: &Bounds) -> Blame {
     let kind = trace.object(access).kind;
     let by_thread = match bounds {
         Bounds::Outside(overrun) => overrun.by_thread,
+        Bounds::Astray(stray) if !matches!(**stray, Stray::Overflows { .. }) => {
+            return Blame::Subscript;
+        }
         // Where data choose the start and a thread adds only its place in the block, the data decide.
         Bounds::Undecided(_) if trace.has_data(&access.offset) => uses(&access.offset, is_block),
         _ => uses(&access.offset, is_grid_index),
@@ -63,23 +65,14 @@ pub fn check(context: &Context, sink: &mut Sink, rule: Blame) {
             }
         }
         let Some(finding) = finding(context, run, &faulty, rule) else { return };
-        let ignored = faulty.iter().find_map(|(access, bounds)| match bounds {
-            Bounds::PastImplied(it) if access.span == finding.span => it.ignored_count(trace),
-            _ => None,
-        });
-        // Both sides say that any count is meant to work, whatever today's callers pass.
-        sink.sight = ignored.map_or(sink.sight, |_| Sight::Program);
-        let unread = |count: &SymbolRef| format!("`{}` is passed and never read", count.name);
-        sink.report(
-            finding.related(ignored.map(|it| it.span), ignored.map(unread).unwrap_or_default()),
-        );
+        sink.report(finding);
         faulty.iter().for_each(|(access, _)| sink.count(access.span, Outcome::Settled));
     });
 }
 
 fn outcome(trace: &Trace, access: &Access, bounds: &Bounds) -> Outcome {
     match bounds {
-        Bounds::Outside(_) | Bounds::PastImplied(_) | Bounds::Wild => Outcome::Flagged,
+        Bounds::Outside(_) | Bounds::PastImplied(_) | Bounds::Astray(_) => Outcome::Flagged,
         Bounds::Inside if trace.object(access).evidence == Evidence::PROVEN => Outcome::Proved,
         Bounds::Inside => Outcome::Undecided("a call may have changed its size"),
         Bounds::InsideGrid | Bounds::InsideImplied => {
@@ -99,6 +92,9 @@ fn finding(
     let &(access, bounds) =
         faulty.iter().find(|it| !matches!(it.1, Bounds::PastImplied(_))).or(faulty.first())?;
     let object = trace.object(access);
+    if let Bounds::Astray(stray) = bounds {
+        return Some(super::strays::finding(trace, access, stray));
+    }
     // Each repair is tried out on a new trace, which a finding that waits for a second look is not worth.
     let is_final = !trace.evidence().is_unexamined();
     let mend = is_final.then(|| guard_repair::find(context, run, faulty)).flatten();
@@ -108,20 +104,20 @@ fn finding(
         }
         Bounds::PastImplied(implied) => {
             let is_slip = mend.as_ref().is_some_and(|mend| mend.is_slip);
-            if matches!(implied.flaw, Flaw::OffByOne) && !is_slip && is_final {
+            if matches!(implied.flaw, Flaw::OffByOne { is_stated: false }) && !is_slip && is_final {
                 return None;
             }
             let elements = implied.elements(access);
             (past_implied(trace, access, implied)?, &implied.example.values, elements)
         }
-        _ => return Some(wild(trace, access)),
+        _ => return None,
     };
 
     finding = finding.related(access.expr, format!("{} here", access.action.verb()));
     let on_indices =
         access.guards.iter().filter(|guard| uses(&guard.condition, |id| trace.is_index(id)));
     for guard in
-        on_indices.filter(|guard| guard.kind != GuardKind::Loop || rule == Blame::Subscript).take(3)
+        on_indices.filter(|guard| !guard.kind.is_loop() || rule == Blame::Subscript).take(3)
     {
         finding = finding.related(guard.span, "this test lets it through");
     }
@@ -184,8 +180,8 @@ fn outside(trace: &Trace, access: &Access, overrun: &Overrun, rule: Blame) -> Fi
     let chosen = sizes(example);
     let verb = access.action.verb();
     let mut message = format!(
-        "`{}` is {verb} out of bounds: {chosen}{who} {reached} (valid: {range})",
-        object.name
+        "{} is {verb} out of bounds: {chosen}{who} {reached} (valid: {range})",
+        spelt(trace, access)
     );
     let help = match (rule, object.kind) {
         (Blame::SharedSize, ObjectKind::DynamicShared) => {
@@ -197,14 +193,20 @@ fn outside(trace: &Trace, access: &Access, overrun: &Overrun, rule: Blame) -> Fi
         (Blame::ThreadIndex, _) => "test the index against the array's extent before the access",
         (Blame::Subscript, _) => "correct the subscript or the bounds of its loop",
     };
-    Finding::new(example.evidence.clone(), access.span, object.name.as_str(), message).help(help)
+    Finding::new(example.evidence.clone(), access.span, access.name.as_str(), message)
+        .part_of(&object.name)
+        .help(help)
 }
 
-fn past_implied(trace: &Trace, access: &Access, implied: &Implied) -> Option<Finding> {
-    let Implied { flaw, example, position, extent } = implied;
+fn past_implied(trace: &Trace, access: &Access, implied: &Contradiction) -> Option<Finding> {
+    let Contradiction { flaw, example, position, extent } = implied;
     let values = &example.values;
     let (name, verb) = (&trace.object(access).name, access.action.verb());
     let (reached, first) = (position.value.evaluate(values)?, position.first.evaluate(values)?);
+    let test = match flaw {
+        Flaw::Uncovered { test, sibling } => Some((*test, *sibling)),
+        _ => None,
+    };
     let last = first.checked_add(extent.evaluate(values)?)?.checked_sub(1)?;
     let chosen = sizes(example);
     let launch = geometry(trace, values).unwrap_or_default();
@@ -213,8 +215,30 @@ fn past_implied(trace: &Trace, access: &Access, implied: &Implied) -> Option<Fin
         Flaw::Unguarded => format!(
             "`{name}` is {verb} with no guard under a rounded-up grid: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
         ),
-        Flaw::OffByOne => format!(
+        Flaw::Uncovered { .. } => format!(
+            "`{name}` is {verb} outside the guard that other accesses have: {chosen}{} reaches index {reached} (valid: {first} to {last})",
+            thread_in_grid(trace, values)
+        ),
+        Flaw::BeforeStart => {
+            let message = format!(
+                "`{name}` is {verb} before its start: {chosen}{} reaches element {reached}",
+                thread_in_grid(trace, values)
+            );
+            let doubt = Doubt::assuming(format!(
+                "`{name}` points at the start of its allocation, which is not seen"
+            ));
+            let finding =
+                Finding::new(example.evidence.clone(), access.span, name.as_str(), message)
+                    .doubt(doubt);
+            return Some(finding.help(
+                "keep the first threads from this access, or start the index past the halo",
+            ));
+        }
+        Flaw::OffByOne { .. } if first == 0 => format!(
             "`{name}` is {verb} one past its data: {index} starts at 0, and the guard lets it reach the count itself"
+        ),
+        Flaw::OffByOne { .. } => format!(
+            "`{name}` is {verb} one past its data: the guard lets {index} take one value more than the grid is computed for"
         ),
         Flaw::WrongExtent => format!(
             "`{name}` is {verb} under a guard that compares {index} with the other axis's extent: {chosen}{launch} reach index {reached} (valid: {first} to {last})"
@@ -224,26 +248,15 @@ fn past_implied(trace: &Trace, access: &Access, implied: &Implied) -> Option<Fin
         .doubt(Doubt::assuming(format!(
             "`{name}`, whose allocation is not seen, is no longer than the code implies"
         )));
-    let finding = finding.help("test the index against the count that the grid was computed from");
+    let finding = match test {
+        Some((test, sibling)) => finding
+            .related(test, "this test expects threads past the end")
+            .related(sibling, "and keeps them from this access")
+            .help("put this access under the same test"),
+        None => finding.help("test the index against the count that the grid was computed from"),
+    };
     Some(finding.related(
         position.symbol.as_ref().map(|_| position.span),
         format!("{index} is the thread's place in the grid"),
     ))
-}
-
-fn wild(trace: &Trace, access: &Access) -> Finding {
-    let object = trace.object(access);
-    let message = format!(
-        "the literal address {} is {}, and no allocation is known to hold it",
-        object.name,
-        access.action.verb()
-    );
-    Finding::new(
-        Doubt::assuming("nothing is mapped at that address"),
-        access.span,
-        object.name.as_str(),
-        message,
-    )
-    .help("use a pointer that an allocation returned")
-    .related(access.expr, format!("{} here", access.action.verb()))
 }

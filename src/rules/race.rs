@@ -1,13 +1,13 @@
 //! What the rules about racing iterations have in common: counting, places and the witness.
 
 use super::{Context, Sink};
+use crate::analysis::device::sharing::{Hazard, Kind, RegionSharing, Touch, Verdict};
+use crate::analysis::device::uses::Via;
 use crate::analysis::safety::{self, Atomicity};
-use crate::analysis::sharing::{Hazard, RegionSharing, Touch, Verdict, Via};
-use crate::analysis::site::Known;
+use crate::finding::Sight;
 use crate::finding::{Fault, Finding, Outcome, Repair, Witness};
 use crate::finding::{Offer, Premise, Uses};
 use crate::ir::{Execution, Procedure, Sharing};
-use crate::solve::Atom;
 
 /// A hazard with the region that it is in.
 pub struct Race<'a> {
@@ -24,15 +24,35 @@ pub fn check(
     word: fn(&Race) -> Option<Finding>,
 ) {
     for region in context.sharing() {
+        let is_own = region.trace.procedure.id == context.procedure.id;
+        // A caller's values are a sample, so they can show a race but cannot rule one out.
+        sink.sight = if is_own { context.sight() } else { Sight::Procedure };
         for verdict in &region.verdicts {
-            let findings =
-                verdict.hazards.iter().filter_map(|hazard| word(&Race { context, region, hazard }));
-            findings.for_each(|finding| sink.report(finding));
-            if let Some(outcome) = asks(verdict).filter(|_| verdict.hazards.is_empty()) {
+            for hazard in verdict.hazards.iter().filter(|it| is_own || rests_on_values(it)) {
+                let Some(mut finding) = word(&Race { context, region, hazard }) else { continue };
+                if !is_own {
+                    finding = region
+                        .trace
+                        .evidence()
+                        .doubts()
+                        .iter()
+                        .cloned()
+                        .fold(finding, Finding::doubt);
+                }
+                sink.report(finding);
+            }
+            if let Some(outcome) = asks(verdict).filter(|_| is_own && verdict.hazards.is_empty()) {
                 sink.count(verdict.span, outcome);
             }
         }
     }
+    sink.sight = context.sight();
+}
+
+fn rests_on_values(hazard: &Hazard) -> bool {
+    use Kind::{Dependence, Overwrite, Scatter, Update};
+    !hazard.symbol.ty.is_number()
+        && matches!(hazard.kind, Dependence | Overwrite | Scatter(_) | Update)
 }
 
 pub fn outcome(doubt: Option<&'static str>) -> Outcome {
@@ -40,6 +60,11 @@ pub fn outcome(doubt: Option<&'static str>) -> Outcome {
 }
 
 impl Race<'_> {
+    /// The procedure that holds the region.
+    pub fn host(&self) -> &std::sync::Arc<Procedure> {
+        &self.region.trace.procedure
+    }
+
     /// The finding at the write, with the loop and the other access as related places.
     pub fn finding(&self, message: String) -> Finding {
         let Hazard { write, other, name, directive, evidence, .. } = self.hazard;
@@ -73,7 +98,7 @@ impl Race<'_> {
     /// Repairs the finding with a clause, which is offered as safe if `is_proved`.
     pub fn add_clause(&self, finding: Finding, sharing: Sharing, is_proved: bool) -> Finding {
         let Hazard { directive, symbol, .. } = self.hazard;
-        let Procedure { language, span: procedure, .. } = **self.context.procedure;
+        let Procedure { language, span: procedure, .. } = **self.host();
         let uses = Uses::Variable { name: symbol.name.clone(), procedure };
         let repair =
             Repair::AddClause { directive: *directive, sharing, symbol: symbol.clone(), language };
@@ -81,12 +106,12 @@ impl Race<'_> {
     }
 
     pub fn is_do_concurrent(&self) -> bool {
-        let found = safety::governed_loop(&self.context.procedure.body, self.hazard.directive);
+        let found = safety::governed_loop(&self.host().body, self.hazard.directive);
         found.is_some_and(|(nest, _)| nest.directive().is_none())
     }
 
     fn offer(&self, is_proved: bool, uses: Option<Uses>) -> Offer {
-        match safety::governed_loop(&self.context.procedure.body, self.hazard.directive) {
+        match safety::governed_loop(&self.host().body, self.hazard.directive) {
             Some((nest, _)) if is_proved => {
                 Offer::Proved(Premise { code: self.hazard.directive.to(nest.span), uses })
             }
@@ -95,7 +120,7 @@ impl Race<'_> {
     }
 
     pub fn add_atomic(&self, finding: Finding) -> Finding {
-        let Context { program, procedure, .. } = self.context;
+        let (program, procedure) = (self.context.program, self.host());
         let statement = self.hazard.write.statement;
         let offer = match safety::atomicity(program, procedure, self.hazard.directive, statement) {
             _ if self.region.execution() == Some(Execution::Grid) => None,
@@ -106,18 +131,9 @@ impl Race<'_> {
     }
 
     fn witness(&self) -> Option<Witness> {
-        let site = self.context.sites().iter().find(|site| site.span == self.region.span())?;
-        let input = |(symbol, value)| {
-            let known = match site.value(symbol)? {
-                Known::Memory(memory) => &memory.contents,
-                known => known,
-            };
-            let Known::Int(held) = known else { return None };
-            if let Atom::Input(input) = held.as_atom()? { Some((input.id, value)) } else { None }
-        };
-        let needs = self.hazard.meeting.iter().flat_map(|meeting| self.region.needs(meeting));
+        let values = self.hazard.meeting.as_ref().map(|it| it.needs.clone()).unwrap_or_default();
         let fault =
             Fault::Race { symbol: self.hazard.symbol.clone(), access: self.hazard.write.span };
-        Some(Witness { site: site.clone(), values: needs.filter_map(input).collect(), fault })
+        super::thread_story::witness(&self.region.trace, &values, fault)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::race::{self, Race};
 use super::{Context, Sink};
-use crate::analysis::sharing::{Kind, Scatter};
+use crate::analysis::device::sharing::{Kind, Scatter};
 use crate::finding::Finding;
 use crate::ir::Execution;
 
@@ -19,7 +19,11 @@ fn word(race: &Race) -> Option<Finding> {
         Kind::Update => return Some(atomic(race, format!("{iterations} {unguarded}"), is_cuda)),
         Kind::Scatter(why) => {
             let message = format!("iterations may {unguarded}: {}", reason(why));
-            return Some(atomic(race, message, is_cuda));
+            let sibling = if let Scatter::AtomicSibling(span) = why { Some(span) } else { None };
+            return Some(
+                atomic(race, message, is_cuda)
+                    .related(sibling, "this update expects them to repeat"),
+            );
         }
         Kind::Counter => (
             format!("{iterations} step the counter `{name}` at once, and may get the same value"),
@@ -54,7 +58,7 @@ fn atomic(race: &Race, message: String, is_cuda: bool) -> Finding {
 fn reason(why: Scatter) -> &'static str {
     match why {
         Scatter::Binned => "its subscript is a bin computed from data",
-        Scatter::Counted => "it counts how often each subscript occurs",
+        Scatter::AtomicSibling(_) => "another update through the same subscripts is atomic",
         Scatter::Crowded => "it is too short for each of them to have its own",
         Scatter::TwoWays => "they reach its elements both through an index array and another way",
     }

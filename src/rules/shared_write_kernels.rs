@@ -2,9 +2,9 @@
 
 use super::thread_story::{self as story, sizes, thread_in_grid, with_launch};
 use super::{Context, Sink, missing_barrier};
-use crate::analysis::threads::collisions::{Collision, collision, is_injective};
-use crate::analysis::threads::example::Miss;
-use crate::analysis::threads::trace::{Access, Action, ObjectKind, Trace};
+use crate::analysis::device::collisions::{Collision, collision, is_injective};
+use crate::analysis::device::example::Miss;
+use crate::analysis::device::trace::{Access, ObjectKind, Trace};
 use crate::evidence::Evidence;
 use crate::finding::{Fault, Finding, Offer, Outcome, Repair};
 
@@ -16,8 +16,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
         let trace = &run.trace;
         let mut reported = Vec::new();
         for (at, access) in trace.accesses.iter().enumerate() {
-            let is_store = matches!(access.action, Action::Write(_));
-            if !is_store || trace.object(access).kind == ObjectKind::Private {
+            if access.is_read() || trace.object(access).kind == ObjectKind::Private {
                 continue;
             }
             match collision(trace, at) {
@@ -26,6 +25,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
                     reported.push(access.object);
                     sink.report(finding(trace, access, &found));
                 }
+                Err(_) if !access.is_store() => {}
                 Err(Miss::Never) if is_injective(trace, access) => {
                     sink.count(access.span, Outcome::Proved)
                 }
@@ -46,7 +46,8 @@ pub fn check(context: &Context, sink: &mut Sink) {
             .iter()
             .filter(|race| race.evidence == Evidence::PROVEN && !race.is_within_warp())
         {
-            let is_global = trace.object(&trace.accesses[race.second.0]).kind == ObjectKind::Global;
+            let is_global =
+                !missing_barrier::is_for_exchange(trace, trace.accesses[race.second.0].object);
             if is_global && !missing_barrier::has_other_cause(trace, race) {
                 let help = "write the results to a second array; a barrier orders only one block";
                 let finding =
@@ -65,6 +66,11 @@ fn finding(trace: &Trace, access: &Access, collision: &Collision) -> Finding {
     let (name, chosen) = (&object.name, sizes(example));
     let what = if object.symbol.ty.element().is_some() { "one element of " } else { "" };
     let message = match (collision.scattered, collision.updates) {
+        _ if collision.read_apart.is_some() => {
+            format!(
+                "{chosen}{one} and {other} step `{name}` atomically but read it apart, and may get the same value"
+            )
+        }
         (true, _) => {
             format!("threads update elements of `{name}` that their data choose, with no atomic")
         }
@@ -78,6 +84,9 @@ fn finding(trace: &Trace, access: &Access, collision: &Collision) -> Finding {
         .related(access.expr, "written here")
         .witness(story::witness(trace, &example.values, fault));
     let finding = with_launch(finding, trace, &example.values);
+    if let Some(read) = collision.read_apart {
+        return finding.related(read, "read here").help("take the value that the atomic returns");
+    }
     if !collision.updates {
         return finding.help("give each thread its own element, or let only one thread write");
     }

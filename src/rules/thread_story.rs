@@ -1,9 +1,9 @@
 //! Wording and reporting that the rules about threads share.
 
 use super::{Context, Sink};
-use crate::analysis::threads::Run;
-use crate::analysis::threads::example::Example;
-use crate::analysis::threads::trace::{Trace, block_id, is_grid_index, thread_id};
+use crate::analysis::device::Run;
+use crate::analysis::device::example::Example;
+use crate::analysis::device::trace::{Access, Trace, block_id, is_grid_index, thread_id};
 use crate::finding::{Fault, Finding, Sight, Witness};
 use crate::ir::Language;
 use crate::solve::{Input, Valuation};
@@ -19,6 +19,14 @@ pub fn for_each_run<'c>(
         check(run, sink);
     }
     sink.sight = context.sight();
+}
+
+/// The array of an access. Elements are counted in the whole of it, so that is named too.
+pub fn spelt(trace: &Trace, access: &Access) -> String {
+    match &trace.object(access).name {
+        whole if *whole == access.name => format!("`{whole}`"),
+        whole => format!("`{whole}` (as `{}`)", access.name),
+    }
 }
 
 pub fn witness(trace: &Trace, values: &Valuation, fault: Fault) -> Option<Witness> {

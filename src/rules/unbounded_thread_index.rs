@@ -2,9 +2,9 @@
 
 use super::overruns::{self, Blame};
 use super::{Context, Sink, thread_story as story};
-use crate::analysis::threads::Run;
-use crate::analysis::threads::bounds::Bounds;
-use crate::analysis::threads::implied::zero_based_formula;
+use crate::analysis::device::Run;
+use crate::analysis::device::bounds::Bounds;
+use crate::analysis::device::grid::zero_based_formula;
 use crate::evidence::Doubt;
 use crate::finding::{Fault, Finding, Offer};
 use crate::solve::Valuation;

@@ -31,6 +31,33 @@ pub fn binary(op: BinaryOp, left: &Sym, right: &Sym, ty: &Type) -> Sym {
     wrapped(Sym::binary(op, left, right), ty)
 }
 
+/// An operation on operands of the unsigned type `ty`. A formula that `may_be_negative` stands for
+/// the value that it wraps to, which matters to a comparison, a division and a right shift.
+pub fn unsigned(
+    op: BinaryOp,
+    [a, b]: [&Sym; 2],
+    ty: &Type,
+    may_be_negative: &mut dyn FnMut(&Sym) -> bool,
+) -> Sym {
+    use BinaryOp::{And, BitAnd, Div, Ge, Gt, Le, Lt, Or, Rem, Shr};
+    let (smaller, larger) = match op {
+        Lt | Le | Div | Rem | Shr => (a, b),
+        Gt | Ge => (b, a),
+        _ => return binary(op, a, b, ty),
+    };
+    // No value of 64 bits fits here, and one of 62 is as far out of any bounds.
+    let bits = if matches!(ty, Type::Int { bytes: ..8, .. }) { 32 } else { 62 };
+    let held = |value: &Sym| Sym::binary(BitAnd, value, &((1i64 << bits) - 1).into());
+    let (plain, zero) = (Sym::binary(op, a, b), Sym::default());
+    match (op, may_be_negative(smaller), may_be_negative(larger)) {
+        (_, false, false) => plain,
+        (Div | Rem | Shr, _, false) => Sym::binary(op, &held(a), b),
+        (Lt | Le | Gt | Ge, true, false) => Sym::binary(And, &plain, &smaller.at_least(&zero)),
+        (Lt | Le | Gt | Ge, false, true) => Sym::binary(Or, &plain, &larger.at_least(&zero).not()),
+        _ => Sym::binary(op, &held(a), &held(b)),
+    }
+}
+
 /// Unsigned arithmetic wraps. Signed overflow is undefined, so its exact result says more.
 fn wrapped(value: Sym, ty: &Type) -> Sym {
     if matches!(ty, Type::Int { signed: false, .. }) { convert(&value, ty) } else { value }

@@ -5,7 +5,10 @@ mod display;
 pub mod integer;
 pub mod interval;
 mod operation;
+pub mod prove;
 pub mod search;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -119,6 +122,12 @@ impl From<Atom> for Sym {
     }
 }
 
+impl From<Input> for Sym {
+    fn from(input: Input) -> Self {
+        Atom::Input(input).into()
+    }
+}
+
 impl Sym {
     pub fn input(id: u64, name: Name, origin: Origin) -> Self {
         Atom::Input(Input { id, name, origin }).into()
@@ -165,6 +174,26 @@ impl Sym {
         }
     }
 
+    /// Each input once, in the order of first use.
+    pub fn inputs(&self) -> Vec<&Input> {
+        let mut inputs = Vec::new();
+        self.for_each_input(&mut |input| {
+            if !inputs.contains(&input) {
+                inputs.push(input);
+            }
+        });
+        inputs
+    }
+
+    /// Whether it, or an operand of an operation in it, has a factor that passes `test`.
+    pub fn has_atom(&self, test: &mut dyn FnMut(&Atom) -> bool) -> bool {
+        self.atoms().any(|atom| match atom {
+            _ if test(atom) => true,
+            Atom::Apply(apply) => apply.1.iter().any(|operand| operand.has_atom(test)),
+            _ => false,
+        })
+    }
+
     /// Whether an input passes `test`. An opaque part may hide one, so it counts too.
     pub fn mentions(&self, test: &dyn Fn(&Input) -> bool) -> bool {
         self.atoms().any(|atom| match atom {
@@ -192,6 +221,15 @@ impl Sym {
     /// Replaces the inputs for which `value` answers, and simplifies.
     pub fn substitute(&self, value: &dyn Fn(&Input) -> Option<Sym>) -> Sym {
         self.changed(value).unwrap_or_else(|| self.clone())
+    }
+
+    pub fn with_input(&self, id: u64, value: &Sym) -> Sym {
+        self.substitute(&|input| (input.id == id).then(|| value.clone()))
+    }
+
+    /// Puts in the values that are given, and leaves the other inputs.
+    pub fn with_values(&self, values: &Valuation) -> Sym {
+        self.substitute(&|input| values.get(&input.id).copied().map(Sym::from))
     }
 
     /// `None` if `value` answers for no input.
@@ -242,9 +280,13 @@ impl Sym {
 
     /// `None` when an input has no value, or on overflow or division by zero.
     pub fn evaluate(&self, values: &Valuation) -> Option<i64> {
+        self.evaluate_with(&|id| values.get(&id).copied())
+    }
+
+    pub fn evaluate_with(&self, value_of: &impl Fn(u64) -> Option<i64>) -> Option<i64> {
         let of_atom = |atom: &Atom| match atom {
-            Atom::Input(input) => values.get(&input.id).copied(),
-            Atom::Apply(apply) => apply.0.evaluate(&|at| apply.1.get(at)?.evaluate(values)),
+            Atom::Input(input) => value_of(input.id),
+            Atom::Apply(apply) => apply.0.evaluate(&|at| apply.1.get(at)?.evaluate_with(value_of)),
             Atom::Opaque(_) => None,
         };
         self.terms.iter().try_fold(self.constant, |sum, (factors, coefficient)| {
@@ -254,7 +296,7 @@ impl Sym {
         })
     }
 
-    /// The quotient, when `divisor` is a single term that divides every term.
+    /// The quotient, when it is a polynomial.
     pub fn divide_exactly(&self, divisor: &Sym) -> Option<Sym> {
         if self == divisor && divisor.as_constant() != Some(0) {
             return Some(1.into());
@@ -262,7 +304,7 @@ impl Sym {
         let (by_atoms, by): (&[Atom], i64) = match (divisor.terms(), divisor.constant) {
             ([], by) => (&[], by),
             ([(factors, by)], 0) => (factors, *by),
-            _ => return None,
+            _ => return self.divide_by_sum(divisor),
         };
         let divided = |value: i64| (value.checked_rem(by)? == 0).then(|| value / by);
         let mut constant = divided(self.constant).filter(|it| *it == 0 || by_atoms.is_empty())?;
@@ -274,6 +316,17 @@ impl Sym {
             }
         }
         Sym::normalised(terms, constant)
+    }
+
+    /// Compares the slopes in one of the divisor's inputs.
+    fn divide_by_sum(&self, divisor: &Sym) -> Option<Sym> {
+        if *self == 0.into() {
+            return Some(0.into());
+        }
+        let Atom::Input(input) = divisor.atoms().next()? else { return None };
+        let (slope, _) = self.linear_in(input.id).filter(|it| it.0 != 0.into())?;
+        let quotient = slope.divide_exactly(&divisor.linear_in(input.id)?.0)?;
+        (&quotient * divisor == *self).then_some(quotient)
     }
 
     pub fn term(factors: Factors, coefficient: i64) -> Sym {
@@ -348,6 +401,10 @@ impl Sym {
         }
         Sym::normalised(terms, self.constant.checked_mul(other.constant)?)
     }
+}
+
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// The factors that are left when `part` is divided out.

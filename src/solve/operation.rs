@@ -162,9 +162,13 @@ fn simplify(op: Op, operands: &[Sym]) -> Option<Sym> {
             Some(other.not().not())
         }
         (Op::Select, [_, a, b]) if a == b => Some(a.clone()),
-        (Op::Select, [condition, a, b]) => {
-            Some(if condition.as_constant()? != 0 { a } else { b }.clone())
-        }
+        (Op::Select, [condition, a, b]) => match condition.as_constant() {
+            Some(holds) => Some(if holds != 0 { a } else { b }.clone()),
+            // Where the test chooses one of them, they are equal.
+            None if !matches!(condition.as_apply(), Some((Op::IsZero, _))) => None,
+            None if *condition == (a - b).not() => Some(b.clone()),
+            None => (*condition == (a - b).not().not()).then(|| a.clone()),
+        },
         _ => None,
     }
 }

@@ -43,6 +43,7 @@ rules! {
     legacy_directive
     loop_carried_dependence
     missing_barrier
+    missing_fence
     missing_private
     missing_reduction
     missing_routine

@@ -33,7 +33,8 @@ impl Machine<'_> {
                 }
             }
             ExprKind::Var(_) | ExprKind::Index(..) | ExprKind::Member(..) | ExprKind::Deref(_) => {
-                self.load(expr)
+                device_property(expr)
+                    .map_or_else(|| self.load(expr), |value| Value::Int(value.into()))
             }
             ExprKind::AddressOf(place) => self.address(place),
             ExprKind::Unary(op, inner) => match (op, self.eval(inner)) {
@@ -441,6 +442,14 @@ pub enum Property {
     Exists,
     Given,
     Mapped,
+}
+
+/// A member of `cudaDeviceProp` that is the same on every device.
+fn device_property(expr: &Expr) -> Option<i64> {
+    let ExprKind::Member(base, field) = &expr.kind else { return None };
+    base.ty.as_record().filter(|record| record.name.eq_ignore_ascii_case("cudaDeviceProp"))?;
+    let fixed = [("warpSize", 32), ("maxThreadsPerBlock", 1024)];
+    fixed.into_iter().find(|(name, _)| field.name.eq_ignore_ascii_case(name)).map(|it| it.1)
 }
 
 fn compare_reals(op: BinaryOp, a: f64, b: f64) -> Value {

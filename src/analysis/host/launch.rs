@@ -198,6 +198,10 @@ impl Machine<'_> {
                 self.current(cell).int().unwrap_or_else(|| self.unknown_size(expr, axis))
             }),
             _ if expr.ty.is_number() => [self.unknown_size(expr, "x"), 1.into(), 1.into()],
+            // CUDA Fortran's `*` leaves the number of blocks to the runtime.
+            _ if matches!(&expr.kind, ExprKind::Opaque(parts) if parts.is_empty()) => {
+                [self.input("gridDim%x".to_owned(), Origin::Computed), 1.into(), 1.into()]
+            }
             _ => ["x", "y", "z"].map(|axis| self.unknown_size(expr, axis)),
         }
     }

@@ -70,6 +70,7 @@ impl Machine<'_> {
             self.private_copy(index, &mut hidden);
         }
         let (mark, conditions) = (self.assigned.len(), self.tested.len());
+        let defaults = self.defaults(nest);
         if final_trip == Some(0) {
             self.pass(nest, trips.map(|trips| trips.first));
         } else if self.device.is_none() && self.drives_device(&nest.body) {
@@ -85,6 +86,7 @@ impl Machine<'_> {
             self.run_sweep(nest, trips.as_ref());
         }
         self.leave_loop(nest);
+        let checked = self.checked_in_loop(&defaults, conditions);
         if final_trip != Some(0) {
             self.widen_since(mark);
         }
@@ -93,6 +95,7 @@ impl Machine<'_> {
             self.set(cell, UNKNOWN);
         }
         self.tested.truncate(conditions);
+        self.keep_checked(checked);
         self.restore(hidden);
         if let LoopControl::Counted { index, .. } = &nest.control
             && self.device.is_some()
@@ -355,7 +358,7 @@ impl Machine<'_> {
     }
 }
 
-fn is_plain_name(expr: &Expr) -> bool {
+pub(super) fn is_plain_name(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Var(_) => true,
         ExprKind::Member(base, _) | ExprKind::Deref(base) => is_plain_name(base),

@@ -6,6 +6,7 @@
 mod access;
 mod buffers;
 mod call;
+mod checked;
 mod clause;
 mod copy;
 mod defect;

@@ -106,11 +106,23 @@ impl Machine<'_> {
             self.start_life(id, symbol);
         }
         let fixed = symbol.storage == Storage::Constant || symbol.attributes.read_only;
-        let fixed = fixed || self.is_never_set(symbol);
+        let fixed = fixed || self.is_never_set(symbol) || self.is_never_changed(symbol);
+        self[id].assigned_here &= !fixed;
         if let Some(value) = symbol.value.as_ref().filter(|_| fixed || initial) {
             self.initialise(id, value);
         }
         view
+    }
+
+    /// Whether no code of the project changes a C global's initial value. A zero is taken to wait
+    /// for code that is not in the project.
+    fn is_never_changed(&self, symbol: &SymbolRef) -> bool {
+        self.language() == Language::C
+            && symbol.storage == Storage::Global
+            && symbol.space == crate::ir::Space::Host
+            && matches!(symbol.ty, crate::ir::Type::Int { .. })
+            && symbol.value.as_ref().and_then(crate::solve::constant).is_some_and(|value| value > 1)
+            && !self.program.index.may_change(&symbol.name, symbol.span.file)
     }
 
     /// Whether a saved number of the current procedure keeps its initial value for ever.

@@ -1,7 +1,7 @@
 //! Proves that a loop only updates a variable, so that the order of its iterations does not matter.
 
 use super::{governed_loop, has_one_name};
-use crate::analysis::sharing::update;
+use crate::analysis::device::sharing::update;
 use crate::ir::{
     BinaryOp, Command, Copies, Execution, Expr, ExprKind, Hold, IfAbsent, Language, MapAction,
     Procedure, ReductionOp, Stmt, StmtKind, Storage, SymbolRef, Target, Type, walk_exprs,

@@ -95,6 +95,7 @@ fn why_nothing_runs(rule: &str) -> &'static str {
         | "shared-memory-size" => {
             "no launch of this code was found, so its geometry and arguments are unknown"
         }
+        "missing-fence" => "the order in which other blocks see stores cannot be forced",
         "missing-private" | "missing-reduction" | "loop-carried-dependence" => {
             "only a race inside a compute region has an experiment, and this is not one"
         }

@@ -31,6 +31,11 @@ fn bind(bindings: &mut Bindings, name: &str, argument: TemplateArgument) {
 impl<'a> Lowerer<'a> {
     /// `template void f<float>(..);` and `template class C<float>;` are for other units to call.
     pub(super) fn explicit_instantiation(&mut self, node: Node<'a>) {
+        // `extern template` promises that another unit makes the instance.
+        let before = self.text.code.as_str().get(..node.start()).unwrap_or_default();
+        if node.text().starts_with("extern") || before.trim_end().ends_with("extern") {
+            return;
+        }
         let Some(declarator) =
             node.field("declarator").filter(|own| own.function_declarator().is_some())
         else {

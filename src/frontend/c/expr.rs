@@ -300,7 +300,14 @@ impl<'a> Lowerer<'a> {
                 .map(|value| self.expr(value))
                 .collect::<Vec<_>>()
         });
-        let call = build::call("asm", None, Target::Unknown, inputs, span);
+        // Only an instruction that names a barrier, a fence or a wait can order threads.
+        let code = node.field("assembly_code").map(Node::text).unwrap_or_default();
+        let call = if ["bar", "fence", "wait", "sync"].iter().any(|word| code.contains(word)) {
+            build::call("asm", None, Target::Unknown, inputs, span)
+        } else {
+            let target = Target::External { from: self.file, interface: None };
+            build::call("__plain_asm", None, target, inputs, span)
+        };
         self.emit(StmtKind::Evaluate(build::call_value(call, Type::Void, span)), span);
         for output in outputs {
             let varying = library::thread(crate::ir::ThreadVar::ThreadIdx, 0, span);

@@ -224,7 +224,20 @@ impl<'a> Lowerer<'a> {
     /// The scope of the namespace, class or enumeration that `path` names.
     pub(super) fn scope_of(&mut self, path: &Path<'a>) -> Option<ScopeId> {
         let enumeration = || self.find(path.owner, &format!("enum {}", path.name));
-        if let Some(Entity::Namespace(scope)) = enumeration().or_else(|| self.entity(path)) {
+        // A name before `::` is never a variable's, so one of the same name hides nothing.
+        let namespace = || {
+            let mut around = self
+                .scopes
+                .outwards(self.scope)
+                .filter_map(|it| self.scopes.member(it, &path.name));
+            around
+                .find(|it| !matches!(it, Entity::Variable(_) | Entity::Field(_) | Entity::Place(_)))
+                .cloned()
+        };
+        let named = || {
+            if matches!(path.owner, Owner::Unqualified) { namespace() } else { self.entity(path) }
+        };
+        if let Some(Entity::Namespace(scope)) = enumeration().or_else(named) {
             return Some(scope);
         }
         let class = self.named_type(path).and_then(|named| self.class_of(&named.ty))?;

@@ -48,8 +48,8 @@ impl<'a> Syntax<'a> {
     pub fn parse(source: &'a DirectiveText<'a>) -> Option<Self> {
         let sentinel = if source.language == Language::Fortran { "!$" } else { "#pragma " };
         let (groups, unclosed) = outer_groups(source.text);
-        let text = source.text.get(..unclosed.unwrap_or(source.text.len()))?;
-        let mut code = [sentinel, text].concat().into_bytes();
+        let text = without_last_commas(source.text.get(..unclosed.unwrap_or(source.text.len()))?);
+        let mut code = [sentinel, &text].concat().into_bytes();
         let (mut tree, mut unread) = (run(&code)?, Vec::new());
         if tree.root_node().has_error() {
             for (at, group) in groups.into_iter().enumerate() {
@@ -93,6 +93,12 @@ pub fn children(node: Node) -> Vec<Node> {
 
 pub fn named_children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
+}
+
+/// Compilers let a list end in a comma. It gives way to a blank, so that offsets hold.
+fn without_last_commas(text: &str) -> String {
+    let is_last = |at: usize| text[at + 1..].trim_start().starts_with(')');
+    text.char_indices().map(|(at, it)| if it == ',' && is_last(at) { ' ' } else { it }).collect()
 }
 
 /// The outermost parenthesised ranges, and the start of a last one that does not close.

@@ -239,6 +239,10 @@ impl Renderer<'_> {
         let (body, text) = (bodies.first()?, made.as_str());
         let length = body.as_str().trim_end().len();
         let span = Span { expanded: true, ..body.span(0..length) };
+        if length == 0 {
+            out.push_from(&made, 0..text.len());
+            return Some(());
+        }
         let Some(start) = text.find(&body.as_str()[..length]) else {
             out.push(text, span);
             return Some(());

@@ -7,7 +7,7 @@ __global__ void two_arrays(float *a) {
     extern __shared__ float s[];
     float *second = s + blockDim.x;
     s[threadIdx.x] = 0;
-    second[threadIdx.x] = a[threadIdx.x]; // expect: error shared-memory-size s
+    second[threadIdx.x] = a[threadIdx.x]; // expect: error shared-memory-size second
 }
 
 __global__ void small_static(float *a) {

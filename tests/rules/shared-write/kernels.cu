@@ -20,7 +20,7 @@ __global__ void maximum(const float *a, float *best) {
 }
 
 __global__ void histogram(const int *keys, int *bins) {
-    bins[keys[ID]]++; // expect: warning shared-write bins
+    bins[keys[ID] % 64]++; // expect: warning shared-write bins
 }
 
 __global__ void row_sums(const float *m, float *sums) {
@@ -54,6 +54,7 @@ __global__ void under_a_lock(int *lock, float *total) {
     if (threadIdx.x != 0) return;
     while (atomicCAS(lock, 0, 1) != 0) {}
     *total += 1;
+    __threadfence();
     atomicExch(lock, 0);
 }
 

@@ -6,7 +6,7 @@ void faulty(int n, const double *x, const int *key, const int *from, const int *
     for (int i = 0; i < n; i++) {
         a[i / 2] += x[i]; // expect: error shared-write a
         b[(int)x[i]] += x[i]; // expect: warning shared-write b
-        count[key[i]]++; // expect: warning shared-write count
+        count[key[i] % 8]++; // expect: warning shared-write count
         c[from[i]] += x[i]; // expect: warning shared-write c
         c[to[i]] -= x[i];
         d[i] += x[i]; // expect: error shared-write d
@@ -41,6 +41,6 @@ void correct(int n, int wanted, const double *x, const int *order, const int *st
         if (order[i] == wanted)
             where[0] = i;
 #pragma acc atomic update
-        count[order[i] % 8]++;
+        count[start[i] % 8]++;
     }
 }

@@ -1,5 +1,6 @@
 //! Variables, components, elements and sections.
 
+use crate::ir::Side;
 use std::sync::Arc;
 
 use super::{opaque, shaped};
@@ -14,7 +15,13 @@ use crate::source::Span;
 impl<'a> Lowerer<'a> {
     pub fn variable(&mut self, spelt: &str, span: Span) -> Expr {
         let name = lowercase(spelt);
-        let symbol = match self.lookup(&name) {
+        // A module may name its own launch geometry `blockDim`, which its kernels do not see.
+        let is_built_in = thread_variable(&name).is_some()
+            && self.outer.as_ref().is_some_and(|it| it.signature.side != Side::Host);
+        let is_hidden = |entity: &Entity| {
+            is_built_in && matches!(entity, Entity::Variable(it) if it.storage == Storage::Global)
+        };
+        let symbol = match self.lookup(&name).filter(|it| !is_hidden(it)) {
             Some(Entity::Variable(symbol)) => symbol,
             Some(Entity::Value(value)) => return Expr::clone(&value),
             Some(Entity::Procedure(_) | Entity::Generic(_)) => {

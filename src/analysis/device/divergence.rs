@@ -1,0 +1,122 @@
+//! The uniformity analysis: do all threads of a block reach a barrier together?
+
+use super::trace::WARP;
+use crate::evidence::Doubt;
+use std::rc::Rc;
+
+use super::example::{Example, Miss, Question};
+use super::trace::{
+    AXES, Barrier, Guard, GuardKind, Scope, Trace, index_input, is_thread, peer_id, thread_id, uses,
+};
+use crate::solve::{Op, Sym};
+
+pub struct Divergence {
+    pub kind: Split,
+    /// The condition on which the threads differ.
+    pub guard: Option<Rc<Guard>>,
+    /// The peer indices name a thread that arrives, the others one that does not.
+    pub example: Example,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Split {
+    /// Some threads skip the barrier.
+    ByIndex,
+    /// Each thread decides from its own data.
+    ByData,
+    /// A thread calls a warp-level function with a mask that leaves it out.
+    OutsideMask,
+}
+
+/// `Err(Miss::Never)` when the barrier is known to be reached uniformly.
+pub fn divergence(trace: &Trace, barrier: &Barrier) -> Result<Divergence, Miss> {
+    if let Some(member) = &barrier.member {
+        // A mask may be meant for a block of less than a warp.
+        if trace.block.iter().any(|count| count.as_constant().is_none()) {
+            return Err(Miss::NotForTheseSizes);
+        }
+        let example = Question::new(trace, &barrier.guards, member.not()).example()?;
+        return Ok(Divergence { kind: Split::OutsideMask, guard: None, example });
+    }
+    let mut miss = Miss::Never;
+    // Threads that have returned are not waited for.
+    let splits = |guard: &Guard| barrier.scope == Scope::Block && guard.kind != GuardKind::Exit;
+    for (at, guard) in barrier.guards.iter().enumerate().filter(|(_, guard)| splits(guard)) {
+        match split_by(trace, barrier, at) {
+            Ok((kind, example)) => {
+                return Ok(Divergence { kind, guard: Some(guard.clone()), example });
+            }
+            Err(Miss::Never) => {}
+            Err(other) => miss = other,
+        }
+    }
+    Err(miss)
+}
+
+/// Looks for two threads of one block that pass the guards before `at`, and part there.
+fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Example), Miss> {
+    let condition = &barrier.guards[at].condition;
+    let taint = trace.taint(condition);
+    let differing: Vec<_> = taint.sources.iter().filter(|source| uses(source, is_thread)).collect();
+    if taint.murky {
+        return Err(Miss::Data);
+    }
+    if differing.is_empty() {
+        return Err(Miss::Never);
+    }
+    let (kind, fault) = if !trace.has_data(condition) {
+        (Split::ByIndex, Sym::apply(Op::And, vec![for_peer(condition), condition.not()]))
+    } else {
+        // Only what was loaded from the thread's own element is sure to differ.
+        let is_own = |source: &&&Sym| {
+            AXES.iter()
+                .any(|axis| source.linear_in(thread_id(*axis)).is_some_and(|l| l.0 != 0.into()))
+        };
+        let source = differing.iter().find(is_own).filter(|_| !uses(condition, is_thread));
+        let source = *source.ok_or(Miss::Data)?;
+        (Split::ByData, (source - &for_peer(source)).not().not())
+    };
+    // Threads that only leave do no harm on recent devices, so for those even an empty input counts
+    // as a reason to doubt. Others go on to another barrier, or are missed by a collective.
+    let is_inside = |it: &Barrier| it.guards.iter().any(|own| Rc::ptr_eq(own, &barrier.guards[at]));
+    let is_missed = trace.barriers.iter().any(|it| match it.scope {
+        Scope::Possible => is_inside(it),
+        Scope::Block => !is_inside(it) && it.span.start > barrier.span.start,
+        Scope::Warp | Scope::Fence => false,
+    });
+    let mut guards =
+        Vec::from_iter((is_missed && kind == Split::ByIndex).then(|| for_peer(condition)));
+    for (other, guard) in barrier.guards.iter().enumerate().filter(|(other, _)| *other != at) {
+        let is_shared_data =
+            || !trace.taint(&guard.condition).sources.iter().any(|s| uses(s, is_thread));
+        if trace.has_data(&guard.condition) && (kind == Split::ByData || is_shared_data()) {
+            continue;
+        }
+        guards.push(for_peer(&guard.condition));
+        if other < at || guard.kind == GuardKind::Exit {
+            guards.push(guard.condition.clone());
+        }
+    }
+    let mut example =
+        Question { guards, wide: [true; 3], early: true, ..Question::new(trace, &[], fault) }
+            .example()?;
+    let on_data =
+        kind == Split::ByData || barrier.guards.iter().any(|it| trace.has_data(&it.condition));
+    example.evidence.assume_if(on_data, "the data make the threads of a block differ");
+    let threads = trace.block.iter().fold(Sym::from(1), |all, count| &all * count);
+    if !is_missed && threads.as_constant().is_some_and(|threads| threads <= WARP) {
+        example
+            .evidence
+            .add(Doubt::Harmless("the block is one warp, and the threads that pass by only leave"));
+    }
+    Ok((kind, example))
+}
+
+/// The same formula for a second thread of the block.
+fn for_peer(value: &Sym) -> Sym {
+    value.substitute(&|input| {
+        AXES.into_iter()
+            .find(|axis| input.id == thread_id(*axis))
+            .map(|axis| index_input(peer_id(axis)))
+    })
+}

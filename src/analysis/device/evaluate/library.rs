@@ -1,0 +1,335 @@
+//! Models what device code calls without a body: intrinsics, atomics, barriers and unseen routines.
+
+use super::value::{Place, Value, key_of};
+use super::{Machine, Target};
+use crate::analysis::device::inputs::Taint;
+use crate::analysis::device::trace::{AXES, Action, Barrier, Scope, Step, WARP};
+use crate::analysis::device::uses::Mode;
+use crate::ir::{
+    self, BinaryOp, Call, Expr, Intent, Language, ReductionOp, Storage, ThreadVar, Type,
+};
+use crate::models::{Effect, Signature};
+use crate::solve::{Sym, constant, integer};
+use crate::source::Span;
+
+impl Machine<'_> {
+    pub(super) fn modelled(&mut self, signature: &Signature, call: &Call, expr: &Expr) -> Value {
+        match signature.effect {
+            Effect::BlockBarrier => {
+                self.arguments(call);
+                self.barrier(Scope::Block, call, None);
+                // Every thread gets the same answer.
+                return self.unknown(Taint { loops: self.trips.clone(), ..Taint::computed() });
+            }
+            // A fence for one block says nothing to the others.
+            Effect::Fence if call.name.ends_with("_block") => {}
+            Effect::Fence => self.barrier(Scope::Fence, call, None),
+            Effect::WarpBarrier if signature.takes_memory(call) => {
+                self.warp_transfer(signature, call)
+            }
+            Effect::WarpBarrier => return self.warp_call(call),
+            Effect::Atomic { may_lock } => return self.atomic(call, may_lock),
+            Effect::Inquiry => return self.inquiry(call, expr),
+            Effect::Pure | Effect::OnDevice => return self.intrinsic(call, expr),
+            Effect::Assert => return self.assertion(call),
+            Effect::Exit => self.jump(Target::Return(0), None),
+            // Of a pointer's target, only the first element is sure to be written.
+            Effect::Fill | Effect::Copy => {
+                let modes = [Mode::Write].into_iter().chain(std::iter::repeat(Mode::Read));
+                for (arg, mode) in call.args.iter().zip(modes) {
+                    self.hand_over(arg.value.without_casts(), mode);
+                }
+            }
+            _ if signature.takes_memory(call) => return self.foreign(call, expr, false),
+            _ => {
+                let values = self.arguments(call);
+                values
+                    .iter()
+                    .filter(|it| matches!(it, Value::Address(_)))
+                    .for_each(|it| self.escape(it));
+            }
+        }
+        self.unknown(Taint::murky())
+    }
+
+    fn arguments(&mut self, call: &Call) -> Vec<Value> {
+        call.args.iter().map(|arg| self.eval(&arg.value)).collect()
+    }
+
+    /// A call whose body is not followed. Unless it is a library's, it `may_wait` at a barrier.
+    pub(super) fn foreign(&mut self, call: &Call, expr: &Expr, may_wait: bool) -> Value {
+        if call.args.first().is_some_and(|arg| is_warp_group(&arg.value.ty)) {
+            self.arguments(call);
+            self.barrier(Scope::Warp, call, None);
+            return self.unknown(Taint::murky());
+        }
+        let interface = self.program.interface(call);
+        let parameters = interface.as_ref().map_or(&[][..], |interface| &interface.parameters);
+        let mut values = Vec::new();
+        for (at, arg) in call.args.iter().enumerate() {
+            let dummy = match &arg.keyword {
+                Some(keyword) => parameters.iter().find(|it| it.name.eq_ignore_ascii_case(keyword)),
+                None => parameters.get(at),
+            };
+            let attributes = dummy.map(|dummy| dummy.attributes);
+            let is_address = call.language == Language::C && arg.value.ty.element().is_some();
+            let by_reference =
+                attributes.map_or(call.language == Language::Fortran, |it| it.by_reference);
+            values.push(match attributes.and_then(|it| it.intent) {
+                _ if !is_address && !by_reference => self.eval(&arg.value),
+                Some(Intent::In) => self.hand_over(&arg.value, Mode::Read),
+                Some(Intent::Out) if !is_address => self.hand_over(&arg.value, Mode::Write),
+                _ => self.hand_over(&arg.value, Mode::Unknown),
+            });
+            // With no prototype in sight, C++ may still take it by reference.
+            let may_be_set = dummy.is_none() && (!arg.value.ty.is_number() || is_void(expr));
+            if may_be_set && !is_address && !by_reference && arg.value.is_place() {
+                let address = self.silently(|machine| machine.address(&arg.value));
+                self.escape(&address);
+            }
+        }
+        if may_wait {
+            self.barrier(Scope::Possible, call, None);
+        }
+        let taint = self.taint_of_all(&values);
+        self.unknown(Taint { murky: true, rounded: false, ..taint })
+    }
+
+    /// Gives code that is not followed a variable, or in C what an address points at.
+    pub(super) fn hand_over(&mut self, expr: &Expr, mode: Mode) -> Value {
+        let start = self.trace.uses.len();
+        let is_address = self.language == Language::C && expr.ty.element().is_some();
+        let is_fixed = |it: &ir::SymbolRef| {
+            it.storage == Storage::Constant || matches!(it.ty, Type::Procedure)
+        };
+        let value = if expr.root().is_some_and(is_fixed) {
+            return self.eval(expr);
+        } else if mode == Mode::Read && !is_address {
+            self.eval(expr)
+        } else {
+            let is_whole = expr.ty.is_array()
+                && expr.root().is_some_and(|it| it.storage != Storage::Parameter);
+            let place = if is_address && !is_whole {
+                let address = self.eval(expr);
+                self.pointee(address)
+            } else {
+                self.place(expr)
+            };
+            let stored = self.unknown_int(Taint::murky());
+            self.note_use(&place, expr, mode, Some(stored));
+            match place {
+                Place::Slot(slot) => Value::Address(slot),
+                Place::Memory(view) => Value::view(view),
+                Place::Elsewhere(value) => value,
+            }
+        };
+        self.uses_by(expr, start).into_iter().for_each(|it| it.by_reference = true);
+        if mode != Mode::Read {
+            self.escape(&value);
+        }
+        value
+    }
+
+    /// The thread's number within its block.
+    fn rank(&mut self) -> Sym {
+        AXES.iter().rev().fold(Sym::default(), |outer, &axis| {
+            let index = self.thread(ThreadVar::ThreadIdx, axis);
+            &(&outer * &self.trace.block[axis]) + &self.as_int(&index)
+        })
+    }
+
+    fn barrier(&mut self, scope: Scope, call: &Call, member: Option<Sym>) {
+        self.add_barrier(scope, call.name.clone(), call.span, member);
+    }
+
+    pub(super) fn add_barrier(
+        &mut self,
+        scope: Scope,
+        name: ir::Name,
+        expr: Span,
+        member: Option<Sym>,
+    ) {
+        if self.dry || !self.alive {
+            return;
+        }
+        self.steps.push(Step::Barrier(self.trace.barriers.len()));
+        let (guards, span) = (self.guards.clone(), self.outermost(expr));
+        self.trace.barriers.push(Barrier { scope, name, guards, member, expr, span });
+    }
+
+    fn warp_call(&mut self, call: &Call) -> Value {
+        let values = self.arguments(call);
+        let takes_mask = call.name.ends_with("_sync") || call.name.ends_with("syncwarp");
+        let member = match values.first() {
+            Some(Value::Int(mask)) if takes_mask => self.membership(mask),
+            _ => None,
+        };
+        // The exchanges without a mask do not make the lanes meet, where those run apart.
+        if takes_mask {
+            self.barrier(Scope::Warp, call, member);
+        }
+        let result = self.unknown_int(Taint::murky());
+        match values.as_slice() {
+            [_, Value::Int(vote)] if call.name.ends_with("ballot_sync") => {
+                self.ballots.push((result.clone(), vote.not().not()));
+                Value::Int(result)
+            }
+            _ => self
+                .unknown(Taint { objects: self.taint_of_all(&values).objects, ..Taint::murky() }),
+        }
+    }
+
+    /// A warp loads or stores a tile together. Only the tile's first element is recorded.
+    fn warp_transfer(&mut self, signature: &Signature, call: &Call) {
+        self.barrier(Scope::Warp, call, None);
+        for (parameter, arg) in signature.bind(call) {
+            match (self.eval(arg), &parameter.memory, arg.ty.element()) {
+                (Value::View(view), Some(memory), Some(element)) => {
+                    let first = Expr { ty: element.clone(), ..arg.clone() };
+                    let action = if memory.is_written() {
+                        Action::Write(Taint::computed(), 0.into())
+                    } else {
+                        Action::Read
+                    };
+                    self.record(&view, &first, action);
+                }
+                (value, ..) => self.escape(&value),
+            }
+        }
+        self.barrier(Scope::Warp, call, None);
+    }
+
+    /// The condition that this thread's lane is in `mask`.
+    fn membership(&mut self, mask: &Sym) -> Option<Sym> {
+        if let Some((_, vote)) = self.ballots.iter().find(|(result, _)| result == mask) {
+            return Some(vote.clone());
+        }
+        let bits = mask.as_constant()? & 0xffff_ffff;
+        if bits == 0xffff_ffff {
+            return None;
+        }
+        let lane = Sym::binary(BinaryOp::Rem, &self.rank(), &WARP.into());
+        let shifted = Sym::binary(BinaryOp::Shr, &bits.into(), &lane);
+        Some(Sym::binary(BinaryOp::BitAnd, &shifted, &1.into()).not().not())
+    }
+
+    fn atomic(&mut self, call: &Call, may_lock: bool) -> Value {
+        let Some((first, rest)) = call.args.split_first() else {
+            return self.unknown(Taint::murky());
+        };
+        rest.iter().for_each(|arg| drop(self.eval(&arg.value)));
+        let target = match (&first.value.kind, first.value.ty.element()) {
+            (ir::ExprKind::AddressOf(inner), _) => Expr::clone(inner),
+            (_, Some(element)) if call.language == Language::C => {
+                let pointer = Box::new(first.value.clone());
+                Expr::new(ir::ExprKind::Deref(pointer), element.clone(), first.value.span)
+            }
+            _ => first.value.clone(),
+        };
+        let (start, place) = (self.trace.uses.len(), self.place(&target));
+        let (mut taint, stored) = (Taint::murky(), self.unknown_int(Taint::murky()));
+        self.note_use(&place, &target, Mode::Update(ReductionOp::Add), Some(stored));
+        self.uses_by(&target, start).into_iter().for_each(|it| it.atomic = true);
+        match place {
+            Place::Memory(view) => {
+                taint.objects = Taint::object_bit(view.object);
+                self.record(&view, &target, Action::Atomic);
+            }
+            Place::Slot(slot) => self.escape(&Value::Address(slot)),
+            Place::Elsewhere(_) => {}
+        }
+        // A lock orders accesses as a barrier does.
+        if may_lock {
+            self.barrier(Scope::Possible, call, None);
+        }
+        self.unknown(taint)
+    }
+
+    fn assertion(&mut self, call: &Call) -> Value {
+        if let Some(test) = call.args.first().map(|arg| &arg.value) {
+            let holds = self.condition(test);
+            self.leave_unless(&holds, test.span, Target::Return(0));
+        }
+        self.unknown(Taint::default())
+    }
+
+    /// A size or status, which varies only with the subscripts that lead to its argument.
+    fn inquiry(&mut self, call: &Call, expr: &Expr) -> Value {
+        if let Some(bound) = self.array_bound(call) {
+            return Value::Int(bound);
+        }
+        let places = call.args.iter().filter(|arg| arg.value.is_place());
+        let operands: Vec<_> = places
+            .filter_map(|arg| match self.place(&arg.value) {
+                Place::Memory(view) => Some(Value::Int(&view.offset + view.object as i64)),
+                _ => None,
+            })
+            .collect();
+        let question = key_of((expr.spell(call.language), self.frames.last().map(|it| it.call)));
+        self.applied(
+            (question, false),
+            &operands,
+            Taint { computed: true, ..self.taint_of_all(&operands) },
+        )
+    }
+
+    fn array_bound(&mut self, call: &Call) -> Option<Sym> {
+        let array = call.argument(0, "array").filter(|array| array.ty.is_array())?;
+        let Place::Memory(view) = self.place(array) else { return None };
+        let dims = match call.argument(1, "dim") {
+            Some(dim) => {
+                let at = usize::try_from(constant(dim)?.checked_sub(1)?).ok()?;
+                view.dims.get(at..=at)?
+            }
+            None => view.dims.as_slice(),
+        };
+        match (call.name.as_str(), dims) {
+            ("size", [_, ..]) => Sym::product(dims.iter().map(|dim| &dim.extent)),
+            ("lbound", [dim]) => Some(dim.lower.clone()),
+            ("ubound", [dim]) => Some(&(&dim.lower + dim.extent.as_ref()?) + -1),
+            _ => None,
+        }
+    }
+
+    fn intrinsic(&mut self, call: &Call, expr: &Expr) -> Value {
+        if let ("merge", [then, otherwise, test]) = (call.name.as_str(), call.args.as_slice()) {
+            let parts = [test, then, otherwise].map(|arg| arg.value.clone());
+            return self.select(&parts, &expr.ty);
+        }
+        if matches!(call.name.as_str(), "ceiling" | "floor") && expr.ty.is_integral() {
+            let real = Expr { ty: Type::Real { bytes: 8 }, ..expr.clone() };
+            return self.rounded(&real);
+        }
+        let values = self.arguments(call);
+        let integers: Option<Vec<_>> = values
+            .iter()
+            .map(|value| if let Value::Int(value) = value { Some(value.clone()) } else { None })
+            .collect();
+        if let Some(value) = integers
+            .and_then(|integers| integer::function(call, &integers))
+            .filter(|_| !matches!(expr.ty, Type::Real { .. }))
+        {
+            return Value::Int(value);
+        }
+        values.iter().filter(|it| matches!(it, Value::Address(_))).for_each(|it| self.escape(it));
+        let mut taint = self.taint_of_all(&values);
+        taint.rounded |= call.args.iter().any(|arg| !arg.value.ty.scalar().is_integral());
+        // A bit count is tied to its operand, and memory may be read through an address.
+        taint.computed |= expr.ty.is_integral();
+        taint.murky |= values.iter().any(|value| matches!(value, Value::View(_)));
+        self.applied((key_of(&call.name), false), &values, taint)
+    }
+}
+
+/// A cooperative group within one warp, whose collectives make only its own threads meet.
+fn is_warp_group(ty: &Type) -> bool {
+    let name = ty.element().unwrap_or(ty).as_record().map_or("", |record| &record.name);
+    let Some(size) = name.strip_prefix("thread_block_tile") else {
+        return name == "coalesced_group";
+    };
+    size.trim_matches(['<', '>']).parse().is_ok_and(|size: i64| size <= WARP)
+}
+
+fn is_void(expr: &Expr) -> bool {
+    matches!(expr.ty, Type::Void | Type::Unknown)
+}

@@ -1,0 +1,171 @@
+//! Reads and writes places, and records those that are memory.
+
+use std::rc::Rc;
+
+use super::Machine;
+use super::value::{Lazy, Place, Slot, Value, View, is_pointer, key_of};
+use crate::analysis::device::inputs::{Formula, Source, Taint};
+use crate::analysis::device::trace::{Access, Action, ObjectKind, Step, index_input};
+use crate::analysis::device::uses::Mode;
+use crate::analysis::site::Known;
+use crate::ir::{Expr, Language, SymbolRef, Type};
+
+impl Machine<'_> {
+    pub(super) fn slot_value(&mut self, slot: &Slot) -> Value {
+        let own = self.variables.get(&slot.key);
+        if own.is_none() && self.dry && !self.peeked.contains(&slot.key) {
+            self.peeked.push(slot.key);
+        }
+        let whole = own.or_else(|| self.outside.get(&slot.key)).cloned();
+        let whole = whole.unwrap_or_else(|| self.unknown(Taint::murky()));
+        slot.fields.iter().fold(whole, |value, name| value.field(name))
+    }
+
+    pub(super) fn set_slot(&mut self, slot: &Slot, mut value: Value) {
+        if !slot.fields.is_empty() {
+            value = self.slot_value(&Slot::whole(slot.key)).with_field(&slot.fields, value);
+        }
+        self.variables.insert(slot.key, value);
+    }
+
+    /// The value at a place. A C array gives its address, and a Fortran array all its elements.
+    pub(super) fn read(&mut self, place: Place, expr: &Expr) -> Value {
+        if let (Place::Memory(view), true, Language::C) =
+            (&place, expr.ty.is_array(), self.language)
+        {
+            return Value::view(view.clone().first());
+        }
+        self.note_use(&place, expr, Mode::Read, None);
+        let is_address =
+            expr.as_var().map_or(expr.ty.is_pointer(), |it| is_pointer(it, self.language));
+        let (value, path) = match place {
+            Place::Slot(slot) => {
+                (self.slot_value(&slot), is_address.then(|| self.slot_path(&slot)).flatten())
+            }
+            Place::Elsewhere(value) => (value, None),
+            Place::Memory(view) => {
+                self.record(&view, expr, Action::Read);
+                let lazy = self.contents(&view, &expr.ty);
+                let is_named = expr.ty.is_integral() || is_address;
+                let name = if is_named { expr.spell(self.language).into() } else { lazy.name };
+                let path = view
+                    .path
+                    .filter(|_| is_address && matches!(lazy.taint.origin, Source::Table(_)));
+                (Value::Lazy(Rc::new(Lazy { name, ..lazy })), path)
+            }
+        };
+        let is_loaded = matches!(value, Value::Lazy(_));
+        match self.coerce(value, &expr.ty) {
+            Value::View(view) if is_loaded => {
+                Value::view(View { path: path.map(|it| it.followed()), ..View::clone(&view) })
+            }
+            value => value,
+        }
+    }
+
+    /// What memory holds at this moment.
+    fn contents(&mut self, view: &View, ty: &Type) -> Lazy {
+        let is_here =
+            |field: &Option<_>| field.is_none() || view.field.is_none() || *field == view.field;
+        let writes = self.writes.get(&view.object).into_iter().flatten();
+        let writes: u32 = writes.filter(|it| is_here(it.0)).map(|it| it.1).sum();
+        let object = &self.trace.objects[view.object];
+        let changes = writes > 0 || object.kind.is_shared();
+        let extents = view.dims.iter().filter_map(|dim| dim.extent.clone());
+        let operands: Vec<_> = [view.offset.clone()].into_iter().chain(extents).collect();
+        let mut taint = Taint::default();
+        operands.iter().for_each(|operand| taint.absorb(&self.trace.taint(operand)));
+        taint.objects |= Taint::object_bit(view.object);
+        taint.rounded = false;
+        taint.computed |= changes;
+        taint.murky |= object.kind == ObjectKind::Private;
+        // What a pointer that was loaded leads to varies as the pointer does.
+        if let Some(pointer) = self.pointers.get(&view.object) {
+            taint.add_loops(&pointer.loops);
+        }
+        if changes {
+            self.trips.iter().for_each(|trip| taint.add_source(&index_input(*trip)));
+            taint.add_loops(&self.trips);
+        } else {
+            taint.origin = Source::Table(view.object);
+        }
+        let function = key_of((view.object, writes));
+        let key = key_of((function, &operands));
+        let has_parts = !ty.is_number() && !ty.is_array();
+        let symbol = Some(object.symbol.clone()).filter(|_| has_parts);
+        if !changes && !taint.murky {
+            self.trace.formulas.insert(key, Formula { function, commutes: false, operands });
+        }
+        let known = if changes { Known::Unknown } else { Known::clone(&view.contents) };
+        Lazy { key, name: Default::default(), symbol, known, taint }
+    }
+
+    /// What a pointer or allocatable component holds. Device code seldom changes those.
+    pub(super) fn descriptor(&mut self, view: &View, field: &SymbolRef) -> Lazy {
+        let view = View { dims: Vec::new(), ..view.clone() };
+        Lazy { name: field.name.clone(), ..self.contents(&view, &Type::Unknown) }
+    }
+
+    pub(super) fn write(&mut self, place: Place, target: &Expr, value: Value) {
+        let is_wanted = !self.dry && (self.trace.is_region() || matches!(place, Place::Memory(_)));
+        let stored = is_wanted.then(|| self.as_int(&value));
+        self.note_use(&place, target, Mode::Write, stored.clone());
+        match place {
+            Place::Slot(slot) => {
+                let value = self.coerce(value, &target.ty);
+                self.set_slot(&slot, value);
+            }
+            Place::Memory(view) => {
+                let taint = if target.ty.is_array() { Taint::murky() } else { self.taint(&value) };
+                self.record(&view, target, Action::Write(taint, stored.unwrap_or_default()));
+            }
+            Place::Elsewhere(_) => {}
+        }
+    }
+
+    /// Code that is not followed may change what this value points to.
+    pub(super) fn escape(&mut self, value: &Value) {
+        match value {
+            Value::Address(slot) => {
+                let unknown = self.unknown(Taint::murky());
+                self.set_slot(slot, unknown);
+            }
+            Value::View(view) => self.count_write(view),
+            _ => {}
+        }
+    }
+
+    fn count_write(&mut self, view: &View) {
+        *self.writes.entry(view.object).or_default().entry(view.field.clone()).or_default() += 1;
+    }
+
+    pub(super) fn record(&mut self, view: &View, expr: &Expr, action: Action) {
+        if !matches!(action, Action::Read) {
+            self.count_write(view);
+        }
+        // Of a whole array or a section, only the single subscripts are checked.
+        let is_whole = expr.ty.is_array();
+        if self.dry || !self.alive || is_whole && view.subscripts.is_empty() {
+            return;
+        }
+        let offset = if is_whole { self.unknown_int(Taint::murky()) } else { view.offset.clone() };
+        let bytes = self.stride_of(expr.ty.scalar());
+        self.steps.push(Step::Access(self.trace.accesses.len()));
+        let object = &self.trace.objects[view.object];
+        let is_carved = object.kind == ObjectKind::DynamicShared && self.frames.is_empty();
+        let part = expr.root().filter(|_| is_carved).map(|root| &root.name);
+        self.trace.accesses.push(Access {
+            object: view.object,
+            name: part.unwrap_or(&object.name).clone(),
+            offset,
+            bytes,
+            subscripts: view.subscripts.clone(),
+            action,
+            volatile: view.volatile || expr.root().is_some_and(|root| root.attributes.volatile),
+            guards: self.guards.clone(),
+            expr: expr.span,
+            span: self.outermost(expr.span),
+            statement: self.statement,
+        });
+    }
+}

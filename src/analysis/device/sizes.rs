@@ -1,0 +1,234 @@
+//! Chooses values for the sizes that the source leaves open.
+//!
+//! Unseen code may tie sizes to each other, so no single choice is evidence. A fault counts when
+//! it shows under every one of several very different choices.
+
+use super::trace::{AXES, Trace, WARP, block_id, uses};
+use crate::solve::interval::{Interval, Ranges};
+use crate::solve::{Atom, Input, Op, Sym, Valuation};
+
+const LARGE: i64 = 100_003;
+/// More elements than a grid of a fixed size has threads.
+const HUGE: i64 = 67_108_879;
+
+/// Blocks to try, by the number of axes that the kernel reads.
+const SHAPES: [&[[i64; 3]]; 3] = [
+    &[[256, 1, 1], [128, 1, 1], [64, 1, 1], [512, 1, 1], [32, 1, 1], [2, 1, 1]],
+    &[[16, 16, 1], [32, 8, 1], [8, 8, 1], [32, 4, 1], [4, 4, 1], [2, 2, 1]],
+    &[[8, 8, 4], [16, 4, 4], [4, 4, 4], [2, 2, 2]],
+];
+
+/// The open sizes of some formulas, and the conditions that hold among them.
+pub struct Sizes<'a> {
+    trace: &'a Trace,
+    /// Those that shape the block.
+    shaping: Vec<Input>,
+    /// Those that are a whole axis of the grid, with the number of blocks to assume.
+    grids: Vec<(u64, i64)>,
+    pub free: Vec<Input>,
+    /// Those of all the sizes that do not come in through the conditions alone.
+    pub direct: Vec<Input>,
+    pub conditions: Vec<&'a Sym>,
+}
+
+impl<'a> Sizes<'a> {
+    /// `conditions` that share no input with the formulas or the geometry are left out. `wide`
+    /// says on which axes a grid of unknown size may be taken as large.
+    pub fn new<'f>(
+        trace: &'a Trace,
+        formulas: impl IntoIterator<Item = &'f Sym>,
+        conditions: impl IntoIterator<Item = &'a Sym>,
+        wide: [bool; 3],
+    ) -> Self {
+        let mut all: Vec<Input> = Vec::new();
+        formulas.into_iter().for_each(|formula| add_inputs(&mut all, formula));
+        let own = all.clone();
+        trace.grid.iter().chain(&trace.block).for_each(|count| add_inputs(&mut all, count));
+        let mut direct = all.clone();
+        let mut waiting: Vec<_> = conditions.into_iter().chain(trace.facts()).collect();
+        let mut conditions = Vec::new();
+        while let Some(at) =
+            waiting.iter().position(|c| uses(c, |id| all.iter().any(|i| i.id == id)))
+        {
+            let condition = waiting.remove(at);
+            add_inputs(&mut all, condition);
+            conditions.push(condition);
+        }
+        all.retain(|input| trace.is_size(input));
+        // In `min(n, 256)` threads, `n` is a size like any other.
+        let is_capped = |count: &Sym| {
+            Interval::of(count, &Ranges::new()).1 <= 1024
+                || matches!(count.as_apply(), Some((Op::Select, [_, a, b])) if a.as_constant().or(b.as_constant()).is_some())
+        };
+        let shapes_block = |input: &Input| {
+            trace.block.iter().any(|count| !is_capped(count) && uses(count, |id| id == input.id))
+        };
+        let (shaping, mut free): (Vec<_>, Vec<_>) = all.into_iter().partition(shapes_block);
+        let mut grids = Vec::new();
+        for axis in AXES {
+            let Some(Atom::Input(input)) = trace.grid[axis].as_atom() else { continue };
+            if !own.contains(input) || trace.site.is_none() {
+                let unused = !own.iter().any(|input| input.id == block_id(axis));
+                grids.push((input.id, if wide[axis] && !unused { 65_535 } else { 1 }));
+                free.retain(|other| other != input);
+            }
+        }
+        direct.retain(|input| free.contains(input) || shaping.contains(input));
+        Self { trace, shaping, grids, free, direct, conditions }
+    }
+
+    pub fn shapes_block(&self) -> bool {
+        !self.shaping.is_empty()
+    }
+
+    pub fn shapes_with(&self, input: &Input) -> bool {
+        self.shaping.contains(input)
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.free.iter().chain(&self.shaping)
+    }
+
+    pub fn has_open_grid(&self) -> bool {
+        !self.grids.is_empty()
+    }
+
+    /// The blocks to try, most usual first. A block that the source gives is the only one.
+    pub fn shapes(&self) -> &'static [[i64; 3]] {
+        let rank = self.trace.thread_axes.iter().rposition(|used| *used).unwrap_or(0);
+        let shapes = SHAPES[rank];
+        if self.shapes_block() { shapes } else { &shapes[..1] }
+    }
+
+    /// Unequal values of a size that a test would use, together about a million elements or fewer.
+    pub fn usual(&self) -> Vec<i64> {
+        let base = match self.free.len() {
+            0 | 1 => 1000,
+            2 => 100,
+            _ => 36,
+        };
+        (0..).map(|rank| base + 6 * rank).take(self.free.len()).collect()
+    }
+
+    /// Each size at the bound that the conditions give it.
+    pub fn largest(&self) -> Vec<i64> {
+        vec![HUGE; self.free.len()]
+    }
+
+    /// Whole multiples of any likely block or tile.
+    pub fn round(&self) -> impl Iterator<Item = Vec<i64>> {
+        [3072, 512, 64].into_iter().map(|size| vec![size; self.free.len()])
+    }
+
+    /// The choices that tell a fault from a tie between sizes: all equal, and each one extreme.
+    pub fn extremes(&self) -> Vec<Vec<i64>> {
+        let count = self.free.len();
+        let mut choices = vec![vec![3; count], vec![37; count]];
+        let is_fixed =
+            !self.trace.grid.iter().any(|blocks| blocks.mentions(&|it| self.free.contains(it)));
+        let large = if is_fixed && self.trace.launch().is_some() && !self.has_open_grid() {
+            HUGE
+        } else {
+            LARGE
+        };
+        for at in 0..count {
+            for (others, extreme) in [(5, large), (37, 0), (37, 1), (37, 2)] {
+                let mut choice = vec![others; count];
+                choice[at] = extreme;
+                choices.push(choice);
+            }
+        }
+        choices.dedup();
+        choices
+    }
+
+    /// Values near `choice` under which the launch happens.
+    pub fn valuation(&self, choice: &[i64], shape: [i64; 3]) -> Option<Valuation> {
+        let mut values: Valuation =
+            self.free.iter().map(|i| i.id).zip(choice.iter().copied()).collect();
+        values.extend(self.grids.iter().copied());
+        for input in &self.shaping {
+            let is_whole =
+                |axis: &usize| self.trace.block[*axis] == Atom::Input(input.clone()).into();
+            let whole = AXES.into_iter().find(is_whole);
+            values.insert(input.id, whole.map_or(shape.iter().product(), |axis| shape[axis]));
+        }
+        self.satisfy(&mut values)?;
+        let (grid, block) = self.trace.geometry(&values)?;
+        let threads = block.iter().try_fold(1i64, |all, count| all.checked_mul(*count))?;
+        // Conditions that shrink a chosen block to less than a warp describe a corner case.
+        let fewest = if self.shapes_block() { shape.iter().product::<i64>().min(WARP) } else { 1 };
+        let is_legal = grid.iter().chain(&block).all(|count| *count > 0)
+            && threads <= 1024
+            && grid[0] <= i64::from(i32::MAX);
+        (is_legal && threads >= fewest).then_some(values)
+    }
+
+    /// Moves sizes, one at a time, until the conditions among them hold.
+    fn satisfy(&self, values: &mut Valuation) -> Option<()> {
+        let closed = |condition: &&&Sym| !condition.mentions(&|input| !self.trace.is_size(input));
+        let conditions: Vec<&Sym> = self.conditions.iter().filter(closed).copied().collect();
+        let fails = |c: &Sym, values: &Valuation| c.evaluate(values).is_none_or(|value| value == 0);
+        let failures = |values: &Valuation| conditions.iter().filter(|c| fails(c, values)).count();
+        while let Some(condition) = conditions.iter().find(|c| fails(c, values)) {
+            let before = failures(values);
+            let mut inputs = Vec::new();
+            add_inputs(&mut inputs, condition);
+            let moves = inputs.iter().rev().flat_map(|input| {
+                candidates(condition, input.id, values).into_iter().map(|value| (input.id, value))
+            });
+            *values = moves
+                .map(|moved| values.clone().into_iter().chain([moved]).collect())
+                .find(|moved| failures(moved) < before)?;
+        }
+        Some(())
+    }
+}
+
+impl Trace {
+    /// The grid and the block under these values.
+    pub fn geometry(&self, values: &Valuation) -> Option<([i64; 3], [i64; 3])> {
+        let all = |[x, y, z]: &[Sym; 3]| {
+            Some([x.evaluate(values)?, y.evaluate(values)?, z.evaluate(values)?])
+        };
+        Some((all(&self.grid)?, all(&self.block)?))
+    }
+}
+
+pub fn add_inputs(inputs: &mut Vec<Input>, value: &Sym) {
+    value.for_each_input(&mut |input| {
+        if !inputs.iter().any(|seen| seen.id == input.id) {
+            inputs.push(input.clone());
+        }
+    });
+}
+
+/// Values of one input that may make a condition hold.
+fn candidates(condition: &Sym, id: u64, values: &Valuation) -> Vec<i64> {
+    let now = values.get(&id).copied().unwrap_or(0);
+    let mut found = Vec::new();
+    roots(condition, id, values, &mut found);
+    let multiples = [2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 3072];
+    found.extend(multiples.map(|of| (now / of).saturating_add(1).saturating_mul(of)));
+    found.extend([now.saturating_add(1), 1, 0]);
+    found
+}
+
+/// The values around which the comparisons in a condition change.
+fn roots(condition: &Sym, id: u64, values: &Valuation, found: &mut Vec<i64>) {
+    match condition.as_apply() {
+        Some((Op::Rem, [_, by])) => found.extend(
+            by.evaluate(values)
+                .and_then(|by| values.get(&id)?.checked_div(by)?.checked_add(1)?.checked_mul(by)),
+        ),
+        Some((_, operands)) => operands.iter().for_each(|part| roots(part, id, values, found)),
+        None => {
+            let root = condition.linear_in(id).and_then(|(slope, rest)| {
+                rest.evaluate(values)?.checked_neg()?.checked_div(slope.evaluate(values)?)
+            });
+            found.extend(
+                root.into_iter().flat_map(|r| [r, r.saturating_add(1), r.saturating_sub(1)]),
+            );
+        }
+    }
+}
