@@ -4,10 +4,9 @@ use super::thread_story::{self as story, barrier_call, coordinates, with_launch}
 use super::{Context, Sink};
 use crate::analysis::device::collisions::collision;
 use crate::analysis::device::divergence::divergence;
-use crate::analysis::device::races::is_exchanged;
-use crate::analysis::device::races::{NO_BLOCK, Race};
-use crate::analysis::device::trace::ObjectKind;
-use crate::analysis::device::trace::{Access, Action, Trace};
+use crate::analysis::device::races::{NO_BLOCK, Race, is_exchanged};
+use crate::analysis::device::sizes::is_capped;
+use crate::analysis::device::trace::{Access, Action, ObjectKind, Trace};
 use crate::evidence::Doubt;
 use crate::finding::{Fault, Finding, Offer, Outcome, Repair};
 use crate::ir::{Language, Stmt, StmtKind};
@@ -46,11 +45,11 @@ pub(super) fn is_for_exchange(trace: &Trace, object: usize) -> bool {
     kind.is_shared() || kind == ObjectKind::Global && is_exchanged(trace, object)
 }
 
-/// Whether every launch of the kernel that the entry reaches has a constant block.
+/// Whether every launch of the kernel that the entry reaches has a block that the source sets.
 fn knows_all_blocks(context: &Context, trace: &Trace) -> bool {
     let launches = context.sites().iter().filter_map(|site| site.launch.as_ref());
     let own = launches.filter(|it| it.kernel.name_span == trace.procedure.name_span);
-    own.flat_map(|it| &it.block).chain(&trace.block).all(|count| count.as_constant().is_some())
+    own.flat_map(|it| &it.block).chain(&trace.block).all(is_capped)
 }
 
 /// A barrier that only some threads reach, or an update that needs an atomic, explains the race.

@@ -8,14 +8,16 @@ use rustc_hash::FxHashMap;
 use super::ledger::{Cell, Ledger, Touch, warp_of};
 use super::races::Race;
 use super::trace::{
-    AXES, Access, Action, Guard, ObjectKind, Scope, Step, Trace, WARP, block_id, is_thread,
-    thread_id, uses,
+    AXES, Access, Action, Guard, GuardKind, ObjectKind, Scope, Step, Trace, WARP, block_id,
+    is_thread, thread_id, uses,
 };
 use crate::evidence::{Doubt, Evidence};
 use crate::solve::{Sym, Valuation};
 
 /// How many accesses and trips one run may make, each by all threads.
-const MOST_STEPS: usize = 800;
+const MOST_STEPS: usize = 1000;
+/// A loop that has made this many starts no second trip, or no later one, to leave some for the code after it.
+const MOST_IN_LOOP: [usize; 2] = [300, 150];
 
 pub const TOO_COMPLEX: &str = "too complex";
 
@@ -47,6 +49,8 @@ pub struct Block<'a> {
     /// For each access that was run, the counts of its loops.
     moments: Vec<Vec<(u64, i64)>>,
     budget: usize,
+    /// The latest barrier at which the block met.
+    last_met: Option<usize>,
     /// At most one for each array.
     pub found: Vec<Race>,
     pub doubt: Option<&'static str>,
@@ -78,6 +82,7 @@ impl<'a> Block<'a> {
             ledger: Ledger::default(),
             moments: Vec::new(),
             budget: MOST_STEPS,
+            last_met: None,
             found: Vec::new(),
             doubt: (!trace.complete).then_some(TOO_COMPLEX),
             misfit: false,
@@ -106,7 +111,7 @@ impl<'a> Block<'a> {
         let trace = self.trace;
         let (mut barriers, mut is_watched) = (Vec::new(), false);
         Step::walk(body, &mut |step| match step {
-            Step::Barrier(at) => barriers.push(&trace.barriers[*at]),
+            Step::Barrier(at) => barriers.push(*at),
             Step::Access(at) => is_watched |= self.watched[trace.accesses[*at].object],
             Step::Loop(..) => {}
         });
@@ -119,7 +124,13 @@ impl<'a> Block<'a> {
         };
         let mut next: Vec<_> =
             recurrences.iter().map(|it| (it.id, self.resolved(&it.first))).collect();
+        let (start, mut made) = (self.budget, 0);
         for count in sample {
+            if start - self.budget > MOST_IN_LOOP[usize::from(made > 1)] {
+                self.doubt = Some(TOO_COMPLEX);
+                break;
+            }
+            made += 1;
             self.values.insert(trip, *count);
             self.passed.clear();
             self.carried.extend(next);
@@ -131,12 +142,14 @@ impl<'a> Block<'a> {
             next = recurrences.iter().map(|it| (it.id, self.resolved(&it.next))).collect();
         }
         // Trips that were not run may hold a barrier that these did not.
-        self.values.insert(trip, sample.len() as i64);
+        self.values.insert(trip, made);
         self.carried.extend(next);
         let varies = |guard: &&Rc<Guard>| trace.varies_with(&guard.condition, &[trip]);
-        let meets_later = barriers.iter().any(|barrier| {
+        // One that comes before the last that was met leaves the end of a trip as it is.
+        let last_met = self.last_met.filter(|at| !geometric && barriers.contains(at));
+        let meets_later = barriers.iter().filter(|at| Some(**at) >= last_met).any(|at| {
             let (own, others): (Vec<_>, Vec<_>) =
-                barrier.guards.iter().partition(|guard| guard.kind.is_loop());
+                trace.barriers[*at].guards.iter().partition(|guard| guard.kind.is_loop());
             let ended = own.iter().any(|guard| self.resolved(&guard.condition) == 0.into());
             !ended && (*geometric || others.iter().any(varies))
         });
@@ -211,7 +224,11 @@ impl<'a> Block<'a> {
         else {
             return;
         };
-        if barrier.scope != Scope::Warp {
+        // Unseen code that only some threads are meant to run can make a warp meet, but not the block.
+        let picks = |it: &Rc<Guard>| it.kind != GuardKind::Exit && uses(&it.condition, is_thread);
+        let is_partial = barrier.scope == Scope::Possible && barrier.guards.iter().any(picks);
+        if barrier.scope != Scope::Warp && !is_partial {
+            self.last_met = Some(at);
             return self.ledger.clear();
         }
         for (warp, lanes) in runs.chunks(WARP as usize).enumerate() {
@@ -234,14 +251,13 @@ impl<'a> Block<'a> {
         let bytes = access.bytes.evaluate(&self.values).unwrap_or(1);
         // Where every thread would race, it does not matter which of them a condition picks.
         let is_picked = |it: &(Cell, Touch)| runs[it.1.thread] == Runs::Unknown;
-        let clashes =
-            |(cell, touch): &(Cell, Touch)| self.ledger.conflict(*cell, bytes, touch).is_some();
+        let clashes = |(cell, touch): &(Cell, Touch)| self.ledger.conflict(*cell, touch).is_some();
         if !access.is_read() || !touches.iter().filter(|it| is_picked(it)).all(clashes) {
             touches.retain(|it| !is_picked(it));
         }
         let mut race: Option<Race> = None;
         for (cell, touch) in &touches {
-            let Some(earlier) = self.ledger.conflict(*cell, bytes, touch) else { continue };
+            let Some(earlier) = self.ledger.conflict(*cell, touch) else { continue };
             let found = self.race(*cell, bytes, &earlier, touch);
             self.misfit |= earlier.stored.is_some() && touch.stored.is_some();
             let is_polled = found.across_trips && earlier.is_atomic && touch.stored.is_none();

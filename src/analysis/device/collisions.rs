@@ -255,7 +255,7 @@ fn may_be_locked(trace: &Trace, access: usize) -> bool {
     let mut answer = None;
     Step::walk(&trace.steps, &mut |step| match step {
         Step::Access(at) if *at == access => answer = answer.or(Some(false)),
-        Step::Barrier(at) if trace.barriers[*at].scope == Scope::Possible => {
+        Step::Barrier(at) if matches!(trace.barriers[*at].scope, Scope::Possible | Scope::Lock) => {
             answer = answer.or(Some(true));
         }
         _ => {}

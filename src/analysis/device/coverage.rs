@@ -148,6 +148,11 @@ fn truncated_demand(
     let is_sole =
         trace.accesses.iter().all(|a| a.object != access.object || a.offset == access.offset);
 
-    (unguarded && is_plain && is_known && is_sole)
-        .then(|| (&position.slope * &rounded_down, wanted, None))
+    let covered = &position.slope * &rounded_down;
+    // Where another array has just that length, the rest of this one is a halo.
+    let mut subscripts = trace.accesses.iter().flat_map(|other| &other.subscripts);
+    let is_halo = subscripts.any(|it| {
+        follows_axis(&it.index, axis) && it.extent.as_ref() == Some(&covered) && covered != wanted
+    });
+    (unguarded && is_plain && is_known && is_sole && !is_halo).then_some((covered, wanted, None))
 }

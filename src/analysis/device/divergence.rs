@@ -82,7 +82,7 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
     let is_missed = trace.barriers.iter().any(|it| match it.scope {
         Scope::Possible => is_inside(it),
         Scope::Block => !is_inside(it) && it.span.start > barrier.span.start,
-        Scope::Warp | Scope::Fence => false,
+        Scope::Warp | Scope::Fence | Scope::Lock => false,
     });
     let mut guards =
         Vec::from_iter((is_missed && kind == Split::ByIndex).then(|| for_peer(condition)));
@@ -103,13 +103,41 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
     let on_data =
         kind == Split::ByData || barrier.guards.iter().any(|it| trace.has_data(&it.condition));
     example.evidence.assume_if(on_data, "the data make the threads of a block differ");
-    let threads = trace.block.iter().fold(Sym::from(1), |all, count| &all * count);
-    if !is_missed && threads.as_constant().is_some_and(|threads| threads <= WARP) {
+    let spare = &-&trace.block.iter().fold(Sym::from(1), |all, count| &all * count) + WARP;
+    if !is_missed && trace.never_negative(&spare, &[]) {
         example
             .evidence
             .add(Doubt::Harmless("the block is one warp, and the threads that pass by only leave"));
     }
+    if is_specialised(trace, condition) {
+        example
+            .evidence
+            .add(Doubt::Harmless("whole warps part, and both sides wait equally often"));
+    }
     Ok((kind, example))
+}
+
+/// The hardware counts the warps that arrive, at whichever barrier.
+fn is_specialised(trace: &Trace, condition: &Sym) -> bool {
+    let waits = |side: &Sym| {
+        let blocks = trace.barriers.iter().filter(|it| it.scope == Scope::Block);
+        let after = blocks.filter_map(|it| {
+            Some(it.guards.len() - 1 - it.guards.iter().position(|own| own.condition == *side)?)
+        });
+        // One under a further test or loop cannot be counted.
+        after.map(|further| (further == 0).then_some(1)).sum::<Option<usize>>()
+    };
+    let is_by_warps = match condition.as_apply() {
+        Some((Op::NotNegative, [room])) => {
+            room.linear_in(thread_id(0)).is_some_and(|(by, rest)| {
+                let edge = rest.as_constant().zip(by.as_constant());
+                matches!(edge, Some((at, 1)) if at % WARP == 0)
+                    || matches!(edge, Some((at, -1)) if at % WARP == WARP - 1)
+            })
+        }
+        _ => false,
+    };
+    is_by_warps && waits(condition).is_some() && waits(condition) == waits(&condition.not())
 }
 
 /// The same formula for a second thread of the block.

@@ -111,7 +111,9 @@ fn order(trace: &Trace, between: &[&Step]) -> Order {
     };
     match () {
         () if barriers().any(|it| it.scope == Scope::Fence) => Order::Fenced,
-        () if barriers().any(|it| it.scope == Scope::Possible) => Order::Unseen,
+        () if barriers().any(|it| matches!(it.scope, Scope::Possible | Scope::Lock)) => {
+            Order::Unseen
+        }
         () => Order::Missing,
     }
 }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::trace::WARP;
 
 const MOST_READERS: usize = 6;
+const MOST_TRIED: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Cell {
@@ -73,7 +74,7 @@ impl Ledger {
     }
 
     /// An earlier touch that nothing orders before this one, from another warp if there is one.
-    pub fn conflict(&self, cell: Cell, bytes: i64, touch: &Touch) -> Option<Touch> {
+    pub fn conflict(&self, cell: Cell, touch: &Touch) -> Option<Touch> {
         let in_cell = |offset: Option<i64>| {
             let history = self.cells.get(&Cell { offset, ..cell })?;
             // A thread that stored the value itself does not wait for the others that did.
@@ -85,9 +86,10 @@ impl Ledger {
         };
         match cell.offset {
             Some(_) => in_cell(cell.offset).or_else(|| in_cell(None)),
-            // Any element will do, so the first thread of each warp looks at a few.
+            // Any element will do, so the first thread of each warp looks at those that were touched.
             None if touch.thread.is_multiple_of(WARP as usize) => {
-                [0, 1, 32, 63].iter().find_map(|at| in_cell(Some(bytes.checked_mul(*at)?)))
+                let touched = self.cells.keys().filter(|it| it.storage == cell.storage);
+                touched.filter_map(|it| it.offset).take(MOST_TRIED).find_map(|at| in_cell(Some(at)))
             }
             None => None,
         }

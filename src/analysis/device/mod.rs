@@ -17,7 +17,7 @@ pub mod inputs;
 mod ledger;
 pub mod races;
 pub mod sharing;
-mod sizes;
+pub mod sizes;
 pub mod strays;
 pub mod trace;
 pub mod uses;

@@ -87,7 +87,8 @@ fn races_supposing(trace: &Trace, watched: &[bool], supposed: &Valuation) -> Rac
     let mut steps: Vec<_> = steps.collect();
     steps.sort();
     let formulas = accesses().map(|access| &access.offset).chain(guards.map(|g| &g.condition));
-    let sizes = Sizes::new(trace, formulas.chain(steps), [], [false; 3]);
+    let has_blocks = trace.grid.each_ref().map(|blocks| blocks.at_least(&1.into()));
+    let sizes = Sizes::new(trace, formulas.chain(steps), &has_blocks, [false; 3]);
     let run = |choice: &[i64], shape| {
         Some(Block::run(trace, watched, sizes.valuation(choice, shape)?, supposed))
     };

@@ -3,10 +3,11 @@
 //! Unseen code may tie sizes to each other, so no single choice is evidence. A fault counts when
 //! it shows under every one of several very different choices.
 
-use super::trace::{AXES, Trace, WARP, block_id, uses};
+use super::trace::{AXES, ObjectKind, Trace, WARP, block_id, uses};
 use crate::solve::interval::{Interval, Ranges};
 use crate::solve::{Atom, Input, Op, Sym, Valuation};
 
+const USUAL_EXPONENT: i64 = 10;
 const LARGE: i64 = 100_003;
 /// More elements than a grid of a fixed size has threads.
 const HUGE: i64 = 67_108_879;
@@ -26,6 +27,8 @@ pub struct Sizes<'a> {
     /// Those that are a whole axis of the grid, with the number of blocks to assume.
     grids: Vec<(u64, i64)>,
     pub free: Vec<Input>,
+    /// The largest likely value of those that cannot be large.
+    caps: Vec<(u64, i64)>,
     /// Those of all the sizes that do not come in through the conditions alone.
     pub direct: Vec<Input>,
     pub conditions: Vec<&'a Sym>,
@@ -41,7 +44,14 @@ impl<'a> Sizes<'a> {
         wide: [bool; 3],
     ) -> Self {
         let mut all: Vec<Input> = Vec::new();
-        formulas.into_iter().for_each(|formula| add_inputs(&mut all, formula));
+        let mut caps = tile_sizes(trace);
+        for formula in formulas {
+            add_inputs(&mut all, formula);
+            formula.has_atom(&mut |atom| {
+                caps.extend(exponents(atom).map(|id| (id, USUAL_EXPONENT)));
+                false
+            });
+        }
         let own = all.clone();
         trace.grid.iter().chain(&trace.block).for_each(|count| add_inputs(&mut all, count));
         let mut direct = all.clone();
@@ -55,11 +65,6 @@ impl<'a> Sizes<'a> {
             conditions.push(condition);
         }
         all.retain(|input| trace.is_size(input));
-        // In `min(n, 256)` threads, `n` is a size like any other.
-        let is_capped = |count: &Sym| {
-            Interval::of(count, &Ranges::new()).1 <= 1024
-                || matches!(count.as_apply(), Some((Op::Select, [_, a, b])) if a.as_constant().or(b.as_constant()).is_some())
-        };
         let shapes_block = |input: &Input| {
             trace.block.iter().any(|count| !is_capped(count) && uses(count, |id| id == input.id))
         };
@@ -74,7 +79,7 @@ impl<'a> Sizes<'a> {
             }
         }
         direct.retain(|input| free.contains(input) || shaping.contains(input));
-        Self { trace, shaping, grids, free, direct, conditions }
+        Self { trace, shaping, grids, free, caps, direct, conditions }
     }
 
     pub fn shapes_block(&self) -> bool {
@@ -146,6 +151,9 @@ impl<'a> Sizes<'a> {
     pub fn valuation(&self, choice: &[i64], shape: [i64; 3]) -> Option<Valuation> {
         let mut values: Valuation =
             self.free.iter().map(|i| i.id).zip(choice.iter().copied()).collect();
+        for (id, cap) in &self.caps {
+            values.entry(*id).and_modify(|value| *value = (*value).min(*cap));
+        }
         values.extend(self.grids.iter().copied());
         for input in &self.shaping {
             let is_whole =
@@ -166,8 +174,8 @@ impl<'a> Sizes<'a> {
 
     /// Moves sizes, one at a time, until the conditions among them hold.
     fn satisfy(&self, values: &mut Valuation) -> Option<()> {
-        let closed = |condition: &&&Sym| !condition.mentions(&|input| !self.trace.is_size(input));
-        let conditions: Vec<&Sym> = self.conditions.iter().filter(closed).copied().collect();
+        let closed = |condition: &&Sym| !condition.mentions(&|input| !self.trace.is_size(input));
+        let conditions: Vec<&Sym> = self.conditions.iter().copied().filter(closed).collect();
         let fails = |c: &Sym, values: &Valuation| c.evaluate(values).is_none_or(|value| value == 0);
         let failures = |values: &Valuation| conditions.iter().filter(|c| fails(c, values)).count();
         while let Some(condition) = conditions.iter().find(|c| fails(c, values)) {
@@ -193,6 +201,34 @@ impl Trace {
         };
         Some((all(&self.grid)?, all(&self.block)?))
     }
+}
+
+/// The sizes of shared arrays, which must fit into a block's few kilobytes.
+fn tile_sizes(trace: &Trace) -> Vec<(u64, i64)> {
+    let tiles = trace.objects.iter().filter(|object| object.kind == ObjectKind::Shared);
+    let each = tiles.filter_map(|object| object.end.as_ref()).flat_map(|bytes| {
+        let mut sizes = Vec::new();
+        add_inputs(&mut sizes, bytes);
+        sizes.retain(|size| !size.name.is_empty());
+        let cap = [1024, 1024, WARP].get(sizes.len()).copied().unwrap_or(8);
+        sizes.into_iter().map(move |size| (size.id, cap))
+    });
+    each.collect()
+}
+
+/// The inputs that a shift's count is made of.
+fn exponents(atom: &Atom) -> impl Iterator<Item = u64> {
+    let count = match atom {
+        Atom::Apply(apply) if matches!(apply.0, Op::Shl | Op::Shr) => apply.1.last(),
+        _ => None,
+    };
+    count.into_iter().flat_map(Sym::inputs).map(|input| input.id)
+}
+
+/// Whether the source sets a number of threads. In `min(n, 256)`, `n` is a size like any other.
+pub fn is_capped(count: &Sym) -> bool {
+    Interval::of(count, &Ranges::new()).1 <= 1024
+        || matches!(count.as_apply(), Some((Op::Select, [_, a, b])) if a.as_constant().or(b.as_constant()).is_some())
 }
 
 pub fn add_inputs(inputs: &mut Vec<Input>, value: &Sym) {

@@ -211,6 +211,8 @@ pub enum Scope {
     Warp,
     /// Code that is not understood, and may hold a barrier.
     Possible,
+    /// An atomic that may take a lock, which orders accesses as a barrier does.
+    Lock,
     /// No thread waits, but its earlier stores are seen before its later ones.
     Fence,
 }

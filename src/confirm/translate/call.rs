@@ -32,7 +32,9 @@ impl Translator<'_> {
                 Target::Intrinsic => {
                     format!("an intrinsic that is not translated: `{}`", call.name)
                 }
-                _ if call.name == "asm" => "inline assembly".into(),
+                _ if matches!(call.name.as_str(), "asm" | "__plain_asm") => {
+                    "inline assembly".into()
+                }
                 _ => format!("a call with no definition in the project: `{}`", call.name),
             });
         };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::scope::Entity;
 use super::syntax::Node;
 use super::{FunctionId, Lowerer, build};
 use crate::ir::{Expr, ExprKind, Launch, StmtKind, Storage, Symbol, SymbolId, Target, Type};
@@ -16,7 +17,13 @@ impl<'a> Lowerer<'a> {
         span: Span,
     ) -> Option<Expr> {
         let geometry = self.arguments(chevrons);
-        let launched = self.apply(callee, list, span)?;
+        let launched = match self.held_function(callee) {
+            Some(function) => {
+                let args = self.arguments(list);
+                self.invoke(function, None, args, self.span(callee), span)
+            }
+            None => self.apply(callee, list, span)?,
+        };
         self.emit_launch(launched, geometry, span)?;
         Some(build::nothing(span))
     }
@@ -98,6 +105,24 @@ impl<'a> Lowerer<'a> {
             ..Symbol::default()
         };
         Expr::var(&Arc::new(symbol), span)
+    }
+
+    /// A local variable stands for the function that it starts with, until it is assigned.
+    pub(super) fn name_function(&mut self, variable: SymbolId, initial: &Expr) {
+        let initial = match &initial.without_casts().kind {
+            ExprKind::AddressOf(function) => function,
+            _ => initial.without_casts(),
+        };
+        match initial.as_var().and_then(|it| self.function_values.get(&it.id)) {
+            Some(&(function, _)) => self.function_values.insert(variable, (function, None)),
+            None => self.function_values.remove(&variable),
+        };
+    }
+
+    fn held_function(&mut self, callee: Node<'a>) -> Option<FunctionId> {
+        let path = callee.is("identifier").then(|| self.path(callee))?;
+        let Entity::Variable(variable) = self.entity(&path)? else { return None };
+        self.function_values.get(&variable.id).map(|it| it.0)
     }
 
     fn function_of(&self, value: &Expr) -> Option<FunctionId> {

@@ -285,6 +285,7 @@ impl<'a> Lowerer<'a> {
             {
                 self.frame.argument_lists.insert(symbol.id, parts.clone());
             }
+            self.name_function(symbol.id, initial);
             symbol.attributes.by_reference &= initial.is_place();
             if symbol.attributes.read_only && effects.is_empty() && value::is_constant(initial) {
                 symbol.value = Some(constant_of(initial.clone(), &symbol.ty));

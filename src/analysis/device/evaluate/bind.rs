@@ -322,7 +322,7 @@ impl Machine<'_> {
             return size;
         }
         let name = ty.as_record().map(|record| record.name.clone()).unwrap_or_default();
-        Sym::input(key_of(("sizeof", name)), "sizeof".into(), Origin::Computed)
+        Sym::input(key_of(("sizeof", name)), Default::default(), Origin::Computed)
     }
 
     /// The memory behind a pointer or an array that came from the host or was loaded.

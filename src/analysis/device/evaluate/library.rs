@@ -238,9 +238,8 @@ impl Machine<'_> {
             Place::Slot(slot) => self.escape(&Value::Address(slot)),
             Place::Elsewhere(_) => {}
         }
-        // A lock orders accesses as a barrier does.
         if may_lock {
-            self.barrier(Scope::Possible, call, None);
+            self.barrier(Scope::Lock, call, None);
         }
         self.unknown(taint)
     }

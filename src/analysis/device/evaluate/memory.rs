@@ -96,7 +96,9 @@ impl Machine<'_> {
         if !changes && !taint.murky {
             self.trace.formulas.insert(key, Formula { function, commutes: false, operands });
         }
-        let known = if changes { Known::Unknown } else { Known::clone(&view.contents) };
+        // The host knows one element. Its numbers say nothing of the others, though its arrays' shapes do.
+        let is_other = !taint.sources.is_empty() && !matches!(*view.contents, Known::Memory(_));
+        let known = if changes || is_other { Known::Unknown } else { Known::clone(&view.contents) };
         Lazy { key, name: Default::default(), symbol, known, taint }
     }
 
