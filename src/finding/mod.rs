@@ -44,6 +44,10 @@ pub struct Finding {
 pub enum Sight {
     /// A kernel, without its launch.
     Kernel,
+    /// A lambda, without the function around it.
+    Lambda,
+    /// A procedure without its callers, which are all in its own file.
+    Helper,
     /// A procedure, without its callers.
     Procedure,
     Program,

@@ -56,6 +56,13 @@ impl<'a> Program<'a> {
         self.fortran.procedure(self.index, id)
     }
 
+    /// Whether it is a C function that no other unit can name.
+    pub fn is_private(&self, id: ProcedureId) -> bool {
+        let unit = UnitId(id.unit);
+        self.index.is_c(unit)
+            && matches!(self.c.unit(self.index, unit).linkage.get(id.item as usize), Some(None))
+    }
+
     /// What an analysis derives from a unit alone, computed once. Its type is its key.
     pub fn facts<T: Any + Send + Sync>(
         &self,

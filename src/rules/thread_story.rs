@@ -15,7 +15,12 @@ pub fn for_each_run<'c>(
     mut check: impl FnMut(&'c Run, &mut Sink),
 ) {
     for run in context.threads() {
-        sink.sight = run.trace.site.as_ref().map_or(Sight::Kernel, |_| context.sight());
+        sink.sight = match run.trace.site {
+            None => Sight::Kernel,
+            Some(_) if !context.program.is_private(context.procedure.id) => context.sight(),
+            Some(_) if context.procedure.parent.is_some() => Sight::Lambda,
+            Some(_) => Sight::Helper,
+        };
         check(run, sink);
     }
     sink.sight = context.sight();

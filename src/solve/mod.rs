@@ -58,7 +58,8 @@ impl From<Vec<Term>> for Terms {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Atom {
     Input(Input),
-    Apply(Arc<(Op, Vec<Sym>)>),
+    /// With the number of nodes in it.
+    Apply(Arc<(Op, Vec<Sym>, usize)>),
     /// Too large to keep; equal only to the same computation.
     Opaque(u64),
 }

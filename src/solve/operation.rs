@@ -74,10 +74,11 @@ impl Sym {
         if let Some(simpler) = simplify(op, &operands) {
             return simpler;
         }
-        if operands.iter().map(Sym::nodes).sum::<usize>() > MOST_NODES {
+        let nodes = operands.iter().map(Sym::nodes).sum();
+        if nodes > MOST_NODES {
             return Sym::opaque((op, operands));
         }
-        Atom::Apply(Arc::new((op, operands))).into()
+        Atom::Apply(Arc::new((op, operands, nodes))).into()
     }
 
     pub fn binary(op: BinaryOp, a: &Sym, b: &Sym) -> Sym {
@@ -126,9 +127,9 @@ impl Sym {
         matches!(self.as_apply(), Some((Op::NotNegative | Op::IsZero | Op::And | Op::Or, _)))
     }
 
-    fn nodes(&self) -> usize {
+    pub fn nodes(&self) -> usize {
         let of_atom = |atom: &Atom| match atom {
-            Atom::Apply(apply) => 1 + apply.1.iter().map(Sym::nodes).sum::<usize>(),
+            Atom::Apply(apply) => 1 + apply.2,
             _ => 1,
         };
         1 + self.atoms().map(of_atom).sum::<usize>()

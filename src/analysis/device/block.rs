@@ -12,6 +12,7 @@ use super::trace::{
     is_thread, thread_id, uses,
 };
 use crate::evidence::{Doubt, Evidence};
+use crate::ir::BinaryOp;
 use crate::solve::{Sym, Valuation};
 
 /// How many accesses and trips one run may make, each by all threads.
@@ -115,11 +116,20 @@ impl<'a> Block<'a> {
             Step::Access(at) => is_watched |= self.watched[trace.accesses[*at].object],
             Step::Loop(..) => {}
         });
-        let Trips { geometric, test, recurrences, .. } = &trace.loops[&trip];
+        let Trips { geometric, test, recurrences, counted, .. } = &trace.loops[&trip];
+        let last = counted.as_ref().and_then(|it| {
+            let trips = Sym::binary(BinaryOp::Div, &(&it.last - &it.first), &it.step);
+            self.resolved(&trips).evaluate_with(&|id| is_thread(id).then_some(0))
+        });
+        let spread = match last {
+            Some(last @ 2..=33) => vec![0, 1, last],
+            Some(last @ 34..) => vec![0, 1, 33, last],
+            _ => vec![0, 1, 33],
+        };
         let sample: &[i64] = match (*geometric, barriers.is_empty() && recurrences.is_empty()) {
             _ if !is_watched && barriers.is_empty() => return,
             (true, _) => &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10],
-            (false, true) => &[0, 1, 33],
+            (false, true) => &spread,
             (false, false) => &[0, 1, 2],
         };
         let mut next: Vec<_> =

@@ -8,7 +8,7 @@ use super::example::{Example, Miss, Question};
 use super::trace::{
     AXES, Barrier, Guard, GuardKind, Scope, Trace, index_input, is_thread, peer_id, thread_id, uses,
 };
-use crate::solve::{Op, Sym};
+use crate::solve::{Op, Sym, Valuation};
 
 pub struct Divergence {
     pub kind: Split,
@@ -109,7 +109,7 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
             .evidence
             .add(Doubt::Harmless("the block is one warp, and the threads that pass by only leave"));
     }
-    if is_specialised(trace, condition) {
+    if is_specialised(trace, &barrier.guards[at], &example.values) {
         example
             .evidence
             .add(Doubt::Harmless("whole warps part, and both sides wait equally often"));
@@ -118,26 +118,24 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
 }
 
 /// The hardware counts the warps that arrive, at whichever barrier.
-fn is_specialised(trace: &Trace, condition: &Sym) -> bool {
-    let waits = |side: &Sym| {
-        let blocks = trace.barriers.iter().filter(|it| it.scope == Scope::Block);
-        let after = blocks.filter_map(|it| {
-            Some(it.guards.len() - 1 - it.guards.iter().position(|own| own.condition == *side)?)
-        });
-        // One under a further test or loop cannot be counted.
-        after.map(|further| (further == 0).then_some(1)).sum::<Option<usize>>()
+fn is_specialised(trace: &Trace, split: &Guard, values: &Valuation) -> bool {
+    let in_lane = |lane: i64| {
+        let first = values.get(&thread_id(0)).map_or(0, |x| x - x % WARP);
+        split.condition.with_input(thread_id(0), &(first + lane).into()).evaluate(values)
     };
-    let is_by_warps = match condition.as_apply() {
-        Some((Op::NotNegative, [room])) => {
-            room.linear_in(thread_id(0)).is_some_and(|(by, rest)| {
-                let edge = rest.as_constant().zip(by.as_constant());
-                matches!(edge, Some((at, 1)) if at % WARP == 0)
-                    || matches!(edge, Some((at, -1)) if at % WARP == WARP - 1)
-            })
-        }
-        _ => false,
+    let is_wide = trace.block[0].as_constant().is_none_or(|x| x % WARP == 0);
+    // The loops around each barrier that a thread waits at.
+    let waits = |seen: &dyn Fn(&Sym) -> Sym| {
+        let passes = |it: &Rc<Guard>| seen(&it.condition).evaluate(values) != Some(0);
+        let met = trace.barriers.iter().filter(|it| it.scope == Scope::Block);
+        let met = met.filter(|it| it.guards.iter().all(passes));
+        met.map(|it| it.guards.iter().filter(|it| it.kind.is_loop()).map(Rc::as_ptr).collect())
+            .collect::<Vec<Vec<_>>>()
     };
-    is_by_warps && waits(condition).is_some() && waits(condition) == waits(&condition.not())
+    is_wide
+        && !trace.has_data(&split.condition)
+        && (1..WARP).all(|lane| in_lane(lane) == in_lane(0))
+        && waits(&for_peer) == waits(&Sym::clone)
 }
 
 /// The same formula for a second thread of the block.

@@ -111,7 +111,7 @@ impl<'a> Question<'a> {
         };
         if !self.any_sizes && !is_exact {
             let others = sizes.extremes().into_iter().map(|choice| (choice, usual));
-            let shapes = sizes.shapes().iter().skip(1).map(|shape| (sizes.usual(), *shape));
+            let shapes = sizes.shapes().into_iter().skip(1).map(|shape| (sizes.usual(), shape));
             let mut all = others.chain(shapes);
             if let Some(miss) =
                 all.find_map(|(choice, shape)| attempt.near(&choice, shape).err()?)

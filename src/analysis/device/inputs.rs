@@ -195,15 +195,19 @@ impl Trace {
 
     pub fn taint(&self, value: &Sym) -> Taint {
         let mut taint = Taint { murky: value.mentions(&|_| false), ..Taint::default() };
-        let understood = !self.has_data(value);
-        value.for_each_input(&mut |input| match self.unknowns.get(&input.id) {
-            Some(inner) => taint.absorb(inner),
-            None if self.is_index(input.id) => {
-                taint.add_source(&if understood { value.clone() } else { index_input(input.id) });
-                taint.add_loops(self.loops_of(&input.id));
+        let inputs = value.inputs();
+        let understood = !taint.murky && !inputs.iter().any(|input| self.is_data(input.id));
+        for input in inputs {
+            match self.unknowns.get(&input.id) {
+                Some(inner) => taint.absorb(inner),
+                None if self.is_index(input.id) => {
+                    let source = if understood { value.clone() } else { index_input(input.id) };
+                    taint.add_source(&source);
+                    taint.add_loops(self.loops_of(&input.id));
+                }
+                None => {}
             }
-            None => {}
-        });
+        }
         taint
     }
 

@@ -93,9 +93,9 @@ fn races_supposing(trace: &Trace, watched: &[bool], supposed: &Valuation) -> Rac
         Some(Block::run(trace, watched, sizes.valuation(choice, shape)?, supposed))
     };
     let usual: Vec<_> = sizes.usual().iter().map(|size| size + 1200).collect();
-    let fitting = sizes.shapes().iter().find_map(|shape| {
-        let block = run(&usual, *shape)?;
-        (!sizes.shapes_block() || !block.misfit).then_some((block, *shape))
+    let fitting = sizes.shapes().into_iter().find_map(|shape| {
+        let block = run(&usual, shape)?;
+        (!sizes.shapes_block() || !block.misfit).then_some((block, shape))
     });
     let Some((block, shape)) = fitting else {
         return Races { found: Vec::new(), doubt: Some(NO_BLOCK) };

@@ -3,7 +3,7 @@
 //! Unseen code may tie sizes to each other, so no single choice is evidence. A fault counts when
 //! it shows under every one of several very different choices.
 
-use super::trace::{AXES, ObjectKind, Trace, WARP, block_id, uses};
+use super::trace::{AXES, ObjectKind, Trace, WARP, block_id, index_input, thread_id, uses};
 use crate::solve::interval::{Interval, Ranges};
 use crate::solve::{Atom, Input, Op, Sym, Valuation};
 
@@ -99,10 +99,13 @@ impl<'a> Sizes<'a> {
     }
 
     /// The blocks to try, most usual first. A block that the source gives is the only one.
-    pub fn shapes(&self) -> &'static [[i64; 3]] {
+    pub fn shapes(&self) -> Vec<[i64; 3]> {
         let rank = self.trace.thread_axes.iter().rposition(|used| *used).unwrap_or(0);
-        let shapes = SHAPES[rank];
-        if self.shapes_block() { shapes } else { &shapes[..1] }
+        match stated_block(self.trace) {
+            Some(threads) if rank == 0 => vec![[threads, 1, 1]],
+            _ if self.shapes_block() => SHAPES[rank].to_vec(),
+            _ => SHAPES[rank][..1].to_vec(),
+        }
     }
 
     /// Unequal values of a size that a test would use, together about a million elements or fewer.
@@ -201,6 +204,14 @@ impl Trace {
         };
         Some((all(&self.grid)?, all(&self.block)?))
     }
+}
+
+/// The step of the loops that start at the thread's index, if all have one and it is a constant.
+fn stated_block(trace: &Trace) -> Option<i64> {
+    let counted = trace.loops.values().filter_map(|trips| trips.counted.as_ref());
+    let mut steps = counted.filter(|it| it.first == index_input(thread_id(0))).map(|it| &it.step);
+    let step = steps.next()?;
+    step.as_constant().filter(|it| (WARP..=1024).contains(it) && steps.all(|other| other == step))
 }
 
 /// The sizes of shared arrays, which must fit into a block's few kilobytes.

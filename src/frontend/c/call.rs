@@ -5,7 +5,7 @@ use super::scope::{Entity, Owner, Path};
 use super::syntax::Node;
 use super::{FunctionId, Lowerer, build, group, library, value};
 use crate::frontend::conversion;
-use crate::ir::{BinaryOp, Call, Expr, ExprKind, Name, Shape, Target, Type};
+use crate::ir::{BinaryOp, Call, Expr, ExprKind, Name, Shape, Side, StmtKind, Target, Type};
 use crate::source::Span;
 
 /// The most nodes that the arguments of an inlined accessor may have.
@@ -330,7 +330,13 @@ impl<'a> Lowerer<'a> {
                 span,
             );
         }
-        build::call_value(call, result.ty.clone(), span)
+        let value = build::call_value(call, result.ty.clone(), span);
+        if !function.never_returns || function.side == Side::Kernel {
+            return value;
+        }
+        self.discard(value);
+        self.emit(StmtKind::Stop, span);
+        build::nothing(span)
     }
 
     /// The arguments as the parameters take them, with the defaults.

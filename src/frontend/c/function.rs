@@ -35,6 +35,8 @@ pub struct Function<'a> {
     pub is_constructor: bool,
     pub is_virtual: bool,
     pub is_constexpr: bool,
+    /// An attribute says so.
+    pub never_returns: bool,
     /// Out of other units' reach.
     pub is_private: bool,
     /// Each unit that uses it has its own copy.
@@ -89,6 +91,7 @@ impl<'a> Function<'a> {
             is_constructor: false,
             is_virtual: false,
             is_constexpr: false,
+            never_returns: false,
             is_private: false,
             is_inline: false,
             side: Side::Host,
@@ -201,6 +204,7 @@ impl<'a> Lowerer<'a> {
             receiver: class.filter(|_| !has("static") && !is_allocator),
             is_constructor: class.is_some_and(|class| self.classes[class.0].name == path.name),
             is_constexpr: has("constexpr"),
+            never_returns: self.is_marked_noreturn(node, declarator),
             is_virtual: has("virtual") || declarator.text().ends_with("override"),
             is_private: self.scopes[owner].private || (has("static") && class.is_none()),
             is_inline: has("inline") || has("constexpr") || self.scopes[self.scope].class.is_some(),
@@ -209,6 +213,16 @@ impl<'a> Lowerer<'a> {
             header_start: template.unwrap_or(node).start(),
             ..Function::new(path.name.clone(), node, path.node, owner)
         })
+    }
+
+    /// The parser is not shown attributes, so those around the declarator are read from the text.
+    fn is_marked_noreturn(&self, node: Node<'a>, declarator: Node<'a>) -> bool {
+        let (code, ends) = (self.text.code.as_str(), [';', '{', '}']);
+        let before = code.get(..declarator.start()).and_then(|it| it.rsplit(ends).next());
+        let after = code.get(declarator.end()..node.end()).and_then(|it| it.split(ends).next());
+        let around = before.into_iter().chain(after);
+        let mut words = around.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        words.any(|word| matches!(word, "noreturn" | "__noreturn__" | "_Noreturn"))
     }
 
     /// Adds a function to `owner`, as one with any earlier declaration of it.
@@ -273,6 +287,7 @@ impl<'a> Lowerer<'a> {
             function.side = later.side;
         }
         function.is_inline = later.is_inline;
+        function.never_returns |= later.never_returns;
         if later.body().is_some() {
             (function.prototype_head, function.prototype_template) =
                 (function.head, function.template);

@@ -72,3 +72,10 @@ int main() {
     kernel<<<1, 128>>>(a);
     return cudaDeviceSynchronize();
 }
+
+// No launch is in sight, and the loops' step says that the block is one warp, whose lanes keep to their own elements.
+__global__ void by_one_warp(float *a, int n) {
+    extern __shared__ float s[];
+    for (int i = threadIdx.x; i < n; i += 32) s[i] = a[i];
+    for (int i = threadIdx.x; i < n; i += 32) a[i] = 2 * s[i];
+}

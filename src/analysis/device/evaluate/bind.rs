@@ -182,12 +182,22 @@ impl Machine<'_> {
 
     fn inherit(&mut self, symbol: &SymbolRef) -> Place {
         let known = self.trace.site.as_ref().and_then(|site| site.value(symbol)).cloned();
+        // A constant that is computed from others, which are not all known, is no size of its own.
+        let is_number = symbol.storage == Storage::Constant && symbol.ty.is_integral();
+        if let Some(value) = symbol.value.as_ref().filter(|_| is_number) {
+            return Place::Elsewhere(Value::Int(self.int(value)));
+        }
+        // Only a template that nothing has instantiated may have any arguments.
+        let is_bound = is_number
+            && self.language == Language::C
+            && !symbol.attributes.read_only
+            && (self.depth() > 0 || !self.trace.procedure.generic);
         let lazy = Lazy {
             key: key_of(symbol.id),
             name: symbol.name.clone(),
             symbol: Some(symbol.clone()),
             known: known.unwrap_or_default(),
-            taint: Taint::default(),
+            taint: Taint { computed: is_bound, ..Taint::default() },
         };
         if symbol.storage == Storage::Unresolved && symbol.name.eq_ignore_ascii_case("warpsize") {
             return Place::Elsewhere(Value::Int(WARP.into()));

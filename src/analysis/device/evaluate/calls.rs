@@ -69,12 +69,13 @@ impl Machine<'_> {
         }
         self.run(&callee.body);
         let depth = self.depth();
+        // The callee's own variables end here, and are not worth merging.
+        self.variables.retain(|key, _| key.0 < depth);
         let result = self.land(Target::Return(depth), start);
         self.statement = statement;
         self.note_skipped_results(callee, recorded);
         self.frames.pop();
         self.language = language;
-        self.variables.retain(|key, _| key.0 < depth);
         self.outside.retain(|key, _| key.0 < depth);
         self.homes.retain(|key, _| key.0 < depth);
         result.unwrap_or_else(|| self.unknown(Taint::murky()))

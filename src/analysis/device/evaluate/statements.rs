@@ -206,7 +206,10 @@ impl Machine<'_> {
 
     pub(super) fn jump(&mut self, target: Target, result: Option<Value>) {
         let lands = !matches!(target, Target::Return(0) | Target::Mark(..) | Target::Away);
-        let variables = if lands { self.variables.clone() } else { Variables::new() };
+        let mut variables = if lands { self.variables.clone() } else { Variables::new() };
+        if let Target::Return(depth) = target {
+            variables.retain(|key, _| key.0 < depth);
+        }
         self.jumps.push(Jump { target, guards: self.guards.clone(), variables, result });
         self.alive = false;
     }

@@ -10,7 +10,7 @@ use crate::analysis::device::trace::Subscripted;
 use crate::analysis::site::Known;
 use crate::ir::{Language, Shape, Storage};
 use crate::ir::{Name, SymbolId, SymbolRef};
-use crate::solve::{Op, Sym};
+use crate::solve::{Atom, Op, Sym};
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -264,7 +264,9 @@ impl Machine<'_> {
 
     /// An integer that was computed from `operands`. If it has grown too large, only they are kept.
     pub(super) fn kept(&mut self, value: Sym, operands: &[Value]) -> Value {
-        if !value.atoms().any(|atom| matches!(atom, crate::solve::Atom::Opaque(_))) {
+        const MOST_NODES: usize = 400;
+        let is_opaque = value.atoms().any(|atom| matches!(atom, Atom::Opaque(_)));
+        if !is_opaque && value.nodes() <= MOST_NODES {
             return Value::Int(value);
         }
         let taint = Taint { computed: true, ..self.taint_of_all(operands) };
