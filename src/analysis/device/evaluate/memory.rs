@@ -3,9 +3,12 @@
 use std::rc::Rc;
 
 use super::Machine;
+use super::carry::input_id;
 use super::value::{Lazy, Place, Slot, Value, View, is_pointer, key_of};
 use crate::analysis::device::inputs::{Formula, Source, Taint};
-use crate::analysis::device::trace::{Access, Action, ObjectKind, Step, index_input};
+use crate::analysis::device::trace::{
+    Access, Action, Guard, GuardKind, ObjectKind, Step, index_input,
+};
 use crate::analysis::device::uses::Mode;
 use crate::analysis::site::Known;
 use crate::ir::{Expr, Language, SymbolRef, Type};
@@ -46,6 +49,9 @@ impl Machine<'_> {
             Place::Memory(view) => {
                 self.record(&view, expr, Action::Read);
                 let lazy = self.contents(&view, &expr.ty);
+                if self.trace.objects[view.object].kind.is_shared() {
+                    self.last_load = Some((lazy.key, view.object, view.offset.clone()));
+                }
                 let is_named = expr.ty.is_integral() || is_address;
                 let name = if is_named { expr.spell(self.language).into() } else { lazy.name };
                 let path = view
@@ -119,7 +125,19 @@ impl Machine<'_> {
             }
             Place::Memory(view) => {
                 let taint = if target.ty.is_array() { Taint::murky() } else { self.taint(&value) };
-                self.record(&view, target, Action::Write(taint, stored.unwrap_or_default()));
+                let (stored, outer) = (stored.unwrap_or_default(), self.guards.len());
+                // An element that is copied onto itself does not change.
+                if let Some((key, object, from)) = self.last_load.take()
+                    && (input_id(&stored), view.object) == (Some(key), object)
+                    && let moves = (&view.offset - &from).not().not()
+                    && moves.as_constant().is_none()
+                    && !self.trace.has_data(&moves)
+                {
+                    let (span, kind) = (target.span, GuardKind::Branch);
+                    self.guards.push(Rc::new(Guard { condition: moves, span, kind }));
+                }
+                self.record(&view, target, Action::Write(taint, stored));
+                self.guards.truncate(outer);
             }
             Place::Elsewhere(_) => {}
         }

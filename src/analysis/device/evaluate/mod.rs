@@ -137,6 +137,8 @@ struct Machine<'a> {
     language: Language,
     statement: Span,
     nesting: usize,
+    /// The key of the value that was last loaded from shared memory, and where from.
+    last_load: Option<(u64, usize, Sym)>,
     fuel: usize,
     counter: u64,
 }
@@ -180,6 +182,7 @@ impl<'a> Machine<'a> {
             language: procedure.language,
             statement: procedure.span,
             nesting: 0,
+            last_load: None,
             fuel,
             counter: 0,
         }
