@@ -1,6 +1,5 @@
 //! Runs the rules from one unit.
 
-use crate::analysis::device::MOST_INSTANCES;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Request;
 use super::coverage::{LoweredRegion, regions_of};
+use crate::analysis::device::MOST_INSTANCES;
 use crate::analysis::host::Look;
 use crate::analysis::site::Site;
 use crate::finding::Finding;

@@ -1,15 +1,14 @@
 //! Words the accesses that leave their arrays, for the three rules that share them out.
 
-use super::thread_story::spelt;
-use crate::analysis::device::strays::Stray;
 use std::collections::BTreeSet;
 
 use super::guard_repair::{self, Mend};
-use super::thread_story::{self as story, geometry, sizes, thread_in_grid, with_launch};
+use super::thread_story::{self as story, geometry, sizes, spelt, thread_in_grid, with_launch};
 use super::{Context, Sink};
 use crate::analysis::device::Run;
 use crate::analysis::device::beliefs::{Contradiction, Flaw};
 use crate::analysis::device::bounds::{Bounds, Overrun};
+use crate::analysis::device::strays::Stray;
 use crate::analysis::device::trace::{Access, ObjectKind, Trace, is_block, is_grid_index, uses};
 use crate::analysis::site::Known;
 use crate::evidence::{Doubt, Evidence};

@@ -4,9 +4,7 @@ use super::{Context, Sink};
 use crate::analysis::device::sharing::{Hazard, Kind, RegionSharing, Touch, Verdict};
 use crate::analysis::device::uses::Via;
 use crate::analysis::safety::{self, Atomicity};
-use crate::finding::Sight;
-use crate::finding::{Fault, Finding, Outcome, Repair, Witness};
-use crate::finding::{Offer, Premise, Uses};
+use crate::finding::{Fault, Finding, Offer, Outcome, Premise, Repair, Sight, Uses, Witness};
 use crate::ir::{Execution, Procedure, Sharing};
 
 /// A hazard with the region that it is in.

@@ -1,15 +1,15 @@
 //! Runs the subscripts of one block, every thread of it, from barrier to barrier.
 
-use super::inputs::Trips;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::inputs::Trips;
 use super::ledger::{Cell, Ledger, Touch, warp_of};
 use super::races::Race;
 use super::trace::{
-    AXES, Access, Action, Guard, GuardKind, ObjectKind, Scope, Step, Trace, WARP, block_id,
-    is_thread, thread_id, uses,
+    AXES, Access, Action, Guard, ObjectKind, Scope, Step, Trace, WARP, block_id, is_thread,
+    thread_id, uses,
 };
 use crate::evidence::{Doubt, Evidence};
 use crate::ir::BinaryOp;
@@ -234,8 +234,8 @@ impl<'a> Block<'a> {
         else {
             return;
         };
-        // Unseen code that only some threads are meant to run can make a warp meet, but not the block.
-        let picks = |it: &Rc<Guard>| it.kind != GuardKind::Exit && uses(&it.condition, is_thread);
+        // Unseen code in a loop that the threads share out can make a warp meet, but not the block.
+        let picks = |it: &Rc<Guard>| it.kind.is_loop() && uses(&it.condition, is_thread);
         let is_partial = barrier.scope == Scope::Possible && barrier.guards.iter().any(picks);
         if barrier.scope != Scope::Warp && !is_partial {
             self.last_met = Some(at);

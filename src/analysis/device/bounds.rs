@@ -10,8 +10,9 @@ use super::grid::is_limited;
 use super::inputs::Trips;
 use super::sizes::add_inputs;
 use super::strays::{self, Stray};
-use super::trace::is_thread;
-use super::trace::{AXES, Access, Guard, ObjectKind, Trace, is_grid_index, thread_id, uses};
+use super::trace::{
+    AXES, Access, Guard, ObjectKind, Trace, is_grid_index, is_thread, thread_id, uses,
+};
 use crate::ir::Language;
 use crate::solve::prove::Prover;
 use crate::solve::{Atom, Input, Origin, Sym, size_of};

@@ -1,5 +1,7 @@
 //! Finds a statement through which several threads write one element.
 
+use std::rc::Rc;
+
 use super::example::{Example, Miss, Question};
 use super::inputs::Taint;
 use super::trace::{
@@ -8,7 +10,6 @@ use super::trace::{
 };
 use crate::solve::{Atom, Op, Sym};
 use crate::source::Span;
-use std::rc::Rc;
 
 pub struct Collision {
     /// The new value is computed from the old, or stored after a test of it.

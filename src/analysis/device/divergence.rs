@@ -1,13 +1,13 @@
 //! The uniformity analysis: do all threads of a block reach a barrier together?
 
-use super::trace::WARP;
-use crate::evidence::Doubt;
 use std::rc::Rc;
 
 use super::example::{Example, Miss, Question};
 use super::trace::{
-    AXES, Barrier, Guard, GuardKind, Scope, Trace, index_input, is_thread, peer_id, thread_id, uses,
+    AXES, Barrier, Guard, GuardKind, Scope, Trace, WARP, index_input, is_thread, peer_id,
+    thread_id, uses,
 };
+use crate::evidence::Doubt;
 use crate::solve::{Op, Sym, Valuation};
 
 pub struct Divergence {

@@ -1,12 +1,12 @@
 //! How a launch's threads lie over its data: rounded grids, and the guards that stop them.
 
-use super::trace::{index_input, is_block};
 use std::rc::Rc;
 
 use super::example::follows_axis;
 use super::sizes::Sizes;
 use super::trace::{
-    AXES, Access, Guard, Position, Trace, block_id, is_grid_index, thread_id, uses,
+    AXES, Access, Guard, Position, Trace, block_id, index_input, is_block, is_grid_index,
+    thread_id, uses,
 };
 use crate::ir::Language;
 use crate::solve::{Op, Sym, Valuation};

@@ -1,14 +1,16 @@
 //! Finds threads of a block that exchange data with no barrier between them.
 
+use rustc_hash::FxHashSet;
+
 use super::block::{Block, TOO_COMPLEX};
 use super::example::{CONDITIONS_HOLD, SIZES_ARE_FREE};
 use super::ledger::warp_of;
 use super::sizes::Sizes;
-use super::trace::{Access, Action, ObjectKind, Trace, is_block, uses};
-use super::trace::{Scope, Step, WARP, thread_id};
+use super::trace::{
+    Access, Action, ObjectKind, Scope, Step, Trace, WARP, is_block, thread_id, uses,
+};
 use crate::evidence::Evidence;
-use crate::solve::{Input, Origin, Sym, Valuation};
-use rustc_hash::FxHashSet;
+use crate::solve::{Input, Op, Origin, Sym, Valuation};
 
 #[derive(Clone, Debug)]
 pub struct Race {
@@ -58,8 +60,16 @@ pub fn races(trace: &Trace) -> Races {
     let conditions =
         accesses().flat_map(|it| &it.guards).flat_map(|guard| guard.condition.inputs());
     let shared: FxHashSet<_> = conditions.filter(is_shared).map(|it| it.id).collect();
+    // A start that is loaded keeps threads out as it grows, where a count lets them in.
+    let is_start = |id: u64| {
+        let rooms = accesses().flat_map(|it| &it.guards).filter_map(|it| it.condition.as_apply());
+        let rooms = rooms.filter(|(op, _)| *op == Op::NotNegative);
+        let mut slopes = rooms.filter_map(|(_, room)| room[0].linear_in(id)?.0.as_constant());
+        slopes.find(|slope| *slope != 0).is_some_and(|slope| slope < 0)
+    };
     let suppose = |value| {
-        races_supposing(trace, &watched, &shared.iter().map(|id| (*id, value)).collect()).found
+        let values = shared.iter().map(|id| (*id, if is_start(*id) { 0 } else { value }));
+        races_supposing(trace, &watched, &values.collect()).found
     };
     let is_open = plain.found.is_empty() && !shared.is_empty() && plain.doubt != Some(TOO_COMPLEX);
     let supposed =

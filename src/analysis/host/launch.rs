@@ -1,19 +1,18 @@
 //! Kernel launches.
 
-use super::device::HAPPENS;
-use super::invalidate::{BY_COMPILER, Loss};
-use super::origin::AS_ASSIGNED;
-use super::region::UNMANAGED;
-use crate::evidence::Doubt;
 use std::sync::Arc;
 
 use super::access::Access;
 use super::call::Argument;
-use super::device::Touch;
+use super::device::{HAPPENS, Touch};
+use super::invalidate::{BY_COMPILER, Loss};
 use super::object::{Key, Lifetime, ObjectId, UNKNOWN, Value, View};
+use super::origin::AS_ASSIGNED;
 use super::place::{is_handle, names_handle};
+use super::region::UNMANAGED;
 use super::{Consumer, Defect, DefectKind, Machine, Mover, Subject};
 use crate::analysis::site::{LaunchSite, Site};
+use crate::evidence::Doubt;
 use crate::ir::{
     Expr, ExprKind, Language, Launch, Procedure, ProcedureId, Shape, Side, Space, Storage,
     SymbolRef,

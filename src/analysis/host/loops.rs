@@ -1,11 +1,12 @@
 //! Loops. One that drives the device runs twice, for its first trip and for any later one, which
 //! shows what one trip leaves to the next. Any other runs once for all its trips.
 
+use std::collections::BTreeMap;
+
 use super::extent::{IndexRange, Offset};
 use super::guard::NEVER;
 use super::invalidate::{CONCURRENT, Cells, Loss};
-use super::mapping::Mapped;
-use super::mapping::Presence;
+use super::mapping::{Mapped, Presence};
 use super::object::{ObjectId, UNKNOWN, Value};
 use super::unfollowed::Handling;
 use super::{Jump, Look, Machine};
@@ -14,7 +15,6 @@ use crate::ir::{
 };
 use crate::models::{Effect, Timing};
 use crate::solve::{Origin, Sym, constant};
-use std::collections::BTreeMap;
 
 /// A counted loop's values.
 struct Trips {

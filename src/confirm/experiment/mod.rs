@@ -12,13 +12,14 @@ mod trust;
 pub use locate::region_at;
 pub use rig::{Design, Rig};
 
+use locate::code_of;
+
 use super::backend::Machine;
 use super::job::Job;
 use super::translate::Result;
 use crate::driver::{Report, site_key};
 use crate::finding::{Fault, Finding, Repair, Verdict, Witness};
 use crate::resolve::Program;
-use locate::code_of;
 
 /// Where experiments run.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ __device__ float total(float value) {
     return parts[0] + parts[1];
 }
 
-// Only some threads call `load`, so it cannot hold the barrier that `total` needs between its uses.
+// The threads call `load` unequally often, so it cannot hold the barrier that `total` needs between its uses.
 __global__ void mean_and_spread(const float *a, float *out, int n) {
     float mean = total(a[threadIdx.x]), value = 0;
     for (int i = threadIdx.x; i < n; i += blockDim.x) load(a + i, &value);
@@ -78,4 +78,28 @@ __global__ void by_one_warp(float *a, int n) {
     extern __shared__ float s[];
     for (int i = threadIdx.x; i < n; i += 32) s[i] = a[i];
     for (int i = threadIdx.x; i < n; i += 32) a[i] = 2 * s[i];
+}
+
+// Warps with different roles may meet at a barrier of their own.
+__device__ void hand_over();
+__device__ void take_over();
+
+__global__ void in_roles(float *a) {
+    __shared__ float s[32];
+    if (threadIdx.x < 32) {
+        s[threadIdx.x] = a[threadIdx.x];
+        hand_over();
+    } else {
+        take_over();
+        a[threadIdx.x] = s[threadIdx.x % 32];
+    }
+}
+
+// The race needs a small start and a large count, and both are loaded.
+__global__ void buckets(const int2 *bucket, float *a, int n) {
+    __shared__ float s[256];
+    int start = bucket[blockIdx.x].x, count = bucket[blockIdx.x].y;
+    if (64 * start >= n || threadIdx.x / 32 >= count) return;
+    s[threadIdx.x] = a[threadIdx.x];
+    if (threadIdx.x < 32 && count > 1) a[threadIdx.x] = s[threadIdx.x + 32]; // expect: warning missing-barrier s
 }

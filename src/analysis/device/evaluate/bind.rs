@@ -1,6 +1,5 @@
 //! Gives variables their first values: from the host, from a caller or from their declarations.
 
-use crate::ir::Expr;
 use std::rc::Rc;
 
 use super::Machine;
@@ -10,7 +9,7 @@ use crate::analysis::device::trace::{Object, ObjectKind, WARP};
 use crate::analysis::device::uses::Home;
 use crate::analysis::site::{Known, Memory};
 use crate::evidence::Evidence;
-use crate::ir::{Language, Procedure, Shape, Space, Storage, SymbolRef, Type};
+use crate::ir::{Expr, Language, Procedure, Shape, Space, Storage, SymbolRef, Type};
 use crate::solve::{Origin, Sym, size_of};
 
 impl Machine<'_> {

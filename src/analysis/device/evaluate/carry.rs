@@ -1,11 +1,10 @@
 //! What a loop's variables hold in an arbitrary trip, and after the last.
 
-use crate::analysis::device::inputs::Recurrence;
 use rustc_hash::FxHashMap;
 
 use super::value::{Value, View};
 use super::{Machine, Variables};
-use crate::analysis::device::inputs::{Source, Taint};
+use crate::analysis::device::inputs::{Recurrence, Source, Taint};
 use crate::analysis::device::trace::{WARP, index_input, is_grid_index, uses};
 use crate::ir::BinaryOp;
 use crate::solve::{Atom, Op, Sym};

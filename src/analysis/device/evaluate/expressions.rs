@@ -1,6 +1,5 @@
 //! Evaluates expressions.
 
-use crate::ir::Language;
 use std::sync::Arc;
 
 use super::Machine;
@@ -9,7 +8,7 @@ use crate::analysis::device::inputs::Taint;
 use crate::analysis::device::trace::{
     GuardKind, Narrow, ObjectKind, block_id, index_input, thread_id,
 };
-use crate::ir::{BinaryOp, Expr, ExprKind, Symbol, SymbolId, ThreadVar, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Language, Symbol, SymbolId, ThreadVar, Type, UnaryOp};
 use crate::solve::{Op, Sym, constant, integer, truncated};
 
 impl Machine<'_> {

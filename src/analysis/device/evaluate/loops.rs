@@ -3,14 +3,13 @@
 //! A first, dry pass finds how one trip changes each variable. Those that step or scale evenly
 //! become formulas in the trip count, and the others become unknown.
 
-use crate::analysis::device::inputs::Recurrence;
 use std::rc::Rc;
 
 use super::carry::{Carry, StandIns, When, input_id};
 use super::statements::Checkpoint;
 use super::value::{Place, Value};
 use super::{Machine, Target, Variables, all_of};
-use crate::analysis::device::inputs::{Counted, Taint, Trips};
+use crate::analysis::device::inputs::{Counted, Recurrence, Taint, Trips};
 use crate::analysis::device::trace::{Guard, GuardKind, Step, index_input, is_grid_index, uses};
 use crate::ir::{BinaryOp, Loop, LoopControl};
 use crate::solve::{Atom, Op, Sym};

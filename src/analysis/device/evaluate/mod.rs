@@ -14,23 +14,21 @@ mod statements;
 mod updates;
 mod value;
 
-use self::parallel::Nesting;
-use super::inputs::Taint;
-use super::trace::Code;
-use super::uses::Via;
-use crate::ir::{Name, ReductionOp, Region};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use self::parallel::Nesting;
 use self::value::{Key, Place, Value, key_of};
+use super::inputs::Taint;
 use super::trace::{
-    AXES, Guard, GuardKind, Position, Step, Trace, block_id, index_input, thread_id,
+    AXES, Code, Guard, GuardKind, Position, Step, Trace, block_id, index_input, thread_id,
 };
+use super::uses::Via;
 use crate::analysis::site::Site;
-use crate::ir::{Expr, Label, Language, Procedure};
+use crate::ir::{Expr, Label, Language, Name, Procedure, ReductionOp, Region};
 use crate::resolve::Program;
 use crate::solve::{Op, Origin, Sym};
 use crate::source::Span;

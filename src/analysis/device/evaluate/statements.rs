@@ -7,8 +7,7 @@ use crate::analysis::device::trace::{
     AXES, GuardKind, Position, Scope, block_id, is_grid_index, uses,
 };
 use crate::analysis::device::uses::{Home, Mode};
-use crate::ir::Label;
-use crate::ir::{Expr, Stmt, StmtKind, Storage, SymbolRef};
+use crate::ir::{Expr, Label, Stmt, StmtKind, Storage, SymbolRef};
 use crate::solve::Sym;
 use crate::source::Span;
 

@@ -8,8 +8,7 @@ use super::paths::Path;
 use crate::analysis::device::inputs::{Formula, Taint};
 use crate::analysis::device::trace::Subscripted;
 use crate::analysis::site::Known;
-use crate::ir::{Language, Shape, Storage};
-use crate::ir::{Name, SymbolId, SymbolRef};
+use crate::ir::{Language, Name, Shape, Storage, SymbolId, SymbolRef};
 use crate::solve::{Atom, Op, Sym};
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,6 @@
 //! What governs a region's statements: its directive, and the data constructs around it.
 
 use crate::analysis::device::trace::Code;
-
 use crate::ir::{
     Command, DataEnvironment, Execution, Expr, Map, MapAction, Offload, Procedure, Stmt, StmtKind,
     SymbolRef, walk_stmts,

@@ -1,10 +1,10 @@
 //! The level at which each variable of a region or kernel is shared, and what makes it so.
 
-use crate::analysis::device::uses::{Home, Mode, Variable};
 use rustc_hash::FxHashSet;
 
 use super::RegionSharing;
 use super::schedule::Schedule;
+use crate::analysis::device::uses::{Home, Mode, Variable};
 use crate::ir::{Execution, Procedure, Space, Storage, SymbolRef, walk_exprs};
 use crate::source::Span;
 

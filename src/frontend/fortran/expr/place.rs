@@ -1,6 +1,5 @@
 //! Variables, components, elements and sections.
 
-use crate::ir::Side;
 use std::sync::Arc;
 
 use super::{opaque, shaped};
@@ -9,7 +8,9 @@ use crate::frontend::fortran::builtin::{constant, member, record_type};
 use crate::frontend::fortran::lower::{Lowerer, lowercase, unresolved};
 use crate::frontend::fortran::scope::Entity;
 use crate::frontend::fortran::syntax::Node;
-use crate::ir::{BinaryOp, Expr, ExprKind, Record, Storage, Subscript, SymbolRef, ThreadVar, Type};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, Record, Side, Storage, Subscript, SymbolRef, ThreadVar, Type,
+};
 use crate::source::Span;
 
 impl<'a> Lowerer<'a> {

@@ -6,13 +6,12 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
+
 use crate::analysis::device::inputs::{Counted, Source};
 use crate::analysis::device::trace::{Trace, index_input};
 use crate::analysis::device::uses::Use;
-use crate::solve::Input;
-use std::cell::Cell;
-
-use crate::solve::{Sym, Valuation};
+use crate::solve::{Input, Sym, Valuation};
 
 /// Marks the second iteration's copy of an input.
 const PRIME: u64 = 1 << 63;

@@ -123,7 +123,8 @@ fn indices(question: &Question, equations: &mut Vec<Sym>, guards: &mut Vec<Sym>)
             let take = |all: &mut Vec<Sym>| {
                 all.extract_if(.., |one| one.mentions(&|input| input.id == id)).collect()
             };
-            let packed = packed.contains(&id) && length.as_constant().is_none();
+            let is_sized = length.mentions(&|input| question.source(input.id) != Source::Index);
+            let packed = packed.contains(&id) && is_sized;
             indices.push(Index {
                 id,
                 packed,

@@ -5,8 +5,7 @@ use crate::analysis::device::inputs::{Counted, Trips};
 use crate::analysis::device::trace::{Code, Trace, index_input};
 use crate::analysis::device::uses::{Mode, Selector, Use};
 use crate::ir::{Language, Procedure, ProcedureId, ProcedureKind, Side, Type};
-use crate::solve::Origin;
-use crate::solve::{Op, Sym, Valuation};
+use crate::solve::{Op, Origin, Sym, Valuation};
 use crate::source::Span;
 
 struct Sample {

@@ -5,10 +5,6 @@ mod gangs;
 mod scalar;
 mod scatter;
 
-use super::setting::Setting;
-use crate::analysis::device::trace::Trace;
-use crate::analysis::device::uses::{Home, Mode, Nest, Use, Variable};
-use crate::ir::ReductionOp;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
@@ -16,8 +12,11 @@ use super::dependence::{Answer, Condition, Effort, Meeting, Question};
 use super::hazard::{Hazard, Kind, Touch, Verdict};
 use super::liveness::{Later, Liveness};
 use super::schedule::Schedule;
+use super::setting::Setting;
+use crate::analysis::device::trace::Trace;
+use crate::analysis::device::uses::{Home, Mode, Nest, Use, Variable};
 use crate::evidence::{Doubt, Evidence};
-use crate::ir::{Execution, Language, Name, Sharing, Storage, Type};
+use crate::ir::{Execution, Language, Name, ReductionOp, Sharing, Storage, Type};
 use crate::solve::Sym;
 use crate::source::{Compiler, Span};
 

@@ -6,8 +6,7 @@ use crate::analysis::device::sharing::dependence::{Answer, Condition, Meeting};
 use crate::analysis::device::sharing::hazard::{Hazard, Kind, Shared};
 use crate::analysis::device::sharing::liveness::Later;
 use crate::analysis::device::uses::{Home, Mode, Use};
-use crate::ir::ReductionOp;
-use crate::ir::{Execution, Sharing, Space, Storage};
+use crate::ir::{Execution, ReductionOp, Sharing, Space, Storage};
 use crate::source::Compiler;
 
 impl Judge<'_> {
