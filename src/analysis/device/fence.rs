@@ -1,7 +1,9 @@
 //! Finds a block that tells others that its result is ready before the result can be seen.
 
 use super::inputs::Taint;
-use super::trace::{Access, Action, ObjectKind, Scope, Step, Trace, is_block, is_thread, uses};
+use super::trace::{
+    Access, Action, ObjectKind, Scope, Step, Trace, block_id, is_block, is_thread, uses,
+};
 use crate::solve::Sym;
 
 /// A result that one block stores and announces, and that another loads once it has heard.
@@ -57,7 +59,11 @@ pub fn handovers(trace: &Trace) -> Vec<Handover<'_>> {
                     });
                 let apart = &load.offset - &store.offset;
                 let is_per_block = uses(&store.offset, is_block) && !uses(&store.offset, is_thread);
-                let is_foreign = uses(&apart, is_block) || is_per_block && apart != 0.into();
+                // Less than a block's step away lies another member of the block's own record.
+                let step = store.offset.linear_in(block_id(0)).map(|it| it.0).unwrap_or_default();
+                let is_own = apart == 0.into()
+                    || apart.as_constant().is_some() && apart.divide_exactly(&step).is_none();
+                let is_foreign = uses(&apart, is_block) || is_per_block && !is_own;
                 spun.is_some_and(|spun| spun < at) && (is_foreign || !uses(&store.offset, is_block))
                     || is_picked && is_foreign
             };

@@ -37,3 +37,11 @@ int main() {
     spread_doubled<<<1, 128>>>(a);
     return cudaDeviceSynchronize();
 }
+
+__global__ void passed_round(int *a) {
+    __shared__ int total;
+    if (threadIdx.x == 0) total = a[0];
+    __syncthreads();
+    total = __shfl_sync(0xffffffff, total, 31);
+    a[threadIdx.x] = total;
+}

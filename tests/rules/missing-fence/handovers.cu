@@ -45,3 +45,13 @@ __global__ void counts_its_results(float *out, int *count) {
     out[blockIdx.x * blockDim.x + threadIdx.x] = 1;
     atomicAdd(count, 1);
 }
+
+// The counter hands out free slots, and each block reads only its own record.
+struct Point { float x, angle; };
+
+__global__ void second_peak(Point *points, unsigned *count, unsigned most) {
+    if (threadIdx.x != 0) return;
+    points[blockIdx.x].angle = 1.0f;
+    unsigned slot = atomicInc(count, ~0u);
+    if (slot < most) points[slot].x = points[blockIdx.x].x;
+}

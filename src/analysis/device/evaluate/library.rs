@@ -3,7 +3,7 @@
 use super::value::{Place, Value, key_of};
 use super::{Machine, Target};
 use crate::analysis::device::inputs::Taint;
-use crate::analysis::device::trace::{AXES, Action, Barrier, Scope, Step, WARP};
+use crate::analysis::device::trace::{AXES, Action, Barrier, Scope, Step, WARP, is_thread, uses};
 use crate::analysis::device::uses::Mode;
 use crate::ir::{
     self, BinaryOp, Call, Expr, Intent, Language, ReductionOp, Storage, ThreadVar, Type,
@@ -167,6 +167,15 @@ impl Machine<'_> {
         // The exchanges without a mask do not make the lanes meet, where those run apart.
         if takes_mask {
             self.barrier(Scope::Warp, call, member);
+        }
+        // Lanes that all hold one value get it back from any shuffle.
+        if let Some(value) =
+            values.get(usize::from(takes_mask)).filter(|_| call.name.contains("shfl"))
+            && let taint = self.taint(value)
+            && !taint.murky
+            && !taint.sources.iter().any(|source| uses(source, is_thread))
+        {
+            return value.clone();
         }
         let result = self.unknown_int(Taint::murky());
         match values.as_slice() {

@@ -6,9 +6,7 @@ use super::Machine;
 use super::carry::input_id;
 use super::value::{Lazy, Place, Slot, Value, View, is_pointer, key_of};
 use crate::analysis::device::inputs::{Formula, Source, Taint};
-use crate::analysis::device::trace::{
-    Access, Action, Guard, GuardKind, ObjectKind, Step, index_input,
-};
+use crate::analysis::device::trace::{Access, Action, GuardKind, ObjectKind, Step, index_input};
 use crate::analysis::device::uses::Mode;
 use crate::analysis::site::Known;
 use crate::ir::{Expr, Language, SymbolRef, Type};
@@ -125,19 +123,19 @@ impl Machine<'_> {
             }
             Place::Memory(view) => {
                 let taint = if target.ty.is_array() { Taint::murky() } else { self.taint(&value) };
-                let (stored, outer) = (stored.unwrap_or_default(), self.guards.len());
+                let (stored, start) = (stored.unwrap_or_default(), self.checkpoint());
+                let was_alive = self.alive;
                 // An element that is copied onto itself does not change.
                 if let Some((key, object, from)) = self.last_load.take()
                     && (input_id(&stored), view.object) == (Some(key), object)
                     && let moves = (&view.offset - &from).not().not()
-                    && moves.as_constant().is_none()
                     && !self.trace.has_data(&moves)
                 {
-                    let (span, kind) = (target.span, GuardKind::Branch);
-                    self.guards.push(Rc::new(Guard { condition: moves, span, kind }));
+                    self.assume(&moves, target.span, GuardKind::Branch);
                 }
                 self.record(&view, target, Action::Write(taint, stored));
-                self.guards.truncate(outer);
+                self.guards.truncate(start.guards);
+                self.alive = was_alive;
             }
             Place::Elsewhere(_) => {}
         }
