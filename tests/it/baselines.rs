@@ -179,3 +179,20 @@ fn a_baseline_that_was_made_for_a_submodule_alone_still_holds() {
     }
     assert_eq!(project.read("lib/known.json"), stored);
 }
+
+/// Release 0.1.0 knew an array that is carved from dynamic shared memory only by the name of the whole.
+#[test]
+fn a_carved_array_is_stored_under_the_name_of_its_pool() {
+    let source = "\
+__global__ void two(float *a) {
+    extern __shared__ float pool[];
+    float *second = pool + blockDim.x;
+    second[threadIdx.x] = a[threadIdx.x];
+}
+void start(float *a) { two<<<1, 64, 64 * sizeof(float)>>>(a); }
+";
+    let findings = Project::with(&[("a.cu", source)]).report(&[]).findings;
+    assert_eq!(Vec::from_iter(findings.iter().map(|it| it.symbol.as_str())), ["second"]);
+    let stored = with_baseline(&[("a.cu", source)]).read("known.json");
+    assert!(stored.contains("\"pool\"") && !stored.contains("\"second\""), "{stored}");
+}
