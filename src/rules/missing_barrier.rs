@@ -94,11 +94,14 @@ pub(super) fn finding(trace: &Trace, race: &Race) -> Finding {
         message += ": the threads of a warp need not run in step";
         help =
             "put `syncwarp` between the two accesses, or exchange the values with a shuffle".into();
-        evidence.add(match first.volatile || second.volatile {
-            true => Doubt::Harmless("`volatile` shows that the code relies on older devices"),
-            false => Doubt::assuming(
+        evidence.add(if first.volatile || second.volatile {
+            Doubt::Harmless("`volatile` shows that the code relies on older devices")
+        } else if race.across_trips && first.is_read() {
+            Doubt::Harmless("in practice the lanes finish a trip's loads before the next begins")
+        } else {
+            Doubt::assuming(
                 "the device schedules the threads of a warp apart, as Volta and later do",
-            ),
+            )
         });
     }
     let fault = Fault::Race { symbol: object.symbol.clone(), access: second.expr };

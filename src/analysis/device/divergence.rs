@@ -112,7 +112,7 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
     if is_specialised(trace, &barrier.guards[at], &example.values) {
         example
             .evidence
-            .add(Doubt::Harmless("whole warps part, and both sides wait equally often"));
+            .add(Doubt::Harmless("whole warps part, and each side has barriers of its own"));
     }
     Ok((kind, example))
 }
@@ -124,18 +124,23 @@ fn is_specialised(trace: &Trace, split: &Guard, values: &Valuation) -> bool {
         split.condition.with_input(thread_id(0), &(first + lane).into()).evaluate(values)
     };
     let is_wide = trace.block[0].as_constant().is_none_or(|x| x % WARP == 0);
-    // The loops around each barrier that a thread waits at.
-    let waits = |seen: &dyn Fn(&Sym) -> Sym| {
+    let waits = |seen: &dyn Fn(&Sym) -> Sym| -> Vec<&Barrier> {
         let passes = |it: &Rc<Guard>| seen(&it.condition).evaluate(values) != Some(0);
         let met = trace.barriers.iter().filter(|it| it.scope == Scope::Block);
-        let met = met.filter(|it| it.guards.iter().all(passes));
-        met.map(|it| it.guards.iter().filter(|it| it.kind.is_loop()).map(Rc::as_ptr).collect())
-            .collect::<Vec<Vec<_>>>()
+        met.filter(|it| it.guards.iter().all(passes)).collect()
     };
+    let loops = |it: &&Barrier| -> Vec<_> {
+        it.guards.iter().filter(|guard| guard.kind.is_loop()).map(Rc::as_ptr).collect()
+    };
+    let (ours, theirs) = (waits(&for_peer), waits(&Sym::clone));
+    // A side that ends early is not waited for, unless the two were meant to meet again.
+    let rejoins = ours.iter().any(|own| theirs.iter().any(|other| std::ptr::eq(*own, *other)));
+    let is_paired = std::iter::zip(&ours, &theirs).all(|(own, other)| loops(own) == loops(other))
+        && (ours.len() == theirs.len() || !rejoins && !theirs.is_empty());
     is_wide
+        && is_paired
         && !trace.has_data(&split.condition)
         && (1..WARP).all(|lane| in_lane(lane) == in_lane(0))
-        && waits(&for_peer) == waits(&Sym::clone)
 }
 
 /// The same formula for a second thread of the block.

@@ -7,7 +7,7 @@ use super::example::{CONDITIONS_HOLD, SIZES_ARE_FREE};
 use super::ledger::warp_of;
 use super::sizes::Sizes;
 use super::trace::{
-    Access, Action, ObjectKind, Scope, Step, Trace, WARP, is_block, thread_id, uses,
+    AXES, Access, Action, ObjectKind, Scope, Step, Trace, WARP, is_block, thread_id, uses,
 };
 use crate::evidence::Evidence;
 use crate::solve::{Input, Op, Origin, Sym, Valuation};
@@ -98,12 +98,21 @@ fn races_supposing(trace: &Trace, watched: &[bool], supposed: &Valuation) -> Rac
     steps.sort();
     let formulas = accesses().map(|access| &access.offset).chain(guards.map(|g| &g.condition));
     let has_blocks = trace.grid.each_ref().map(|blocks| blocks.at_least(&1.into()));
-    let sizes = Sizes::new(trace, formulas.chain(steps), &has_blocks, [false; 3]);
+    let sizes =
+        Sizes::new(trace, formulas.chain(steps), &has_blocks, [false; 3]).with_small_tiles();
     let run = |choice: &[i64], shape| {
         Some(Block::run(trace, watched, sizes.valuation(choice, shape)?, supposed))
     };
     let usual: Vec<_> = sizes.usual().iter().map(|size| size + 1200).collect();
-    let fitting = sizes.shapes().into_iter().find_map(|shape| {
+    // Failing the usual blocks, one as large as the tile that each block moves the threads by.
+    let tile = AXES.map(|axis| {
+        let positions = trace.positions.iter().filter(|it| it.axis == axis);
+        positions.filter_map(|it| it.slope.as_constant()).next().unwrap_or(1)
+    });
+    let tile = Some(tile).filter(|it| *it != [1; 3] && it.iter().all(|n| (1..=1024).contains(n)));
+    let mut shapes: Vec<_> = sizes.shapes().into_iter().chain(tile).collect();
+    shapes.sort_by_key(|shape| shape.iter().product::<i64>() <= WARP);
+    let fitting = shapes.into_iter().find_map(|shape| {
         let block = run(&usual, shape)?;
         (!sizes.shapes_block() || !block.misfit).then_some((block, shape))
     });

@@ -3,7 +3,7 @@
 //! Unseen code may tie sizes to each other, so no single choice is evidence. A fault counts when
 //! it shows under every one of several very different choices.
 
-use super::trace::{AXES, ObjectKind, Trace, WARP, block_id, index_input, thread_id, uses};
+use super::trace::{AXES, Trace, WARP, block_id, index_input, thread_id, uses};
 use crate::solve::interval::{Interval, Ranges};
 use crate::solve::{Atom, Input, Op, Sym, Valuation};
 
@@ -44,7 +44,7 @@ impl<'a> Sizes<'a> {
         wide: [bool; 3],
     ) -> Self {
         let mut all: Vec<Input> = Vec::new();
-        let mut caps = tile_sizes(trace);
+        let mut caps = Vec::new();
         for formula in formulas {
             add_inputs(&mut all, formula);
             formula.has_atom(&mut |atom| {
@@ -80,6 +80,12 @@ impl<'a> Sizes<'a> {
         }
         direct.retain(|input| free.contains(input) || shaping.contains(input));
         Self { trace, shaping, grids, free, caps, direct, conditions }
+    }
+
+    /// Keeps the shared arrays small enough for a block to be run.
+    pub fn with_small_tiles(mut self) -> Self {
+        self.caps.extend(tile_sizes(self.trace));
+        self
     }
 
     pub fn shapes_block(&self) -> bool {
@@ -216,11 +222,12 @@ fn stated_block(trace: &Trace) -> Option<i64> {
 
 /// The sizes of shared arrays, which must fit into a block's few kilobytes.
 fn tile_sizes(trace: &Trace) -> Vec<(u64, i64)> {
-    let tiles = trace.objects.iter().filter(|object| object.kind == ObjectKind::Shared);
-    let each = tiles.filter_map(|object| object.end.as_ref()).flat_map(|bytes| {
+    let tiles = trace.objects.iter().enumerate().filter(|(_, object)| object.kind.is_shared());
+    let uses = tiles.filter_map(|(at, _)| trace.accesses.iter().find(|it| it.object == at));
+    let each = uses.flat_map(|access| {
         let mut sizes = Vec::new();
-        add_inputs(&mut sizes, bytes);
-        sizes.retain(|size| !size.name.is_empty());
+        let extents = access.subscripts.iter().filter_map(|it| it.extent.as_ref());
+        extents.for_each(|extent| add_inputs(&mut sizes, extent));
         let cap = [1024, 1024, WARP].get(sizes.len()).copied().unwrap_or(8);
         sizes.into_iter().map(move |size| (size.id, cap))
     });

@@ -52,3 +52,27 @@ int main(int argc, char **argv) {
     rows<<<1, m < 32 ? m : 32>>>(b, m);
     return cudaDeviceSynchronize();
 }
+
+// The first warps leave after one barrier, and are not waited for at the second.
+__global__ void helpers_leave(float *a) {
+    if (threadIdx.x < 64) {
+        a[threadIdx.x] = 0;
+        __syncthreads(); // expect: note divergent-barrier __syncthreads
+        return;
+    }
+    __syncthreads();
+    a[threadIdx.x] = 1;
+    __syncthreads();
+}
+
+// The other warps' only barrier pairs with the wrong one.
+__global__ void one_more(float *a) {
+    if (threadIdx.x < 64) __syncthreads(); // expect: error divergent-barrier __syncthreads
+    a[threadIdx.x] = 1;
+    __syncthreads();
+}
+
+void start(float *a) {
+    helpers_leave<<<1, 128>>>(a);
+    one_more<<<1, 128>>>(a);
+}
