@@ -25,9 +25,10 @@ pub fn check(context: &Context, sink: &mut Sink) {
             return;
         }
         let races = run.races();
+        let is_settled = races.doubt != Some(NO_BLOCK) && knows_all_blocks(context, trace);
         for access in trace.accesses.iter().filter(is_shared) {
             sink.count(access.span, races.doubt.map_or(Outcome::Proved, Outcome::Undecided));
-            if races.doubt != Some(NO_BLOCK) && knows_all_blocks(context, trace) {
+            if is_settled {
                 sink.count(access.span, Outcome::Settled);
             }
         }

@@ -202,10 +202,7 @@ fn past_implied(trace: &Trace, access: &Access, implied: &Contradiction) -> Opti
     let values = &example.values;
     let (name, verb) = (&trace.object(access).name, access.action.verb());
     let (reached, first) = (position.value.evaluate(values)?, position.first.evaluate(values)?);
-    let test = match flaw {
-        Flaw::Uncovered { test, sibling } => Some((*test, *sibling)),
-        _ => None,
-    };
+
     let last = first.checked_add(extent.evaluate(values)?)?.checked_sub(1)?;
     let chosen = sizes(example);
     let launch = geometry(trace, values).unwrap_or_default();
@@ -247,12 +244,12 @@ fn past_implied(trace: &Trace, access: &Access, implied: &Contradiction) -> Opti
         .doubt(Doubt::assuming(format!(
             "`{name}`, whose allocation is not seen, is no longer than the code implies"
         )));
-    let finding = match test {
-        Some((test, sibling)) => finding
+    let finding = match *flaw {
+        Flaw::Uncovered { test, sibling } => finding
             .related(test, "this test expects threads past the end")
             .related(sibling, "and keeps them from this access")
             .help("put this access under the same test"),
-        None => finding.help("test the index against the count that the grid was computed from"),
+        _ => finding.help("test the index against the count that the grid was computed from"),
     };
     Some(finding.related(
         position.symbol.as_ref().map(|_| position.span),

@@ -177,7 +177,7 @@ fn rooms(condition: &Sym) -> Vec<&Sym> {
 /// How many values a comparison lets an index take, if that is a plain size. A bound such as `n - 1`
 /// keeps a stencil from the edge, and does not say that any thread is past the data.
 fn stated_count(trace: &Trace, room: &Sym) -> Option<Sym> {
-    let count = &room.substitute(&|input| trace.is_index(input.id).then(Sym::default)) + 1;
+    let count = &trace.at_first(room) + 1;
     let is_product = matches!(count.terms(), [(factors, 1..)] if factors.iter().all(|it| matches!(it, Atom::Input(_))));
     let is_size = is_product && count.constant_term() == 0 && !trace.has_data(&count);
     (is_size || trace.parameters.iter().any(|(_, value)| *value == count)).then_some(count)
@@ -240,14 +240,7 @@ fn beside_sibling(trace: &Trace, access: &Access) -> Option<Bounds> {
                 .then_some(())?;
             let flaw = Flaw::Uncovered { test: guard.span, sibling: sibling.span };
             let example = contradict(trace, access, &(&(&count - &value) + -1), true);
-            let position = Position {
-                symbol: None,
-                value,
-                span: access.expr,
-                axis: 0,
-                slope: 0.into(),
-                first: 0.into(),
-            };
+            let position = Position::unnamed(value, access.expr, 0, 0.into());
             Some(example.map_or_else(|bounds| bounds, |it| past(flaw, it, position, count)))
         },
     )
@@ -263,7 +256,7 @@ fn before_start(trace: &Trace, access: &Access) -> Option<Bounds> {
         .divide_exactly(&access.bytes)
         .filter(|it| is_start && uses(it, is_grid_index))?;
     // Whatever the sizes are: no term may make up for another.
-    let at_first = value.substitute(&|input| trace.is_index(input.id).then(Sym::default));
+    let at_first = trace.at_first(&value);
     let is_below = at_first != 0.into()
         && at_first.constant_term() <= 0
         && at_first.terms().iter().all(|it| it.1 < 0);
@@ -281,14 +274,7 @@ fn before_start(trace: &Trace, access: &Access) -> Option<Bounds> {
     };
     let any_sizes = at_first.as_constant().is_none() && !access.guards.iter().any(is_tied);
     let example = Question { any_sizes, ..question }.example().ok()?;
-    let position = Position {
-        symbol: None,
-        value,
-        span: access.expr,
-        axis: 0,
-        slope: 0.into(),
-        first: 0.into(),
-    };
+    let position = Position::unnamed(value, access.expr, 0, 0.into());
     Some(past(Flaw::BeforeStart, example, position, 0.into()))
 }
 
@@ -320,7 +306,7 @@ fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Bounds> {
         in_position && !in_access
     };
     // An array that starts before the first thread's element has room around the range.
-    let at_first = access.offset.substitute(&|input| trace.is_index(input.id).then(Sym::default));
+    let at_first = trace.at_first(&access.offset);
     let is_padded = at_first.constant_term() != 0 && at_first.as_constant().is_none();
     let is_plain = is_size && !is_padded && stop.position.first == 0.into();
     if AXES.iter().any(is_left_out) || !is_plain && !is_stated {

@@ -182,14 +182,7 @@ pub fn tile_position(
         Some(&step * &index_input(index.id))
     });
     let value = &within.reduce(|a, b| &a + &b)? + &(per_block * &index_input(block_id(axis)));
-    Some(Position {
-        symbol: None,
-        value,
-        span: access.expr,
-        axis,
-        slope: per_block.clone(),
-        first: 0.into(),
-    })
+    Some(Position::unnamed(value, access.expr, axis, per_block.clone()))
 }
 
 /// The first access through a Fortran index that was computed as if `blockIdx` started at 0.

@@ -182,6 +182,11 @@ impl Trace {
         super::trace::uses(value, |id| self.is_index(id))
     }
 
+    /// The value in the first thread of the first block, on the first trip of each loop.
+    pub fn at_first(&self, value: &Sym) -> Sym {
+        value.substitute(&|input| self.is_index(input.id).then(Sym::default))
+    }
+
     pub fn source(&self, id: u64) -> Source {
         match self.unknowns.get(&id) {
             None if self.loops.contains_key(&id) => Source::Index,

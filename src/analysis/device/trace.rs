@@ -258,6 +258,11 @@ pub struct Position {
 }
 
 impl Position {
+    /// One that no variable holds, and that counts from 0.
+    pub fn unnamed(value: Sym, span: Span, axis: usize, slope: Sym) -> Self {
+        Self { symbol: None, value, span, axis, slope, first: 0.into() }
+    }
+
     /// For messages.
     pub fn name(&self) -> String {
         self.symbol

@@ -11,10 +11,11 @@ pub struct Checked(ObjectId, Input, Vec<Sym>);
 impl Machine<'_> {
     /// The integers that the loop assigns the result of a call, with the constants that they hold now.
     pub(super) fn defaults(&mut self, nest: &Loop) -> Vec<(ObjectId, i64)> {
+        if self.device.is_some() {
+            return Vec::new();
+        }
         let mut targets = Vec::new();
-        walk_stmts(if self.device.is_some() { &[] } else { &nest.body }, &mut |stmt| match &stmt
-            .kind
-        {
+        walk_stmts(&nest.body, &mut |stmt| match &stmt.kind {
             StmtKind::Assign { target, value }
                 if target.ty.is_integral() && value.without_casts().as_call().is_some() =>
             {

@@ -125,6 +125,10 @@ fn parameter_nodes(head: Option<Node>) -> Vec<Node> {
     nodes
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
 /// What the CUDA keywords in a declaration's leading text say.
 pub fn side_of(text: &str) -> Side {
     match (text.contains("__device__"), text.contains("__host__")) {
@@ -188,9 +192,7 @@ impl<'a> Lowerer<'a> {
             if path.node.is("operator_cast") { path.node.field("declarator")? } else { declarator };
         let leading =
             self.text.code.as_str().get(node.start()..path.node.start()).unwrap_or_default();
-        let has = |word: &str| {
-            leading.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word)
-        };
+        let has = |word: &str| words(leading).any(|own| own == word);
         let class = self.scopes[owner].class;
         let is_allocator =
             path.name.starts_with("operatornew") || path.name.starts_with("operatordelete");
@@ -220,9 +222,8 @@ impl<'a> Lowerer<'a> {
         let (code, ends) = (self.text.code.as_str(), [';', '{', '}']);
         let before = code.get(..declarator.start()).and_then(|it| it.rsplit(ends).next());
         let after = code.get(declarator.end()..node.end()).and_then(|it| it.split(ends).next());
-        let around = before.into_iter().chain(after);
-        let mut words = around.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        words.any(|word| matches!(word, "noreturn" | "__noreturn__" | "_Noreturn"))
+        let mut around = before.into_iter().chain(after).flat_map(words);
+        around.any(|word| matches!(word, "noreturn" | "__noreturn__" | "_Noreturn"))
     }
 
     /// Adds a function to `owner`, as one with any earlier declaration of it.

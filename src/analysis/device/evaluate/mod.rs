@@ -210,8 +210,7 @@ impl<'a> Machine<'a> {
         self.run(&kernel.body);
         for (axis, slope) in self.trace.block.clone().into_iter().enumerate() {
             let value = &(&index_input(block_id(axis)) * &slope) + &index_input(thread_id(axis));
-            let (span, first) = (kernel.name_span, Sym::default());
-            self.trace.positions.push(Position { symbol: None, value, span, axis, slope, first });
+            self.trace.positions.push(Position::unnamed(value, kernel.name_span, axis, slope));
         }
     }
 
