@@ -136,7 +136,9 @@ impl<'a> Block<'a> {
             recurrences.iter().map(|it| (it.id, self.resolved(&it.first))).collect();
         let (start, mut made) = (self.budget, 0);
         for count in sample {
-            if start - self.budget > MOST_IN_LOOP[usize::from(made > 1)] {
+            // Only the later trips of a doubling stride reach from one warp to another.
+            let share = if *geometric { start * 2 / 3 } else { MOST_IN_LOOP[usize::from(made > 1)] };
+            if start - self.budget > share {
                 self.doubt = Some(TOO_COMPLEX);
                 break;
             }

@@ -3,7 +3,9 @@
 //! Unseen code may tie sizes to each other, so no single choice is evidence. A fault counts when
 //! it shows under every one of several very different choices.
 
-use super::trace::{AXES, Trace, WARP, block_id, index_input, thread_id, uses};
+use std::rc::Rc;
+
+use super::trace::{AXES, Guard, Trace, WARP, block_id, index_input, thread_id, uses};
 use crate::solve::interval::{Interval, Ranges};
 use crate::solve::{Atom, Input, Op, Sym, Valuation};
 
@@ -32,6 +34,8 @@ pub struct Sizes<'a> {
     /// Those of all the sizes that do not come in through the conditions alone.
     pub direct: Vec<Input>,
     pub conditions: Vec<&'a Sym>,
+    /// Conditions that are met too, where the others allow it.
+    wishes: Vec<Sym>,
 }
 
 impl<'a> Sizes<'a> {
@@ -79,12 +83,23 @@ impl<'a> Sizes<'a> {
             }
         }
         direct.retain(|input| free.contains(input) || shaping.contains(input));
-        Self { trace, shaping, grids, free, caps, direct, conditions }
+        Self { trace, shaping, grids, free, caps, direct, conditions, wishes: Vec::new() }
     }
 
     /// Keeps the shared arrays small enough for a block to be run.
     pub fn with_small_tiles(mut self) -> Self {
         self.caps.extend(tile_sizes(self.trace));
+        self
+    }
+
+    /// Prefers sizes at which these loops make a trip.
+    pub fn entering<'g>(mut self, guards: impl Iterator<Item = &'g Rc<Guard>>) -> Self {
+        for guard in guards.filter(|guard| guard.kind.is_loop()) {
+            let wish = guard.condition.substitute(&|it| self.trace.is_index(it.id).then(Sym::default));
+            if wish.as_constant().is_none() && !self.wishes.contains(&wish) {
+                self.wishes.push(wish);
+            }
+        }
         self
     }
 
@@ -170,7 +185,18 @@ impl<'a> Sizes<'a> {
             let whole = AXES.into_iter().find(is_whole);
             values.insert(input.id, whole.map_or(shape.iter().product(), |axis| shape[axis]));
         }
-        self.satisfy(&mut values)?;
+        let closed = |condition: &&Sym| !condition.mentions(&|input| !self.trace.is_size(input));
+        let mut conditions: Vec<&Sym> = self.conditions.iter().copied().filter(closed).collect();
+        values = satisfy(&conditions, values)?;
+        let block = self.trace.geometry(&values).map(|it| it.1);
+        for wish in self.wishes.iter().filter(closed) {
+            conditions.push(wish);
+            let keeps_block = |moved: &Valuation| self.trace.geometry(moved).map(|it| it.1) == block;
+            match satisfy(&conditions, values.clone()).filter(keeps_block) {
+                Some(moved) => values = moved,
+                None => drop(conditions.pop()),
+            }
+        }
         let (grid, block) = self.trace.geometry(&values)?;
         let threads = block.iter().try_fold(1i64, |all, count| all.checked_mul(*count))?;
         // Conditions that shrink a chosen block to less than a warp describe a corner case.
@@ -180,26 +206,24 @@ impl<'a> Sizes<'a> {
             && grid[0] <= i64::from(i32::MAX);
         (is_legal && threads >= fewest).then_some(values)
     }
+}
 
-    /// Moves sizes, one at a time, until the conditions among them hold.
-    fn satisfy(&self, values: &mut Valuation) -> Option<()> {
-        let closed = |condition: &&Sym| !condition.mentions(&|input| !self.trace.is_size(input));
-        let conditions: Vec<&Sym> = self.conditions.iter().copied().filter(closed).collect();
-        let fails = |c: &Sym, values: &Valuation| c.evaluate(values).is_none_or(|value| value == 0);
-        let failures = |values: &Valuation| conditions.iter().filter(|c| fails(c, values)).count();
-        while let Some(condition) = conditions.iter().find(|c| fails(c, values)) {
-            let before = failures(values);
-            let mut inputs = Vec::new();
-            add_inputs(&mut inputs, condition);
-            let moves = inputs.iter().rev().flat_map(|input| {
-                candidates(condition, input.id, values).into_iter().map(|value| (input.id, value))
-            });
-            *values = moves
-                .map(|moved| values.clone().into_iter().chain([moved]).collect())
-                .find(|moved| failures(moved) < before)?;
-        }
-        Some(())
+/// Moves sizes, one at a time, until the conditions among them hold.
+fn satisfy(conditions: &[&Sym], mut values: Valuation) -> Option<Valuation> {
+    let fails = |c: &Sym, values: &Valuation| c.evaluate(values).is_none_or(|value| value == 0);
+    let failures = |values: &Valuation| conditions.iter().filter(|c| fails(c, values)).count();
+    while let Some(condition) = conditions.iter().find(|c| fails(c, &values)) {
+        let before = failures(&values);
+        let mut inputs = Vec::new();
+        add_inputs(&mut inputs, condition);
+        let moves = inputs.iter().rev().flat_map(|input| {
+            candidates(condition, input.id, &values).into_iter().map(|value| (input.id, value))
+        });
+        values = moves
+            .map(|moved| values.clone().into_iter().chain([moved]).collect())
+            .find(|moved| failures(moved) < before)?;
     }
+    Some(values)
 }
 
 impl Trace {
@@ -228,7 +252,7 @@ fn tile_sizes(trace: &Trace) -> Vec<(u64, i64)> {
         let mut sizes = Vec::new();
         let extents = access.subscripts.iter().filter_map(|it| it.extent.as_ref());
         extents.for_each(|extent| add_inputs(&mut sizes, extent));
-        let cap = [1024, 1024, WARP].get(sizes.len()).copied().unwrap_or(8);
+        let cap = [1024, 1024, WARP].get(sizes.len()).copied().unwrap_or(16);
         sizes.into_iter().map(move |size| (size.id, cap))
     });
     each.collect()
@@ -277,6 +301,17 @@ fn roots(condition: &Sym, id: u64, values: &Valuation, found: &mut Vec<i64>) {
         ),
         Some((_, operands)) => operands.iter().for_each(|part| roots(part, id, values, found)),
         None => {
+            // `n / d` comes to a constant `k` at `n = k * d`.
+            condition.has_atom(&mut |atom| {
+                if let Atom::Apply(apply) = atom
+                    && let (Op::Div, [_, by]) = (apply.0, &apply.1[..])
+                {
+                    let rest = condition.with_values(&values.clone().into_iter().chain([(id, 0)]).collect());
+                    let times = by.evaluate(values).zip(rest.as_constant());
+                    found.extend(times.and_then(|(by, rest)| by.checked_mul(rest.checked_abs()?)));
+                }
+                false
+            });
             let root = condition.linear_in(id).and_then(|(slope, rest)| {
                 rest.evaluate(values)?.checked_neg()?.checked_div(slope.evaluate(values)?)
             });

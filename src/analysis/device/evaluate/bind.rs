@@ -201,6 +201,10 @@ impl Machine<'_> {
         if symbol.storage == Storage::Unresolved && symbol.name.eq_ignore_ascii_case("warpsize") {
             return Place::Elsewhere(Value::Int(WARP.into()));
         }
+        if symbol.storage == Storage::Unresolved && is_bound_in(&self.trace.procedure, symbol) {
+            let size = self.as_int(&Value::Lazy(Rc::new(Lazy { symbol: None, ..lazy })));
+            return self.own(symbol, Value::Int(size));
+        }
         if symbol.ty.is_array() {
             let view = self.outside_array(symbol, &lazy);
             return self.own(symbol, Value::view(view));
@@ -388,6 +392,13 @@ impl Machine<'_> {
             _ => value,
         }
     }
+}
+
+/// A name whose declaration is not seen is an integer, and fixed, if it sizes an array of the kernel.
+fn is_bound_in(kernel: &crate::ir::Procedure, symbol: &SymbolRef) -> bool {
+    let arrays = kernel.parameters.iter().chain(&kernel.locals).filter_map(|it| it.ty.as_array());
+    let mut bounds = arrays.flat_map(|it| &it.dims).flat_map(|it| it.lower.iter().chain(&it.upper));
+    bounds.any(|bound| bound.any(|part| part.as_var() == Some(symbol)))
 }
 
 /// Whether the host's array has no gaps, so that its last element is its end.
