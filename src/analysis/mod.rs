@@ -3,6 +3,7 @@
 pub mod device;
 pub mod device_calls;
 pub mod effects;
+pub mod flow;
 pub mod host;
 pub mod safety;
 pub mod site;

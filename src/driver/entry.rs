@@ -17,6 +17,7 @@ use crate::ir::{
     walk_stmts,
 };
 use crate::resolve::Program;
+use crate::rules::across_calls::{self, AcrossCalls};
 use crate::rules::{Check, Context, Rule, Sink, apply_filters};
 use crate::source::{FileId, Skipped, Span};
 
@@ -26,6 +27,8 @@ pub struct Entry {
     pub unit: UnitId,
     /// The files, sorted, that its answers may speak of.
     pub footprint: Vec<FileId>,
+    /// Only its summary is read, and no rule's own analysis runs.
+    pub is_summary: bool,
 }
 
 pub struct Answers {
@@ -35,6 +38,10 @@ pub struct Answers {
     pub regions: Vec<LoweredRegion>,
     pub sites: Vec<Arc<Site>>,
     pub skipped: Vec<Skipped>,
+    /// What its summary shows, which stands unless the rules have settled the same use.
+    pub across_calls: Vec<AcrossCalls>,
+    /// Its run followed every call that leads to device code.
+    pub is_whole: bool,
 }
 
 impl Entry {
@@ -46,10 +53,22 @@ impl Entry {
             regions: Vec::new(),
             sites: Vec::new(),
             skipped: Vec::new(),
+            across_calls: Vec::new(),
+            is_whole: false,
         };
         let unit = program.index.unit(self.unit);
         let procedures = guarded(unit.span, &mut answers.skipped, || program.procedures(self.unit));
         let procedures = procedures.unwrap_or_default();
+        if self.is_summary {
+            let contexts = procedures.iter().map(|it| Context::new(program, it, Look::Quick));
+            let check = || contexts.flat_map(|it| across_calls::check(&it)).collect();
+            answers.across_calls =
+                guarded(unit.span, &mut answers.skipped, check).unwrap_or_default();
+            answers
+                .across_calls
+                .retain(|it| request.rules.iter().any(|rule| rule.name == it.finding.rule));
+            return answers;
+        }
         for procedure in worth_checking(program, self.unit, &procedures) {
             let mut failures = Vec::new();
             let checked = guarded(procedure.name_span, &mut failures, || {
@@ -111,6 +130,7 @@ impl Entry {
             answers.checks.extend(checks.map(|check| (rule.name, check)));
         }
         answers.findings.extend(apply_filters(&context, findings));
+        answers.is_whole = context.is_whole();
         if context.stopped().is_some() {
             let reason =
                 format!("`{}` is too much work to follow its data to the end", procedure.name);
@@ -191,7 +211,9 @@ fn worth_checking<'a>(
         *count += 1;
         *count <= MOST_INSTANCES
     };
-    procedures.iter().filter(|it| chosen.contains(&it.id)).filter(is_among_first).collect()
+    let chosen =
+        procedures.iter().filter(|it| chosen.contains(&it.id) && !program.is_repeated(it.id));
+    chosen.filter(is_among_first).collect()
 }
 
 fn has_accelerator_code(procedure: &Procedure) -> bool {

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Checks;
 use super::entry::Answers;
 use crate::finding::{Finding, Outcome, Severity, Sight};
+use crate::rules::across_calls::{self, AcrossCalls};
 use crate::rules::{Check, RULES, Rule};
 use crate::source::{FileId, Sources, Span};
 
@@ -62,6 +63,44 @@ pub fn withdraw(answers: &mut [Answers]) {
         findings.retain(|finding| {
             decided.get(&(finding.rule, place(finding.span))) <= Some(&finding.sight)
         });
+    }
+}
+
+/// Adds what summaries show, but for what the interpreter, which knows values, has settled itself:
+/// it reports either end, or it has proved the use in a run with no gaps.
+pub fn admit_summaries(answers: &mut [Answers]) {
+    let mut settled = FxHashSet::default();
+    for finding in answers.iter().flat_map(|it| &it.findings) {
+        settled.insert((None, place(finding.span)));
+        settled.extend(finding.related.iter().map(|it| (Some(finding.rule), place(it.span))));
+    }
+    let mut proofs = FxHashMap::<_, bool>::default();
+    for whole in answers.iter().filter(|it| it.is_whole) {
+        for (rule, check) in &whole.checks {
+            let scope = (check.sight != Sight::Program).then_some(whole.unit);
+            *proofs.entry((scope, *rule, place(check.span))).or_insert(true) &=
+                check.outcome == Outcome::Proved;
+        }
+    }
+    for Answers { unit, findings, checks, across_calls, .. } in answers {
+        across_calls.retain(|AcrossCalls { finding, used, cause, .. }| {
+            let proof = |scope| proofs.get(&(scope, finding.rule, place(*used))) == Some(&true);
+            let shares_cause = finding.rule != "data-not-present"
+                && cause.is_some_and(|it| settled.contains(&(Some(finding.rule), place(it))));
+            if proof(None)
+                || proof(Some(*unit))
+                || shares_cause
+                || settled.contains(&(None, place(*used)))
+            {
+                return false;
+            }
+            let open = finding.evidence.verdict().err().map(Outcome::Undecided);
+            let check =
+                open.map(|outcome| Check { span: finding.span, outcome, sight: finding.sight });
+            checks.extend(check.map(|it| (finding.rule, it)));
+            open.is_none()
+        });
+        findings.extend(across_calls::grouped(std::mem::take(across_calls)));
     }
 }
 

@@ -64,9 +64,13 @@ pub fn check_then<T: Send>(
 fn check(program: &Program, request: &Request) -> Report {
     let index = program.index;
     let units: Vec<UnitId> = index.unit_ids().collect();
-    let entries = units.into_par_iter().filter(|&unit| index.is_entry(unit));
-    let mut waiting: Vec<Entry> =
-        entries.map(|unit| Entry { unit, footprint: index.footprint(unit) }).collect();
+    let entries = units.par_iter().copied().filter(|&unit| index.is_entry(unit));
+    let entries =
+        entries.map(|unit| Entry { unit, footprint: index.footprint(unit), is_summary: false });
+    let summaries = units.par_iter().copied().filter(|&unit| index.joins_data(unit));
+    let summaries =
+        summaries.map(|unit| Entry { unit, footprint: index.own_files(unit), is_summary: true });
+    let mut waiting: Vec<Entry> = entries.chain(summaries).collect();
     let mut evaluate = |files: &BTreeSet<FileId>| -> Vec<Answers> {
         let meets = |entry: &mut Entry| entry.footprint.iter().any(|file| files.contains(file));
         let chosen: Vec<Entry> = waiting.extract_if(.., meets).collect();
@@ -83,6 +87,7 @@ fn check(program: &Program, request: &Request) -> Report {
     answers.extend(evaluate(&homes));
     answers.sort_by_key(|answers| answers.unit);
     merge::withdraw(&mut answers);
+    merge::admit_summaries(&mut answers);
 
     let mut report = coverage::account(program, &reported, &answers, request.keep_regions);
     report.summary.checks = merge::checks(request.rules, &reported, &answers);

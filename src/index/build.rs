@@ -119,6 +119,7 @@ impl<'a> Index<'a> {
             is_cuda: false,
             bytes: text.code.as_str().len(),
             census: Census { regions: scan.regions, skipped: text.skipped.clone(), missing }.into(),
+            lower_case: Default::default(),
             text,
             files,
         });
@@ -213,6 +214,7 @@ impl<'a> Index<'a> {
             is_cuda,
             bytes: files.iter().map(|file| self.sources.get(*file).text.len()).sum(),
             census: Default::default(),
+            lower_case: Default::default(),
             text: Default::default(),
             files,
         });

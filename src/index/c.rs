@@ -13,6 +13,8 @@ pub struct Scan<'a> {
     pub set: FxHashSet<&'a str>,
     /// The names that its functions or macros change in any way, or whose address it takes.
     pub changed: FxHashSet<&'a str>,
+    /// It has a macro, or anything in braces.
+    pub has_definitions: bool,
     pub has_directives: bool,
     pub calls_gpu_library: bool,
     pub has_cuda_syntax: bool,
@@ -113,6 +115,7 @@ pub fn scan(text: &str) -> Scan<'_> {
             "__global__" | "__device__" | "__constant__" | "__managed__" => {
                 scan.has_cuda_syntax = true
             }
+            "{" | "define" => scan.has_definitions = true,
             "_Pragma" => has_pragma_operator = true,
             "thrust" => scan.calls_gpu_library = true,
             "template" | "namespace" | "class" => scan.has_cpp_syntax = true,

@@ -58,7 +58,7 @@ impl Index<'_> {
         let is_main =
             self.unit(unit).kind != UnitKind::Procedure && self.compilation(unit).has_main;
         match self.details(unit).distance {
-            Some(0) => true,
+            Some(0) => !self.repeats_instances(unit),
             // Each C++ file of a large project has a parse of its own for all the same headers.
             Some(_) if self.is_c(unit) && self.is_long(unit) => false,
             Some(1..DEPTH)
@@ -68,6 +68,17 @@ impl Index<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether data faults may come together in this Fortran unit, from its own code or its callees'.
+    pub fn joins_data(&self, unit: UnitId) -> bool {
+        matches!(self.unit(unit).kind, UnitKind::Program | UnitKind::Procedure)
+            && self.reaches_accelerator(unit)
+    }
+
+    /// The files, sorted, that the unit's own text may come from.
+    pub fn own_files(&self, unit: UnitId) -> Vec<FileId> {
+        self.compilation(unit).files.clone()
     }
 
     /// The files, sorted, in which findings that start from this unit may have a place.

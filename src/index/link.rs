@@ -142,6 +142,9 @@ impl Index<'_> {
                 queue.extend(callers[at].iter().map(|&caller| (caller, distance + 1)));
             }
         }
+        for (details, callers) in self.details.iter_mut().zip(callers) {
+            details.callers = callers.into_iter().map(|at| UnitId(at as u32)).collect();
+        }
     }
 
     /// Every name before a bracket may be a call. Few of them are the names of procedures.

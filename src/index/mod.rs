@@ -6,7 +6,9 @@ mod cache;
 mod census;
 mod cone;
 mod fortran;
+mod headers;
 mod link;
+mod names;
 #[cfg(test)]
 mod tests;
 
@@ -77,6 +79,7 @@ pub struct Index<'a> {
     fortran_shapes: link::Shapes,
     c_scans: Vec<c::Scan<'a>>,
     c_names: FxHashMap<&'a str, Vec<UnitId>>,
+    directive_words: OnceLock<names::DirectiveWords>,
 }
 
 /// A file that a compiler is given.
@@ -93,6 +96,7 @@ struct Compilation {
     /// Fortran's only: C is preprocessed when it is parsed.
     text: Arc<Text>,
     census: OnceLock<Census>,
+    lower_case: OnceLock<Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -110,6 +114,7 @@ struct Details {
     is_well_founded: bool,
     /// All that it may call, and perhaps more.
     callees: Vec<UnitId>,
+    callers: Vec<UnitId>,
     /// How many calls away accelerator code is.
     distance: Option<u32>,
     words: OnceLock<FxHashSet<SmolStr>>,
@@ -137,6 +142,7 @@ impl<'a> Index<'a> {
             fortran_shapes: Default::default(),
             c_scans: Vec::new(),
             c_names: FxHashMap::default(),
+            directive_words: OnceLock::new(),
         };
         let ((), c_scans) = rayon::join(|| index.add_fortran(cache), || build::scan_c(sources));
         index.c_scans = c_scans;

@@ -2,23 +2,38 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::Memo;
 use crate::frontend::c::{self, Linkage, Unit};
 use crate::index::{Index, UnitId, UnitKind};
-use crate::ir::{Call, Procedure, ProcedureId, ProcedureKind, Target};
+use crate::ir::{Call, Procedure, ProcedureId, ProcedureKind, SymbolId, Target};
 
 #[derive(Default)]
 pub struct CUnits {
     lowered: Memo<UnitId, Arc<Unit>>,
+    /// The function bodies of the units that answer for headers.
+    bodies: Memo<UnitId, Arc<FxHashSet<SymbolId>>>,
 }
 
 impl CUnits {
     pub fn unit(&self, index: &Index, id: UnitId) -> Arc<Unit> {
         let lower = || {
             let unit = index.unit(id);
-            Arc::new(c::lower(&index.c_text(id), id.0, unit.file, unit.kind == UnitKind::Cpp))
+            let elsewhere = |file, body| {
+                let first = index.first_reader(file).filter(|first| *first != id);
+                first.is_some_and(|first| self.bodies(index, first).contains(&body))
+            };
+            let is_cpp = unit.kind == UnitKind::Cpp;
+            Arc::new(c::lower(&index.c_text(id), id.0, unit.file, is_cpp, &elsewhere))
         };
         self.lowered.get(id, lower).unwrap_or_default()
+    }
+
+    fn bodies(&self, index: &Index, id: UnitId) -> Arc<FxHashSet<SymbolId>> {
+        let is_cpp = index.unit(id).kind == UnitKind::Cpp;
+        let marks = || Arc::new(c::body_marks(index.c_text(id).code.as_str(), is_cpp));
+        self.bodies.get(id, marks).unwrap_or_default()
     }
 
     pub fn procedure(&self, index: &Index, id: ProcedureId) -> Option<Arc<Procedure>> {

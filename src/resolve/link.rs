@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::Program;
 use crate::index::UnitId;
-use crate::ir::{Call, Language, Procedure, ProcedureId, ProcedureKind, Target, walk_stmts};
+use crate::ir::{
+    Call, Expr, Language, Procedure, ProcedureId, ProcedureKind, SymbolRef, Target, walk_stmts,
+};
 use crate::source::FileId;
 
 impl Program<'_> {
@@ -45,6 +47,33 @@ impl Program<'_> {
             (Target::Intrinsic | Target::Unknown, _) => None,
         };
         found.filter(|procedure| procedure.kind != ProcedureKind::Interface)
+    }
+
+    /// The definitions that a Fortran call may reach, through a binding or a procedure pointer too.
+    /// Empty if they are not all known, or are many.
+    pub fn possible_callees(&self, call: &Call) -> Vec<Arc<Procedure>> {
+        const MOST_TARGETS: usize = 6;
+        if let Some(callee) = self.callee(call) {
+            return vec![callee];
+        }
+        let is_open = matches!(call.target, Target::Unknown)
+            || !self.defines(call) && self.interface(call).is_some();
+        let units = if is_open {
+            self.index.fortran_targets(&call.name, call.span.file)
+        } else {
+            Vec::new()
+        };
+        let takes = |callee: &Arc<Procedure>| {
+            let fits = |(dummy, actual): (&SymbolRef, Option<&Expr>)| match actual {
+                Some(actual) => dummy.ty.is_array() || callee.elemental || !actual.ty.is_array(),
+                None => dummy.attributes.optional,
+            };
+            call.args.len() <= callee.parameters.len() && call.bind(&callee.parameters).all(fits)
+        };
+        let few = units.iter().filter(|_| units.len() <= MOST_TARGETS);
+        let all: Option<Vec<_>> =
+            few.map(|it| self.procedure(ProcedureId { unit: it.0, item: 0 })).collect();
+        all.into_iter().flatten().filter(takes).collect()
     }
 
     pub(super) fn fortran_definer(

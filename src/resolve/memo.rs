@@ -62,6 +62,12 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         }
         slot.value.get().or_else(|| slot.wait())?.clone()
     }
+
+    /// The value for `key`, if some thread has begun to compute it.
+    pub fn known(&self, key: &K) -> Option<V> {
+        let slot = lock(&self.slots).get(key)?.clone();
+        slot.value.get().or_else(|| slot.wait())?.clone()
+    }
 }
 
 impl<V> Slot<V> {

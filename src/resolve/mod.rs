@@ -12,7 +12,7 @@ use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use crate::index::{Index, UnitId};
-use crate::ir::{Call, Procedure, ProcedureId, Target};
+use crate::ir::{Call, Procedure, ProcedureId, SymbolId, Target};
 use crate::models::Table;
 use crate::source::{Settings, Sources};
 
@@ -25,7 +25,25 @@ pub struct Program<'a> {
     functions: Table,
     c: c::CUnits,
     fortran: fortran::Fortran,
-    facts: Memo<(TypeId, UnitId), Arc<dyn Any + Send + Sync>>,
+    facts: Memo<(TypeId, Subject), Arc<dyn Any + Send + Sync>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subject {
+    Unit(UnitId),
+    Symbol(SymbolId),
+}
+
+impl From<UnitId> for Subject {
+    fn from(unit: UnitId) -> Self {
+        Self::Unit(unit)
+    }
+}
+
+impl From<SymbolId> for Subject {
+    fn from(symbol: SymbolId) -> Self {
+        Self::Symbol(symbol)
+    }
 }
 
 impl<'a> Program<'a> {
@@ -63,13 +81,24 @@ impl<'a> Program<'a> {
             && matches!(self.c.unit(self.index, unit).linkage.get(id.item as usize), Some(None))
     }
 
-    /// What an analysis derives from a unit alone, computed once. Its type is its key.
+    /// Whether it comes from a header, and another unit checks the same text.
+    pub fn is_repeated(&self, id: ProcedureId) -> bool {
+        let unit = UnitId(id.unit);
+        self.index.is_c(unit) && self.c.unit(self.index, unit).repeated.contains(&id.item)
+    }
+
+    /// What an analysis derives about a unit or a variable, computed once. Its type is its key.
     pub fn facts<T: Any + Send + Sync>(
         &self,
-        unit: UnitId,
+        subject: impl Into<Subject>,
         derive: impl FnOnce() -> T,
     ) -> Option<Arc<T>> {
-        self.facts.get((TypeId::of::<T>(), unit), || Arc::new(derive()))?.downcast().ok()
+        self.facts.get((TypeId::of::<T>(), subject.into()), || Arc::new(derive()))?.downcast().ok()
+    }
+
+    /// The same, only if it has been asked for.
+    pub fn known_facts<T: Any + Send + Sync>(&self, unit: UnitId) -> Option<Arc<T>> {
+        self.facts.known(&(TypeId::of::<T>(), unit.into()))?.downcast().ok()
     }
 
     /// What the caller sees of the callee: its definition, interface block or prototype.

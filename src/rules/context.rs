@@ -57,6 +57,11 @@ impl<'a> Context<'a> {
         self.trace.get()?.stopped
     }
 
+    /// Whether the host interpreter has followed every call that leads to device code.
+    pub fn is_whole(&self) -> bool {
+        self.trace.get().is_some_and(|trace| !trace.has_gaps && trace.stopped.is_none())
+    }
+
     pub fn trace(&self) -> &Trace {
         self.trace.get_or_init(|| trace(self.program, self.procedure, self.look))
     }

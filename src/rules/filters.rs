@@ -14,7 +14,7 @@ pub fn apply_filters(context: &Context, findings: Vec<Finding>) -> Vec<Finding> 
 
 /// A program that asks whether host and device share their memory leaves copies stale on purpose:
 /// in the question itself, and in the code that runs only if they do not.
-fn tests_of_separate_memory(context: &Context, findings: Vec<Finding>) -> Vec<Finding> {
+pub fn tests_of_separate_memory(context: &Context, findings: Vec<Finding>) -> Vec<Finding> {
     let is_about_copies = |it: &Finding| {
         matches!(it.rule, "stale-host-data" | "stale-device-data" | "uninitialized-device-data")
     };

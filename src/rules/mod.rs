@@ -1,5 +1,6 @@
 //! The rules, and the table that registers them.
 
+pub mod across_calls;
 mod bad_launch_config;
 mod bad_memcpy;
 mod context;

@@ -1,10 +1,15 @@
 //! Looks for values that meet a set of conditions, by narrowing and halving their ranges.
 
-use super::interval::{Interval, Ranges};
+use std::cell::RefCell;
 
-use super::{Atom, Op, Sym, Term, Valuation};
+use rustc_hash::FxHashMap;
+
+use super::interval::{Interval, Ranges};
+use super::{Atom, Input, Op, Sym, Term, Valuation};
 
 const MOST_BOXES: usize = 160;
+/// Inputs are tried among the sizes first, and then among all integers.
+const RANGES: [Interval; 2] = [Interval(0, 1 << 20), Interval(i32::MIN as i64, i32::MAX as i64)];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -123,4 +128,59 @@ fn at_least_zero(value: &Sym, ranges: &mut Ranges) -> bool {
         }
     }
     true
+}
+
+pub fn inputs(facts: &[Sym]) -> Vec<Input> {
+    let mut found = Vec::new();
+    facts.iter().for_each(|fact| fact.for_each_input(&mut |input| found.push(input.clone())));
+    found
+}
+
+/// The answers to the sets of conditions that were asked about.
+#[derive(Default)]
+pub struct Solutions(RefCell<FxHashMap<Vec<Sym>, Answer>>);
+
+impl Solutions {
+    /// Facts that share no input are solved apart, since most tests are of unrelated switches.
+    pub fn solve(&self, facts: &[Sym]) -> Answer {
+        let (mut values, mut is_hard) = (Valuation::new(), false);
+        for group in related(facts) {
+            let mut solutions = self.0.borrow_mut();
+            let answer = solutions.entry(group).or_insert_with_key(|group| {
+                let within = |range| {
+                    search(
+                        group,
+                        inputs(group).iter().map(|it| (it.id, range)).collect::<Ranges>(),
+                        |_| false,
+                    )
+                };
+                Some(within(RANGES[0]))
+                    .filter(|it| matches!(it, Answer::Found(_)))
+                    .unwrap_or_else(|| within(RANGES[1]))
+            });
+            match answer {
+                Answer::Found(found) => values.extend(&*found),
+                Answer::Never => return Answer::Never,
+                Answer::TooHard => is_hard = true,
+            }
+        }
+        if is_hard { Answer::TooHard } else { Answer::Found(values) }
+    }
+}
+
+/// The facts in groups, of which no two share an input.
+fn related(facts: &[Sym]) -> Vec<Vec<Sym>> {
+    let (mut groups, mut homes) = (Vec::<Vec<Sym>>::new(), FxHashMap::default());
+    for fact in facts {
+        let mut group = vec![fact.clone()];
+        for input in inputs(std::slice::from_ref(fact)) {
+            group.append(
+                homes.get(&input.id).map_or(&mut Vec::new(), |at: &usize| &mut groups[*at]),
+            );
+        }
+        homes.extend(inputs(&group).iter().map(|input| (input.id, groups.len())));
+        groups.push(group);
+    }
+    groups.retain(|group| !group.is_empty());
+    groups
 }

@@ -1,6 +1,7 @@
 //! The project's files, positions in them, and the settings that say how to read them.
 
 pub mod blanks;
+mod build_flags;
 mod compile_commands;
 mod config;
 mod encoding;

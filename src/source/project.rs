@@ -91,13 +91,16 @@ impl Project {
     fn load(
         root: PathBuf,
         is_marked: bool,
-        config: Config,
+        mut config: Config,
         given: &BTreeSet<PathBuf>,
         request: &Request,
     ) -> (Self, Vec<(PathBuf, bool)>) {
         let tree = request.tree;
         let listing = Lister { root: &root, config: &config, tree, given }.list(is_marked);
         let (sources, unreadable) = reader::read(&root, &config, tree, &listing);
+        if let Some(builds) = &mut config.settings.managed_builds {
+            *builds = super::build_flags::ManagedBuilds::find(&root, &sources, tree);
+        }
         let scope = Scope { root: &root, config: &config, listing: &listing };
         let is_given = |path: &Path| path.ancestors().any(|above| given.contains(above));
         let is_watched = |path: &Path| request.watched.is_some_and(|it| path.starts_with(it));

@@ -24,6 +24,8 @@ pub enum MemoryModel {
 pub struct Settings {
     pub compiler: Compiler,
     pub memory: MemoryModel,
+    /// What the build files say of it; `None` if the user has set it.
+    pub managed_builds: Option<super::build_flags::ManagedBuilds>,
     /// Macro names with their replacement text.
     pub defines: Vec<(String, String)>,
     /// Those of them that were given no value, which fypp reads as `None`.

@@ -137,7 +137,8 @@ impl<'a> Block<'a> {
         let (start, mut made) = (self.budget, 0);
         for count in sample {
             // Only the later trips of a doubling stride reach from one warp to another.
-            let share = if *geometric { start * 2 / 3 } else { MOST_IN_LOOP[usize::from(made > 1)] };
+            let share =
+                if *geometric { start * 2 / 3 } else { MOST_IN_LOOP[usize::from(made > 1)] };
             if start - self.budget > share {
                 self.doubt = Some(TOO_COMPLEX);
                 break;

@@ -98,8 +98,9 @@ fn races_supposing(trace: &Trace, watched: &[bool], supposed: &Valuation) -> Rac
     steps.sort();
     let formulas = accesses().map(|access| &access.offset).chain(guards.map(|g| &g.condition));
     let has_blocks = trace.grid.each_ref().map(|blocks| blocks.at_least(&1.into()));
-    let sizes =
-        Sizes::new(trace, formulas.chain(steps), &has_blocks, [false; 3]).with_small_tiles().entering(accesses().flat_map(|it| &it.guards));
+    let sizes = Sizes::new(trace, formulas.chain(steps), &has_blocks, [false; 3])
+        .with_small_tiles()
+        .entering(accesses().flat_map(|it| &it.guards));
     let run = |choice: &[i64], shape| {
         Some(Block::run(trace, watched, sizes.valuation(choice, shape)?, supposed))
     };

@@ -95,7 +95,8 @@ impl<'a> Sizes<'a> {
     /// Prefers sizes at which these loops make a trip.
     pub fn entering<'g>(mut self, guards: impl Iterator<Item = &'g Rc<Guard>>) -> Self {
         for guard in guards.filter(|guard| guard.kind.is_loop()) {
-            let wish = guard.condition.substitute(&|it| self.trace.is_index(it.id).then(Sym::default));
+            let wish =
+                guard.condition.substitute(&|it| self.trace.is_index(it.id).then(Sym::default));
             if wish.as_constant().is_none() && !self.wishes.contains(&wish) {
                 self.wishes.push(wish);
             }
@@ -191,7 +192,8 @@ impl<'a> Sizes<'a> {
         let block = self.trace.geometry(&values).map(|it| it.1);
         for wish in self.wishes.iter().filter(closed) {
             conditions.push(wish);
-            let keeps_block = |moved: &Valuation| self.trace.geometry(moved).map(|it| it.1) == block;
+            let keeps_block =
+                |moved: &Valuation| self.trace.geometry(moved).map(|it| it.1) == block;
             match satisfy(&conditions, values.clone()).filter(keeps_block) {
                 Some(moved) => values = moved,
                 None => drop(conditions.pop()),
@@ -306,7 +308,8 @@ fn roots(condition: &Sym, id: u64, values: &Valuation, found: &mut Vec<i64>) {
                 if let Atom::Apply(apply) = atom
                     && let (Op::Div, [_, by]) = (apply.0, &apply.1[..])
                 {
-                    let rest = condition.with_values(&values.clone().into_iter().chain([(id, 0)]).collect());
+                    let rest = condition
+                        .with_values(&values.clone().into_iter().chain([(id, 0)]).collect());
                     let times = by.evaluate(values).zip(rest.as_constant());
                     found.extend(times.and_then(|(by, rest)| by.checked_mul(rest.checked_abs()?)));
                 }

@@ -74,6 +74,7 @@ impl Machine<'_> {
             }
             _ => {
                 self.trace.is_sampled |= drives_device;
+                self.trace.has_gaps |= drives_device;
                 self.skip_call(call, drives_device);
                 UNKNOWN
             }

@@ -41,6 +41,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use defect::*;
+pub use region::UNMANAGED;
 
 use self::device::DeviceRun;
 use self::guard::{ALWAYS, Guard, Guards};
@@ -65,6 +66,8 @@ pub struct Trace {
     pub stopped: Option<Span>,
     /// Some visit of a launch is not among the sites.
     pub is_sampled: bool,
+    /// A call that leads to device code was not followed.
+    pub has_gaps: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,28 +1,23 @@
 //! Whether some input leads to a set of paths, whatever the values that are not understood are.
 
-use std::cell::RefCell;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::guard::{ALWAYS, Guard, Literal, NEVER};
 use super::{Look, Machine};
 use crate::evidence::{Doubt, Evidence};
-use crate::solve::interval::{Interval, Ranges};
-use crate::solve::search::{Answer, search};
-use crate::solve::{Input, Origin, Sym, Valuation};
+use crate::solve::search::{Answer, Solutions, inputs};
+use crate::solve::{Origin, Sym, Valuation};
 
 const MOST_ROUTES: usize = 12;
 /// Conditions that one run may weigh, over all its routes.
 const MOST_WORK: usize = 100_000;
 const CAN_PASS: &str = "the tests before it can all be passed";
-/// Inputs are tried among the sizes first, and then among all integers.
-const RANGES: [Interval; 2] = [Interval(0, 1 << 20), Interval(i32::MIN as i64, i32::MAX as i64)];
 
 /// What has been asked before in this run.
 #[derive(Default)]
 pub struct Reached {
     verdicts: FxHashMap<(Guard, Guard, u64), Evidence>,
-    solutions: RefCell<FxHashMap<Vec<Sym>, Answer>>,
+    solutions: Solutions,
     work: usize,
 }
 
@@ -100,7 +95,7 @@ impl Machine<'_> {
             self.with_bounds(own.filter(wanted).collect(), time, wanted)
         };
         let chosen = facts(&|fact| self.is_chosen(fact));
-        let witness = match self.reached.solve(&chosen) {
+        let witness = match self.reached.solutions.solve(&chosen) {
             Answer::Never => return Route::Closed,
             Answer::Found(values) => Some(values),
             Answer::TooHard => None,
@@ -125,7 +120,7 @@ impl Machine<'_> {
                 .and_then(|values| self.oddity(&chosen, &values))
                 .map_or(Route::Open, Route::Needs);
         }
-        if self.reached.solve(&facts(&|_| true)) == Answer::Never {
+        if self.reached.solutions.solve(&facts(&|_| true)) == Answer::Never {
             return Route::Closed;
         }
         Route::Needs(
@@ -232,55 +227,4 @@ impl Machine<'_> {
         }
         facts
     }
-}
-
-fn inputs(facts: &[Sym]) -> Vec<Input> {
-    let mut found = Vec::new();
-    facts.iter().for_each(|fact| fact.for_each_input(&mut |input| found.push(input.clone())));
-    found
-}
-
-impl Reached {
-    /// Facts that share no input are solved apart, since most tests are of unrelated switches.
-    fn solve(&self, facts: &[Sym]) -> Answer {
-        let (mut values, mut is_hard) = (Valuation::new(), false);
-        for group in related(facts) {
-            let mut solutions = self.solutions.borrow_mut();
-            let answer = solutions.entry(group).or_insert_with_key(|group| {
-                let within = |range| {
-                    search(
-                        group,
-                        inputs(group).iter().map(|it| (it.id, range)).collect::<Ranges>(),
-                        |_| false,
-                    )
-                };
-                Some(within(RANGES[0]))
-                    .filter(|it| matches!(it, Answer::Found(_)))
-                    .unwrap_or_else(|| within(RANGES[1]))
-            });
-            match answer {
-                Answer::Found(found) => values.extend(&*found),
-                Answer::Never => return Answer::Never,
-                Answer::TooHard => is_hard = true,
-            }
-        }
-        if is_hard { Answer::TooHard } else { Answer::Found(values) }
-    }
-}
-
-/// The facts in groups, of which no two share an input.
-fn related(facts: &[Sym]) -> Vec<Vec<Sym>> {
-    let (mut groups, mut homes) = (Vec::<Vec<Sym>>::new(), FxHashMap::default());
-    for fact in facts {
-        let mut group = vec![fact.clone()];
-        for input in inputs(std::slice::from_ref(fact)) {
-            group.append(
-                homes.get(&input.id).map_or(&mut Vec::new(), |at: &usize| &mut groups[*at]),
-            );
-        }
-        homes.extend(inputs(&group).iter().map(|input| (input.id, groups.len())));
-        groups.push(group);
-    }
-    groups.retain(|group| !group.is_empty());
-    groups
 }

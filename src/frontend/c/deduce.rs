@@ -6,7 +6,10 @@ use super::syntax::Node;
 use super::template::{MAX_INSTANCES, MAX_SPELLING, TemplateArgument, parameter_name, spell};
 use super::types::{self, Qualified};
 use super::{Lowerer, value};
-use crate::ir::{Expr, Type};
+use crate::ir::{Expr, Side, Type};
+
+/// Past this many instances of a kernel or of what launches one, the generic version stands for the others.
+const MAX_KERNELS: usize = 8;
 
 /// The template arguments that are being deduced, by name.
 pub type Bindings<'a> = Vec<(&'a str, TemplateArgument)>;
@@ -136,7 +139,12 @@ impl<'a> Lowerer<'a> {
         let is_generic = key.split(',').all(|argument| argument == "?");
         if known.is_some()
             || is_generic
-            || function.instances.len() >= MAX_INSTANCES
+            || function.instances.len()
+                >= if self.is_accelerated(function.node) || function.side == Side::Kernel {
+                    MAX_KERNELS
+                } else {
+                    MAX_INSTANCES
+                }
             || key.len() > MAX_SPELLING
         {
             return Some(known.copied().unwrap_or(id));

@@ -38,7 +38,9 @@ mod variable;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::syntax::body_marks;
 
 use self::class::{Class, ClassId};
 use self::frame::Frame;
@@ -61,6 +63,8 @@ pub struct Unit {
     pub procedures: Vec<Arc<Procedure>>,
     /// For each procedure that other units can name, what tells it from others of its name.
     pub linkage: Vec<Option<Linkage>>,
+    /// The functions from headers that are here only to be called, since another unit checks them.
+    pub repeated: FxHashSet<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,8 +75,11 @@ pub struct Linkage {
     pub signature: String,
 }
 
+/// Says whether another unit checks the function with this body, from this header.
+pub type Elsewhere<'a> = dyn Fn(FileId, SymbolId) -> bool + 'a;
+
 /// `file` is the one that a compiler is given, and `cpp` chooses the CUDA C++ grammar.
-pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool) -> Unit {
+pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, elsewhere: &Elsewhere) -> Unit {
     let code = text.code.as_str();
     let cpp =
         cpp || ["__global__", "template<", "template <"].iter().any(|word| code.contains(word));
@@ -82,6 +89,8 @@ pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool) -> Unit {
         unit,
         file,
         cpp,
+        elsewhere,
+        repeated: FxHashSet::default(),
         syntax: Syntax::new(code, cpp, &trees),
         scopes: Scopes::default(),
         scope: ScopeId::FILE,
@@ -108,6 +117,8 @@ struct Lowerer<'a> {
     unit: u32,
     file: FileId,
     cpp: bool,
+    elsewhere: &'a Elsewhere<'a>,
+    repeated: FxHashSet<u32>,
     syntax: Syntax<'a>,
     scopes: Scopes,
     scope: ScopeId,

@@ -11,7 +11,8 @@ use super::scope::Entity;
 use super::syntax::Node;
 use super::{Lowerer, Unit, build};
 use crate::ir::{
-    Expr, Language, Procedure, ProcedureId, ProcedureKind, RemarkKind, Side, Storage, Type,
+    Expr, Language, Procedure, ProcedureId, ProcedureKind, RemarkKind, Side, Storage, SymbolId,
+    Type,
 };
 use crate::source::Span;
 
@@ -54,7 +55,7 @@ impl<'a> Lowerer<'a> {
             .flatten()
             .map(|(procedure, linkage)| (Arc::new(procedure), linkage))
             .unzip();
-        Unit { procedures, linkage }
+        Unit { procedures, linkage, repeated: self.repeated }
     }
 
     /// Lists the bodies of the functions whose heads could not be read.
@@ -98,9 +99,18 @@ impl<'a> Lowerer<'a> {
         let is_exported = !function.is_inline && !function.is_private && !is_generic;
         let is_own = self.span(function.name_node).file == self.file;
         let is_accelerated = function.side == Side::Kernel || self.is_accelerated(function.node);
-        if !in_instance && (is_exported || is_accelerated || (is_own && !is_generic)) {
+        let is_wanted = is_exported
+            || (is_own && !is_generic)
+            || is_accelerated && !self.is_checked_elsewhere(function);
+        if !in_instance && is_wanted {
             self.request(id);
         }
+    }
+
+    fn is_checked_elsewhere(&self, function: &Function) -> bool {
+        let file = self.text.code.span(function.name_node.range()).file;
+        let is_known = |body: Node| (self.elsewhere)(file, SymbolId::of(body.text()));
+        file != self.file && function.body().is_some_and(is_known)
     }
 
     /// The id of a function's procedure, which will be lowered.
@@ -166,6 +176,16 @@ impl<'a> Lowerer<'a> {
             name_span: self.text.code.span(function.name_node.range()),
             ..self.finish(frame, item, self.text.code.span(function.node.range()))
         };
+        let is_instance = !function.arguments.is_empty()
+            || self
+                .scopes
+                .outwards(function.scope)
+                .filter_map(|it| self.scopes[it].class)
+                .any(|it| self.classes[it.0].template.is_some());
+        let is_root = function.side == Side::Kernel || self.is_accelerated(function.node);
+        if is_root && (procedure.generic || !is_instance) && self.is_checked_elsewhere(&function) {
+            self.repeated.insert(item);
+        }
         self.functions[id.0].deduced = Some(result);
         self.procedures[item as usize] = Some((procedure, self.linkage(id)));
     }

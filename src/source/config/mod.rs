@@ -189,6 +189,7 @@ fn settings(
     Ok(Settings {
         compiler: options.compiler.unwrap_or_default(),
         memory: options.memory.unwrap_or_default(),
+        managed_builds: options.memory.is_none().then(Default::default),
         undefines: undefines.chain(&options.undefines).cloned().collect(),
         bare_defines: options
             .defines

@@ -9,10 +9,12 @@ use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
 
 pub use node::Node;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use token::Tokens;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 use typed_arena::Arena;
+
+use crate::ir::SymbolId;
 
 /// The most text that is parsed as one piece, not counting blanks.
 const MAX_PIECE_BYTES: usize = 3 << 20;
@@ -27,6 +29,7 @@ pub enum Meaning {
 
 pub struct Syntax<'a> {
     code: &'a str,
+    cpp: bool,
     cured: Vec<u8>,
     bodies: Vec<Range<usize>>,
     trees: &'a Arena<Tree>,
@@ -43,7 +46,7 @@ impl<'a> Syntax<'a> {
         let grammar = if cpp { tree_sitter_cuda::LANGUAGE } else { tree_sitter_c::LANGUAGE };
         // With no grammar every parse fails, and is reported as such.
         parser.set_language(&grammar.into()).ok();
-        Self { code, cured, bodies, trees, parser: parser.into(), parsed: RefCell::default() }
+        Self { code, cpp, cured, bodies, trees, parser: parser.into(), parsed: RefCell::default() }
     }
 
     /// The unit with empty function bodies.
@@ -134,6 +137,13 @@ impl<'a> Syntax<'a> {
         let mut parser = self.parser.borrow_mut();
         parser.reset();
         let tree = parser.parse_with_options(&mut read, None, Some(options))?;
-        Some(Node::root(self.trees.alloc(tree), base, self.code))
+        Some(Node::root(self.trees.alloc(tree), base, self.code, self.cpp))
     }
+}
+
+/// What tells each function body of a unit from others, without parsing.
+pub fn body_marks(code: &str, cpp: bool) -> FxHashSet<SymbolId> {
+    let tokens = cure::drop_extensions(&Tokens::of(code), &mut code.as_bytes().to_vec(), cpp);
+    let bodies = outline::function_bodies(&tokens, code);
+    bodies.into_iter().filter_map(|range| code.get(range)).map(SymbolId::of).collect()
 }

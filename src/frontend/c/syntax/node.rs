@@ -1,6 +1,10 @@
 //! A syntax node that knows its text and its place in the translation unit.
 
+use std::num::NonZeroU16;
 use std::ops::Range;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
@@ -8,11 +12,21 @@ pub struct Node<'a> {
     /// Where the parsed piece starts in `code`.
     base: usize,
     code: &'a str,
+    fields: &'static Fields,
+}
+
+type Fields = FxHashMap<String, NonZeroU16>;
+
+fn fields_of(grammar: &tree_sitter::Language) -> Fields {
+    let ids = (1..=grammar.field_count() as u16).filter_map(NonZeroU16::new);
+    ids.filter_map(|id| Some((grammar.field_name_for_id(id.get())?.into(), id))).collect()
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn root(tree: &'a tree_sitter::Tree, base: usize, code: &'a str) -> Self {
-        Self { inner: tree.root_node(), base, code }
+    pub(super) fn root(tree: &'a tree_sitter::Tree, base: usize, code: &'a str, cpp: bool) -> Self {
+        static FIELDS: [OnceLock<Fields>; 2] = [OnceLock::new(), OnceLock::new()];
+        let fields = FIELDS[usize::from(cpp)].get_or_init(|| fields_of(&tree.language()));
+        Self { inner: tree.root_node(), base, code, fields }
     }
 
     fn with(self, inner: tree_sitter::Node<'a>) -> Self {
@@ -52,7 +66,12 @@ impl<'a> Node<'a> {
     }
 
     pub fn field(self, name: &str) -> Option<Self> {
-        self.inner.child_by_field_name(name).map(|child| self.with(child))
+        self.inner.child_by_field_id(self.field_id(name)?.get()).map(|child| self.with(child))
+    }
+
+    /// The grammar's own lookup compares the name with each of its fields.
+    fn field_id(self, name: &str) -> Option<NonZeroU16> {
+        self.fields.get(name).copied()
     }
 
     pub fn field_text(self, name: &str) -> &'a str {
@@ -61,7 +80,8 @@ impl<'a> Node<'a> {
 
     pub fn fields(self, name: &str) -> Vec<Self> {
         let mut cursor = self.inner.walk();
-        self.inner.children_by_field_name(name, &mut cursor).map(|child| self.with(child)).collect()
+        let Some(id) = self.field_id(name) else { return Vec::new() };
+        self.inner.children_by_field_id(id, &mut cursor).map(|child| self.with(child)).collect()
     }
 
     /// The named children.

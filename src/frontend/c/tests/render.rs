@@ -24,7 +24,7 @@ pub fn unit(source: &str, cpp: bool) -> Unit {
         }
         offset += line.len();
     }
-    lower(&text, 0, FileId(0), cpp)
+    lower(&text, 0, FileId(0), cpp, &|_, _| false)
 }
 
 pub fn procedure(procedure: &Procedure) -> String {

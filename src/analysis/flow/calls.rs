@@ -1,0 +1,224 @@
+//! The effects of calls: a callee's summary in the caller's terms, or a library's signature.
+
+use std::sync::Arc;
+
+use super::condition::{Values, named, presence, presence_id};
+use super::directives::on_device;
+use super::effects::{Blur, Effects, touched, unknown};
+use super::place::{Part, Place};
+use super::statements::{Reader, Ways, host_read, host_write};
+use super::track::{Deeds, KINDS, Track};
+use super::{Summary, summary};
+use crate::ir::{BinaryOp, Call, Expr, Intent, Procedure, Space, Storage, SymbolRef, Target};
+use crate::models::{Effect, Processor, Signature, Usage};
+use crate::solve::Sym;
+
+impl Reader<'_> {
+    /// Adds the call's effects, and says whether it may return.
+    pub(super) fn call(&mut self, out: &mut Effects, call: &Call) -> bool {
+        let returns = self.follow(out, call);
+        if !matches!(call.target, Target::Intrinsic) {
+            call.args.iter().for_each(|arg| self.values.forget(&arg.value));
+        }
+        returns
+    }
+
+    fn follow(&mut self, out: &mut Effects, call: &Call) -> bool {
+        let signature = self.program.model(call);
+        if signature.is_some_and(|it| it.effect == Effect::Inquiry) {
+            // Code that asks where data lie is ready for either side.
+            let is_located = !matches!(call.target, Target::Intrinsic);
+            call.args.iter().filter(|_| is_located).for_each(|arg| self.alias(&arg.value));
+            return true;
+        }
+        for argument in call.args.iter().map(|arg| &arg.value) {
+            match argument.is_place() {
+                true => self.read_subscripts(out, argument),
+                false => self.read(out, argument),
+            }
+        }
+        if let Some(signature) = signature {
+            self.library(out, signature, call);
+            return signature.effect != Effect::Exit;
+        }
+        let callees = self.program.possible_callees(call);
+        let follow = |callee: &Arc<Procedure>| {
+            let is_recursive = self.cycle.contains(&callee.id);
+            (!is_recursive).then(|| summary(self.program, callee)).flatten()
+        };
+        let summaries: Option<Vec<_>> = callees.iter().map(follow).collect();
+        let choice = named(("callee", &call.name), call.name.clone());
+        let mut all: Option<Ways> = None;
+        for (at, (callee, summary)) in callees.iter().zip(summaries.iter().flatten()).enumerate() {
+            let mut ways = Ways::from(self.bound(summary, callee, call));
+            ways.is_cut = !summary.returns;
+            let is_chosen = Sym::binary(BinaryOp::Eq, &choice, &(at as i64).into());
+            all = Some(match all {
+                Some(others) => Ways::branch(&is_chosen, ways, others),
+                None => ways,
+            });
+        }
+        let Some(all) = all else {
+            self.unfollowed(out, call);
+            return true;
+        };
+        out.then(all.through, &mut self.found);
+        !all.is_cut
+    }
+
+    fn unfollowed(&mut self, out: &mut Effects, call: &Call) {
+        let interface = self.program.interface(call);
+        let dummies: Vec<_> = interface.iter().flat_map(|it| call.bind(&it.parameters)).collect();
+        for argument in call.args.iter().map(|arg| &arg.value) {
+            let dummy = dummies.iter().find(|it| it.1.is_some_and(|it| std::ptr::eq(it, argument)));
+            if dummy.is_none_or(|it| it.0.attributes.pointer) && self.may_be_rebound(argument) {
+                self.alias(argument);
+            }
+            self.apply(out, argument, unknown());
+        }
+        let is_variable =
+            self.procedure.parameters.iter().any(|it| it.name.eq_ignore_ascii_case(&call.name));
+        let is_own = is_variable || self.program.index.may_be_procedure(&call.name);
+        if is_own {
+            out.then(Effects { is_veiled: true, ..Effects::default() }, &mut self.found);
+        }
+    }
+
+    fn may_be_rebound(&self, argument: &Expr) -> bool {
+        self.place(argument)
+            .is_some_and(|it| it.last().attributes.pointer && it.root().storage == Storage::Local)
+    }
+
+    fn is_lent(&self, place: &Place) -> bool {
+        self.lent.iter().any(|lent| lent.holds(place))
+    }
+
+    fn library(&mut self, out: &mut Effects, signature: &Signature, call: &Call) {
+        let places = call.args.iter().map(|arg| &arg.value).filter(|it| it.is_place());
+        match signature.effect {
+            Effect::Pure => {
+                return places.for_each(|it| self.apply(out, it, host_read(self.event(it))));
+            }
+            Effect::Map(action) => {
+                let data = signature.argument(call, "data");
+                return data.into_iter().for_each(|it| self.act(out, it, action, "create"));
+            }
+            Effect::View
+            | Effect::Rebind
+            | Effect::DeviceAddress
+            | Effect::Remap
+            | Effect::Locate => {
+                return places.for_each(|it| self.alias(it));
+            }
+            _ => {}
+        }
+        for (parameter, argument) in signature.bind(call).filter(|it| it.1.is_place()) {
+            let is_lent = self.place(argument).is_some_and(|it| self.is_lent(&it));
+            // An element stands for the array from there on.
+            let event = super::track::Event::new(argument.span, Part::default());
+            let track = match parameter.memory.as_ref().map(|it| (&it.access, it.side)) {
+                None if argument.ty.is_array() => continue,
+                Some((Usage::None, _)) => {
+                    self.alias(argument);
+                    continue;
+                }
+                // NVIDIA's interfaces may pass the device's copy by themselves.
+                Some((_, Some(Processor::Device))) if !is_lent => touched(),
+                None | Some((Usage::In, _)) => host_read(event),
+                Some((Usage::Out | Usage::MaybeInOut | Usage::InOutIf(_), _)) => host_write(event),
+                Some((Usage::InOut, _)) => {
+                    let mut track = host_read(event.clone());
+                    track.then(host_write(event), &mut drop);
+                    track
+                }
+                Some((Usage::Unknown, _)) => touched(),
+            };
+            self.apply(out, argument, if is_lent { on_device(&track, false) } else { track });
+        }
+    }
+
+    /// A callee's effects on the caller's places.
+    fn bound(&mut self, summary: &Summary, callee: &Procedure, call: &Call) -> Effects {
+        let dummies: Vec<_> = call.bind(&callee.parameters).collect();
+        let values = argument_values(&dummies, &self.values);
+        let translate = |reader: &Self, place: &Place| match dummies
+            .iter()
+            .find(|it| it.0 == place.root())
+        {
+            Some((_, actual)) => Some((reader.place((*actual)?)?.with(place.members())?, *actual)),
+            None => Some((place.clone(), None)),
+        };
+        let mut effects = Effects { is_veiled: summary.effects.is_veiled, ..Effects::default() };
+        for (inner, track) in &summary.effects.tracks {
+            let Some((place, actual)) = translate(self, inner) else { continue };
+            if !self.is_followed(&place) {
+                continue;
+            }
+            let whole = actual.filter(|_| inner.members().is_empty());
+            let mut track = if self.is_lent(&place) && actual.is_some() {
+                on_device(track, false)
+            } else {
+                track.clone()
+            };
+            // A dummy may have another shape than its actual.
+            let part = whole
+                .filter(|it| it.ty.is_array() || !inner.is_array())
+                .map(|it| self.event(it).part);
+            track.edit(|event| {
+                event.through = whole.map_or(call.span, |it| it.span);
+                event.call = Some(call.span);
+                event.follows_entry = false;
+                event.is_named = whole.is_some();
+                event.needs_mapping &= !place.is_declared();
+                if whole.is_some() {
+                    event.part = part.clone().unwrap_or_default();
+                }
+                event.when.given(&values).map(|when| event.when = when).is_some()
+            });
+            for kind in KINDS {
+                track[kind].lasts = track[kind].lasts.as_ref().and_then(|it| it.given(&values));
+            }
+            // One variable under two names: the order of what they do is lost.
+            let is_shared = effects.tracks.contains_key(&place);
+            effects.tracks.insert(place, if is_shared { unknown() } else { track });
+        }
+        for (inner, blur) in &summary.effects.blurs {
+            translate(self, inner)
+                .into_iter()
+                .for_each(|(place, _)| effects.note_blur(place, *blur));
+        }
+        let aliased: Vec<_> = summary.aliased.iter().filter_map(|it| translate(self, it)).collect();
+        self.aliased.extend(aliased.into_iter().map(|it| it.0));
+        for (dummy, actual) in dummies.iter().filter_map(|(dummy, it)| Some((*dummy, (*it)?))) {
+            let Some(place) = self.place(actual) else { continue };
+            let is_hidden = dummy.space != Space::Host
+                || dummy.attributes.unchecked
+                || !dummy.ty.scalar().is_number() && dummy.ty.scalar().as_record().is_none();
+            if place.is_record() && (is_hidden || dummy.attributes.intent == Some(Intent::Out)) {
+                effects.note_blur(place, Blur::All);
+            } else if self.is_followed(&place) && is_hidden {
+                effects.tracks.insert(place, touched());
+            } else if let Some(track) =
+                effects.tracks.get_mut(&place).filter(|_| !dummy.attributes.by_reference)
+            {
+                *track = Track::doing(Deeds::HOST_READ);
+            }
+        }
+        effects
+    }
+}
+
+/// The values that the callee's conditions get from this call.
+fn argument_values(dummies: &[(&SymbolRef, Option<&Expr>)], known: &Values) -> Vec<(u64, Sym)> {
+    let mut values = Vec::new();
+    for (dummy, actual) in dummies {
+        if dummy.attributes.optional {
+            let passed_on = actual.and_then(Expr::as_var).filter(|it| it.attributes.optional);
+            let is_given = passed_on.map_or(i64::from(actual.is_some()).into(), presence);
+            values.push((presence_id(dummy), is_given));
+        }
+        let is_scalar = !dummy.ty.is_array() && dummy.ty.as_record().is_none();
+        values.extend(actual.filter(|_| is_scalar).map(|it| (dummy.id.0, known.of(it))));
+    }
+    values
+}

@@ -1,0 +1,281 @@
+//! The effects of compute regions and data directives.
+
+use super::effects::{Blur, Effects, touched, unknown};
+use super::place::{Part, Place};
+use super::statements::{Reader, Ways};
+use super::track::Kind::{Absent, DeviceNewer, HostNewer, Mapped};
+use super::track::{Deeds, Event, KINDS, Track};
+use crate::ir::{
+    Command, Copies, DataEnvironment, Execution, Expr, Hold, IfAbsent, Map, MapAction, Private,
+    ProcedureKind, Region, Sharing, Stmt, StmtKind, Storage,
+};
+use crate::solve::Sym;
+
+/// A `declare` among a procedure's statements, which maps its variables until the return.
+pub fn declaration(stmt: &Stmt) -> Option<&DataEnvironment> {
+    let StmtKind::Command(command) = &stmt.kind else { return None };
+    if let Command::Declare(data) = &**command { Some(data) } else { None }
+}
+
+/// What host code would do to a variable, done by the device instead.
+pub fn on_device(host: &Track, needs_mapping: bool) -> Track {
+    if !host.deeds.only(Deeds::HOST) {
+        return touched();
+    }
+    let moved = |events: &[Event]| {
+        events.iter().map(|it| Event { needs_mapping, ..it.clone() }).collect::<Vec<_>>()
+    };
+    let did = |deed, instead| if host.deeds.any(deed) { instead } else { Deeds::NONE };
+    let mut track = Track::doing(
+        did(Deeds::HOST_READ, Deeds::DEVICE_READ).and(did(Deeds::HOST_WRITE, Deeds::DEVICE_WRITE)),
+    );
+    track[HostNewer].uses = moved(&host[DeviceNewer].uses);
+    track[DeviceNewer].causes = moved(&host[HostNewer].causes);
+    if host.deeds.any(Deeds::HOST_WRITE) { track.ending(&[HostNewer]) } else { track }
+}
+
+fn needed(event: Event) -> Track {
+    Track::doing(Deeds::CLAUSE).using(Absent, event.clone()).causing(Mapped, event)
+}
+
+impl Reader<'_> {
+    pub(super) fn region(&mut self, region: &Region) -> Effects {
+        let offload = &region.offload;
+        let Some(condition) = self.condition(&offload.data) else {
+            return self.block(&region.body).through;
+        };
+        let outer = std::mem::replace(&mut self.in_region, true);
+        let mut body = self.block(&region.body).through;
+        self.in_region = outer;
+        offload.privates.iter().for_each(|private| self.privatise(&mut body, private));
+        if outer {
+            return body;
+        }
+        // Which side a region with a condition runs on is taken to be where its data are.
+        let device = |reader: &mut Self| {
+            for (place, track) in &mut body.tracks {
+                *track = match offload.execution {
+                    Execution::Grid => touched(),
+                    _ => reader.offloaded(place, track),
+                };
+            }
+            body.blurs.values_mut().for_each(|blur| *blur = Blur::All);
+            body.is_veiled = false;
+            Ways::from(body)
+        };
+        let mut effects = self.construct(&offload.data, device).through;
+        effects.restrict(&condition);
+        effects
+    }
+
+    /// Where a directive surely acts; `None` if it never does.
+    fn condition(&mut self, data: &DataEnvironment) -> Option<Sym> {
+        let Some(condition) = &data.condition else { return Some(1.into()) };
+        self.read(&mut Effects::default(), condition);
+        let value = Some(self.values.truth(condition)).filter(|it| *it != 0.into())?;
+        // A procedure's own flag mostly says where the data are, in a way that is not followed.
+        let is_open = |it: &Expr| {
+            it.as_var().is_some_and(|symbol| {
+                matches!(symbol.storage, Storage::Local | Storage::Static)
+                    && value.mentions(&|input| input.id == symbol.id.0)
+            })
+        };
+        Some(if condition.any(is_open) { 0.into() } else { value })
+    }
+
+    fn offloaded(&self, place: &Place, host: &Track) -> Track {
+        let is_named = place.is_declared() || self.named.contains(place);
+        // A scalar that no clause names is passed by value, and compilers differ on its writes.
+        if !is_named && !place.is_array() {
+            return if host.deeds.only(Deeds::HOST_READ) { Track::default() } else { touched() };
+        }
+        let own = host[DeviceNewer].uses.iter().chain(&host[HostNewer].causes);
+        let own = own.filter(|it| it.at == it.through && !it.part.is_one_element());
+        let required = own.min_by_key(|it| it.when.count()).filter(|_| self.requires_present);
+        let track = on_device(host, !is_named && required.is_none());
+        match required.filter(|_| {
+            !is_named && (place.members().is_empty() || place.last().attributes.allocatable)
+        }) {
+            Some(access) => {
+                let event = Event::new(access.at, Part::default());
+                let mut all = needed(Event { clause: Some("default(present)"), ..event });
+                all.then(track, &mut drop);
+                all
+            }
+            None => track,
+        }
+    }
+
+    pub(super) fn privatise(&self, effects: &mut Effects, private: &Private) {
+        let Some(place) = self.place(&private.place) else { return };
+        match private.sharing {
+            Sharing::Reduction(_) => {
+                drop(effects.tracks.entry(place).and_modify(|it| *it = touched()))
+            }
+            _ => effects.tracks.retain(|other, _| !place.holds(other)),
+        }
+    }
+
+    /// The rest of the procedure, if `stmt` is a `declare` that holds data around it.
+    pub(super) fn declared_from(&mut self, stmt: &Stmt, rest: &[Stmt]) -> Option<Ways> {
+        declaration(stmt).map(|data| self.construct(data, |reader| reader.block(rest)))
+    }
+
+    pub(super) fn construct(
+        &mut self,
+        data: &DataEnvironment,
+        body: impl FnOnce(&mut Self) -> Ways,
+    ) -> Ways {
+        let Some(condition) = self.condition(data) else { return body(self) };
+        let outer = (self.named.len(), self.lent.len(), self.requires_present);
+        self.requires_present |= data.requires_present;
+        for map in &data.maps {
+            let place = self.place(&map.place);
+            match map.action {
+                MapAction::UseDeviceCopy { .. } => self.lent.extend(place),
+                MapAction::Hold(hold) if hold.if_absent != IfAbsent::UseHostCopy => {
+                    self.named.extend(place.filter(|_| condition == 1.into()));
+                }
+                MapAction::Attach | MapAction::Detach => {}
+                _ => self.aliased.extend(place),
+            }
+        }
+        let mut ways = body(self);
+        self.named.truncate(outer.0);
+        self.lent.truncate(outer.1);
+        self.requires_present = outer.2;
+        let mut places: Vec<_> =
+            data.maps.iter().filter_map(|map| Some((self.place(&map.place)?, map))).collect();
+        places.sort_by(|a, b| a.0.cmp(&b.0));
+        for clauses in places.chunk_by(|a, b| a.0 == b.0) {
+            let maps: Vec<_> = clauses.iter().map(|it| it.1).collect();
+            ways.each(|effects| self.enclose(effects, &clauses[0].0, &maps, &condition));
+        }
+        ways
+    }
+
+    /// Puts the clauses that name one place around what the construct's body does.
+    fn enclose(&mut self, body: &mut Effects, place: &Place, maps: &[&Map], condition: &Sym) {
+        let mapping = maps.iter().find(|map| map.action.allocates());
+        let map = mapping.unwrap_or(&maps[0]);
+        let event = Event { clause: Some(map.word), ..Event::new(map.place.span, Part::default()) };
+        if place.is_record() && mapping.is_some() {
+            let mut before = Effects::default();
+            before.blur(place.clone(), Blur::Embedded);
+            before.then(std::mem::take(body), &mut self.found);
+            *body = before;
+            return body.blur(place.clone(), Blur::Embedded);
+        }
+        let is_needed = matches!(
+            map.action,
+            MapAction::Hold(Hold { if_absent: IfAbsent::Fail, .. })
+                | MapAction::UseDeviceCopy { must_be_present: true }
+        );
+        if let Some(track) = body
+            .tracks
+            .get_mut(place)
+            .filter(|_| matches!(map.action, MapAction::UseDeviceCopy { .. }))
+        {
+            track.restrict(condition);
+            track.edit(|event| (event.needs_mapping = !is_needed, true).1);
+        }
+        if !self.is_followed(place) || !is_needed && mapping.is_none() {
+            return;
+        }
+        let copies = |side: fn(MapAction) -> Copies| {
+            maps.iter().any(|map| side(map.action) != Copies::Never)
+        };
+        let mut track = match is_needed {
+            true => needed(event),
+            false if place.is_declared() => Track::default(),
+            false if copies(MapAction::to_device) || !self.maps_first(place, map.action) => {
+                Track::default().causing(Mapped, event)
+            }
+            false => Track::default()
+                .causing(Mapped, event.clone())
+                .ending(&[HostNewer])
+                .causing(HostNewer, event),
+        };
+        track.restrict(condition);
+        body.add(place.clone(), Track::default(), &mut self.found);
+        let inner = body.tracks.remove(place).unwrap_or_default();
+        track.then(inner, &mut |meeting| self.found.push((place.clone(), meeting)));
+        if !is_needed && !place.is_declared() {
+            // Its copies are made only where nothing else holds the data.
+            track[HostNewer].uses.iter_mut().for_each(|it| it.needs_mapping = true);
+            track[DeviceNewer].causes.iter_mut().for_each(|it| it.needs_mapping = true);
+            track[HostNewer].causes.retain(|it| it.clause.is_none());
+            if track[Mapped].lasts.is_none() {
+                track[DeviceNewer].causes.clear();
+            }
+            track[Absent].uses.clear();
+            track[Mapped].causes.clear();
+            let fetches = if copies(MapAction::to_host) { Deeds::FETCH } else { Deeds::NONE };
+            let sends = if copies(MapAction::to_device) { Deeds::COPY_IN } else { Deeds::NONE };
+            track = track.also(Deeds::MAP.and(fetches).and(sends));
+        }
+        body.tracks.insert(place.clone(), track);
+    }
+
+    /// Whether a construct here leaves the device's copy unset: no caller can hold the data.
+    fn maps_first(&self, place: &Place, action: MapAction) -> bool {
+        let is_own = self.procedure.kind == ProcedureKind::Main
+            || place.root().storage == Storage::Local
+                && self.procedure.locals.contains(place.root());
+        is_own && !matches!(action, MapAction::Hold(Hold { zeroed: true, .. }))
+    }
+
+    pub(super) fn command(&mut self, out: &mut Effects, command: &Command) {
+        match command {
+            Command::Move(data) if !self.in_region => {
+                let Some(condition) = self.condition(data) else { return };
+                let mut moves = Effects::default();
+                for Map { place, action, word } in &data.maps {
+                    self.act(&mut moves, place, *action, word);
+                }
+                moves.restrict(&condition);
+                out.then(moves, &mut self.found);
+            }
+            Command::SwitchDevice => {
+                out.then(Effects { is_veiled: true, ..Effects::default() }, &mut self.found)
+            }
+            _ => {}
+        }
+    }
+
+    /// One clause of a directive that stands alone, or a runtime routine that does the same.
+    pub(super) fn act(
+        &mut self,
+        out: &mut Effects,
+        item: &Expr,
+        action: MapAction,
+        word: &'static str,
+    ) {
+        let event = Event { clause: Some(word), ..Event::new(item.span, Part::default()) };
+        let copied = |deed| Track::doing(deed).ending(&[DeviceNewer, HostNewer]);
+        let track = match action {
+            MapAction::Hold(hold) => {
+                let is_dummy =
+                    self.place(item).is_some_and(|it| it.last().storage == Storage::Parameter);
+                let entered =
+                    Track::doing(Deeds::MAP).ending(&KINDS).causing(Mapped, event.clone());
+                match hold.to_device == Copies::Never && !hold.zeroed && !is_dummy {
+                    true => entered.causing(HostNewer, event),
+                    false => entered.also(Deeds::COPY_IN),
+                }
+            }
+            MapAction::Release { to_host: Copies::Never, .. } => {
+                Track::doing(Deeds::CLAUSE).ending(&[HostNewer, Mapped])
+            }
+            MapAction::Release { .. } => copied(Deeds::FETCH).ending(&[Mapped]),
+            MapAction::Update { to_host, must_be_present } => {
+                let mut track = if must_be_present { needed(event) } else { Track::default() };
+                track.then(copied(if to_host { Deeds::FETCH } else { Deeds::SEND }), &mut drop);
+                track
+            }
+            MapAction::Attach | MapAction::Detach => return,
+            _ => unknown(),
+        };
+        self.apply(out, item, track);
+    }
+}

@@ -1,0 +1,461 @@
+//! Works out the effects of one procedure's statements.
+
+use rustc_hash::FxHashMap;
+
+use super::condition::Values;
+use super::effects::{Blur, Effects, Found, touched, unknown};
+use super::place::{Part, Place};
+use super::track::{Deeds, Event, Kind, Track};
+use crate::ir::{
+    Expr, ExprKind, Label, Loop, LoopControl, Procedure, ProcedureId, Stmt, StmtKind, Storage,
+    Subscript, SymbolId, walk_stmts,
+};
+use crate::resolve::Program;
+use crate::solve::Sym;
+use crate::source::Span;
+
+/// The tests that earlier statements have left a block on, of which only the latest are kept.
+const MOST_PASSED_TESTS: usize = 6;
+
+pub struct Reader<'a> {
+    pub program: &'a Program<'a>,
+    pub procedure: &'a Procedure,
+    /// The procedures that it calls and that lead back to it.
+    pub cycle: &'a [ProcedureId],
+    pub found: Found,
+    pub values: Values,
+    /// The names that stand for one other place throughout.
+    aliases: FxHashMap<SymbolId, Place>,
+    /// The places that other names may reach, with their members.
+    pub aliased: Vec<Place>,
+    /// What the `host_data` constructs around here give device addresses for.
+    pub lent: Vec<Place>,
+    /// What the constructs around here name in their data clauses.
+    pub named: Vec<Place>,
+    pub requires_present: bool,
+    pub in_region: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Jump {
+    Leave(Label),
+    Next(Label),
+    Mark(Label),
+    Return,
+}
+
+/// The effects of statements along each way out of them.
+#[derive(Default)]
+pub struct Ways {
+    /// To their end, with the uses on all other ways.
+    pub through: Effects,
+    /// No path reaches their end.
+    pub is_cut: bool,
+    jumps: Vec<(Jump, Effects)>,
+}
+
+impl From<Effects> for Ways {
+    fn from(through: Effects) -> Self {
+        Self { through, ..Self::default() }
+    }
+}
+
+impl Ways {
+    fn jump(to: Jump) -> Self {
+        Self { is_cut: true, jumps: vec![(to, Effects::default())], ..Self::default() }
+    }
+
+    fn add_jump(&mut self, to: Jump, effects: Effects) {
+        match self.jumps.iter_mut().find(|it| it.0 == to) {
+            Some((_, known)) => known.or(effects, None),
+            None => self.jumps.push((to, effects)),
+        }
+    }
+
+    fn then(&mut self, next: Ways, found: &mut Found) {
+        for (to, effects) in next.jumps {
+            let mut whole = self.through.clone();
+            // Code that leaves early mostly gives up, so only its ordinary end hands a state on.
+            if !next.is_cut {
+                whole.tracks.values_mut().for_each(Track::forget_causes);
+            }
+            whole.then(effects, &mut Vec::new());
+            self.add_jump(to, whole);
+        }
+        self.through.then(next.through, found);
+        self.is_cut = next.is_cut;
+    }
+
+    fn land(&mut self, at: impl Fn(Jump) -> bool) {
+        for (_, arrived) in self.jumps.extract_if(.., |it| at(it.0)) {
+            if std::mem::take(&mut self.is_cut) {
+                self.through = self.through.without_end();
+            }
+            self.through.or(arrived, None);
+        }
+    }
+
+    pub fn each(&mut self, mut change: impl FnMut(&mut Effects)) {
+        change(&mut self.through);
+        self.jumps.iter_mut().for_each(|it| change(&mut it.1));
+    }
+
+    pub fn branch(condition: &Sym, mut then: Ways, mut otherwise: Ways) -> Ways {
+        then.jumps.iter_mut().for_each(|it| it.1.restrict(condition));
+        for (to, mut effects) in otherwise.jumps {
+            effects.restrict(&condition.not());
+            then.add_jump(to, effects);
+        }
+        if then.is_cut {
+            then.through = then.through.without_end();
+        }
+        if otherwise.is_cut {
+            otherwise.through = otherwise.through.without_end();
+        }
+        then.through.or(otherwise.through, Some(condition));
+        then.is_cut &= otherwise.is_cut;
+        then
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(program: &'a Program, procedure: &'a Procedure, cycle: &'a [ProcedureId]) -> Self {
+        let mut reader = Self {
+            program,
+            procedure,
+            cycle,
+            found: Found::new(),
+            values: Values::default(),
+            aliases: FxHashMap::default(),
+            aliased: Vec::new(),
+            lent: Vec::new(),
+            named: Vec::new(),
+            requires_present: false,
+            in_region: false,
+        };
+        reader.find_aliases();
+        reader
+    }
+
+    /// A local name with one target is that target. Any other association is not followed.
+    fn find_aliases(&mut self) {
+        let mut pairs = Vec::new();
+        walk_stmts(&self.procedure.body, &mut |stmt| match &stmt.kind {
+            StmtKind::Associate { target, .. } if matches!(target.kind, ExprKind::Null) => {}
+            StmtKind::Associate { name, target } => pairs.push((name, Some(target))),
+            StmtKind::Allocate(it) if it.target.variable().as_var().is_some() => {
+                pairs.push((&it.target, None));
+            }
+            _ => {}
+        });
+        let mut counts = FxHashMap::<_, usize>::default();
+        let names = pairs.iter().filter_map(|it| it.0.variable().as_var());
+        names.for_each(|it| *counts.entry(it.id).or_default() += 1);
+        for (name, target) in pairs.iter().filter_map(|(name, it)| Some((name, (*it)?))) {
+            let is_own = |it: &&crate::ir::SymbolRef| {
+                it.storage == Storage::Local
+                    && counts.get(&it.id) == Some(&1)
+                    && (it.attributes.by_reference
+                        || !self.procedure.has_nested && self.procedure.locals.contains(it))
+            };
+            match name.variable().as_var().filter(is_own).zip(self.place(target)) {
+                Some((symbol, place)) => drop(self.aliases.insert(symbol.id, place)),
+                None => [name, target].into_iter().for_each(|it| self.alias(it)),
+            }
+        }
+    }
+
+    pub fn place(&self, expr: &Expr) -> Option<Place> {
+        let place = Place::of(expr)?;
+        match self.aliases.get(&place.root().id) {
+            Some(target) => target.with(place.members()),
+            None => Some(place),
+        }
+    }
+
+    pub fn alias(&mut self, expr: &Expr) {
+        self.aliased.extend(self.place(expr));
+    }
+
+    /// Host code has too many scalars to follow those that no directive names.
+    pub fn is_followed(&self, place: &Place) -> bool {
+        place.is_mirrored()
+            && (place.is_array()
+                || place.last().storage == Storage::Parameter
+                || self.program.index.is_in_directive(&place.last().name))
+    }
+
+    /// Applies `track` to what `expr` names. A record's members are only known to have changed.
+    pub fn apply(&mut self, out: &mut Effects, expr: &Expr, track: Track) {
+        let Some(place) = self.place(expr) else { return };
+        if self.is_followed(&place) {
+            out.add(place, track, &mut self.found);
+        } else if place.is_record() && !track.deeds.only(Deeds::HOST_READ) {
+            let is_clause =
+                !track.deeds.any(Deeds::HOST_WRITE.and(Deeds::UNKNOWN).and(Deeds::TOUCH));
+            out.blur(place, if is_clause { Blur::Embedded } else { Blur::All });
+        }
+    }
+
+    pub fn event(&self, expr: &Expr) -> Event {
+        let is_renamed = expr.root().is_some_and(|it| self.aliases.contains_key(&it.id));
+        Event::new(expr.span, if is_renamed { Part::default() } else { Part::of(expr) })
+    }
+
+    pub fn read(&mut self, out: &mut Effects, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Call(call) => drop(self.call(out, call)),
+            ExprKind::AddressOf(inner) => self.alias(inner),
+            _ if expr.is_place() => {
+                self.read_subscripts(out, expr);
+                self.apply(out, expr, host_read(self.event(expr)));
+            }
+            _ => expr.for_each_operand(|operand| self.read(out, operand)),
+        }
+    }
+
+    pub fn read_subscripts(&mut self, out: &mut Effects, place: &Expr) {
+        match &place.kind {
+            ExprKind::Index(base, subscripts) => {
+                self.read_subscripts(out, base);
+                subscripts.iter().flat_map(Subscript::exprs).for_each(|it| self.read(out, it));
+            }
+            ExprKind::Member(base, _) => self.read_subscripts(out, base),
+            _ => {}
+        }
+    }
+
+    fn write(&mut self, out: &mut Effects, target: &Expr) {
+        self.read_subscripts(out, target);
+        self.apply(out, target, host_write(self.event(target)));
+    }
+
+    /// The effects of the whole procedure, and whether it never returns.
+    pub fn body(&mut self) -> Ways {
+        let mut ways = self.block(&self.procedure.body);
+        ways.land(|_| true);
+        ways
+    }
+
+    pub fn block(&mut self, body: &[Stmt]) -> Ways {
+        let mut ways = Ways::default();
+        self.block_after(&mut ways, body);
+        ways
+    }
+
+    fn block_after(&mut self, ways: &mut Ways, body: &[Stmt]) {
+        let mut passed: Vec<Sym> = Vec::new();
+        for (at, stmt) in body.iter().enumerate() {
+            if let StmtKind::Mark(label) = stmt.kind {
+                ways.land(|jump| jump == Jump::Mark(label));
+                passed.clear();
+                self.values = Values::default();
+            }
+            if ways.is_cut {
+                continue;
+            }
+            let declared = self.declared_from(stmt, &body[at + 1..]);
+            let (mut next, test) = match declared {
+                Some(rest) => (rest, None),
+                None => self.statement(stmt),
+            };
+            for test in passed.iter().rev().take(MOST_PASSED_TESTS) {
+                next.each(|effects| effects.restrict(test));
+            }
+            passed.extend(test);
+            ways.then(next, &mut self.found);
+            if super::directives::declaration(stmt).is_some() {
+                return;
+            }
+        }
+    }
+
+    /// With the condition that holds after it, if its other paths have left.
+    fn statement(&mut self, stmt: &Stmt) -> (Ways, Option<Sym>) {
+        let mut ways = Ways::default();
+        let (out, language) = (&mut ways.through, self.procedure.language);
+        match &stmt.kind {
+            StmtKind::Assign { target, value } => {
+                self.read(out, value);
+                if let Some(track) = self.place(target).and_then(|it| out.tracks.get_mut(&it)) {
+                    let is_target =
+                        |it: &Expr| it.is_place() && it.spell(language) == target.spell(language);
+                    let is_in_place = value.any(is_target);
+                    track.edit(|event| (event.is_in_place = is_in_place, true).1);
+                }
+                // Compilers build an array result in the variable itself, on the side that fills it.
+                let is_built =
+                    |call| target.ty.is_array() && self.program.may_use_accelerator(call);
+                match value.as_call().is_some_and(is_built) {
+                    true => self.apply(out, target, touched()),
+                    false => self.write(out, target),
+                }
+                self.values.assign(target, value);
+            }
+            StmtKind::Evaluate(Expr { kind: ExprKind::Call(call), .. }) => {
+                ways.is_cut = !self.call(out, call);
+            }
+            StmtKind::Evaluate(expr) => self.read(out, expr),
+            StmtKind::If { condition, then, otherwise } => {
+                return self.branch(condition, then, otherwise);
+            }
+            StmtKind::Where { mask, then, otherwise } => {
+                self.read(out, mask);
+                [then, otherwise].into_iter().for_each(|body| self.block_after(&mut ways, body));
+            }
+            StmtKind::Loop(nest) => ways = self.repeat(nest),
+            StmtKind::Block { label, body } => {
+                ways = self.block(body);
+                ways.land(|jump| jump == Jump::Next(*label) || jump == Jump::Leave(*label));
+            }
+            StmtKind::Atomic { body, .. } => ways = self.block(body),
+            StmtKind::Leave(label) => ways = Ways::jump(Jump::Leave(*label)),
+            StmtKind::Next(label) => ways = Ways::jump(Jump::Next(*label)),
+            StmtKind::Goto(label) => ways = Ways::jump(Jump::Mark(*label)),
+            StmtKind::Return(result) => {
+                // Compilers build a result in the caller's own variable, on whichever side that is.
+                result.iter().for_each(|it| self.alias(it));
+                ways = Ways::jump(Jump::Return);
+            }
+            StmtKind::Stop => ways.is_cut = true,
+            StmtKind::Io { reads, writes } => {
+                reads.iter().for_each(|item| self.read(out, item));
+                writes.iter().for_each(|item| self.write(out, item));
+                writes.iter().for_each(|item| self.values.forget(item));
+            }
+            StmtKind::Allocate(allocate) => self.allocate(out, allocate, stmt.span),
+            StmtKind::Deallocate(target) => {
+                let freed = Track::doing(Deeds::NONE).ending(&super::track::KINDS);
+                match self.place(target).filter(Place::is_record) {
+                    Some(record) => out.blur(record, Blur::All),
+                    None => self.apply(out, target, freed),
+                }
+            }
+            StmtKind::Launch(launch) => {
+                launch.call.args.iter().for_each(|arg| self.apply(out, &arg.value, unknown()));
+            }
+            StmtKind::Region(region) => ways = self.region(region).into(),
+            StmtKind::Data { data, body } => ways = self.construct(data, |it| it.block(body)),
+            StmtKind::Command(command) => self.command(out, command),
+            StmtKind::Opaque { mentions, .. } => {
+                mentions.iter().for_each(|symbol| self.alias(&Expr::var(symbol, stmt.span)));
+            }
+            StmtKind::Associate { .. } | StmtKind::Declare(_) | StmtKind::Mark(_) => {}
+        }
+        (ways, None)
+    }
+
+    fn branch(&mut self, test: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> (Ways, Option<Sym>) {
+        let (mut ways, condition) = (Ways::default(), self.values.truth(test));
+        self.read(&mut ways.through, test);
+        let (next, passed) = match condition.as_constant() {
+            Some(value) => (self.block(if value != 0 { then } else { otherwise }), None),
+            None => {
+                let before = self.values.clone();
+                let mut then = self.block(then);
+                let mut after = std::mem::replace(&mut self.values, before);
+                let mut otherwise = self.block(otherwise);
+                after.or(&self.values, &condition);
+                self.values = after;
+                // What is allocated on demand is so only once.
+                if test.any(|it| it.as_call().is_some_and(asks_for_memory)) {
+                    for ways in [&mut then, &mut otherwise] {
+                        ways.each(|it| it.tracks.values_mut().for_each(Track::forget_start));
+                    }
+                }
+                let passed = (then.is_cut != otherwise.is_cut)
+                    .then(|| if then.is_cut { condition.not() } else { condition.clone() });
+                (Ways::branch(&condition, then, otherwise), passed)
+            }
+        };
+        ways.then(next, &mut self.found);
+        (ways, passed)
+    }
+
+    /// Two trips show what one leaves to the next.
+    fn repeat(&mut self, nest: &Loop) -> Ways {
+        let (mut ways, mut trip) = (Ways::default(), Ways::default());
+        match &nest.control {
+            // Compilers work out a region's loop bounds on the host, unless they live on the device.
+            LoopControl::Counted { first, last, .. } if self.in_region => {
+                let is_declared = |it: &&Expr| it.as_var().is_some_and(|it| it.declared.is_some());
+                [first, last]
+                    .into_iter()
+                    .filter(is_declared)
+                    .for_each(|it| self.read(&mut ways.through, it));
+            }
+            LoopControl::Counted { first, last, step, .. } => {
+                [first, last, step].into_iter().for_each(|it| self.read(&mut ways.through, it));
+            }
+            LoopControl::While { condition, .. } => self.read(&mut trip.through, condition),
+        }
+        self.values.forget_in(&nest.body);
+        if let LoopControl::Counted { index, .. } = &nest.control {
+            self.values.forget(&Expr::var(index, index.span));
+        }
+        self.block_after(&mut trip, &nest.body);
+        self.values.forget_in(&nest.body);
+        // A compiler's flag decides on which side a `do concurrent` outside any region runs.
+        if !self.in_region && nest.parallel.as_ref().is_some_and(|it| !it.has_directive) {
+            trip.each(|effects| effects.tracks.values_mut().for_each(|it| *it = touched()));
+        }
+        trip.land(|jump| jump == Jump::Next(nest.label));
+        if let LoopControl::While { step, .. } = &nest.control {
+            self.block_after(&mut trip, step);
+        }
+        for private in nest.parallel.iter().flat_map(|it| &it.privates) {
+            trip.each(|effects| self.privatise(effects, private));
+        }
+        trip.each(|effects| effects.tracks.values_mut().for_each(forget_recurrent_reads));
+        let again = trip.through.tracks.iter().filter(|it| !it.1.deeds.only(Deeds::HOST));
+        let again: Vec<_> = again.map(|(place, track)| (place.clone(), track.clone())).collect();
+        if !std::mem::take(&mut trip.is_cut) {
+            again.into_iter().for_each(|it| trip.through.add(it.0, it.1, &mut self.found));
+        } else {
+            trip.through = trip.through.without_end();
+        }
+        trip.land(|jump| jump == Jump::Leave(nest.label));
+        ways.then(trip, &mut self.found);
+        ways
+    }
+
+    fn allocate(&mut self, out: &mut Effects, allocate: &crate::ir::Allocate, at: Span) {
+        let Some(place) = self.place(&allocate.target) else { return };
+        if place.is_record() {
+            return out.blur(place, Blur::All);
+        }
+        let (event, fresh) = (Event::new(at, Part::default()), Track::default());
+        let fresh = fresh.ending(&super::track::KINDS);
+        let track = match place.root().declared.filter(|_| place.is_declared()) {
+            Some(residency) => {
+                fresh.causing(Kind::HostNewer, Event { clause: Some(residency.word), ..event })
+            }
+            None => fresh.causing(Kind::Absent, event),
+        };
+        self.apply(out, &allocate.target, track);
+    }
+}
+
+fn asks_for_memory(call: &crate::ir::Call) -> bool {
+    matches!(call.name.as_str(), "allocated" | "associated" | "size")
+}
+
+/// A read that a test guards may wait for an earlier trip to have written.
+fn forget_recurrent_reads(track: &mut Track) {
+    if track.deeds.any(Deeds::HOST_WRITE) && track.deeds.only(Deeds::HOST) {
+        track[Kind::DeviceNewer].uses.retain(|it| it.when.count() == 0 || it.is_in_place);
+    }
+    if track.deeds.any(Deeds::DEVICE_WRITE) {
+        track[Kind::HostNewer].uses.retain(|it| it.when.count() == 0 || it.is_in_place);
+    }
+}
+
+pub fn host_read(event: Event) -> Track {
+    Track::doing(Deeds::HOST_READ).using(Kind::DeviceNewer, event)
+}
+
+pub fn host_write(event: Event) -> Track {
+    Track::doing(Deeds::HOST_WRITE)
+        .ending(&[Kind::DeviceNewer, Kind::HostNewer])
+        .causing(Kind::HostNewer, event)
+}

@@ -1,0 +1,113 @@
+//! What one procedure means to its callers, and what comes together in it.
+
+use rustc_hash::FxHashMap;
+
+use super::census::Entry;
+use super::effects::{Effects, Found};
+use super::place::{Part, Place};
+use super::statements::Reader;
+use super::track::{Deeds, Event, Kind, Track};
+use crate::ir::{Procedure, ProcedureId, ProcedureKind, Storage, SymbolId};
+use crate::resolve::Program;
+
+pub struct Summary {
+    /// On its dummies, and on variables that outlive it.
+    pub effects: Effects,
+    pub aliased: Vec<Place>,
+    pub returns: bool,
+    pub is_in_cycle: bool,
+    /// The uses that meet their cause in it, and not in one of its callees.
+    pub met: Found,
+    /// The globals and members that it names and needs on the device, and does not put there.
+    pub needs: Vec<(Place, Event)>,
+    /// What it and its callees do to each global and member.
+    pub census: FxHashMap<SymbolId, Entry>,
+}
+
+impl Summary {
+    pub fn of(program: &Program, procedure: &Procedure, cycle: &[ProcedureId]) -> Self {
+        let mut reader = Reader::new(program, procedure, cycle);
+        let ways = reader.body();
+        let Reader { found, mut aliased, .. } = reader;
+        aliased.sort();
+        aliased.dedup();
+        let mut summary = Self {
+            effects: ways.through,
+            aliased,
+            returns: !ways.is_cut,
+            is_in_cycle: cycle.len() > 1,
+            met: found,
+            needs: Vec::new(),
+            census: FxHashMap::default(),
+        };
+        summary.count(procedure);
+        summary.start_lives(procedure);
+        summary.prune(program, procedure);
+        summary
+    }
+
+    fn count(&mut self, procedure: &Procedure) {
+        for (place, track) in self.effects.tracks.iter().filter(|it| it.0.is_shared()) {
+            let is_device_code = procedure.routine.is_some() && place.is_declared();
+            self.census.entry(place.last().id).or_default().add(&Entry::of(track, is_device_code));
+        }
+        for place in &self.aliased {
+            let entry = self.census.entry(place.last().id).or_default();
+            entry.deeds = entry.deeds.and(Deeds::ALIAS);
+        }
+    }
+
+    /// Nothing before a variable's life can have put it on the device.
+    fn start_lives(&mut self, procedure: &Procedure) {
+        for (place, track) in &mut self.effects.tracks {
+            if place.is_declared() || !place.is_array() && !place.members().is_empty() {
+                track[Kind::Absent].uses.clear();
+            }
+            let is_unmapped = place.root().storage == Storage::Static
+                && procedure.locals.contains(place.root())
+                && !track.deeds.any(Deeds::MAP.and(Deeds::UNKNOWN));
+            let starts = is_own(procedure, place) || procedure.kind == ProcedureKind::Main;
+            if starts && !place.is_dynamic() || is_unmapped {
+                let declaration = Event::new(place.root().span, Part::default());
+                let mut start = Track::default().causing(Kind::Absent, declaration);
+                start.then(track.clone(), &mut |meeting| self.met.push((place.clone(), meeting)));
+            } else if place.is_shared()
+                && (place.members().is_empty() || place.last().attributes.allocatable)
+            {
+                let named =
+                    track[Kind::Absent].uses.iter().find(|it| it.is_named && it.when.is_possible());
+                self.needs.extend(named.map(|it| (place.clone(), it.clone())));
+            }
+        }
+    }
+
+    fn prune(&mut self, program: &Program, procedure: &Procedure) {
+        let is_plain = |place: &Place| {
+            let root = place.root();
+            // A common block that an include file declares has the same names everywhere.
+            let is_common =
+                root.storage == Storage::Global && root.span.file != procedure.name_span.file;
+            (!root.attributes.overlaid || is_common)
+                && !self.aliased.iter().any(|it| it.holds(place))
+        };
+        // A global that no directive names matters only to the procedures that name it themselves.
+        let matters = |place: &Place| {
+            place.last().storage == Storage::Parameter
+                || program.index.is_in_directive(&place.last().name)
+        };
+        let is_own = |place: &Place| is_own(procedure, place);
+        self.met.retain(|(place, meeting)| {
+            is_plain(place) && (matters(place) || is_own(place) || meeting.kind == Kind::Absent)
+        });
+        self.needs.retain(|(place, _)| is_plain(place));
+        self.effects.tracks.retain(|place, _| !is_own(place) && matters(place));
+        self.effects.blurs.retain(|place, _| !is_own(place));
+        self.aliased.retain(|place| !is_own(place) && (matters(place) || place.is_record()));
+    }
+}
+
+fn is_own(procedure: &Procedure, place: &Place) -> bool {
+    let root = place.root();
+    matches!(root.storage, Storage::Local | Storage::Temporary)
+        && (procedure.locals.contains(root) || procedure.span.contains(root.span))
+}

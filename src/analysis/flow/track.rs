@@ -1,0 +1,340 @@
+//! What some code does to one variable, in a form that composes in sequence and over branches.
+
+use super::condition::When;
+use super::place::Part;
+use crate::solve::Sym;
+use crate::source::Span;
+
+/// Events of one kind that are kept for a variable, those with the fewest conditions first.
+const MOST_EVENTS: usize = 3;
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub at: Span,
+    /// The same place, or the call that leads there from the procedure at hand.
+    pub through: Span,
+    /// That call as a whole, where `through` is one of its arguments.
+    pub call: Option<Span>,
+    pub when: When,
+    pub part: Part,
+    /// The clause that makes it, if one does.
+    pub clause: Option<&'static str>,
+    /// Its region makes a copy of its own unless earlier code has mapped the variable.
+    pub needs_mapping: bool,
+    /// A call that is not followed lies between it and the edge of the code.
+    pub is_veiled: bool,
+    /// The procedure at hand names the variable, and does not only call one that does.
+    pub is_named: bool,
+    /// The statement that reads the element also writes it.
+    pub is_in_place: bool,
+    /// A directive in the same code has put the variable on the device before.
+    pub follows_entry: bool,
+}
+
+/// One wrong state of the variable: what starts it, what ends it, and what is a fault during it.
+#[derive(Clone, Debug)]
+pub struct State {
+    /// The uses that meet the state if it holds at the start.
+    pub uses: Vec<Event>,
+    /// What has started it, where it holds at the end.
+    pub causes: Vec<Event>,
+    /// Under these conditions it lasts from the start to the end. `None` if anything may end it.
+    pub lasts: Option<When>,
+    /// What ends it is followed by a use, which explains why it is there.
+    pub is_served: bool,
+    /// A call that is not followed may end it.
+    pub is_veiled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The device has the newer values, and a host read is a fault.
+    DeviceNewer,
+    /// The device has old values or none, and its read is a fault.
+    HostNewer,
+    /// It is not on the device, and to need it there is a fault.
+    Absent,
+    /// No fault, but what makes the first two last beyond a region.
+    Mapped,
+}
+
+pub const KINDS: [Kind; 4] = [Kind::DeviceNewer, Kind::HostNewer, Kind::Absent, Kind::Mapped];
+
+/// A use that a wrong state reaches.
+#[derive(Clone, Debug)]
+pub struct Meeting {
+    pub kind: Kind,
+    pub cause: Event,
+    pub used: Event,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Track {
+    states: [State; 4],
+    /// Those that are faults only if earlier code has mapped the variable.
+    pub unsure: Vec<Meeting>,
+    pub deeds: Deeds,
+}
+
+/// What may be done to a variable somewhere, in whatever order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Deeds(u16);
+
+impl Deeds {
+    pub const NONE: Self = Self(0);
+    pub const HOST_READ: Self = Self(1);
+    pub const HOST_WRITE: Self = Self(2);
+    pub const DEVICE_READ: Self = Self(4);
+    pub const DEVICE_WRITE: Self = Self(8);
+    pub const MAP: Self = Self(16);
+    pub const FETCH: Self = Self(32);
+    pub const SEND: Self = Self(64);
+    /// It is needed on the device, or removed from it.
+    pub const CLAUSE: Self = Self(128);
+    pub const UNKNOWN: Self = Self(256);
+    pub const ALIAS: Self = Self(512);
+    /// Code that is not followed may read or write either copy.
+    pub const TOUCH: Self = Self(1024);
+    /// A mapping starts with the host's values.
+    pub const COPY_IN: Self = Self(2048);
+    pub const HOST: Self = Self::HOST_READ.and(Self::HOST_WRITE);
+    pub const DEVICE: Self = Self::DEVICE_READ.and(Self::DEVICE_WRITE);
+
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn any(self, of: Self) -> bool {
+        self.0 & of.0 != 0
+    }
+
+    pub fn only(self, of: Self) -> bool {
+        self.0 & !of.0 == 0
+    }
+}
+
+impl Event {
+    pub fn new(at: Span, part: Part) -> Self {
+        Self {
+            at,
+            through: at,
+            call: None,
+            when: When::default(),
+            part,
+            clause: None,
+            needs_mapping: false,
+            is_veiled: false,
+            is_named: true,
+            is_in_place: false,
+            follows_entry: false,
+        }
+    }
+
+    /// The same event, on the far side of code that lets the state through.
+    fn beyond(mut self, code: &State) -> Option<Self> {
+        self.when = self.when.both(code.lasts.as_ref()?)?;
+        self.is_veiled |= code.is_veiled;
+        Some(self)
+    }
+
+    /// Settles whether it needs a mapping, given what `earlier` code does to mappings.
+    fn settle(&mut self, earlier: &State) -> bool {
+        if !self.needs_mapping {
+            return true;
+        }
+        match earlier.causes.iter().find_map(|entry| self.when.both(&entry.when)) {
+            Some(when) => (self.when, self.needs_mapping) = (when, false),
+            None if earlier.lasts.is_none() || earlier.is_veiled => return false,
+            None => {}
+        }
+        true
+    }
+}
+
+impl Default for State {
+    fn default() -> Self {
+        let lasts = Some(When::default());
+        Self { uses: Vec::new(), causes: Vec::new(), lasts, is_served: false, is_veiled: false }
+    }
+}
+
+fn trim(events: &mut Vec<Event>) {
+    if events.len() > 1 {
+        events.sort_by_key(|it| (it.is_veiled, it.needs_mapping, it.when.count()));
+        let mut seen = Vec::new();
+        events.retain(|it| !seen.contains(&it.at) && (seen.push(it.at), true).1);
+        events.truncate(MOST_EVENTS);
+    }
+}
+
+impl State {
+    fn then(&mut self, mut next: State, meet: &mut dyn FnMut(&Event, &Event) -> bool) {
+        // One cause is met once.
+        let met = next.uses.iter().position(|used| self.causes.iter().any(|it| meet(it, used)));
+        if met.is_some() {
+            self.causes.clear();
+            next.uses.clear();
+        }
+        self.is_served = match next.lasts {
+            None if self.lasts.is_some() => next.is_served,
+            None => next.is_served && self.is_served,
+            Some(_) => self.is_served || self.lasts.is_none() && !next.uses.is_empty(),
+        };
+        let uses: Vec<_> = next.uses.drain(..).filter_map(|it| it.beyond(self)).collect();
+        self.uses.extend(uses);
+        let mut causes = std::mem::take(&mut next.causes);
+        causes.extend(self.causes.drain(..).filter_map(|it| it.beyond(&next)));
+        self.causes = causes;
+        self.lasts = self.lasts.as_ref().zip(next.lasts).and_then(|(a, b)| a.both(&b));
+        self.is_veiled |= next.is_veiled;
+        trim(&mut self.uses);
+        trim(&mut self.causes);
+    }
+
+    fn or(&mut self, other: State) {
+        // An update that serves the reads in its own branch says nothing about the other branch.
+        (self.lasts, self.is_served) = match (self.lasts.take(), other.lasts) {
+            (Some(a), Some(b)) => (Some(if a.count() < b.count() { b } else { a }), false),
+            (None, Some(b)) if self.is_served && b.count() > 0 => (Some(b), false),
+            (Some(a), None) if other.is_served && a.count() > 0 => (Some(a), false),
+            (None, None) => (None, self.is_served && other.is_served),
+            _ => (None, false),
+        };
+        self.uses.extend(other.uses);
+        self.causes.extend(other.causes);
+        self.is_veiled |= other.is_veiled;
+        trim(&mut self.uses);
+        trim(&mut self.causes);
+    }
+}
+
+impl std::ops::Index<Kind> for Track {
+    type Output = State;
+
+    fn index(&self, kind: Kind) -> &State {
+        &self.states[kind as usize]
+    }
+}
+
+impl std::ops::IndexMut<Kind> for Track {
+    fn index_mut(&mut self, kind: Kind) -> &mut State {
+        &mut self.states[kind as usize]
+    }
+}
+
+impl Meeting {
+    fn needs_mapping(&self) -> bool {
+        self.cause.needs_mapping || self.used.needs_mapping
+    }
+}
+
+impl Track {
+    pub fn doing(deeds: Deeds) -> Self {
+        Self { deeds, ..Self::default() }
+    }
+
+    pub fn also(self, deeds: Deeds) -> Self {
+        Self { deeds: self.deeds.and(deeds), ..self }
+    }
+
+    pub fn ending(mut self, kinds: &[Kind]) -> Self {
+        kinds.iter().for_each(|kind| self[*kind].lasts = None);
+        self
+    }
+
+    pub fn using(mut self, kind: Kind, event: Event) -> Self {
+        self[kind].uses.push(event);
+        self
+    }
+
+    pub fn causing(mut self, kind: Kind, event: Event) -> Self {
+        self[kind].causes.push(event);
+        self
+    }
+
+    pub fn forget_causes(&mut self) {
+        self.states.iter_mut().for_each(|state| state.causes.clear());
+    }
+
+    /// Forgets the states that new memory starts in.
+    pub fn forget_start(&mut self) {
+        self[Kind::Absent].causes.clear();
+        self[Kind::HostNewer].causes.retain(|it| it.clause.is_none());
+    }
+
+    /// Changes each event, or drops it.
+    pub fn edit(&mut self, mut edit: impl FnMut(&mut Event) -> bool) {
+        for state in &mut self.states {
+            state.uses.retain_mut(&mut edit);
+            state.causes.retain_mut(&mut edit);
+        }
+        self.unsure.retain_mut(|it| edit(&mut it.cause) && edit(&mut it.used));
+    }
+
+    pub fn restrict(&mut self, condition: &Sym) {
+        self.edit(|event| event.when.and(condition).map(|when| event.when = when).is_some());
+    }
+
+    /// Appends `next`, and adds the faults that only the two together have to `found`.
+    pub fn then(&mut self, mut next: Track, found: &mut dyn FnMut(Meeting)) {
+        let mapped = &self[Kind::Mapped];
+        next.edit(|event| event.settle(mapped));
+        if !mapped.causes.is_empty() {
+            next[Kind::Absent].causes.retain(|it| it.when.count() == 0);
+            next[Kind::HostNewer]
+                .causes
+                .iter_mut()
+                .for_each(|it| it.follows_entry |= mapped.lasts.is_none());
+        }
+        let mut meetings = next.unsure;
+        for ((state, next), kind) in self.states.iter_mut().zip(next.states).zip(KINDS) {
+            state.then(next, &mut |cause, used| {
+                let meets = cause.part.reaches(&used.part)
+                    && cause.when.both(&used.when).is_some_and(|both| both.is_possible());
+                meetings.extend(meets.then(|| {
+                    let [mut cause, mut used] = [cause, used].map(Event::clone);
+                    // Had anything mapped it between the two, that would have ended the state.
+                    let is_mapped = kind == Kind::HostNewer && cause.clause.is_some();
+                    used.needs_mapping &= !is_mapped;
+                    cause.needs_mapping &= !is_mapped;
+                    Meeting { kind, cause, used }
+                }));
+                meets
+            });
+        }
+        for meeting in meetings {
+            match meeting.needs_mapping() {
+                true if self.unsure.len() < MOST_EVENTS => self.unsure.push(meeting),
+                true => {}
+                false => found(meeting),
+            }
+        }
+        self.deeds = self.deeds.and(next.deeds);
+    }
+
+    /// Joins the other branch of a test. `self` runs where `condition` holds, if one is known.
+    pub fn or(&mut self, mut other: Track, condition: Option<&Sym>) {
+        if let Some(condition) = condition {
+            let (mine, theirs) = (self.deeds, other.deeds);
+            self.enter_branch(condition, theirs, &other);
+            other.enter_branch(&condition.not(), mine, self);
+        }
+        self.states.iter_mut().zip(other.states).for_each(|(state, other)| state.or(other));
+        self.unsure.extend(other.unsure);
+        self.unsure.truncate(MOST_EVENTS);
+        self.deeds = self.deeds.and(other.deeds);
+    }
+
+    fn enter_branch(&mut self, condition: &Sym, others: Deeds, other: &Track) {
+        // A test that picks a side is taken to pick the one that has the data.
+        if self.deeds.only(Deeds::HOST) && others.any(Deeds::DEVICE) {
+            self.edit(|_| false);
+        }
+        self.restrict(condition);
+        for kind in [Kind::DeviceNewer, Kind::HostNewer] {
+            if other[kind].lasts.is_none() && other[kind].is_served {
+                self[kind].lasts = self[kind].lasts.as_ref().and_then(|it| it.and(condition));
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Which Fortran units have a word in their text or in their directives.
+
+use memchr::memmem::Finder;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::{SmolStr, StrExt};
+
+use super::{Compilation, Index, UnitId, UnitKind};
+use crate::preprocess::{Dialect, is_word_byte};
+use crate::source::FileId;
+
+/// For each word of an OpenACC directive, in lower case, the units that have it there.
+#[derive(Default)]
+pub struct DirectiveWords(FxHashMap<SmolStr, Vec<UnitId>>);
+
+impl Index<'_> {
+    fn fortran_compilations(&self) -> impl Iterator<Item = &Compilation> {
+        self.compilations.iter().filter(|it| it.dialect == Dialect::Fortran)
+    }
+
+    fn unit_at(&self, compilation: &Compilation, offset: usize) -> Option<UnitId> {
+        let has = |unit: &UnitId| self.details(*unit).ranges[0].contains(&offset);
+        compilation.units.clone().map(UnitId).find(has)
+    }
+
+    fn directive_words(&self) -> &DirectiveWords {
+        self.directive_words.get_or_init(|| {
+            let mut words = DirectiveWords::default();
+            for compilation in self.fortran_compilations() {
+                for line in compilation.text.directives.iter().filter(|it| it.sentinel.is_read()) {
+                    let unit = self.unit_at(compilation, line.offset);
+                    let all =
+                        line.text.as_str().split(|c: char| !c.is_ascii() || !is_word_byte(c as u8));
+                    for word in all.filter(|word| !word.is_empty()) {
+                        let units = words.0.entry(word.to_ascii_lowercase_smolstr()).or_default();
+                        units.extend(unit.filter(|unit| units.last() != Some(unit)));
+                    }
+                }
+            }
+            words
+        })
+    }
+
+    pub fn has_directives(&self, unit: UnitId) -> bool {
+        let (own, all) = (&self.details(unit).ranges[0], &self.compilation(unit).text.directives);
+        all.iter().any(|line| line.sentinel.is_read() && own.contains(&line.offset))
+    }
+
+    /// The Fortran main programs whose calls may lead to this unit.
+    pub fn mains_above(&self, unit: UnitId) -> Vec<UnitId> {
+        let (mut pending, mut seen) = (vec![unit], FxHashSet::from_iter([unit]));
+        while let Some(next) = pending.pop() {
+            pending.extend(self.details(next).callers.iter().filter(|it| seen.insert(**it)));
+        }
+        seen.into_iter().filter(|it| self.unit(*it).kind == UnitKind::Program).collect()
+    }
+
+    pub fn is_in_directive(&self, name: &str) -> bool {
+        self.directive_words().0.contains_key(&name.to_ascii_lowercase_smolstr())
+    }
+
+    /// The units that have this name in a directive.
+    pub fn units_mapping(&self, name: &str) -> &[UnitId] {
+        self.directive_words().0.get(&name.to_ascii_lowercase_smolstr()).map_or(&[], Vec::as_slice)
+    }
+
+    /// The units that have this name anywhere, or a name that a `use` gives to it.
+    pub fn fortran_units_naming(&self, name: &str) -> Vec<UnitId> {
+        let own = name.to_ascii_lowercase_smolstr();
+        let renamed = self.fortran_names.iter().filter(|(_, it)| it.aliases.contains(&own));
+        let mut units = Vec::new();
+        for name in renamed.map(|it| it.0).chain([&own]) {
+            units.extend(self.units_mapping(name));
+            let finder = Finder::new(name.as_bytes());
+            for compilation in self.fortran_compilations() {
+                let lower = || compilation.text.code.as_str().as_bytes().to_ascii_lowercase();
+                let code = compilation.lower_case.get_or_init(lower);
+                let is_edge = |at: usize| code.get(at).is_none_or(|byte| !is_word_byte(*byte));
+                let words = finder.find_iter(code);
+                let words =
+                    words.filter(|at| is_edge(at.wrapping_sub(1)) && is_edge(at + name.len()));
+                units.extend(words.filter_map(|at| self.unit_at(compilation, at)));
+            }
+        }
+        units.sort_unstable();
+        units.dedup();
+        units
+    }
+
+    /// Whether the project has a procedure, a generic name or a binding of this lower-case name.
+    pub fn may_be_procedure(&self, name: &str) -> bool {
+        !self.procedures_behind(name).is_empty()
+    }
+
+    /// The procedures that a call by this name may reach, through generic names and bindings.
+    fn procedures_behind(&self, name: &str) -> Vec<&[UnitId]> {
+        const MOST_NAMES: usize = 64;
+        let (mut names, mut found, mut next) = (vec![name], Vec::new(), 0);
+        while let Some(meaning) = names.get(next).map(|name| self.fortran_names.get(*name)) {
+            found.extend(meaning.map(|it| &it.definitions[..]).filter(|it| !it.is_empty()));
+            for alias in meaning.iter().flat_map(|it| &it.aliases) {
+                if names.len() < MOST_NAMES && !names.contains(&alias.as_str()) {
+                    names.push(alias);
+                }
+            }
+            next += 1;
+        }
+        found
+    }
+
+    /// The nearest definitions of each procedure that a call by this name may reach.
+    pub fn fortran_targets(&self, name: &str, from: FileId) -> Vec<UnitId> {
+        let behind = self.procedures_behind(name);
+        behind.into_iter().flat_map(|units| self.nearest(from, units, |_| true)).collect()
+    }
+}

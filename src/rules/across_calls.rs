@@ -1,0 +1,101 @@
+//! Words the data faults that procedure summaries show. Each stands where its two ends come together.
+
+use super::Context;
+use super::filters::tests_of_separate_memory;
+use crate::analysis::flow::{Event, Fault, Kind, faults};
+use crate::finding::Finding;
+use crate::source::Span;
+
+/// A finding, with the access or clause that goes wrong, which may lie in a callee.
+pub struct AcrossCalls {
+    pub finding: Finding,
+    pub used: Span,
+    pub cause: Option<Span>,
+    /// The call in which the use lies.
+    pub call: Option<Span>,
+}
+
+pub fn check(context: &Context) -> Vec<AcrossCalls> {
+    let faults = faults(context.program, context.procedure);
+    let findings = tests_of_separate_memory(context, faults.iter().map(finding).collect());
+    let word = |(fault, finding): (Fault, Finding)| AcrossCalls {
+        finding,
+        used: fault.used.at,
+        call: fault.used.call,
+        cause: fault.cause.map(|it| it.at),
+    };
+    faults.into_iter().zip(findings).map(word).collect()
+}
+
+/// Makes one finding of those that one rule has for one call, since one directive mends them all.
+pub fn grouped(all: Vec<AcrossCalls>) -> Vec<Finding> {
+    let mut groups: Vec<(AcrossCalls, Vec<String>)> = Vec::new();
+    for next in all {
+        let key = |it: &AcrossCalls| Some((it.call?, it.finding.rule));
+        match groups.iter_mut().find(|it| key(&next).is_some() && key(&it.0) == key(&next)) {
+            Some((_, others)) => others.push(format!("`{}`", next.finding.symbol)),
+            None => groups.push((next, Vec::new())),
+        }
+    }
+    let name_all = |(AcrossCalls { mut finding, .. }, others): (AcrossCalls, Vec<String>)| {
+        if !others.is_empty() {
+            finding.message += &format!(", and likewise for {}", others.join(", "));
+        }
+        finding
+    };
+    groups.into_iter().map(name_all).collect()
+}
+
+fn finding(Fault { place, kind, cause, used, evidence }: &Fault) -> Finding {
+    let name = place.spell();
+    let within = if used.call.is_some() { " in this call" } else { "" };
+    let unset = cause.as_ref().and_then(|it| it.clause);
+    let (rule, message, help, causing, using) = match (kind, unset) {
+        (Kind::DeviceNewer, _) => (
+            "stale-host-data",
+            format!("the host reads `{name}`{within}, but its newest values are on the device"),
+            format!("add `update self({name})` between the device's write and this read"),
+            "the device writes it",
+            "the host reads it here",
+        ),
+        (Kind::HostNewer, None) if cause.as_ref().is_some_and(|it| it.at == used.through) => (
+            "stale-device-data",
+            format!("the host writes `{name}` after it has gone to the device, and nothing sends it again"),
+            format!("add `update device({name})` after this change"),
+            "the host writes it",
+            "the device reads it here",
+        ),
+        (Kind::HostNewer, None) => (
+            "stale-device-data",
+            format!("the device reads `{name}`{within}, but its newest values are on the host"),
+            format!("add `update device({name})` after the host's change"),
+            "the host writes it",
+            "the device reads it here",
+        ),
+        (Kind::HostNewer, Some(clause)) => (
+            "uninitialized-device-data",
+            format!("the device reads `{name}`{within} before writing it, and `{clause}` gives it no values"),
+            "send the host's values with `copyin` or `update device`, or set it on the device first".into(),
+            "the device's copy starts unset",
+            "the device reads it here",
+        ),
+        (Kind::Absent | Kind::Mapped, _) => (
+            "data-not-present",
+            format!(
+                "`{}`{within} needs `{name}` on the device, but {}",
+                used.clause.unwrap_or("present"),
+                if cause.is_some() { "it is not there" } else { "nothing puts it there" }
+            ),
+            format!("put it there first, with `enter data copyin({name})` or a `data` construct"),
+            "it gets its memory",
+            "it is needed here",
+        ),
+    };
+    let call = |it: &Event| (it.at != it.through).then_some(it.through);
+    let finding = Finding::new(evidence.clone(), used.through, &name, message)
+        .help(help)
+        .related(used.at, using)
+        .related(cause.as_ref().map(|it| it.at), format!("{causing} here"))
+        .related(cause.as_ref().and_then(call), format!("{causing} in this call"));
+    Finding { rule, ..finding }
+}
