@@ -171,7 +171,13 @@ impl Index<'_> {
                 && let Some((name, meaning)) =
                     self.fortran_names.get_key_value(lower(word, &mut buffer))
             {
-                references.accelerated |= meaning.is_device_variable;
+                let is_renamed = |alias: &SmolStr| {
+                    self.fortran_names.get(alias).is_some_and(|it| it.is_device_variable)
+                        && self.has_word(id, alias)
+                };
+                references.accelerated = references.accelerated
+                    || meaning.is_device_variable
+                    || meaning.aliases.iter().any(is_renamed);
                 names.push(name);
             }
         }

@@ -80,6 +80,7 @@ pub struct Index<'a> {
     c_scans: Vec<c::Scan<'a>>,
     c_names: FxHashMap<&'a str, Vec<UnitId>>,
     directive_words: OnceLock<names::DirectiveWords>,
+    allocation_words: OnceLock<FxHashSet<SmolStr>>,
 }
 
 /// A file that a compiler is given.
@@ -143,6 +144,7 @@ impl<'a> Index<'a> {
             c_scans: Vec::new(),
             c_names: FxHashMap::default(),
             directive_words: OnceLock::new(),
+            allocation_words: OnceLock::new(),
         };
         let ((), c_scans) = rayon::join(|| index.add_fortran(cache), || build::scan_c(sources));
         index.c_scans = c_scans;

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::{SmolStr, StrExt};
 
 use super::{Compilation, Index, UnitId, UnitKind};
-use crate::preprocess::{Dialect, is_word_byte};
+use crate::preprocess::{Dialect, is_word_byte, starts_with};
 use crate::source::FileId;
 
 /// For each word of an OpenACC directive, in lower case, the units that have it there.
@@ -28,9 +28,7 @@ impl Index<'_> {
             for compilation in self.fortran_compilations() {
                 for line in compilation.text.directives.iter().filter(|it| it.sentinel.is_read()) {
                     let unit = self.unit_at(compilation, line.offset);
-                    let all =
-                        line.text.as_str().split(|c: char| !c.is_ascii() || !is_word_byte(c as u8));
-                    for word in all.filter(|word| !word.is_empty()) {
+                    for word in self::words(line.text.as_str()) {
                         let units = words.0.entry(word.to_ascii_lowercase_smolstr()).or_default();
                         units.extend(unit.filter(|unit| units.last() != Some(unit)));
                     }
@@ -38,6 +36,11 @@ impl Index<'_> {
             }
             words
         })
+    }
+
+    /// Whether a lower-case word stands in the unit's own text.
+    pub fn has_word(&self, unit: UnitId, word: &str) -> bool {
+        self.words(unit).contains(word)
     }
 
     pub fn has_directives(&self, unit: UnitId) -> bool {
@@ -56,6 +59,16 @@ impl Index<'_> {
 
     pub fn is_in_directive(&self, name: &str) -> bool {
         self.directive_words().0.contains_key(&name.to_ascii_lowercase_smolstr())
+    }
+
+    /// Whether the name stands in some Fortran statement that starts with `allocate`.
+    pub fn is_in_allocation(&self, name: &str) -> bool {
+        let words = self.allocation_words.get_or_init(|| {
+            let lines = self.fortran_compilations().flat_map(|it| it.text.code.as_str().lines());
+            let lines = lines.map(str::trim_start).filter(|it| starts_with(it, "allocate"));
+            lines.flat_map(self::words).map(|it| it.to_ascii_lowercase_smolstr()).collect()
+        });
+        words.contains(&name.to_ascii_lowercase_smolstr())
     }
 
     /// The units that have this name in a directive.
@@ -112,4 +125,8 @@ impl Index<'_> {
         let behind = self.procedures_behind(name);
         behind.into_iter().flat_map(|units| self.nearest(from, units, |_| true)).collect()
     }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii() || !is_word_byte(c as u8)).filter(|word| !word.is_empty())
 }

@@ -78,6 +78,8 @@ pub fn classify(line: &str, fixed: bool) -> Comment {
             return Comment::Directive { sentinel: Sentinel::Compiler, skip: 1 };
         } else if is("@cuf") {
             return Comment::Conditional("_CUDA");
+        } else if is("@acc") && is_surely_directive(&line[SENTINEL_LENGTH..]) {
+            return Comment::NearMiss { length: SENTINEL_LENGTH, replacement: "!$acc" };
         } else if is("@acc") {
             return Comment::Conditional("_OPENACC");
         }
@@ -116,6 +118,12 @@ fn near_miss(line: &str) -> Option<Comment> {
 /// Whether this reads as what follows `acc` in a directive, and not as prose.
 pub fn is_directive_text(text: &str) -> bool {
     is_one_of(split_word(text.trim_start()).0, DIRECTIVE_WORDS) && has_only_clauses(text)
+}
+
+/// The same, where a Fortran statement such as `exit` or `end do` could stand too.
+fn is_surely_directive(text: &str) -> bool {
+    let first = split_word(text.trim_start()).0;
+    is_directive_text(text) && !is_one_of(first, &["end", "exit", "wait", "data"])
 }
 
 fn is_one_of(word: &str, words: &[&str]) -> bool {

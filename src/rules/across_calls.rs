@@ -28,20 +28,27 @@ pub fn check(context: &Context) -> Vec<AcrossCalls> {
 }
 
 /// Makes one finding of those that one rule has for one call, since one directive mends them all.
+/// A procedure's missing waits mostly have one cause too.
 pub fn grouped(all: Vec<AcrossCalls>) -> Vec<Finding> {
-    let mut groups: Vec<(AcrossCalls, Vec<String>)> = Vec::new();
+    let mut groups: Vec<(AcrossCalls, Vec<Finding>)> = Vec::new();
     for next in all {
-        let key = |it: &AcrossCalls| Some((it.call?, it.finding.rule));
+        let key = |it: &AcrossCalls| match it.finding.rule {
+            "missing-wait" => Some((None, it.finding.rule)),
+            rule => Some((Some(it.call?), rule)),
+        };
         match groups.iter_mut().find(|it| key(&next).is_some() && key(&it.0) == key(&next)) {
-            Some((_, others)) => others.push(format!("`{}`", next.finding.symbol)),
+            Some((_, others)) => others.push(next.finding),
             None => groups.push((next, Vec::new())),
         }
     }
-    let name_all = |(AcrossCalls { mut finding, .. }, others): (AcrossCalls, Vec<String>)| {
+    let name_all = |(AcrossCalls { mut finding, .. }, others): (AcrossCalls, Vec<Finding>)| {
         if !others.is_empty() {
-            finding.message += &format!(", and likewise for {}", others.join(", "));
+            let names: Vec<_> = others.iter().map(|it| format!("`{}`", it.symbol)).collect();
+            finding.message += &format!(", and likewise for {}", names.join(", "));
         }
-        finding
+        others
+            .iter()
+            .fold(finding, |all, it| all.related(it.span, format!("this is `{}`", it.symbol)))
     };
     groups.into_iter().map(name_all).collect()
 }
@@ -79,7 +86,35 @@ fn finding(Fault { place, kind, cause, used, evidence }: &Fault) -> Finding {
             "the device's copy starts unset",
             "the device reads it here",
         ),
-        (Kind::Absent | Kind::Mapped, _) => (
+        (Kind::Mapped, _) => (
+            "unbalanced-data",
+            format!("`{name}` is freed while it is still on the device"),
+            format!("add `exit data delete({name})` before this"),
+            "it is put there",
+            "it is freed here",
+        ),
+        (Kind::InFlight, _) => (
+            "missing-wait",
+            format!("this uses `{name}`{within} while asynchronous work may still be writing it"),
+            "add a `wait` directive before this, or put both on one queue".into(),
+            "that work writes it",
+            "it is used here",
+        ),
+        (Kind::OnHost, _) => (
+            "device-pointer-on-host",
+            format!("host code in this call uses `{name}`, which is device memory"),
+            "call a routine that works on the device, or pass a host copy".into(),
+            "it is passed",
+            "the host uses it here",
+        ),
+        (Kind::Absent, Some(_)) => (
+            "data-not-present",
+            format!("`host_data` passes the device address of `{name}`, which this call looks up as a host address"),
+            format!("take `{name}` out of `use_device`"),
+            "it is passed",
+            "it is looked up here",
+        ),
+        (Kind::Absent, None) => (
             "data-not-present",
             format!(
                 "`{}`{within} needs `{name}` on the device, but {}",

@@ -20,6 +20,10 @@ fn word(defect: &Defect) -> Option<Finding> {
             ),
             "work on a host copy and transfer it, or use managed memory".into(),
         ),
+        DefectKind::DeviceArithmetic => (
+            format!("this host assignment computes with `{name}` and another device object"),
+            "compute in a kernel or a `!$cuf kernel` loop, or on host copies".into(),
+        ),
         DefectKind::WrongRelease { space, by } => {
             let (kind, release) = match space {
                 Space::Host => ("host", "`free` or `delete`"),
@@ -36,5 +40,10 @@ fn word(defect: &Defect) -> Option<Finding> {
     };
     let finding =
         finding(defect, message).help(help).related(defect.origin, "the memory comes from here");
-    Some(finding.related(defect.cause, "it is passed on from here"))
+    let released = defect.access.filter(|_| matches!(defect.kind, DefectKind::WrongRelease { .. }));
+    Some(
+        finding
+            .related(defect.cause, "it is passed on from here")
+            .related(released, "it is released here"),
+    )
 }

@@ -10,6 +10,14 @@ pub fn check(context: &Context, sink: &mut Sink) {
 }
 
 fn word(defect: &Defect) -> Option<Finding> {
+    if matches!(defect.kind, DefectKind::MessageInFlight) {
+        let message =
+            format!("`{}` leaves the device while a message may still be using it", defect.name);
+        let help = "wait for the request before the data leave the device";
+        return Some(
+            finding(defect, message).help(help).related(defect.cause, "the message starts here"),
+        );
+    }
     let DefectKind::InFlight(overtaking) = &defect.kind else { return None };
     let (work, wait) = match &overtaking.queue {
         Some(queue) => (format!("work on queue {queue}"), format!("wait({queue})")),

@@ -2,7 +2,7 @@
 
 use super::defects::{finding, report, witness};
 use super::{Context, Sink};
-use crate::analysis::host::{Defect, DefectKind, LayoutDefect, Mover, Question};
+use crate::analysis::host::{Defect, DefectKind, LayoutDefect, Mover, PitchDefect, Question};
 use crate::analysis::site::Bounds;
 use crate::evidence::Doubt;
 use crate::finding::{Fault, Finding};
@@ -47,7 +47,43 @@ fn word(defect: &Defect, compiler: Compiler) -> Option<Finding> {
         }
         LayoutDefect::RowSections => return None,
         LayoutDefect::Strided { dims, by } => strided(defect, dims, by),
+        LayoutDefect::Pitch(fault) => pitched(defect, *fault),
+        LayoutDefect::PackedCopy { dummy } => {
+            finding(defect, format!("the elements of `{name}` have gaps between them, so the dummy `{dummy}` gets a packed host copy, which is not on the device"))
+                .help(format!("pass the whole array with its bounds, or make `{dummy}` assumed-shape and not `contiguous`"))
+                .related(defect.access, "it is needed on the device here")
+        }
     })
+}
+
+fn pitched(defect: &Defect, fault: PitchDefect) -> Finding {
+    let name = &defect.name;
+    let (message, help) = match fault {
+        PitchDefect::WidthForPitch => (
+            format!(
+                "the rows of `{name}` are padded, but the copy is given their width as the pitch"
+            ),
+            "give it the pitch that the allocation returned",
+        ),
+        PitchDefect::OtherPitch => (
+            format!("`{name}` is copied with the pitch of another array"),
+            "give each side its own pitch; that of packed rows is their width in bytes",
+        ),
+        PitchDefect::FlatCopy => (
+            format!("the rows of `{name}` are padded, but are copied as one packed block"),
+            "copy with `cudaMemcpy2D`, and give each side its own pitch",
+        ),
+        PitchDefect::WidthInKernel => (
+            format!(
+                "the rows of `{name}` are padded, but the kernel steps through them by their width"
+            ),
+            "pass the pitch, and find a row at `(char *)base + row * pitch`",
+        ),
+    };
+    finding(defect, message)
+        .help(help)
+        .related(defect.origin, "it is allocated here")
+        .related(defect.access, "the kernel uses it here")
 }
 
 fn strided(defect: &Defect, dims: &[Bounds], by: &Mover) -> Finding {

@@ -7,10 +7,10 @@ use super::directives::on_device;
 use super::effects::{Blur, Effects, touched, unknown};
 use super::place::{Part, Place};
 use super::statements::{Reader, Ways, host_read, host_write};
-use super::track::{Deeds, KINDS, Track};
+use super::track::{Deeds, Event, KINDS, Kind, Meeting, Track};
 use super::{Summary, summary};
-use crate::ir::{BinaryOp, Call, Expr, Intent, Procedure, Space, Storage, SymbolRef, Target};
-use crate::models::{Effect, Processor, Signature, Usage};
+use crate::ir::{BinaryOp, Call, Expr, Intent, Procedure, Side, Space, Storage, SymbolRef, Target};
+use crate::models::{Effect, Processor, Signature, Timing, Usage};
 use crate::solve::Sym;
 
 impl Reader<'_> {
@@ -69,19 +69,29 @@ impl Reader<'_> {
     fn unfollowed(&mut self, out: &mut Effects, call: &Call) {
         let interface = self.program.interface(call);
         let dummies: Vec<_> = interface.iter().flat_map(|it| call.bind(&it.parameters)).collect();
+        let is_variable =
+            self.procedure.parameters.iter().any(|it| it.name.eq_ignore_ascii_case(&call.name));
+        let is_own = is_variable || self.program.index.may_be_procedure(&call.name);
+        let in_c =
+            |name: &str| !self.program.index.c_definers(name, call.span.file, |_| true).is_empty();
+        let may_map = is_own
+            || !matches!(call.target, Target::External { interface: None, .. })
+            || in_c(&call.name)
+            || in_c(&format!("{}_", call.name));
         for argument in call.args.iter().map(|arg| &arg.value) {
             let dummy = dummies.iter().find(|it| it.1.is_some_and(|it| std::ptr::eq(it, argument)));
             if dummy.is_none_or(|it| it.0.attributes.pointer) && self.may_be_rebound(argument) {
                 self.alias(argument);
             }
-            self.apply(out, argument, unknown());
+            // A library that is given a scalar reads or sets the host's.
+            let track = match argument.variable().ty.is_number() {
+                _ if may_map => unknown(),
+                true => Track::doing(Deeds::HOST_READ).ending(&[Kind::DeviceNewer]),
+                false => touched(),
+            };
+            self.apply(out, argument, track);
         }
-        let is_variable =
-            self.procedure.parameters.iter().any(|it| it.name.eq_ignore_ascii_case(&call.name));
-        let is_own = is_variable || self.program.index.may_be_procedure(&call.name);
-        if is_own {
-            out.then(Effects { is_veiled: true, ..Effects::default() }, &mut self.found);
-        }
+        out.then(Effects { is_veiled: is_own, waits: true, ..Effects::default() }, &mut self.found);
     }
 
     fn may_be_rebound(&self, argument: &Expr) -> bool {
@@ -95,6 +105,11 @@ impl Reader<'_> {
 
     fn library(&mut self, out: &mut Effects, signature: &Signature, call: &Call) {
         let places = call.args.iter().map(|arg| &arg.value).filter(|it| it.is_place());
+        if signature.timing != Timing::Host
+            || matches!(signature.effect, Effect::Order | Effect::QueueStream)
+        {
+            out.wait();
+        }
         match signature.effect {
             Effect::Pure => {
                 return places.for_each(|it| self.apply(out, it, host_read(self.event(it))));
@@ -108,14 +123,17 @@ impl Reader<'_> {
             | Effect::DeviceAddress
             | Effect::Remap
             | Effect::Locate => {
-                return places.for_each(|it| self.alias(it));
+                return places.for_each(|it| {
+                    self.alias(it);
+                    self.apply(out, it, unknown());
+                });
             }
             _ => {}
         }
         for (parameter, argument) in signature.bind(call).filter(|it| it.1.is_place()) {
             let is_lent = self.place(argument).is_some_and(|it| self.is_lent(&it));
             // An element stands for the array from there on.
-            let event = super::track::Event::new(argument.span, Part::default());
+            let event = Event { is_in_library: true, ..Event::new(argument.span, Part::default()) };
             let track = match parameter.memory.as_ref().map(|it| (&it.access, it.side)) {
                 None if argument.ty.is_array() => continue,
                 Some((Usage::None, _)) => {
@@ -133,13 +151,55 @@ impl Reader<'_> {
                 }
                 Some((Usage::Unknown, _)) => touched(),
             };
-            self.apply(out, argument, if is_lent { on_device(&track, false) } else { track });
+            let mut track = if is_lent { on_device(&track, false) } else { track };
+            // A GPU library's stream may be tied to the queue.
+            track[Kind::InFlight].uses.retain(|_| signature.has_parameter("comm"));
+            self.apply(out, argument, track);
+        }
+    }
+
+    /// A callee that is given a device address can neither use it on the host nor look it up.
+    fn check_address(
+        &mut self,
+        place: &Place,
+        dummy: &Place,
+        track: &Track,
+        actual: &Expr,
+        call: &Call,
+        values: &[(u64, Sym)],
+    ) {
+        let is_device_array = place.is_array() && place.last().space == Space::Device;
+        let is_lent = self.is_lent(place) && place.is_array();
+        if self.in_region
+            || self.procedure.side != Side::Host
+            || dummy.is_device_dummy()
+            || !is_device_array && !is_lent
+        {
+            return;
+        }
+        let accesses = track[Kind::DeviceNewer].uses.iter().chain(&track[Kind::HostNewer].causes);
+        let accesses = accesses
+            .filter(|it| !it.is_in_library && track.deeds.only(Deeds::HOST))
+            .map(|it| (Kind::OnHost, it));
+        let lookups = track[Kind::Absent]
+            .uses
+            .iter()
+            .filter(|it| is_lent && it.clause != Some("default(present)"));
+        let mut faults = accesses.chain(lookups.map(|it| (Kind::Absent, it)));
+        if let Some((kind, used)) =
+            faults.find(|it| it.1.when.given(values).is_some_and(|it| it.is_possible()))
+        {
+            let cause =
+                Event { clause: Some("use_device"), ..Event::new(actual.span, Part::default()) };
+            let used = Event { through: actual.span, call: Some(call.span), ..used.clone() };
+            self.found.push((place.clone(), Meeting { kind, cause, used }));
         }
     }
 
     /// A callee's effects on the caller's places.
     fn bound(&mut self, summary: &Summary, callee: &Procedure, call: &Call) -> Effects {
         let dummies: Vec<_> = call.bind(&callee.parameters).collect();
+        let Effects { is_veiled, waits, wipes, .. } = summary.effects;
         let values = argument_values(&dummies, &self.values);
         let translate = |reader: &Self, place: &Place| match dummies
             .iter()
@@ -148,14 +208,21 @@ impl Reader<'_> {
             Some((_, actual)) => Some((reader.place((*actual)?)?.with(place.members())?, *actual)),
             None => Some((place.clone(), None)),
         };
-        let mut effects = Effects { is_veiled: summary.effects.is_veiled, ..Effects::default() };
+        let mut effects = Effects { is_veiled, waits, wipes, ..Effects::default() };
         for (inner, track) in &summary.effects.tracks {
             let Some((place, actual)) = translate(self, inner) else { continue };
+            let whole = actual.filter(|_| inner.members().is_empty());
+            if let Some(actual) = whole.filter(|_| !summary.aliased.contains(inner)) {
+                self.check_address(&place, inner, track, actual, call, &values);
+            }
             if !self.is_followed(&place) {
                 continue;
             }
-            let whole = actual.filter(|_| inner.members().is_empty());
-            let mut track = if self.is_lent(&place) && actual.is_some() {
+            let mut track = if inner.is_device_dummy() {
+                let mut own = touched();
+                own[Kind::InFlight] = track[Kind::InFlight].clone();
+                own
+            } else if self.is_lent(&place) && actual.is_some() {
                 on_device(track, false)
             } else {
                 track.clone()
@@ -197,7 +264,7 @@ impl Reader<'_> {
             if place.is_record() && (is_hidden || dummy.attributes.intent == Some(Intent::Out)) {
                 effects.note_blur(place, Blur::All);
             } else if self.is_followed(&place) && is_hidden {
-                effects.tracks.insert(place, touched());
+                effects.tracks.entry(place).or_insert_with(|| touched().ending(&[Kind::InFlight]));
             } else if let Some(track) =
                 effects.tracks.get_mut(&place).filter(|_| !dummy.attributes.by_reference)
             {

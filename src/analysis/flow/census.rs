@@ -9,8 +9,10 @@ use super::summary_of;
 use super::track::{Deeds, Event, Kind, Track};
 use crate::index::UnitId;
 use crate::ir::{
-    Command, Copies, MapAction, Procedure, ProcedureId, StmtKind, SymbolId, SymbolRef, walk_stmts,
+    Call, Command, Copies, Expr, ExprKind, MapAction, Procedure, ProcedureId, StmtKind, Storage,
+    SymbolId, SymbolRef, walk_stmts,
 };
+use crate::models::Effect;
 use crate::resolve::Program;
 use crate::source::Span;
 
@@ -24,6 +26,7 @@ pub struct Entry {
     pub host_write: Option<Span>,
     /// The first in the project of the values that the device's copy has at a procedure's start.
     pub device_read: Option<Span>,
+    pub allocation: Option<Span>,
 }
 
 impl Entry {
@@ -39,8 +42,8 @@ impl Entry {
             let deeds = track.deeds.and(if writes { Deeds::DEVICE_WRITE } else { Deeds::NONE });
             return Self {
                 deeds,
-                host_write: None,
                 device_read: first(&track[Kind::DeviceNewer].uses),
+                ..Self::default()
             };
         }
         let stale = &track[Kind::HostNewer];
@@ -48,12 +51,14 @@ impl Entry {
             deeds: track.deeds,
             host_write: first(&stale.causes),
             device_read: first(&stale.uses),
+            allocation: first(&track[Kind::Absent].causes),
         }
     }
 
     pub fn add(&mut self, other: &Entry) {
         self.deeds = self.deeds.and(other.deeds);
         self.host_write = self.host_write.into_iter().chain(other.host_write).min();
+        self.allocation = self.allocation.into_iter().chain(other.allocation).min();
         self.device_read = self.device_read.into_iter().chain(other.device_read).min();
     }
 }
@@ -74,6 +79,49 @@ pub fn entry(program: &Program, symbol: &SymbolRef) -> Entry {
         all
     };
     program.facts(symbol.id, count).map_or(unknown, |it| *it)
+}
+
+struct NeverAllocated(bool);
+
+/// Whether an allocatable global or member gets memory from no statement of a project that has a main program.
+pub fn is_never_allocated(program: &Program, symbol: &SymbolRef) -> bool {
+    let is_it = |expr: &Expr| matches!(&expr.kind, ExprKind::Var(it) | ExprKind::Member(_, it) if it == symbol);
+    let may_allocate = |call: &Call| {
+        let callee = program.interface(call).or_else(|| program.callee(call));
+        let takes_handle = |it: (&SymbolRef, Option<&Expr>)| {
+            it.0.attributes.allocatable && it.1.is_some_and(is_it)
+        };
+        call.args.iter().any(|arg| is_it(&arg.value))
+            && program.effect(call) != Some(Effect::Inquiry)
+            && callee.is_none_or(|it| call.bind(&it.parameters).any(takes_handle))
+    };
+    let leaves_bare = |unit: &UnitId| {
+        let Some(procedure) = procedure(program, *unit).filter(|it| it.skipped.is_empty()) else {
+            return false;
+        };
+        let mut found = false;
+        walk_stmts(&procedure.body, &mut |stmt| {
+            found |= match &stmt.kind {
+                StmtKind::Allocate(it) => is_it(&it.target),
+                StmtKind::Assign { target, .. } => is_it(target),
+                StmtKind::Opaque { .. } => true,
+                _ => false,
+            };
+            stmt.for_each_expr(|expr| {
+                found |= expr.any(|it| it.as_call().is_some_and(may_allocate))
+            });
+        });
+        !found
+    };
+    let count = || {
+        let units = program.index.fortran_units_naming(&symbol.name);
+        let is_run = units.iter().any(|it| !program.index.mains_above(*it).is_empty());
+        NeverAllocated(is_run && units.len() <= MOST_UNITS && units.iter().all(leaves_bare))
+    };
+    symbol.attributes.allocatable
+        && matches!(symbol.storage, Storage::Global | Storage::Field)
+        && !program.index.is_in_allocation(&symbol.name)
+        && program.facts(symbol.id, count).is_some_and(|it| it.0)
 }
 
 /// The variables and members that a unit's own data directives name.

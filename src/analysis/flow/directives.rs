@@ -3,8 +3,8 @@
 use super::effects::{Blur, Effects, touched, unknown};
 use super::place::{Part, Place};
 use super::statements::{Reader, Ways};
-use super::track::Kind::{Absent, DeviceNewer, HostNewer, Mapped};
-use super::track::{Deeds, Event, KINDS, Track};
+use super::track::Kind::{Absent, DeviceNewer, HostNewer, InFlight, Mapped};
+use super::track::{Deeds, Event, KINDS, State, Track};
 use crate::ir::{
     Command, Copies, DataEnvironment, Execution, Expr, Hold, IfAbsent, Map, MapAction, Private,
     ProcedureKind, Region, Sharing, Stmt, StmtKind, Storage,
@@ -31,6 +31,7 @@ pub fn on_device(host: &Track, needs_mapping: bool) -> Track {
     );
     track[HostNewer].uses = moved(&host[DeviceNewer].uses);
     track[DeviceNewer].causes = moved(&host[HostNewer].causes);
+    track[InFlight].uses.clone_from(&host[DeviceNewer].uses);
     if host.deeds.any(Deeds::HOST_WRITE) { track.ending(&[HostNewer]) } else { track }
 }
 
@@ -58,9 +59,13 @@ impl Reader<'_> {
                     Execution::Grid => touched(),
                     _ => reader.offloaded(place, track),
                 };
+                if offload.data.queue.is_some() {
+                    let writes = track[DeviceNewer].causes.clone();
+                    track[InFlight] = State { causes: writes, ..State::default() };
+                }
             }
             body.blurs.values_mut().for_each(|blur| *blur = Blur::All);
-            body.is_veiled = false;
+            (body.is_veiled, body.waits) = (false, false);
             Ways::from(body)
         };
         let mut effects = self.construct(&offload.data, device).through;
@@ -151,6 +156,13 @@ impl Reader<'_> {
             let maps: Vec<_> = clauses.iter().map(|it| it.1).collect();
             ways.each(|effects| self.enclose(effects, &clauses[0].0, &maps, &condition));
         }
+        if !data.awaited.is_empty() {
+            ways.each(|body| {
+                let rest = std::mem::take(body);
+                body.wait();
+                body.then(rest, &mut self.found);
+            });
+        }
         ways
     }
 
@@ -230,14 +242,23 @@ impl Reader<'_> {
             Command::Move(data) if !self.in_region => {
                 let Some(condition) = self.condition(data) else { return };
                 let mut moves = Effects::default();
+                if !data.awaited.is_empty() {
+                    moves.wait();
+                }
                 for Map { place, action, word } in &data.maps {
+                    if matches!(action, MapAction::Update { to_host: true, .. })
+                        && data.queue.is_none()
+                    {
+                        let event = Event::new(place.span, Part::of(place));
+                        self.apply(&mut moves, place, Track::default().using(InFlight, event));
+                    }
                     self.act(&mut moves, place, *action, word);
                 }
                 moves.restrict(&condition);
                 out.then(moves, &mut self.found);
             }
             Command::SwitchDevice => {
-                out.then(Effects { is_veiled: true, ..Effects::default() }, &mut self.found)
+                out.then(Effects { wipes: true, ..Effects::default() }, &mut self.found)
             }
             _ => {}
         }
@@ -257,8 +278,9 @@ impl Reader<'_> {
             MapAction::Hold(hold) => {
                 let is_dummy =
                     self.place(item).is_some_and(|it| it.last().storage == Storage::Parameter);
-                let entered =
-                    Track::doing(Deeds::MAP).ending(&KINDS).causing(Mapped, event.clone());
+                let entered = Track::doing(Deeds::MAP)
+                    .ending(&KINDS)
+                    .causing(Mapped, Event { follows_entry: true, ..event.clone() });
                 match hold.to_device == Copies::Never && !hold.zeroed && !is_dummy {
                     true => entered.causing(HostNewer, event),
                     false => entered.also(Deeds::COPY_IN),

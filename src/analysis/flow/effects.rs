@@ -14,6 +14,10 @@ pub struct Effects {
     pub blurs: BTreeMap<Place, Blur>,
     /// It makes a call that is not followed, and that may do anything to a global.
     pub is_veiled: bool,
+    /// It may wait for a queue.
+    pub waits: bool,
+    /// It has a directive that may do anything to any variable.
+    pub wipes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,8 +45,14 @@ impl Effects {
             Blur::Embedded => record.embeds(place),
             Blur::All => record.holds(place),
         };
-        let mut track =
-            if self.blurs.iter().any(is_blurred) { unknown() } else { Track::default() };
+        let mut track = if self.wipes || self.blurs.iter().any(is_blurred) {
+            unknown()
+        } else {
+            Track::default()
+        };
+        if self.waits || self.is_veiled {
+            track = track.ending(&[Kind::InFlight]);
+        }
         if self.is_veiled && place.root().storage == crate::ir::Storage::Global {
             KINDS.into_iter().for_each(|kind| track[kind].is_veiled = true);
         }
@@ -62,16 +72,17 @@ impl Effects {
         }
     }
 
-    pub fn then(&mut self, next: Effects, found: &mut Found) {
-        if next.is_veiled || !next.blurs.is_empty() {
+    pub fn then(&mut self, mut next: Effects, found: &mut Found) {
+        if next.is_veiled || next.waits || next.wipes || !next.blurs.is_empty() {
             for (place, track) in &mut self.tracks {
                 if !next.tracks.contains_key(place) {
                     track.then(next.default_for(place), &mut drop);
                 }
             }
         }
-        next.tracks.into_iter().for_each(|(place, track)| self.add(place, track, found));
-        self.absorb(next.blurs, next.is_veiled);
+        let tracks = std::mem::take(&mut next.tracks);
+        tracks.into_iter().for_each(|(place, track)| self.add(place, track, found));
+        self.absorb(next);
     }
 
     /// Joins the other branch of a test. `self` runs where `condition` holds, if one is known.
@@ -83,12 +94,18 @@ impl Effects {
             let theirs = other.tracks.remove(place).unwrap_or_else(|| other.default_for(place));
             track.or(theirs, condition);
         }
-        self.absorb(other.blurs, other.is_veiled);
+        self.absorb(other);
     }
 
-    fn absorb(&mut self, blurs: BTreeMap<Place, Blur>, is_veiled: bool) {
-        blurs.into_iter().for_each(|(record, blur)| self.note_blur(record, blur));
-        self.is_veiled |= is_veiled;
+    fn absorb(&mut self, other: Effects) {
+        other.blurs.into_iter().for_each(|(record, blur)| self.note_blur(record, blur));
+        self.is_veiled |= other.is_veiled;
+        self.waits |= other.waits;
+        self.wipes |= other.wipes;
+    }
+
+    pub fn wait(&mut self) {
+        self.then(Self { waits: true, ..Self::default() }, &mut Vec::new());
     }
 
     pub fn note_blur(&mut self, record: Place, blur: Blur) {

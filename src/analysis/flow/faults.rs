@@ -17,7 +17,7 @@ const UNSEEN: Deeds = Deeds::UNKNOWN.and(Deeds::TOUCH);
 pub struct Fault {
     pub place: Place,
     pub kind: Kind,
-    /// `None` where nothing in the project maps the variable.
+    /// `None` for a variable that nothing maps or allocates.
     pub cause: Option<Event>,
     pub used: Event,
     pub evidence: Evidence,
@@ -31,7 +31,10 @@ pub fn faults(program: &Program, procedure: &Arc<Procedure>) -> Vec<Fault> {
         (place, *kind, Some(cause.clone()), used.clone())
     });
     let needs = summary.needs.iter().filter(|(place, _)| is_never_mapped(program, place));
-    let needs = needs.map(|(place, used)| (place, Kind::Absent, None, used.clone()));
+    let needs = needs.map(|(place, used)| {
+        let allocation = census::entry(program, place.last()).allocation;
+        (place, Kind::Absent, allocation.map(|at| Event::new(at, Part::default())), used.clone())
+    });
     let unsent = summary.effects.tracks.iter().filter_map(|(place, track)| {
         let (write, read) =
             never_sent(program, place, track, summary.census.get(&place.last().id)?)?;
@@ -52,6 +55,8 @@ pub fn faults(program: &Program, procedure: &Arc<Procedure>) -> Vec<Fault> {
             continue;
         }
         let mut evidence = Evidence::from(Doubt::assuming(match (kind, &cause) {
+            (Kind::InFlight, _) => "the runtime does not happen to order the two queues",
+            (Kind::Mapped, _) => "its address is used again while the stale mapping lasts",
             (Kind::Absent, _) if place.is_dynamic() => crate::analysis::host::UNMANAGED,
             (_, Some(_)) => "one run passes both places",
             (_, None) => "no code outside the project maps it",
@@ -72,7 +77,7 @@ pub fn faults(program: &Program, procedure: &Arc<Procedure>) -> Vec<Fault> {
 /// Whether the procedure has directives itself, or lies in a program that maps the variable.
 fn is_in_gpu_build(program: &Program, procedure: &Procedure, place: &Place, kind: Kind) -> bool {
     let (index, unit) = (program.index, UnitId(procedure.id.unit));
-    if index.has_directives(unit) {
+    if index.has_directives(unit) || kind == Kind::OnHost {
         return true;
     }
     let mains = index.mains_above(unit);
@@ -85,16 +90,17 @@ fn is_in_gpu_build(program: &Program, procedure: &Procedure, place: &Place, kind
 
 /// A call that was not followed cannot have done what no code in the project does.
 fn is_firm(program: &Program, place: &Place, meeting: &Meeting) -> bool {
+    let Meeting { cause, used, .. } = meeting;
+    let is_apart = used.when.iter().any(|it| cause.when.iter().all(|other| other != it));
     let cures = match meeting.kind {
         Kind::DeviceNewer => Deeds::FETCH,
         Kind::HostNewer => Deeds::SEND.and(Deeds::DEVICE_WRITE),
-        Kind::Absent | Kind::Mapped => Deeds::MAP,
+        Kind::Absent => Deeds::MAP,
+        Kind::Mapped => return !cause.is_veiled && !used.is_veiled && !is_apart,
+        Kind::InFlight | Kind::OnHost => return true,
     };
-    let Meeting { cause, used, .. } = meeting;
     // What sets a work array is often behind another switch than what reads it.
-    let may_be_set = meeting.kind == Kind::HostNewer
-        && cause.clause.is_some()
-        && used.when.iter().any(|it| cause.when.iter().all(|other| other != it));
+    let may_be_set = meeting.kind == Kind::HostNewer && cause.clause.is_some() && is_apart;
     !cause.is_veiled && !used.is_veiled && !may_be_set
         || place.is_shared() && !census::entry(program, place.last()).deeds.any(cures.and(UNSEEN))
 }
@@ -130,7 +136,7 @@ fn never_sent(
 }
 
 fn is_never_mapped(program: &Program, place: &Place) -> bool {
-    let may_be_mapped = Deeds::MAP.and(Deeds::ALIAS).and(Deeds::UNKNOWN);
+    let may_be_mapped = Deeds::MAP.and(Deeds::UNKNOWN);
     census::mappers(program, place.last()).next().is_none()
         && !census::entry(program, place.last()).deeds.any(may_be_mapped)
 }

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub use census::is_never_allocated;
 pub use faults::{Fault, faults};
 pub use track::{Event, Kind};
 

@@ -71,6 +71,15 @@ impl Place {
             && self.last().ty.scalar().is_number()
     }
 
+    /// Whether it is a dummy array that holds a device address.
+    pub fn is_device_dummy(&self) -> bool {
+        let root = self.root();
+        root.storage == Storage::Parameter
+            && root.space == Space::Device
+            && root.ty.is_array()
+            && self.members().is_empty()
+    }
+
     /// Whether other procedures know it by the same name.
     pub fn is_shared(&self) -> bool {
         matches!(self.last().storage, Storage::Global | Storage::Field)

@@ -6,12 +6,13 @@ use super::condition::Values;
 use super::effects::{Blur, Effects, Found, touched, unknown};
 use super::place::{Part, Place};
 use super::track::{Deeds, Event, Kind, Track};
+use crate::index::UnitId;
 use crate::ir::{
-    Expr, ExprKind, Label, Loop, LoopControl, Procedure, ProcedureId, Stmt, StmtKind, Storage,
-    Subscript, SymbolId, walk_stmts,
+    Expr, ExprKind, Label, Loop, LoopControl, Procedure, ProcedureId, Record, Stmt, StmtKind,
+    Storage, Subscript, SymbolId, walk_stmts,
 };
 use crate::resolve::Program;
-use crate::solve::Sym;
+use crate::solve::{Sym, constant};
 use crate::source::Span;
 
 /// The tests that earlier statements have left a block on, of which only the latest are kept.
@@ -179,7 +180,7 @@ impl<'a> Reader<'a> {
 
     /// Host code has too many scalars to follow those that no directive names.
     pub fn is_followed(&self, place: &Place) -> bool {
-        place.is_mirrored()
+        (place.is_mirrored() || place.is_device_dummy())
             && (place.is_array()
                 || place.last().storage == Storage::Parameter
                 || self.program.index.is_in_directive(&place.last().name))
@@ -230,6 +231,35 @@ impl<'a> Reader<'a> {
         self.apply(out, target, host_write(self.event(target)));
     }
 
+    /// Assigning a record of numbers copies the host's values of each member. Says if it is one.
+    fn copy_members(&mut self, out: &mut Effects, target: &Expr, value: &Expr) -> bool {
+        let is_intrinsic = |it: &&Record| {
+            it.home
+                .is_some_and(|home| !self.program.index.has_word(UnitId(home.unit), "assignment"))
+        };
+        let record = target
+            .ty
+            .as_record()
+            .filter(|_| value.is_place() && !self.in_region)
+            .filter(is_intrinsic);
+        let is_flat = |it: &&Record| {
+            it.fields.iter().all(|it| it.ty.scalar().is_number() && !it.attributes.pointer)
+        };
+        let Some(record) = record.filter(is_flat) else { return false };
+        for field in &record.fields {
+            let member = |whole: &Expr| {
+                Expr::new(
+                    ExprKind::Member(Box::new(whole.clone()), field.clone()),
+                    field.ty.clone(),
+                    whole.span,
+                )
+            };
+            self.read(out, &member(value));
+            self.write(out, &member(target));
+        }
+        true
+    }
+
     /// The effects of the whole procedure, and whether it never returns.
     pub fn body(&mut self) -> Ways {
         let mut ways = self.block(&self.procedure.body);
@@ -277,6 +307,9 @@ impl<'a> Reader<'a> {
         match &stmt.kind {
             StmtKind::Assign { target, value } => {
                 self.read(out, value);
+                if self.copy_members(out, target, value) {
+                    return (ways, None);
+                }
                 if let Some(track) = self.place(target).and_then(|it| out.tracks.get_mut(&it)) {
                     let is_target =
                         |it: &Expr| it.is_place() && it.spell(language) == target.spell(language);
@@ -325,7 +358,9 @@ impl<'a> Reader<'a> {
             }
             StmtKind::Allocate(allocate) => self.allocate(out, allocate, stmt.span),
             StmtKind::Deallocate(target) => {
-                let freed = Track::doing(Deeds::NONE).ending(&super::track::KINDS);
+                let freed = Track::default()
+                    .ending(&super::track::KINDS)
+                    .using(Kind::Mapped, self.event(target));
                 match self.place(target).filter(Place::is_record) {
                     Some(record) => out.blur(record, Blur::All),
                     None => self.apply(out, target, freed),
@@ -338,7 +373,10 @@ impl<'a> Reader<'a> {
             StmtKind::Data { data, body } => ways = self.construct(data, |it| it.block(body)),
             StmtKind::Command(command) => self.command(out, command),
             StmtKind::Opaque { mentions, .. } => {
-                mentions.iter().for_each(|symbol| self.alias(&Expr::var(symbol, stmt.span)));
+                for variable in mentions.iter().map(|symbol| Expr::var(symbol, stmt.span)) {
+                    self.alias(&variable);
+                    self.apply(out, &variable, unknown());
+                }
             }
             StmtKind::Associate { .. } | StmtKind::Declare(_) | StmtKind::Mark(_) => {}
         }
@@ -415,6 +453,15 @@ impl<'a> Reader<'a> {
             trip.through = trip.through.without_end();
         }
         trip.land(|jump| jump == Jump::Leave(nest.label));
+        if let LoopControl::Counted { first, last, step, .. } = &nest.control
+            && constant(step) == Some(1)
+        {
+            let is_run = self.values.of(last).at_least(&self.values.of(first));
+            trip.through
+                .tracks
+                .values_mut()
+                .for_each(|it| it.restrict_causes(Kind::DeviceNewer, &is_run));
+        }
         ways.then(trip, &mut self.found);
         ways
     }

@@ -97,7 +97,24 @@ impl Summary {
         };
         let is_own = |place: &Place| is_own(procedure, place);
         self.met.retain(|(place, meeting)| {
-            is_plain(place) && (matters(place) || is_own(place) || meeting.kind == Kind::Absent)
+            let is_fault = match meeting.kind {
+                // Elsewhere it is mostly the end of the run, or is removed just after.
+                Kind::Mapped => {
+                    meeting.cause.follows_entry
+                        && meeting.cause.call.is_none()
+                        && meeting.used.call.is_none()
+                        && procedure.kind != ProcedureKind::Main
+                }
+                Kind::OnHost => true,
+                // The interpreter, which tells queues apart, judges a procedure's own.
+                Kind::InFlight => meeting.cause.call.or(meeting.used.call).is_some(),
+                _ => !place.is_device_dummy(),
+            };
+            is_fault
+                && is_plain(place)
+                && (matters(place)
+                    || is_own(place)
+                    || matches!(meeting.kind, Kind::Absent | Kind::OnHost))
         });
         self.needs.retain(|(place, _)| is_plain(place));
         self.effects.tracks.retain(|place, _| !is_own(place) && matters(place));

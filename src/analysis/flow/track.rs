@@ -27,6 +27,8 @@ pub struct Event {
     pub is_named: bool,
     /// The statement that reads the element also writes it.
     pub is_in_place: bool,
+    /// A library makes the access, and may know what to do with a device address.
+    pub is_in_library: bool,
     /// A directive in the same code has put the variable on the device before.
     pub follows_entry: bool,
 }
@@ -54,11 +56,16 @@ pub enum Kind {
     HostNewer,
     /// It is not on the device, and to need it there is a fault.
     Absent,
-    /// No fault, but what makes the first two last beyond a region.
+    /// It is on the device, which makes the first two last beyond a region. To free it is a fault.
     Mapped,
+    /// Work on a queue is writing the device's copy, and to use that at once is a fault.
+    InFlight,
+    /// Not a state: host code is given a device address.
+    OnHost,
 }
 
-pub const KINDS: [Kind; 4] = [Kind::DeviceNewer, Kind::HostNewer, Kind::Absent, Kind::Mapped];
+pub const KINDS: [Kind; 5] =
+    [Kind::DeviceNewer, Kind::HostNewer, Kind::Absent, Kind::Mapped, Kind::InFlight];
 
 /// A use that a wrong state reaches.
 #[derive(Clone, Debug)]
@@ -70,7 +77,7 @@ pub struct Meeting {
 
 #[derive(Clone, Debug, Default)]
 pub struct Track {
-    states: [State; 4],
+    states: [State; 5],
     /// Those that are faults only if earlier code has mapped the variable.
     pub unsure: Vec<Meeting>,
     pub deeds: Deeds,
@@ -127,6 +134,7 @@ impl Event {
             is_named: true,
             is_in_place: false,
             follows_entry: false,
+            is_in_library: false,
         }
     }
 
@@ -273,6 +281,12 @@ impl Track {
 
     pub fn restrict(&mut self, condition: &Sym) {
         self.edit(|event| event.when.and(condition).map(|when| event.when = when).is_some());
+    }
+
+    pub fn restrict_causes(&mut self, kind: Kind, condition: &Sym) {
+        self[kind]
+            .causes
+            .retain_mut(|it| it.when.and(condition).map(|when| it.when = when).is_some());
     }
 
     /// Appends `next`, and adds the faults that only the two together have to `found`.

@@ -1,6 +1,7 @@
 //! Reads and writes, checked against the state of the copy that they use.
 
 use super::extent::{Extent, Offset};
+use super::guard::Literal;
 use super::invalidate::{Loss, REPORTED, UNFOLLOWED};
 use super::mapping::Presence;
 use super::marks::{
@@ -11,7 +12,9 @@ use super::object::{Lifetime, ObjectId, View};
 use super::place::{declared_space, is_handle};
 use super::queue::Side;
 use super::{Defect, DefectKind, Frame, Machine, Question, Staleness, Subject, UnsetCopy};
+use crate::evidence::Doubt;
 use crate::ir::{Expr, Language, Space};
+use crate::solve::{Origin, Sym};
 
 const TWINS: &str = "the two buffers are meant to hold the same values";
 
@@ -111,7 +114,9 @@ impl Machine<'_> {
             }
             _ if transfers || unchecked => {}
             // Each of several objects may have a flag of its own that says where its memory is.
-            _ if self.root(view.object).untracked && self.path != self.alive => {}
+            _ if self.root(view.object).untracked
+                && self.root(view.object).holder.is_none()
+                && self.path != self.alive => {}
             _ => {
                 let kind = DefectKind::DeviceMemoryOnHost { write: access != Access::Read };
                 let takes_device_memory = |frame: &&Frame| {
@@ -123,7 +128,12 @@ impl Machine<'_> {
                     .skip(1)
                     .find(|frame| !takes_device_memory(frame))
                     .and_then(|frame| frame.called_at);
-                self.report(self.defect(kind, &subject).caused_by(cause));
+                let is_inferred = self.root(view.object).holder.is_some();
+                self.report(
+                    self.defect(kind, &subject)
+                        .caused_by(cause)
+                        .assuming_if(is_inferred, super::origin::AS_ASSIGNED),
+                );
                 self.root_mut(view.object).space = None;
                 self.invalidate(view.object, Loss::Identity, REPORTED);
             }
@@ -169,7 +179,13 @@ impl Machine<'_> {
                 .defect(kind, subject)
                 .met(&hit)
                 .assuming_if(may_be_meant, "the host is meant to get the device's values");
-            self.report(Defect { access, ..defect });
+            let mut defect = Defect { access, ..defect };
+            // The device that skips the store mostly says so in a flag.
+            if matches!(hit.mark.kind, MarkKind::ClobberedByUnset(_)) && self.is_behind_data_test()
+            {
+                defect.evidence.add(Doubt::Undecided("depends on data"));
+            }
+            self.report(defect);
         } else if self.is_present(part) {
             let open = self.doubt_about_copy(part, HOST_WRONG);
             self.answer(Question::HostCurrent, subject.span, open);
@@ -180,6 +196,24 @@ impl Machine<'_> {
             let defect = self.defect(DefectKind::StaleHost(Staleness::NeverCopied), subject);
             self.suspect(twin, defect.met(&hit).assuming(TWINS));
         }
+    }
+
+    /// A helper that tests a mode before it touches device memory is taken to pick the right side.
+    pub(super) fn report_host_access(&mut self, mut defect: Defect) {
+        if self.frames.len() > 1 && self.is_behind_data_test() {
+            defect.evidence.add(Doubt::Undecided("a test may pick the side"));
+        }
+        self.report(defect);
+    }
+
+    /// Whether the last test that leads here, in this procedure, is of a value that is not understood.
+    fn is_behind_data_test(&self) -> bool {
+        let literal = Literal { condition: self.guards.top(self.path), holds: true };
+        let is_computed = |it: Sym| it.mentions(&|input| input.origin == Origin::Computed);
+        self.frames
+            .last()
+            .is_some_and(|frame| frame.entered != self.path && self.path != self.alive)
+            && self.guards.fact(literal).is_none_or(is_computed)
     }
 
     pub(super) fn host_write(&mut self, subject: &Subject, extent: Extent) {
@@ -268,6 +302,12 @@ impl Machine<'_> {
             .meet(part, extent, &DEVICE_UNSET)
             .or_else(|| self.meet(part, extent, &HOST_NEWER))?;
         self.cure_all(part, DEVICE_WRONG);
+        // Two passes do not show where buffers that rotate are on a later trip.
+        if self.has_rotated
+            && hit.evidence.assumptions().any(|it| it == super::reach::EARLIER_TRIPS)
+        {
+            return None;
+        }
         let kind = match hit.mark.kind {
             MarkKind::DeviceUnset(copy) => DefectKind::Unset(copy),
             _ => DefectKind::StaleDevice(staleness(&hit)),

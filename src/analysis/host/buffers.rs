@@ -12,7 +12,7 @@ use super::store::has_structure;
 use super::unfollowed::{Handling, may_be_reference};
 use super::{Consumer, CopyDefect, DefectKind, Machine, Question, Subject};
 use crate::ir::{Call, Expr, Language, Space, Storage, Target};
-use crate::models::{Formula, MemoryUse, Processor, Signature, Timing, Usage};
+use crate::models::{Effect, Formula, MemoryUse, Parameter, Processor, Signature, Timing, Usage};
 use crate::solve::{Atom, Op, Sym};
 
 /// One argument that names memory.
@@ -42,6 +42,7 @@ impl Machine<'_> {
     pub(super) fn use_arguments(&mut self, signature: &Signature, call: &Call, taken: &[&str]) {
         let mut buffers = Vec::new();
         let mut is_vague = false;
+        self.check_one_side(signature, call);
         for (parameter, argument) in
             signature.bind(call).filter(|(it, _)| !taken.contains(&it.name.as_str()))
         {
@@ -78,7 +79,18 @@ impl Machine<'_> {
                 }
             }
         }
+        if ["request", "array_of_requests"].iter().any(|it| signature.has_parameter(it))
+            && !buffers.iter().any(|it| it.usage.is_kept)
+        {
+            self.runtime.messages.clear();
+        }
         for buffer in buffers.iter().filter(|it| it.usage.is_kept) {
+            if buffer.on_device
+                && buffer.usage.access != Usage::None
+                && signature.has_parameter("request")
+            {
+                self.runtime.messages.push((self[buffer.subject.view.object].root, call.span));
+            }
             let reach = Reach::From(buffer.subject.view.object);
             self.escape(reach);
             // The library goes on to use it at times that the source does not show.
@@ -87,6 +99,31 @@ impl Machine<'_> {
             {
                 self.invalidate(reach, Loss::Identity, BY_LIBRARY);
             }
+        }
+    }
+
+    /// A routine that computes on either side does so on one: a mapped array that `host_data` leaves
+    /// out, beside others that it names, comes by its host address.
+    fn check_one_side(&mut self, signature: &Signature, call: &Call) {
+        if self.device_addresses.is_empty()
+            || signature.has_parameter("comm")
+            || signature.effect != Effect::Plain
+        {
+            return;
+        }
+        let is_array = |it: &(&Parameter, &Expr)| {
+            it.0.memory.as_ref().is_some_and(|it| it.side.is_none())
+                && it.1.is_place()
+                && it.1.variable().ty.is_array()
+        };
+        let arrays = signature.bind(call).filter(is_array);
+        let arrays: Vec<_> = arrays
+            .map(|(_, it)| Subject::new(self.quietly(|machine| machine.place(it)), it))
+            .collect();
+        if call.language == Language::Fortran
+            && arrays.iter().any(|it| self.is_device_address(&it.view))
+        {
+            arrays.iter().for_each(|it| _ = self.check_on_device(call, it));
         }
     }
 

@@ -46,6 +46,44 @@ impl Machine<'_> {
         if let Some(signature) = self.program.model(call) {
             return self.library(signature, call, expr);
         }
+        let result = self.own_call(call, expr);
+        match expr.ty.is_pointer() && self.device.is_none() && call.language == Language::C {
+            true => self.returned_memory(call, result),
+            false => result,
+        }
+    }
+
+    /// Runs a call once for each of two allocations that an argument may have, and says if it did.
+    pub(super) fn call_on_each_target(&mut self, expr: &Expr) -> bool {
+        let Some(call) = expr.as_call().filter(|it| it.language == Language::Fortran) else {
+            return false;
+        };
+        if self.device.is_some() || !self.can_descend() || !self.drives_device_itself(call) {
+            return false;
+        }
+        let handles = call
+            .args
+            .iter()
+            .map(|it| &it.value)
+            .filter(|it| it.as_var().is_some() && names_handle(it));
+        for handle in handles {
+            let cell = self.quietly(|machine| machine.holder(handle)).object;
+            let targets = self.objects[cell.0 as usize].value.on(&mut self.guards, self.path);
+            if let [(_, Value::Pointer(_)), (_, Value::Pointer(_))] = targets[..] {
+                let mut after = super::guard::NEVER;
+                for (paths, _) in targets {
+                    self.path = paths;
+                    self.eval(expr);
+                    after = self.guards.or(after, self.path);
+                }
+                self.path = after;
+                return true;
+            }
+        }
+        false
+    }
+
+    fn own_call(&mut self, call: &Call, expr: &Expr) -> Value {
         let drives_device = self.drives_device_itself(call);
         let followed = self.can_descend()
             && self.quiet == 0
@@ -91,7 +129,9 @@ impl Machine<'_> {
             (false, Language::Fortran) => STEPS_BELOW_MAIN,
             (false, Language::C) => 10 * STEPS_BELOW_MAIN,
         };
-        let budget = if !self.from_main && self.guards.is_tangled() { 0 } else { budget };
+        let is_dear =
+            if self.from_main { self.guards.is_straining() } else { self.guards.is_tangled() };
+        let budget = if is_dear { 0 } else { budget };
         let is_own_device_code =
             self.frames.len() == self.device_depth.max(1) && self.steps < MOST_STEPS / 2;
 
@@ -205,7 +245,7 @@ impl Machine<'_> {
                 self.set(cell, Value::Pointer(view));
                 return Argument::Shared(View::whole(cell));
             }
-            return Argument::Shared(self.packed_for(parameter, view, call));
+            return Argument::Shared(self.packed_for(parameter, view, actual, call));
         }
         let mut value = self.eval(actual);
         if let Value::Pointer(view) = &mut value {
@@ -246,16 +286,37 @@ impl Machine<'_> {
     }
 
     /// A compiler packs a strided actual into a temporary for an explicit-shape dummy.
-    fn packed_for(&mut self, parameter: &SymbolRef, view: View, call: &Call) -> View {
-        let needs_block = parameter
-            .ty
-            .as_array()
-            .is_some_and(|array| matches!(array.shape, Shape::Explicit | Shape::AssumedSize));
+    fn packed_for(
+        &mut self,
+        parameter: &SymbolRef,
+        view: View,
+        actual: &Expr,
+        call: &Call,
+    ) -> View {
+        let needs_block = parameter.ty.as_array().is_some_and(|array| {
+            matches!(array.shape, Shape::Explicit | Shape::AssumedSize)
+                || parameter.attributes.contiguous
+        });
         let on_host =
             self.root(view.object).space == Some(Space::Host) && call.language == Language::Fortran;
         if needs_block && on_host && self.device.is_none() && has_gaps(view.dims()) == Some(true) {
+            let is_mapped =
+                !view.mapped && self.is_mappable(&view) && self.mapping(view.object).is_some();
             self.invalidate(view.object, Loss::Freshness, "the callee gets a packed copy");
-            return View::whole(self.temporary());
+            if !is_mapped {
+                return View::whole(self.temporary());
+            }
+            let copy = self.new_object(
+                parameter.name.clone(),
+                Lifetime::Stack,
+                Some(Space::Host),
+                UNKNOWN,
+            );
+            let kind = DefectKind::Layout(super::LayoutDefect::PackedCopy {
+                dummy: parameter.name.clone(),
+            });
+            self.packed.push((copy, self.defect(kind, &Subject::new(view, actual))));
+            return View::whole(copy);
         }
         view
     }

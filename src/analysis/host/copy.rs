@@ -154,6 +154,16 @@ impl Machine<'_> {
                 .for_each(|side| self.invalidate(side.view.object, Loss::Identity, REPORTED));
         }
         let bytes = size.map(|size| size.bytes);
+        if is_flat {
+            self.check_flat_copy([&target, &source], bytes.as_ref());
+        }
+        for (side, pitch) in [(&target, "dpitch"), (&source, "spitch")] {
+            let given = signature.argument(call, pitch).filter(|_| call.language == Language::C);
+            if let Some(given) = given.and_then(|it| self.quietly(|machine| machine.eval(it)).int())
+            {
+                self.check_pitch(side, &given);
+            }
+        }
         let open = [&target, &source].iter().find_map(|side| {
             match self.room(&side.view).zip(bytes.as_ref()) {
                 Some((room, bytes)) => (!fits(bytes, &room)).then_some(UNRELATED),
@@ -266,7 +276,12 @@ impl Machine<'_> {
             }),
         };
         let inferred = self.root(sides[at].view.object).holder.is_some();
-        self.report(self.defect(defect, sides[at]).assuming_if(inferred, AS_ASSIGNED));
+        let defect = self.defect(defect, sides[at]).assuming_if(inferred, AS_ASSIGNED);
+        if is_local {
+            self.report_host_access(defect)
+        } else {
+            self.report(defect)
+        }
         false
     }
 
@@ -280,6 +295,11 @@ impl Machine<'_> {
         let types: Vec<_> = sides.iter().map(|side| pointee(side.expr)).collect();
         let mixes_table_and_data =
             types.iter().any(|ty| ty.is_number()) && call.language == Language::C;
+        // The first bytes of a wider buffer may be all that a whole variable needs.
+        let fills_variable = sides.iter().any(|it| {
+            matches!(it.expr.without_casts().kind, ExprKind::AddressOf(_))
+                && number_size(pointee(it.expr)).map(Sym::from).as_ref() == Some(&size.bytes)
+        });
         for (side, ty) in sides.iter().zip(types) {
             let id = side.view.object;
             let available = self.room(&side.view);
@@ -299,7 +319,7 @@ impl Machine<'_> {
                     self.excess(size, available, id, is_table)
                 }
                 Some(available) => match shortfall(size, &available, ty)
-                    .filter(|_| side.view.offset == Offset::Zero)
+                    .filter(|_| side.view.offset == Offset::Zero && !fills_variable)
                 {
                     Some(defect) => DefectKind::Copy(defect),
                     None => continue,
@@ -421,6 +441,40 @@ impl Machine<'_> {
         }
     }
 
+    /// A host assignment may copy one device object, but nothing on the host can compute with two.
+    pub(super) fn check_transfer(&mut self, target: &Expr, value: &Expr) {
+        fn operands<'e>(expr: &'e Expr, found: &mut Vec<&'e Expr>) {
+            match &expr.kind {
+                ExprKind::Binary(..) | ExprKind::Unary(..) => {
+                    expr.for_each_operand(|it| operands(it, found))
+                }
+                _ => found.extend(Some(expr).filter(|it| is_on_device(it))),
+            }
+        }
+        let mut found = Vec::new();
+        operands(value, &mut found);
+        found.extend(Some(target).filter(|it| is_on_device(it) && !value.is_place()));
+        // NVIDIA's modules overload the operators for whole arrays.
+        let computed = found
+            .get(1)
+            .filter(|_| !value.ty.is_array())
+            .map(|it| (*it, DefectKind::DeviceArithmetic));
+        let subscripts = match &target.kind {
+            ExprKind::Index(_, subscripts) if !is_on_device(target) => &subscripts[..],
+            _ => &[],
+        };
+        let gather = subscripts
+            .iter()
+            .flat_map(|it| it.exprs())
+            .find(|it| it.ty.is_array() && is_on_device(it));
+        if let Some((operand, kind)) =
+            computed.or(gather.map(|it| (it, DefectKind::DeviceMemoryOnHost { write: false })))
+        {
+            let view = self.quietly(|machine| machine.place(operand));
+            self.report(self.defect(kind, &Subject::new(view, operand)));
+        }
+    }
+
     pub(super) fn fill(&mut self, signature: &Signature, call: &Call) {
         let Some(target) = signature.argument(call, "dst") else { return };
         let device = signature.timing != models::Timing::Host;
@@ -438,7 +492,11 @@ impl Machine<'_> {
                 }),
                 false => DefectKind::DeviceMemoryOnHost { write: true },
             };
-            self.report(self.defect(kind, &subject));
+            let inferred = self.root(id).holder.is_some();
+            let called_at = self.frames.get(1).and_then(|frame| frame.called_at);
+            self.report_host_access(
+                self.defect(kind, &subject).caused_by(called_at).assuming_if(inferred, AS_ASSIGNED),
+            );
         }
         if wrong_side
             || (device
@@ -481,4 +539,8 @@ fn shortfall(size: &Size, available: &Sym, ty: &Type) -> Option<CopyDefect> {
         }
         _ => None,
     }
+}
+
+fn is_on_device(expr: &Expr) -> bool {
+    expr.is_place() && super::place::declared_space(expr) == Space::Device
 }

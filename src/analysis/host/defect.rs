@@ -44,6 +44,10 @@ pub enum DefectKind {
     DeviceMemoryOnHost {
         write: bool,
     },
+    /// One host assignment computes with several device objects, which CUDA Fortran cannot do.
+    DeviceArithmetic,
+    /// The device's copy goes while a message still uses it.
+    MessageInFlight,
     WrongRelease {
         space: Space,
         by: Name,
@@ -139,10 +143,23 @@ pub enum LayoutDefect {
     RowsAsBlock,
     /// `a[0:n][0:m]` on a `T **`, which is legal but not accepted everywhere.
     RowSections,
+    Pitch(PitchDefect),
+    /// A compiler packs a strided actual into a host temporary, which is needed on the device.
+    PackedCopy {
+        dummy: Name,
+    },
     Strided {
         dims: Vec<Bounds>,
         by: Mover,
     },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum PitchDefect {
+    WidthForPitch,
+    OtherPitch,
+    FlatCopy,
+    WidthInKernel,
 }
 
 #[derive(Clone, Debug)]

@@ -70,6 +70,11 @@ impl Guards {
         self.choices.len() > MOST_CHOICES / 20
     }
 
+    /// Whether what is left of the work must be saved for the statements of the open calls.
+    pub fn is_straining(&self) -> bool {
+        self.choices.len() > MOST_CHOICES / 5
+    }
+
     /// A condition that is related to no other.
     pub fn fresh(&mut self) -> Guard {
         self.meanings.push(Meaning::default());

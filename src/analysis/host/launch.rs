@@ -153,7 +153,12 @@ impl Machine<'_> {
                 continue;
             };
             let holder = self.quietly(|machine| machine.holder(actual));
-            if self.language() == Language::Fortran && self.current(holder.object) == Value::Null {
+            let is_null = self.current(holder.object) == Value::Null;
+            let is_bare = super::place::last_symbol(actual).is_some_and(|it| {
+                it.space == Space::Device
+                    && crate::analysis::flow::is_never_allocated(self.program, it)
+            });
+            if self.language() == Language::Fortran && (is_null || is_bare) {
                 let id = self.new_object(
                     dummy.name.clone(),
                     Lifetime::Heap,
@@ -269,6 +274,7 @@ impl Machine<'_> {
                 self.count_addressable(span, id);
             }
             self.used_by_cuda(id);
+            self.check_rows(touch, &subject);
             self.count_members(touch, self.root(id).space.is_some());
             self.apply_touch(touch, &subject, all, launched.span)
         };

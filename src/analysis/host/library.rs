@@ -7,7 +7,7 @@ use super::clause::pointer_behind;
 use super::extent::{Extent, Offset};
 use super::invalidate::{ALIASED, ASKED, BY_LIBRARY, Loss, Reach};
 use super::mapping::Item;
-use super::object::{UNKNOWN, Value, View};
+use super::object::{ObjectId, UNKNOWN, Value, View};
 use super::place::declared_space;
 use super::queue::{Queue, Timing};
 use super::unfollowed::Handling;
@@ -31,6 +31,13 @@ pub struct Runtime {
     pub statuses: FxHashMap<u64, (Name, Span)>,
     /// Each released pointer, with the call's error code.
     pub releases: Vec<(Span, Sym)>,
+    pub pitched: Vec<(ObjectId, super::pitch::Rows)>,
+    /// The pitched allocations that some use steps through by their pitch.
+    pub padded_uses: Vec<ObjectId>,
+    /// The uses that step through one by its width.
+    pub packed_uses: Vec<(ObjectId, super::Defect)>,
+    /// The device copies that a message in flight reads or fills, each with its call.
+    pub messages: Vec<(ObjectId, Span)>,
 }
 
 impl Machine<'_> {

@@ -52,9 +52,11 @@ impl Machine<'_> {
             bytes = bytes.map(|count| &count * &self.element_size(&array.ty));
         }
         let id = self.allocation(space, bytes, at);
+        self.pad_rows(id, signature, call);
         self[id].written = signature.has_parameter("count") || signature.has_parameter("old");
         let memory = Value::Pointer(View::whole(id));
         let Some(slot) = slot else { return Some(memory) };
+        self.check_releases(super::clause::pointer_behind(slot), id);
         self.store_through(slot, memory);
         None
     }

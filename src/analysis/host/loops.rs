@@ -11,7 +11,8 @@ use super::object::{ObjectId, UNKNOWN, Value};
 use super::unfollowed::Handling;
 use super::{Jump, Look, Machine};
 use crate::ir::{
-    BinaryOp, Expr, ExprKind, Loop, LoopControl, Stmt, StmtKind, walk_exprs, walk_stmts,
+    BinaryOp, Call, Expr, ExprKind, Loop, LoopControl, Stmt, StmtKind, Storage, Target, walk_exprs,
+    walk_stmts,
 };
 use crate::models::{Effect, Timing};
 use crate::solve::{Origin, Sym, constant};
@@ -178,6 +179,7 @@ impl Machine<'_> {
         };
         self.pass(nest, index);
         let swaps = self.assigned[mark..].iter().any(|cell| self.holds_pointer(*cell));
+        self.has_rotated |= swaps;
         if seen_before && !swaps {
             return;
         }
@@ -330,16 +332,42 @@ impl Machine<'_> {
         }
     }
 
+    /// The integer variables that a call passes by reference, to a callee that assigns them.
+    fn counters_of<'e>(&self, call: &'e Call) -> Vec<&'e Expr> {
+        let is_counter = |it: &Expr| {
+            it.as_var().is_some_and(|it| it.storage == Storage::Local && it.ty.is_integral())
+        };
+        let is_near = matches!(call.target, Target::Defined(_))
+            && call.args.iter().any(|it| is_counter(&it.value));
+        let Some(callee) = is_near.then(|| self.program.callee(call)).flatten() else {
+            return Vec::new();
+        };
+        let mut assigned = Vec::new();
+        walk_stmts(&callee.body, &mut |stmt| {
+            if let StmtKind::Assign { target, .. } = &stmt.kind {
+                assigned.extend(target.as_var().filter(|it| it.attributes.by_reference));
+            }
+        });
+        let changed = callee.parameters.iter().enumerate().filter(|it| assigned.contains(&it.1));
+        changed
+            .filter_map(|(at, dummy)| call.argument(at, &dummy.name))
+            .filter(|it| is_counter(it))
+            .collect()
+    }
+
     /// Forgets the variables that `body` assigns, as an earlier trip through it may have.
     pub(super) fn widen_assigned(&mut self, body: &[Stmt]) {
-        let (mut targets, mut declared) = (Vec::new(), Vec::new());
+        let (mut targets, mut declared, mut calls) = (Vec::new(), Vec::new(), Vec::new());
         walk_stmts(body, &mut |stmt| match &stmt.kind {
             StmtKind::Assign { target, value } if is_plain_name(target) => {
                 targets.push((target, value))
             }
             StmtKind::Declare(symbol) => declared.push(symbol),
+            StmtKind::Evaluate(Expr { kind: ExprKind::Call(call), .. }) => calls.push(&**call),
             _ => {}
         });
+        targets
+            .extend(calls.into_iter().flat_map(|call| self.counters_of(call)).map(|it| (it, it)));
         for (target, value) in targets {
             if target.root().is_none_or(|root| declared.contains(&root)) || target.ty.is_array() {
                 continue;

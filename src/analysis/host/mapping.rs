@@ -144,7 +144,10 @@ impl Machine<'_> {
                 _ => None,
             });
             let defect = self.defect(DefectKind::NotPresent(Absence::Clause(clause)), subject);
-            let is_relayed = !self.from_main && self.frames.len() > 1;
+            let packed = self.packed.iter().find(|it| it.0 == id);
+            let defect = packed
+                .map_or(defect, |it| super::Defect { access: Some(subject.span), ..it.1.clone() });
+            let is_relayed = packed.is_none() && !self.from_main && self.frames.len() > 1;
             let defect = defect
                 .caused_by(removed)
                 .assuming_if(is_relayed, "this caller runs in a GPU build");
@@ -313,6 +316,10 @@ impl Machine<'_> {
 
     fn remove(&mut self, item: &Item, copies: bool) {
         let id = item.subject.view.object;
+        if let Some((_, call)) = self.runtime.messages.iter().find(|it| it.0 == self[id].root) {
+            let defect = self.defect(DefectKind::MessageInFlight, &item.subject).caused_by(*call);
+            self.report(defect.assuming("the message is not yet complete"));
+        }
         if copies {
             self.download(&item.subject, &item.extent);
             self.cure_all(id, DEVICE_NEWER);

@@ -24,6 +24,7 @@ mod mapping;
 mod marks;
 mod object;
 mod origin;
+mod pitch;
 mod place;
 mod queue;
 mod reach;
@@ -196,10 +197,14 @@ struct Machine<'a> {
     counted: Vec<(ObjectId, i32)>,
     /// Defects that stand only if nothing later excuses them.
     suspected: Vec<(ObjectId, Defect)>,
+    /// The packed copies of strided arguments, each with the defect that a need for it would be.
+    packed: Vec<(ObjectId, Defect)>,
     launches: launch::Launches,
     visited: FxHashMap<Span, usize>,
     /// For each loop around here that runs twice, whether its number of trips is unknown.
     repeated: Vec<bool>,
+    /// A loop has moved pointers from one buffer to another.
+    has_rotated: bool,
     /// The inner loops that have run twice, by address.
     ran_twice: FxHashSet<*const Loop>,
     summaries: Summaries,
@@ -245,9 +250,11 @@ impl<'a> Machine<'a> {
             units: FxHashMap::default(),
             past: unfollowed::Past::default(),
             suspected: Vec::new(),
+            packed: Vec::new(),
             launches: launch::Launches::default(),
             visited: FxHashMap::default(),
             repeated: Vec::new(),
+            has_rotated: false,
             ran_twice: FxHashSet::default(),
             summaries: Summaries::default(),
             reached: reach::Reached::default(),
@@ -259,6 +266,7 @@ impl<'a> Machine<'a> {
         if self.trace.stopped.is_none() {
             self.trace.defects.extend(self.suspected.drain(..).map(|(_, defect)| defect));
         }
+        self.settle_pitches();
         self.settle_launch_checks();
         self.trace
     }

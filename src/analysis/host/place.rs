@@ -225,6 +225,9 @@ impl Machine<'_> {
 
     /// Gives a cell one value on all the paths where it was unknown, so that they agree later.
     pub(super) fn resolve_unknown(&mut self, cell: ObjectId, value: Value) {
+        if self[cell].value.values().count() == 1 && matches!(value, Value::Int(_)) {
+            return self[cell].value = super::guard::Guarded::new(value);
+        }
         let choices = self.objects[cell.0 as usize].value.on(&mut self.guards, super::ALWAYS);
         let covering = choices.into_iter().find(|(paths, old)| {
             matches!(old, Value::Unknown(_)) && self.guards.within(self.path, *paths)
@@ -252,6 +255,7 @@ impl Machine<'_> {
             space,
             Value::Unknown(origin),
         );
+        self[id].many = self[cell].many && expr.ty.is_number();
         self[id].origin = symbol.map(|symbol| symbol.span).filter(|_| typed);
         let is_shared_name = |s: &&SymbolRef| matches!(s.storage, Storage::Field | Storage::Global);
         self[id].holder = symbol.filter(|_| expr.ty.is_pointer()).filter(is_shared_name).cloned();

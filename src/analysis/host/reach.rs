@@ -11,6 +11,7 @@ use crate::solve::{Origin, Sym, Valuation};
 const MOST_ROUTES: usize = 12;
 /// Conditions that one run may weigh, over all its routes.
 const MOST_WORK: usize = 100_000;
+pub const EARLIER_TRIPS: &str = "the loop's earlier trips leave it so";
 const CAN_PASS: &str = "the tests before it can all be passed";
 
 /// What has been asked before in this run.
@@ -48,7 +49,11 @@ impl Machine<'_> {
         if let Some(known) = self.reached.verdicts.get(&(paths, running, time)) {
             return known.clone();
         }
-        let evidence = self.weigh(paths, running, time);
+        let mut evidence = self.weigh(paths, running, time);
+        // A test of a value that was given up may contradict an earlier one.
+        if self.guards.is_straining() && time != u64::MAX && evidence != Evidence::PROVEN {
+            evidence.add(Doubt::Undecided("a long run has given up values"));
+        }
         self.reached.verdicts.insert((paths, running, time), evidence.clone());
         evidence
     }
@@ -69,7 +74,7 @@ impl Machine<'_> {
                             Route::Closed
                         ) =>
                 {
-                    Route::Needs(Doubt::assuming("the loop's earlier trips leave it so"))
+                    Route::Needs(Doubt::assuming(EARLIER_TRIPS))
                 }
                 outcome => outcome,
             };

@@ -59,6 +59,17 @@ impl Machine<'_> {
             } else {
                 Extent::of(&view, self.size(expr.ty.scalar()), true)
             };
+            // A factor that only the dummy has may be 1 for this caller.
+            let is_comparable = view.elements().zip(self[view.object].bytes.as_ref()).is_some_and(
+                |(count, bytes)| !count.mentions(&|input| !bytes.mentions(&|own| own == input)),
+            );
+            if !whole
+                && is_comparable
+                && map.action.allocates()
+                && has_gaps(view.dims()) == Some(false)
+            {
+                self.check_allocation(&subject, &extent, false);
+            }
             return Some((view, extent));
         };
         self.check_fortran_bounds(&subject, base, subscripts);

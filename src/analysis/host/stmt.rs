@@ -68,6 +68,7 @@ impl Machine<'_> {
                     self.new_variable(symbol, Lifetime::Stack, on_device, frame);
                 }
             }
+            StmtKind::Evaluate(expr) if self.call_on_each_target(expr) => {}
             StmtKind::Evaluate(expr) => drop(self.eval(expr)),
             StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
             StmtKind::Where { mask, then, otherwise } => {
@@ -177,6 +178,7 @@ impl Machine<'_> {
 
     fn assign(&mut self, target: &Expr, value: &Expr) {
         if self.language() == Language::Fortran && self.device.is_none() {
+            self.check_transfer(target, value);
             self.assignment_transfer(target, value);
         }
         let result = self.eval(value);

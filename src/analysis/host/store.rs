@@ -15,6 +15,8 @@ use crate::source::MemoryModel;
 
 /// How far copies and searches follow members and pointers.
 pub const MOST_NESTING: u32 = 5;
+/// In bytes.
+const LARGEST_NUMBER: i64 = 8;
 
 impl std::ops::Index<ObjectId> for Machine<'_> {
     type Output = Object;
@@ -231,16 +233,25 @@ impl Machine<'_> {
             if self.is_one_of_many(cell) {
                 self.invalidate(view.object, Loss::Identity, ALIASED);
                 self.blur_table(cell, view.object);
+                let bytes = self[view.object].bytes.as_ref().and_then(Sym::as_constant);
+                self[view.object].many |=
+                    self[cell].many && bytes.is_some_and(|it| it <= LARGEST_NUMBER);
             }
         }
         // A value cannot matter where the program has stopped or the object does not exist.
         // A number that a loop forgets is forgotten on all paths, which is cheaper and as safe.
-        let forgets_number = value == UNKNOWN
+        let is_everywhere = self.path == self.alive || self.path == self.root(cell).scope;
+        // Numbers that differ from path to path are the first thing that a long run gives up.
+        let is_saving = self.guards.is_straining();
+        if is_saving && !is_everywhere && matches!(value, Value::Int(_) | Value::Real(_)) {
+            value = UNKNOWN;
+        }
+        let forgets_number = matches!(value, Value::Unknown(origin) if is_saving || origin == Origin::Computed)
             && self[cell].value.values().all(|old| {
                 matches!(old, Value::Int(_) | Value::Real(_) | Value::Unknown(Origin::Computed))
+                    || is_saving && matches!(old, Value::Unknown(_))
             })
-            && (self.sweep.is_some() || self.root(cell).device_local);
-        let is_everywhere = self.path == self.alive || self.path == self.root(cell).scope;
+            && (is_saving || self.sweep.is_some() || self.root(cell).device_local);
         let paths = if forgets_number || is_everywhere { super::ALWAYS } else { self.path };
         self.objects[cell.0 as usize].value.set(&mut self.guards, paths, value);
     }
@@ -335,6 +346,8 @@ impl Machine<'_> {
         let merged = self.temporary();
         self[merged].space = agreed.filter(|_| !last.mapped);
         self[merged].origin = self.root(last.object).origin;
+        self[merged].device_local =
+            views.iter().chain([&last]).any(|it| self.root(it.object).device_local);
         Value::Pointer(View::whole(merged))
     }
 }

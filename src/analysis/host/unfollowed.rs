@@ -99,6 +99,7 @@ impl Machine<'_> {
             self.finish_work(None);
             self.launches.note_unfollowed();
         }
+        self.runtime.messages.clear();
         if is_foreign && !drives_device {
             return self.invalidate(Reach::Escaped, Loss::Freshness, UNFOLLOWED);
         }

@@ -31,6 +31,22 @@ impl Machine<'_> {
             Storage::Global | Storage::Static => Lifetime::Static,
             _ => Lifetime::Unseen,
         };
+        // A function's static variables lie wherever the function runs.
+        let is_static_on_device = symbol.storage == Storage::Static
+            && symbol.space == crate::ir::Space::Host
+            && self.frames.last().is_some_and(|it| {
+                it.on_device
+                    && it.procedure.language == Language::C
+                    && it.procedure.span.contains(symbol.span)
+            });
+        if is_static_on_device {
+            return self.new_variable(
+                symbol,
+                Lifetime::Unseen,
+                true,
+                self.frames.len().checked_sub(1),
+            );
+        }
         let on_device = owner.is_some_and(|at| self.frames[at].on_device);
         let view = self.new_variable(symbol, lifetime, on_device, owner);
         if owner.is_none() {

@@ -182,6 +182,10 @@ fn text_method(name: &str, text: &str, arguments: &[Value]) -> Option<Value> {
         (".rstrip", [Text(set)]) => Value::text(text.trim_end_matches(|c| set.contains(c))),
         (".startswith", [Text(part)]) => Bool(text.starts_with(&**part)),
         (".endswith", [Text(part)]) => Bool(text.ends_with(&**part)),
+        (".find", [Text(part)]) => character_at(text, text.find(&**part)),
+        (".rfind", [Text(part)]) => character_at(text, text.rfind(&**part)),
+        (".index", [Text(part)]) => character_at(text, Some(text.find(&**part)?)),
+        (".rindex", [Text(part)]) => character_at(text, Some(text.rfind(&**part)?)),
         (".split", []) => Value::list(text.split_whitespace().map(Value::text)),
         (".split", [Text(between)]) => Value::list(text.split(&**between).map(Value::text)),
         (".replace", [Text(old), Text(new)]) if fits(text.matches(&**old).count(), new.len()) => {
@@ -198,4 +202,9 @@ fn text_method(name: &str, text: &str, arguments: &[Value]) -> Option<Value> {
         }
         _ => return None,
     })
+}
+
+/// Python counts characters, and gives -1 for what it does not find.
+fn character_at(text: &str, byte: Option<usize>) -> Value {
+    Value::Int(byte.map_or(-1, |at| text[..at].chars().count() as i64))
 }

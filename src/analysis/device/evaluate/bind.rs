@@ -187,10 +187,11 @@ impl Machine<'_> {
             return Place::Elsewhere(Value::Int(self.int(value)));
         }
         // Only a template that nothing has instantiated may have any arguments.
+        let is_launched = self.trace.site.as_ref().is_some_and(|site| !site.host.generic);
         let is_bound = is_number
             && self.language == Language::C
             && !symbol.attributes.read_only
-            && (self.depth() > 0 || !self.trace.procedure.generic);
+            && (self.depth() > 0 || is_launched || !self.trace.procedure.generic);
         let lazy = Lazy {
             key: key_of(symbol.id),
             name: symbol.name.clone(),
