@@ -213,7 +213,16 @@ fn worth_checking<'a>(
     };
     let chosen =
         procedures.iter().filter(|it| chosen.contains(&it.id) && !program.is_repeated(it.id));
-    chosen.filter(is_among_first).collect()
+    // A host template's instances know its types, which its generic version would only leave undecided.
+    let instantiated: FxHashSet<_> = procedures
+        .iter()
+        .filter(|it| !it.generic && it.side == Side::Host)
+        .map(|it| it.name_span)
+        .collect();
+    chosen
+        .filter(|it| !it.generic || !instantiated.contains(&it.name_span))
+        .filter(is_among_first)
+        .collect()
 }
 
 fn has_accelerator_code(procedure: &Procedure) -> bool {

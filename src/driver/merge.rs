@@ -83,12 +83,12 @@ pub fn admit_summaries(answers: &mut [Answers]) {
         }
     }
     for Answers { unit, findings, checks, across_calls, .. } in answers {
-        across_calls.retain(|AcrossCalls { finding, used, cause, .. }| {
+        across_calls.retain(|AcrossCalls { finding, used, cause, is_joined, .. }| {
             let proof = |scope| proofs.get(&(scope, finding.rule, place(*used))) == Some(&true);
             let shares_cause = finding.rule != "data-not-present"
                 && cause.is_some_and(|it| settled.contains(&(Some(finding.rule), place(it))));
             if proof(None)
-                || proof(Some(*unit))
+                || *is_joined && proof(Some(*unit))
                 || shares_cause
                 || settled.contains(&(None, place(*used)))
             {

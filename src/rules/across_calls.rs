@@ -13,6 +13,8 @@ pub struct AcrossCalls {
     pub cause: Option<Span>,
     /// The call in which the use lies.
     pub call: Option<Span>,
+    /// A run of the procedure passes both ends.
+    pub is_joined: bool,
 }
 
 pub fn check(context: &Context) -> Vec<AcrossCalls> {
@@ -22,6 +24,7 @@ pub fn check(context: &Context) -> Vec<AcrossCalls> {
         finding,
         used: fault.used.at,
         call: fault.used.call,
+        is_joined: fault.is_joined,
         cause: fault.cause.map(|it| it.at),
     };
     faults.into_iter().zip(findings).map(word).collect()
@@ -53,7 +56,7 @@ pub fn grouped(all: Vec<AcrossCalls>) -> Vec<Finding> {
     groups.into_iter().map(name_all).collect()
 }
 
-fn finding(Fault { place, kind, cause, used, evidence }: &Fault) -> Finding {
+fn finding(Fault { place, kind, cause, used, evidence, .. }: &Fault) -> Finding {
     let name = place.spell();
     let within = if used.call.is_some() { " in this call" } else { "" };
     let unset = cause.as_ref().and_then(|it| it.clause);

@@ -166,6 +166,8 @@ pub struct Style {
     pub is_global: bool,
     /// Each group is a procedure.
     pub has_calls: bool,
+    /// In Fortran, each access and update lies so many calls deep that only summaries reach it.
+    pub is_buried: bool,
 }
 
 struct Writer {
@@ -184,7 +186,23 @@ impl Writer {
     }
 
     fn body(&mut self, steps: &[Step], loops: usize) -> String {
-        steps.iter().map(|step| self.step(step, loops)).collect()
+        let mut write = |step: &Step| {
+            let text = self.step(step, loops);
+            let is_leaf =
+                matches!(step.act, Act::Host(..) | Act::Region { .. } | Act::Update { .. });
+            if is_leaf && self.style.is_buried { self.bury(step.id, text) } else { text }
+        };
+        steps.iter().map(&mut write).collect()
+    }
+
+    fn bury(&mut self, id: usize, text: String) -> String {
+        let (given, declared) = (self.arrays(", a, b"), self.arrays("real :: a(8), b(8)\n"));
+        (0..8).fold(text, |inner, depth| {
+            self.procedures += &format!(
+                "subroutine deep{id}_{depth}(s{given})\n{declared}integer :: i\nreal :: s\n{inner}end subroutine\n"
+            );
+            format!("call deep{id}_{depth}(s{given}) ! #{id}\n")
+        })
     }
 
     fn step(&mut self, step: &Step, loops: usize) -> String {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use regex::{Captures, Regex};
 
 use crate::fixtures::cases;
-use crate::oracle::alarms;
+use crate::oracle::{alarms, step_of};
 use crate::support::{Project, Report, assert_none, files_under, seeds};
 
 /// Words that the languages and their libraries own, though a program may declare them too.
@@ -153,13 +153,10 @@ fn moving_statements_into_a_procedure() {
     let mut mismatches = Vec::new();
     for ((seed, before), after) in inline.iter().zip(called.values()) {
         let [own, moved] = [before, after].map(|(text, findings)| {
-            let step = |line: usize| {
-                text.lines().nth(line - 1).and_then(|line| Some(line.rsplit_once(" #")?.1))
-            };
             BTreeSet::from_iter(
                 findings
                     .iter()
-                    .map(|it| (step(it.place.line), it.severity.as_str(), it.rule.as_str())),
+                    .map(|it| (step_of(it, text), it.severity.as_str(), it.rule.as_str())),
             )
         });
         // A procedure is also checked by itself, past a fault that ends the program.

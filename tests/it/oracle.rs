@@ -202,17 +202,27 @@ fn claim(finding: &Finding, text: &str) -> Option<(Fault, usize, usize)> {
         "missing-wait" => Fault::Overtaken,
         _ => return None,
     };
-    let step = text.lines().nth(finding.place.line - 1)?.rsplit_once(" #")?.1.parse().ok()?;
-    Some((fault, step, ARRAYS.iter().position(|name| *name == finding.symbol)?))
+    let array = ARRAYS.iter().position(|name| *name == finding.symbol)?;
+    Some((fault, step_of(finding, text)?, array))
+}
+
+/// The step that a finding is about. One that stands at a call shows the step first among its places.
+pub fn step_of(finding: &Finding, text: &str) -> Option<usize> {
+    finding.places().find_map(|it| text.lines().nth(it.line - 1)?.rsplit_once(" #")?.1.parse().ok())
 }
 
 /// The alarms of each seed's program, with its text.
 pub fn alarms(seeds: &[u64], has_calls: bool) -> BTreeMap<u64, (String, Vec<Finding>)> {
+    let style =
+        |seed| Style { in_c: seed % 2 == 1, is_global: seed % 4 < 2, has_calls, is_buried: false };
+    alarms_in(seeds, style)
+}
+
+fn alarms_in(seeds: &[u64], style: impl Fn(u64) -> Style) -> BTreeMap<u64, (String, Vec<Finding>)> {
     let project = Project::with(&[]);
     let mut found = BTreeMap::new();
     for &seed in seeds {
-        let (name, text) =
-            source(seed, Style { in_c: seed % 2 == 1, is_global: seed % 4 < 2, has_calls });
+        let (name, text) = source(seed, style(seed));
         project.write(name, &text);
         found.insert(seed, (text, Vec::new()));
     }
@@ -260,5 +270,34 @@ fn every_error_is_a_fault_of_the_model() {
     );
     false_errors.sort_by_key(String::len);
     assert_none(&false_errors[..false_errors.len().min(5)]);
+    assert!(2 * found > faulty, "silence must not pass for soundness");
+}
+
+#[test]
+fn summaries_find_the_faults_that_lie_too_deep_to_run() {
+    let style =
+        |seed| Style { in_c: false, is_global: seed % 2 == 0, has_calls: true, is_buried: true };
+    let [mut alarms, mut true_alarms, mut faulty, mut found] = [0; 4];
+    let mut false_alarms = Vec::new();
+    for batch in Vec::from_iter(seeds(120)).chunks(PROGRAMS_PER_RUN) {
+        for (seed, (_, findings)) in alarms_in(batch, style) {
+            let possible = faults(&program(seed)).1;
+            let arrays = BTreeSet::from_iter(possible.iter().map(|fault| ARRAYS[fault.2]));
+            for finding in findings.iter().filter(|it| it.rule != "unbalanced-data") {
+                alarms += 1;
+                match arrays.contains(finding.symbol.as_str()) {
+                    true => true_alarms += 1,
+                    false => false_alarms.push(finding.to_string()),
+                }
+            }
+            faulty += arrays.len();
+            found +=
+                arrays.iter().filter(|name| findings.iter().any(|it| it.symbol == **name)).count();
+        }
+    }
+    println!(
+        "{true_alarms} of {alarms} alarms are on faulty arrays; {found} of {faulty} faulty arrays found"
+    );
+    assert!(10 * true_alarms >= 9 * alarms, "{false_alarms:#?}");
     assert!(2 * found > faulty, "silence must not pass for soundness");
 }

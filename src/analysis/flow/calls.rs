@@ -7,7 +7,7 @@ use super::directives::on_device;
 use super::effects::{Blur, Effects, touched, unknown};
 use super::place::{Part, Place};
 use super::statements::{Reader, Ways, host_read, host_write};
-use super::track::{Deeds, Event, KINDS, Kind, Meeting, Track};
+use super::track::{Deeds, Event, KINDS, Kind, LENT, Meeting, Track};
 use super::{Summary, summary};
 use crate::ir::{BinaryOp, Call, Expr, Intent, Procedure, Side, Space, Storage, SymbolRef, Target};
 use crate::models::{Effect, Processor, Signature, Timing, Usage};
@@ -78,6 +78,8 @@ impl Reader<'_> {
             || !matches!(call.target, Target::External { interface: None, .. })
             || in_c(&call.name)
             || in_c(&format!("{}_", call.name));
+        // A missing procedure that takes nothing can only be there to work on globals.
+        let wipes = !may_map && call.args.is_empty();
         for argument in call.args.iter().map(|arg| &arg.value) {
             let dummy = dummies.iter().find(|it| it.1.is_some_and(|it| std::ptr::eq(it, argument)));
             if dummy.is_none_or(|it| it.0.attributes.pointer) && self.may_be_rebound(argument) {
@@ -91,7 +93,10 @@ impl Reader<'_> {
             };
             self.apply(out, argument, track);
         }
-        out.then(Effects { is_veiled: is_own, waits: true, ..Effects::default() }, &mut self.found);
+        out.then(
+            Effects { is_veiled: is_own, waits: true, wipes, ..Effects::default() },
+            &mut self.found,
+        );
     }
 
     fn may_be_rebound(&self, argument: &Expr) -> bool {
@@ -189,8 +194,7 @@ impl Reader<'_> {
         if let Some((kind, used)) =
             faults.find(|it| it.1.when.given(values).is_some_and(|it| it.is_possible()))
         {
-            let cause =
-                Event { clause: Some("use_device"), ..Event::new(actual.span, Part::default()) };
+            let cause = Event { clause: Some(LENT), ..Event::new(actual.span, Part::default()) };
             let used = Event { through: actual.span, call: Some(call.span), ..used.clone() };
             self.found.push((place.clone(), Meeting { kind, cause, used }));
         }

@@ -66,8 +66,10 @@ impl When {
         })
     }
 
+    /// Whether the solver finds values under which it holds.
     pub fn is_possible(&self) -> bool {
-        Solutions::default().solve(&self.iter().cloned().collect::<Vec<_>>()) != Answer::Never
+        let conditions: Vec<_> = self.iter().cloned().collect();
+        matches!(Solutions::default().solve(&conditions), Answer::Found(_))
     }
 }
 

@@ -4,7 +4,7 @@ use super::effects::{Blur, Effects, touched, unknown};
 use super::place::{Part, Place};
 use super::statements::{Reader, Ways};
 use super::track::Kind::{Absent, DeviceNewer, HostNewer, InFlight, Mapped};
-use super::track::{Deeds, Event, KINDS, State, Track};
+use super::track::{Deeds, Event, KINDS, References, State, Track};
 use crate::ir::{
     Command, Copies, DataEnvironment, Execution, Expr, Hold, IfAbsent, Map, MapAction, Private,
     ProcedureKind, Region, Sharing, Stmt, StmtKind, Storage,
@@ -255,6 +255,13 @@ impl Reader<'_> {
                     self.act(&mut moves, place, *action, word);
                 }
                 moves.restrict(&condition);
+                if data.condition.is_some() {
+                    let counted = moves
+                        .tracks
+                        .values_mut()
+                        .filter(|it| it.references != References::default());
+                    counted.for_each(|it| it.references = References::Unknown);
+                }
                 out.then(moves, &mut self.found);
             }
             Command::SwitchDevice => {
@@ -298,6 +305,12 @@ impl Reader<'_> {
             MapAction::Attach | MapAction::Detach => return,
             _ => unknown(),
         };
-        self.apply(out, item, track);
+        let references = match action {
+            MapAction::Hold(_) => References::Exact { dropped: 0, taken: 1 },
+            MapAction::Release { all: false, .. } => References::Exact { dropped: 1, taken: 0 },
+            MapAction::Update { .. } => References::default(),
+            _ => References::Unknown,
+        };
+        self.apply(out, item, track.counting(references));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::place::Place;
-use super::track::{Deeds, KINDS, Kind, Meeting, Track};
+use super::track::{Deeds, KINDS, Kind, Meeting, References, Track};
 use crate::solve::Sym;
 
 #[derive(Clone, Debug, Default)]
@@ -30,7 +30,7 @@ pub enum Blur {
 pub type Found = Vec<(Place, Meeting)>;
 
 pub fn unknown() -> Track {
-    Track::doing(Deeds::UNKNOWN).ending(&KINDS)
+    Track::doing(Deeds::UNKNOWN).ending(&KINDS).counting(References::Unknown)
 }
 
 /// Either copy may be read or written, but the mapping stays.

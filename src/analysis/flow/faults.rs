@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::census::Entry;
 use super::place::{Part, Place};
-use super::track::{Deeds, Event, Kind, Meeting, Track};
+use super::track::{Deeds, Event, Kind, LENT, Meeting, Track};
 use super::{census, summary_of};
 use crate::evidence::{Doubt, Evidence};
 use crate::index::UnitId;
@@ -20,58 +20,91 @@ pub struct Fault {
     /// `None` for a variable that nothing maps or allocates.
     pub cause: Option<Event>,
     pub used: Event,
+    /// A path through the procedure passes both ends. Otherwise the census shows it.
+    pub is_joined: bool,
     pub evidence: Evidence,
 }
 
-/// The faults whose cause and use come together in this procedure.
+/// The faults whose cause and use come together in this procedure, and those that the census shows in it.
 pub fn faults(program: &Program, procedure: &Arc<Procedure>) -> Vec<Fault> {
     let Some(summary) = summary_of(program, procedure) else { return Vec::new() };
+    let fault = |place: &Place, kind, cause, used, is_joined| Fault {
+        place: place.clone(),
+        kind,
+        cause,
+        used,
+        is_joined,
+        evidence: Evidence::PROVEN,
+    };
     let met = summary.met.iter().filter(|(place, meeting)| is_firm(program, place, meeting));
-    let met = met.map(|(place, Meeting { kind, cause, used })| {
-        (place, *kind, Some(cause.clone()), used.clone())
-    });
-    let needs = summary.needs.iter().filter(|(place, _)| is_never_mapped(program, place));
+    let met =
+        met.map(|(place, it)| fault(place, it.kind, Some(it.cause.clone()), it.used.clone(), true));
+    // What a library leaves undone may be left to its users.
+    let is_run = || !program.index.mains_above(UnitId(procedure.id.unit)).is_empty();
+    let needs =
+        summary.needs.iter().filter(|(place, _)| is_never_mapped(program, place) && is_run());
     let needs = needs.map(|(place, used)| {
         let allocation = census::entry(program, place.last()).allocation;
-        (place, Kind::Absent, allocation.map(|at| Event::new(at, Part::default())), used.clone())
+        fault(
+            place,
+            Kind::Absent,
+            allocation.map(|at| Event::new(at, Part::default())),
+            used.clone(),
+            false,
+        )
     });
     let unsent = summary.effects.tracks.iter().filter_map(|(place, track)| {
         let (write, read) =
             never_sent(program, place, track, summary.census.get(&place.last().id)?)?;
-        Some((place, Kind::HostNewer, Some(write), read))
+        Some(fault(place, Kind::HostNewer, Some(write), read, false))
     });
     let mut all: Vec<_> = met.chain(needs).chain(unsent).collect();
-    all.sort_by_key(|(_, kind, _, used)| (*kind != Kind::Absent, used.through));
+    all.sort_by_key(|it| (it.kind != Kind::Absent, it.used.through));
     let mut faults: Vec<Fault> = Vec::new();
-    for (place, kind, cause, used) in all {
-        let is_heap = place.is_dynamic() || place.root().storage == Storage::Parameter;
-        let is_shared = match program.settings.memory {
-            MemoryModel::Separate => false,
-            MemoryModel::Managed => is_heap,
-            MemoryModel::Unified => true,
-        };
-        let follows = |it: &Fault| it.place == *place && [kind, Kind::Absent].contains(&it.kind);
-        if is_shared || faults.iter().any(follows) || has_other_names(program, place) {
-            continue;
+    for mut fault in all {
+        let follows =
+            |it: &Fault| it.place == fault.place && [fault.kind, Kind::Absent].contains(&it.kind);
+        if !faults.iter().any(follows) && has_two_copies(program, &fault) {
+            fault.evidence = evidence(program, procedure, &fault);
+            faults.push(fault);
         }
-        let mut evidence = Evidence::from(Doubt::assuming(match (kind, &cause) {
-            (Kind::InFlight, _) => "the runtime does not happen to order the two queues",
-            (Kind::Mapped, _) => "its address is used again while the stale mapping lasts",
-            (Kind::Absent, _) if place.is_dynamic() => crate::analysis::host::UNMANAGED,
-            (_, Some(_)) => "one run passes both places",
-            (_, None) => "no code outside the project maps it",
-        }));
-        let path = &program.sources.get(procedure.span.file).path;
-        if is_heap && program.settings.managed_builds.as_ref().is_some_and(|it| it.cover(path)) {
-            evidence.add(Doubt::Undecided("the build files ask for managed memory"));
-        }
-        if !is_in_gpu_build(program, procedure, place, kind) {
-            evidence.add(Doubt::Undecided("the caller may be for CPU builds only"));
-        }
-        let (place, cause, used) = (place.clone(), cause, used);
-        faults.push(Fault { place, kind, cause, used, evidence });
     }
     faults
+}
+
+fn may_be_on_heap(place: &Place) -> bool {
+    place.is_dynamic() || place.root().storage == Storage::Parameter
+}
+
+/// Whether the variable has a copy on each side, and no other name for them.
+fn has_two_copies(program: &Program, Fault { place, cause, .. }: &Fault) -> bool {
+    let is_address = cause.as_ref().is_some_and(|it| it.clause == Some(LENT));
+    let is_separate = match program.settings.memory {
+        MemoryModel::Separate => true,
+        MemoryModel::Managed => !may_be_on_heap(place),
+        MemoryModel::Unified => false,
+    };
+    is_separate && (is_address || !has_other_names(program, place))
+}
+
+fn evidence(program: &Program, procedure: &Procedure, fault: &Fault) -> Evidence {
+    let Fault { place, kind, cause, .. } = fault;
+    let mut evidence = Evidence::from(Doubt::assuming(match kind {
+        Kind::InFlight => "the runtime does not happen to order the two queues",
+        Kind::Mapped => "its address is used again while the stale mapping lasts",
+        Kind::Absent if place.is_dynamic() => crate::analysis::host::UNMANAGED,
+        _ if cause.is_none() => "no code outside the project maps it",
+        _ => "one run passes both places",
+    }));
+    let path = &program.sources.get(procedure.span.file).path;
+    let is_managed = program.settings.managed_builds.as_ref().is_some_and(|it| it.cover(path));
+    if is_managed && may_be_on_heap(place) {
+        evidence.add(Doubt::Undecided("the build files ask for managed memory"));
+    }
+    if !is_in_gpu_build(program, procedure, place, *kind) {
+        evidence.add(Doubt::Undecided("the caller may be for CPU builds only"));
+    }
+    evidence
 }
 
 /// Whether the procedure has directives itself, or lies in a program that maps the variable.

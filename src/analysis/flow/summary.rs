@@ -6,7 +6,7 @@ use super::census::Entry;
 use super::effects::{Effects, Found};
 use super::place::{Part, Place};
 use super::statements::Reader;
-use super::track::{Deeds, Event, Kind, Track};
+use super::track::{Deeds, Event, Kind, References, State, Track};
 use crate::ir::{Procedure, ProcedureId, ProcedureKind, Storage, SymbolId};
 use crate::resolve::Program;
 
@@ -111,13 +111,23 @@ impl Summary {
                 _ => !place.is_device_dummy(),
             };
             is_fault
-                && is_plain(place)
+                && (is_plain(place) || meeting.is_of_address())
                 && (matters(place)
                     || is_own(place)
                     || matches!(meeting.kind, Kind::Absent | Kind::OnHost))
         });
         self.needs.retain(|(place, _)| is_plain(place));
         self.effects.tracks.retain(|place, _| !is_own(place) && matters(place));
+        // A procedure that removes all that it has mapped leaves its callers' mappings as they were.
+        for (place, track) in &mut self.effects.tracks {
+            if track.references == References::default()
+                && track.deeds.any(Deeds::MAP)
+                && !place.is_dynamic()
+            {
+                track[Kind::Mapped] = State::default();
+                track[Kind::DeviceNewer].causes.iter_mut().for_each(|it| it.needs_mapping = true);
+            }
+        }
         self.effects.blurs.retain(|place, _| !is_own(place));
         self.aliased.retain(|place| !is_own(place) && (matters(place) || place.is_record()));
     }

@@ -7,6 +7,8 @@ use crate::source::Span;
 
 /// Events of one kind that are kept for a variable, those with the fewest conditions first.
 const MOST_EVENTS: usize = 3;
+/// The clause of an event that passes a device address.
+pub const LENT: &str = "use_device";
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -81,6 +83,38 @@ pub struct Track {
     /// Those that are faults only if earlier code has mapped the variable.
     pub unsure: Vec<Meeting>,
     pub deeds: Deeds,
+    pub references: References,
+}
+
+/// What some code does to the count of `enter data` references.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum References {
+    /// It drops so many that it did not take, and leaves so many of its own.
+    Exact {
+        dropped: u8,
+        taken: u8,
+    },
+    Unknown,
+}
+
+impl Default for References {
+    fn default() -> Self {
+        Self::Exact { dropped: 0, taken: 0 }
+    }
+}
+
+impl References {
+    fn then(self, next: Self) -> Self {
+        let (Self::Exact { dropped, taken }, Self::Exact { dropped: later, taken: more }) =
+            (self, next)
+        else {
+            return Self::Unknown;
+        };
+        let counts = dropped
+            .checked_add(later.saturating_sub(taken))
+            .zip(more.checked_add(taken.saturating_sub(later)));
+        counts.map_or(Self::Unknown, |(dropped, taken)| Self::Exact { dropped, taken })
+    }
 }
 
 /// What may be done to a variable somewhere, in whatever order.
@@ -231,6 +265,11 @@ impl std::ops::IndexMut<Kind> for Track {
 }
 
 impl Meeting {
+    /// Whether a callee misuses a device address, whatever other names the memory has.
+    pub fn is_of_address(&self) -> bool {
+        self.cause.clause == Some(LENT)
+    }
+
     fn needs_mapping(&self) -> bool {
         self.cause.needs_mapping || self.used.needs_mapping
     }
@@ -239,6 +278,10 @@ impl Meeting {
 impl Track {
     pub fn doing(deeds: Deeds) -> Self {
         Self { deeds, ..Self::default() }
+    }
+
+    pub fn counting(self, references: References) -> Self {
+        Self { references, ..self }
     }
 
     pub fn also(self, deeds: Deeds) -> Self {
@@ -324,6 +367,7 @@ impl Track {
             }
         }
         self.deeds = self.deeds.and(next.deeds);
+        self.references = self.references.then(next.references);
     }
 
     /// Joins the other branch of a test. `self` runs where `condition` holds, if one is known.
@@ -337,6 +381,9 @@ impl Track {
         self.unsure.extend(other.unsure);
         self.unsure.truncate(MOST_EVENTS);
         self.deeds = self.deeds.and(other.deeds);
+        if self.references != other.references {
+            self.references = References::Unknown;
+        }
     }
 
     fn enter_branch(&mut self, condition: &Sym, others: Deeds, other: &Track) {

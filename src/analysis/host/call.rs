@@ -61,11 +61,10 @@ impl Machine<'_> {
         if self.device.is_some() || !self.can_descend() || !self.drives_device_itself(call) {
             return false;
         }
-        let handles = call
-            .args
-            .iter()
-            .map(|it| &it.value)
-            .filter(|it| it.as_var().is_some() && names_handle(it));
+        let handles =
+            call.args.iter().map(|it| &it.value).filter(|it| {
+                it.as_var().is_some_and(|it| it.space == Space::Host) && names_handle(it)
+            });
         for handle in handles {
             let cell = self.quietly(|machine| machine.holder(handle)).object;
             let targets = self.objects[cell.0 as usize].value.on(&mut self.guards, self.path);

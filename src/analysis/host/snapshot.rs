@@ -32,7 +32,9 @@ impl Machine<'_> {
 
     pub(super) fn keep_site(&mut self, site: Site) -> Arc<Site> {
         let site = Arc::new(site);
-        if self.visits(site.span) < MOST_VISITS {
+        // Sizes that a long run has given up would pass for free ones. The callee's own run knows more.
+        let is_blurred = self.guards.is_straining() && self.frames.len() > 1;
+        if self.visits(site.span) < MOST_VISITS && !is_blurred {
             *self.visited.entry(site.span).or_default() += 1;
             self.trace.sites.push(site.clone());
         } else {

@@ -35,6 +35,7 @@ mod types;
 mod value;
 mod variable;
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -90,6 +91,7 @@ pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, elsewhere: &Elsewh
         file,
         cpp,
         elsewhere,
+        foreign_headers: OnceCell::new(),
         repeated: FxHashSet::default(),
         syntax: Syntax::new(code, cpp, &trees),
         scopes: Scopes::default(),
@@ -118,6 +120,8 @@ struct Lowerer<'a> {
     file: FileId,
     cpp: bool,
     elsewhere: &'a Elsewhere<'a>,
+    /// For each file, whether another unit checks all its functions.
+    foreign_headers: OnceCell<FxHashMap<FileId, bool>>,
     repeated: FxHashSet<u32>,
     syntax: Syntax<'a>,
     scopes: Scopes,

@@ -5,6 +5,8 @@ use crate::frontend::launch_bounds::most_threads;
 use crate::solve::constant;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::frame::Frame;
 use super::function::{Function, FunctionId};
 use super::scope::Entity;
@@ -108,9 +110,22 @@ impl<'a> Lowerer<'a> {
     }
 
     fn is_checked_elsewhere(&self, function: &Function) -> bool {
-        let file = self.text.code.span(function.name_node.range()).file;
-        let is_known = |body: Node| (self.elsewhere)(file, SymbolId::of(body.text()));
-        file != self.file && function.body().is_some_and(is_known)
+        let code = &self.text.code;
+        // A macro that changes one function of a header changes what its others call.
+        let foreign = self.foreign_headers.get_or_init(|| {
+            let mut headers = FxHashMap::default();
+            for body in self.syntax.bodies() {
+                let file = code.span(body.start..body.start + 1).file;
+                let mark = || SymbolId::of(code.as_str().get(body.clone()).unwrap_or_default());
+                let is_same = headers.entry(file).or_insert(file != self.file);
+                *is_same = *is_same && (self.elsewhere)(file, mark());
+            }
+            headers
+        });
+        let is_foreign = |body: Node| {
+            foreign.get(&code.span(body.start()..body.start() + 1).file) == Some(&true)
+        };
+        function.body().is_some_and(is_foreign)
     }
 
     /// The id of a function's procedure, which will be lowered.

@@ -1,0 +1,1 @@
+FFLAGS = -acc -gpu=mem:managed

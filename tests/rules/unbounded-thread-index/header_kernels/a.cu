@@ -1,0 +1,2 @@
+#define BELOW <
+#include "fill.cuh"
