@@ -362,8 +362,12 @@ impl<'a> Index<'a> {
                 || (self.is_c(*other) && shares_header && !(here.has_main && there.has_main))
         };
         let files = self.c_scans.iter().zip(0..).filter(|(scan, _)| wanted(scan));
-        let mut units: Vec<_> =
-            files.flat_map(|(_, file)| self.units_in(FileId(file))).filter(could_link).collect();
+        // One unit shows what a header does: this one, if it can.
+        let reader = |file: FileId| {
+            let own = here.files.binary_search(&file).is_ok().then_some(unit);
+            own.or_else(|| self.units_in(file).find(could_link))
+        };
+        let mut units: Vec<_> = files.filter_map(|(_, file)| reader(FileId(file))).collect();
         units.sort();
         units.dedup();
         units

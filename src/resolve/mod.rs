@@ -87,6 +87,12 @@ impl<'a> Program<'a> {
         self.index.is_c(unit) && self.c.unit(self.index, unit).repeated.contains(&id.item)
     }
 
+    /// Whether it is a generic version that is called in place of instances past a limit.
+    pub fn is_stand_in(&self, id: ProcedureId) -> bool {
+        let unit = UnitId(id.unit);
+        self.index.is_c(unit) && self.c.unit(self.index, unit).stand_ins.contains(&id.item)
+    }
+
     /// What an analysis derives about a unit or a variable, computed once. Its type is its key.
     pub fn facts<T: Any + Send + Sync>(
         &self,

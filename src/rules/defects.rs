@@ -1,8 +1,8 @@
 //! What the rules over the host interpreter's defects have in common.
 
-use super::{Context, Sink};
+use super::{Check, Context, Sink};
 use crate::analysis::host::{Defect, Question, Seen};
-use crate::finding::{Fault, Finding, Outcome, Witness};
+use crate::finding::{Fault, Finding, Outcome, Sight, Witness};
 use crate::ir::Language;
 use crate::solve::Valuation;
 
@@ -15,7 +15,9 @@ pub fn report(
 ) {
     let trace = context.trace();
     for answer in trace.answers.iter().filter(|answer| answer.question == question) {
-        sink.count(answer.span, answer.open.map_or(Outcome::Proved, Outcome::Undecided));
+        let outcome = answer.open.map_or(Outcome::Proved, Outcome::Undecided);
+        let sight = if answer.awaits_callers { Sight::Helper.min(sink.sight) } else { sink.sight };
+        sink.checks.push(Check { span: answer.span, outcome, sight });
     }
     trace.defects.iter().filter_map(word).for_each(|finding| sink.report(finding));
 }

@@ -15,8 +15,12 @@ fn word(defect: &Defect) -> Option<Finding> {
     let (message, help) = match &defect.kind {
         DefectKind::DeviceMemoryOnHost { write } => (
             format!(
-                "host code {} `{name}`, which is device memory",
-                if *write { "writes" } else { "reads" }
+                "host code {} `{name}`, which is device memory{}",
+                if *write { "writes" } else { "reads" },
+                defect
+                    .outer_name
+                    .as_ref()
+                    .map_or(String::new(), |it| format!(" (`{it}` in its caller)")),
             ),
             "work on a host copy and transfer it, or use managed memory".into(),
         ),

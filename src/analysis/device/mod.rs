@@ -56,9 +56,13 @@ impl Run {
         let is_kernel = entry.side == Side::Kernel && entry.kind == ProcedureKind::Routine;
         let own =
             is_kernel.then(|| Run::new(evaluate::trace(program, entry, Code::Kernel, None, None)));
-        own.into_iter()
-            .chain(worth_tracing(entry, sites).map(|site| Run::of_site(program, site)))
-            .collect()
+        // A stand-in does not know the types and constants that the host's sizes rest on.
+        let is_exact = |site: &&Arc<Site>| {
+            let kernel = site.launch.iter().map(|launch| &launch.kernel);
+            kernel.chain([&site.host]).all(|it| entry.generic || !program.is_stand_in(it.id))
+        };
+        let sites = worth_tracing(entry, sites).filter(is_exact);
+        own.into_iter().chain(sites.map(|site| Run::of_site(program, site))).collect()
     }
 
     pub fn of_site(program: &Program, site: &Arc<Site>) -> Run {

@@ -256,11 +256,7 @@ impl Reader<'_> {
                 }
                 moves.restrict(&condition);
                 if data.condition.is_some() {
-                    let counted = moves
-                        .tracks
-                        .values_mut()
-                        .filter(|it| it.references != References::default());
-                    counted.for_each(|it| it.references = References::Unknown);
+                    moves.tracks.values_mut().for_each(|it| it.references.taken = 0);
                 }
                 out.then(moves, &mut self.found);
             }
@@ -306,10 +302,10 @@ impl Reader<'_> {
             _ => unknown(),
         };
         let references = match action {
-            MapAction::Hold(_) => References::Exact { dropped: 0, taken: 1 },
-            MapAction::Release { all: false, .. } => References::Exact { dropped: 1, taken: 0 },
+            MapAction::Hold(_) => References { dropped: 0, taken: 1 },
+            MapAction::Release { all: false, .. } => References { dropped: 1, taken: 0 },
             MapAction::Update { .. } => References::default(),
-            _ => References::Unknown,
+            _ => References::ALL_DROPPED,
         };
         self.apply(out, item, track.counting(references));
     }

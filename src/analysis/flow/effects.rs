@@ -30,7 +30,7 @@ pub enum Blur {
 pub type Found = Vec<(Place, Meeting)>;
 
 pub fn unknown() -> Track {
-    Track::doing(Deeds::UNKNOWN).ending(&KINDS).counting(References::Unknown)
+    Track::doing(Deeds::UNKNOWN).ending(&KINDS).counting(References::ALL_DROPPED)
 }
 
 /// Either copy may be read or written, but the mapping stays.

@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::census::Entry;
+use super::condition::When;
 use super::effects::{Effects, Found};
 use super::place::{Part, Place};
 use super::statements::Reader;
-use super::track::{Deeds, Event, Kind, References, State, Track};
+use super::track::{Deeds, Event, Kind, References, Track};
 use crate::ir::{Procedure, ProcedureId, ProcedureKind, Storage, SymbolId};
 use crate::resolve::Program;
 
@@ -118,13 +119,14 @@ impl Summary {
         });
         self.needs.retain(|(place, _)| is_plain(place));
         self.effects.tracks.retain(|place, _| !is_own(place) && matters(place));
-        // A procedure that removes all that it has mapped leaves its callers' mappings as they were.
+        // A procedure that removes only what it has mapped leaves its callers' mappings as they were.
         for (place, track) in &mut self.effects.tracks {
             if track.references == References::default()
                 && track.deeds.any(Deeds::MAP)
                 && !place.is_dynamic()
             {
-                track[Kind::Mapped] = State::default();
+                track[Kind::Mapped].lasts = Some(When::default());
+                track[Kind::Mapped].causes.retain(|it| it.follows_entry);
                 track[Kind::DeviceNewer].causes.iter_mut().for_each(|it| it.needs_mapping = true);
             }
         }

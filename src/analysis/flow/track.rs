@@ -86,34 +86,27 @@ pub struct Track {
     pub references: References,
 }
 
-/// What some code does to the count of `enter data` references.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum References {
-    /// It drops so many that it did not take, and leaves so many of its own.
-    Exact {
-        dropped: u8,
-        taken: u8,
-    },
-    Unknown,
-}
-
-impl Default for References {
-    fn default() -> Self {
-        Self::Exact { dropped: 0, taken: 0 }
-    }
+/// The worst that some code does to the count of `enter data` references.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct References {
+    /// At most so many that it did not take itself.
+    pub dropped: u8,
+    /// At least so many of its own are left.
+    pub taken: u8,
 }
 
 impl References {
+    pub const ALL_DROPPED: Self = Self { dropped: u8::MAX, taken: 0 };
+
     fn then(self, next: Self) -> Self {
-        let (Self::Exact { dropped, taken }, Self::Exact { dropped: later, taken: more }) =
-            (self, next)
-        else {
-            return Self::Unknown;
-        };
-        let counts = dropped
-            .checked_add(later.saturating_sub(taken))
-            .zip(more.checked_add(taken.saturating_sub(later)));
-        counts.map_or(Self::Unknown, |(dropped, taken)| Self::Exact { dropped, taken })
+        Self {
+            dropped: self.dropped.saturating_add(next.dropped.saturating_sub(self.taken)),
+            taken: next.taken.saturating_add(self.taken.saturating_sub(next.dropped)),
+        }
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self { dropped: self.dropped.max(other.dropped), taken: self.taken.min(other.taken) }
     }
 }
 
@@ -381,9 +374,7 @@ impl Track {
         self.unsure.extend(other.unsure);
         self.unsure.truncate(MOST_EVENTS);
         self.deeds = self.deeds.and(other.deeds);
-        if self.references != other.references {
-            self.references = References::Unknown;
-        }
+        self.references = self.references.or(other.references);
     }
 
     fn enter_branch(&mut self, condition: &Sym, others: Deeds, other: &Track) {

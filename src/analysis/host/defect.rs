@@ -14,6 +14,8 @@ pub struct Defect {
     pub evidence: Evidence,
     /// The variable, as spelt at `span`.
     pub name: String,
+    /// The name that a caller has for the memory, where that is another.
+    pub outer_name: Option<Name>,
     /// It is a C pointer, so a clause needs a length for it.
     pub is_pointer: bool,
     /// The smallest contiguous section that holds a strided one.
@@ -262,6 +264,8 @@ pub struct Answer {
     pub question: Question,
     pub span: Span,
     pub open: Option<&'static str>,
+    /// It is open only for want of the callers, whose own runs may settle it.
+    pub awaits_callers: bool,
 }
 
 impl Defect {

@@ -320,10 +320,14 @@ impl<'a> Machine<'a> {
             _ => None,
         };
         let doubt = root.seen_by.as_ref().zip(undoing).map(|(callee, act)| callee.does_not(act));
+        let name = subject.expr.variable().spell(self.language());
+        let is_other =
+            |it: &Name| self.frames.len() > 1 && !it.is_empty() && !it.eq_ignore_ascii_case(&name);
         Defect {
+            outer_name: Some(root.name.clone()).filter(is_other),
             kind,
             evidence: doubt.map_or(Evidence::PROVEN, Evidence::from),
-            name: subject.expr.variable().spell(self.language()),
+            name,
             is_pointer: subject.expr.variable().ty.is_pointer(),
             contiguous_form: None,
 
@@ -350,7 +354,8 @@ impl<'a> Machine<'a> {
     }
 
     fn answer(&mut self, question: Question, span: Span, open: Option<&'static str>) {
-        self.trace.answers.push(Answer { question, span, open });
+        let awaits_callers = open == Some(region::UNSEEN_CALLER) && self.frames.len() == 1;
+        self.trace.answers.push(Answer { question, span, open, awaits_callers });
     }
 }
 

@@ -18,6 +18,7 @@ use crate::ir::{
 use crate::source::{Compiler, Span};
 
 const MOST_VISITS: usize = 2;
+pub const UNSEEN_CALLER: &str = "passed in by an unseen caller";
 pub const UNMANAGED: &str = "the build does not make allocatable arrays managed";
 
 /// A region at one visit.
@@ -167,7 +168,7 @@ impl Machine<'_> {
     pub(super) fn count_addressable(&mut self, span: Span, id: ObjectId) {
         let open = self.root(id).space.is_none().then_some(match self.root(id).holder {
             Some(_) => "a member or global set out of sight",
-            None => "passed in by an unseen caller",
+            None => UNSEEN_CALLER,
         });
         self.answer(Question::Addressable, span, open);
     }

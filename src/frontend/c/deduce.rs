@@ -137,17 +137,15 @@ impl<'a> Lowerer<'a> {
         let known =
             function.instances.iter().find(|instance| self.functions[instance.0].arguments == key);
         let is_generic = key.split(',').all(|argument| argument == "?");
-        if known.is_some()
-            || is_generic
-            || function.instances.len()
-                >= if self.is_accelerated(function.node) || function.side == Side::Kernel {
-                    MAX_KERNELS
-                } else {
-                    MAX_INSTANCES
-                }
+        if known.is_some() || is_generic {
+            return Some(known.copied().unwrap_or(id));
+        }
+        let is_dear = self.is_accelerated(function.node) || function.side == Side::Kernel;
+        if function.instances.len() >= if is_dear { MAX_KERNELS } else { MAX_INSTANCES }
             || key.len() > MAX_SPELLING
         {
-            return Some(known.copied().unwrap_or(id));
+            self.functions[id.0].stands_in = true;
+            return Some(id);
         }
         let scope = self.scopes.open(function.scope);
         self.in_scope(scope, |this| this.bind_template(parameters, &arguments));
@@ -160,6 +158,7 @@ impl<'a> Lowerer<'a> {
             deduced: None,
             item: None,
             is_started: false,
+            stands_in: false,
             ..function
         });
         self.functions[id.0].instances.push(instance);

@@ -58,6 +58,8 @@ pub struct Function<'a> {
     pub deduced: Option<Qualified>,
     pub item: Option<u32>,
     pub is_started: bool,
+    /// The generic version is used for instances past a limit.
+    pub stands_in: bool,
 }
 
 pub struct Signature<'a> {
@@ -106,6 +108,7 @@ impl<'a> Function<'a> {
             deduced: None,
             item: None,
             is_started: false,
+            stands_in: false,
         }
     }
 

@@ -66,6 +66,8 @@ pub struct Unit {
     pub linkage: Vec<Option<Linkage>>,
     /// The functions from headers that are here only to be called, since another unit checks them.
     pub repeated: FxHashSet<u32>,
+    /// The generic functions that are called in place of instances past a limit.
+    pub stand_ins: FxHashSet<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

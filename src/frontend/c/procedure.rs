@@ -57,7 +57,9 @@ impl<'a> Lowerer<'a> {
             .flatten()
             .map(|(procedure, linkage)| (Arc::new(procedure), linkage))
             .unzip();
-        Unit { procedures, linkage, repeated: self.repeated }
+        let stand_ins =
+            self.functions.iter().filter(|it| it.stands_in).filter_map(|it| it.item).collect();
+        Unit { procedures, linkage, repeated: self.repeated, stand_ins }
     }
 
     /// Lists the bodies of the functions whose heads could not be read.
