@@ -70,10 +70,19 @@ impl Entry {
             return answers;
         }
         for procedure in worth_checking(program, self.unit, &procedures) {
-            let mut failures = Vec::new();
+            let (mut failures, asked) = (Vec::new(), answers.checks.len());
             let checked = guarded(procedure.name_span, &mut failures, || {
                 self.check(program, request, procedure, &mut answers);
             });
+            // A host template's instances know the types that leave its generic version undecided.
+            let is_instance =
+                |it: &Arc<Procedure>| !it.generic && it.name_span == procedure.name_span;
+            if procedure.generic
+                && procedure.side == Side::Host
+                && procedures.iter().any(is_instance)
+            {
+                answers.checks.truncate(asked);
+            }
             answers.skipped.append(&mut failures);
             if checked.is_some() {
                 answers.regions.extend(regions_of(procedure));
@@ -213,16 +222,7 @@ fn worth_checking<'a>(
     };
     let chosen =
         procedures.iter().filter(|it| chosen.contains(&it.id) && !program.is_repeated(it.id));
-    // A host template's instances know its types, which its generic version would only leave undecided.
-    let instantiated: FxHashSet<_> = procedures
-        .iter()
-        .filter(|it| !it.generic && it.side == Side::Host)
-        .map(|it| it.name_span)
-        .collect();
-    chosen
-        .filter(|it| !it.generic || !instantiated.contains(&it.name_span))
-        .filter(is_among_first)
-        .collect()
+    chosen.filter(is_among_first).collect()
 }
 
 fn has_accelerator_code(procedure: &Procedure) -> bool {

@@ -4,7 +4,7 @@ use super::{Index, UnitId};
 use crate::source::FileId;
 
 /// So many units that only instantiate the same headers stand for the rest.
-const MOST_INSTANCE_UNITS: usize = 3;
+const MOST_INSTANCE_UNITS: usize = 2;
 
 impl Index<'_> {
     /// The first unit with accelerator code that includes the file, if that is not its own.

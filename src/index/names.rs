@@ -8,7 +8,7 @@ use super::{Compilation, Index, UnitId, UnitKind};
 use crate::preprocess::{Dialect, is_word_byte, starts_with};
 use crate::source::FileId;
 
-/// For each word of an OpenACC directive, in lower case, the units that have it there.
+/// For each name in an OpenACC data clause, in lower case, the units that have it there.
 #[derive(Default)]
 pub struct DirectiveWords(FxHashMap<SmolStr, Vec<UnitId>>);
 
@@ -28,7 +28,7 @@ impl Index<'_> {
             for compilation in self.fortran_compilations() {
                 for line in compilation.text.directives.iter().filter(|it| it.sentinel.is_read()) {
                     let unit = self.unit_at(compilation, line.offset);
-                    for word in self::words(line.text.as_str()) {
+                    for word in data_names(line.text.as_str()) {
                         let units = words.0.entry(word.to_ascii_lowercase_smolstr()).or_default();
                         units.extend(unit.filter(|unit| units.last() != Some(unit)));
                     }
@@ -57,7 +57,7 @@ impl Index<'_> {
         seen.into_iter().filter(|it| self.unit(*it).kind == UnitKind::Program).collect()
     }
 
-    pub fn is_in_directive(&self, name: &str) -> bool {
+    pub fn is_in_data_clause(&self, name: &str) -> bool {
         self.directive_words().0.contains_key(&name.to_ascii_lowercase_smolstr())
     }
 
@@ -71,7 +71,7 @@ impl Index<'_> {
         words.contains(&name.to_ascii_lowercase_smolstr())
     }
 
-    /// The units that have this name in a directive.
+    /// The units that have this name in a data clause.
     pub fn units_mapping(&self, name: &str) -> &[UnitId] {
         self.directive_words().0.get(&name.to_ascii_lowercase_smolstr()).map_or(&[], Vec::as_slice)
     }
@@ -129,4 +129,42 @@ impl Index<'_> {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii() || !is_word_byte(c as u8)).filter(|word| !word.is_empty())
+}
+
+/// The variables and members in a directive's data clauses, without their subscripts.
+fn data_names(directive: &str) -> Vec<&str> {
+    const OTHER_CLAUSES: &[&str] = &[
+        "private",
+        "firstprivate",
+        "reduction",
+        "collapse",
+        "tile",
+        "async",
+        "wait",
+        "if",
+        "gang",
+        "worker",
+        "vector",
+        "num_gangs",
+        "num_workers",
+        "vector_length",
+        "routine",
+        "cache",
+        "default",
+        "do",
+    ];
+    let (mut names, mut depth, mut is_data) = (Vec::new(), 0usize, false);
+    for piece in directive.split_inclusive(['(', ')']) {
+        match depth {
+            0 => {
+                is_data = words(piece).last().is_some_and(|it| {
+                    !OTHER_CLAUSES.iter().any(|other| other.eq_ignore_ascii_case(it))
+                })
+            }
+            1 if is_data => names.extend(words(piece)),
+            _ => {}
+        }
+        depth = if piece.ends_with('(') { depth + 1 } else { depth.saturating_sub(1) };
+    }
+    names
 }

@@ -4,6 +4,7 @@ use super::Context;
 use super::filters::tests_of_separate_memory;
 use crate::analysis::flow::{Event, Fault, Kind, faults};
 use crate::finding::Finding;
+use crate::solve::Sym;
 use crate::source::Span;
 
 /// A finding, with the access or clause that goes wrong, which may lie in a callee.
@@ -13,6 +14,8 @@ pub struct AcrossCalls {
     pub cause: Option<Span>,
     /// The call in which the use lies.
     pub call: Option<Span>,
+    /// The outermost condition of its host side.
+    pub branch: Option<Sym>,
     /// A run of the procedure passes both ends.
     pub is_joined: bool,
 }
@@ -24,22 +27,28 @@ pub fn check(context: &Context) -> Vec<AcrossCalls> {
         finding,
         used: fault.used.at,
         call: fault.used.call,
+        branch: fault.branch().cloned(),
         is_joined: fault.is_joined,
         cause: fault.cause.map(|it| it.at),
     };
     faults.into_iter().zip(findings).map(word).collect()
 }
 
-/// Makes one finding of those that one rule has for one call, since one directive mends them all.
-/// A procedure's missing waits mostly have one cause too.
+impl AcrossCalls {
+    /// One directive mends a call or a branch, and a procedure's missing waits mostly have one cause.
+    fn shares_repair(&self, other: &Self) -> bool {
+        self.finding.rule == other.finding.rule
+            && (self.finding.rule == "missing-wait"
+                || self.call.is_some() && self.call == other.call
+                || self.branch.is_some() && self.branch == other.branch)
+    }
+}
+
+/// Makes one finding of those that share a repair.
 pub fn grouped(all: Vec<AcrossCalls>) -> Vec<Finding> {
     let mut groups: Vec<(AcrossCalls, Vec<Finding>)> = Vec::new();
     for next in all {
-        let key = |it: &AcrossCalls| match it.finding.rule {
-            "missing-wait" => Some((None, it.finding.rule)),
-            rule => Some((Some(it.call?), rule)),
-        };
-        match groups.iter_mut().find(|it| key(&next).is_some() && key(&it.0) == key(&next)) {
+        match groups.iter_mut().find(|it| it.0.shares_repair(&next)) {
             Some((_, others)) => others.push(next.finding),
             None => groups.push((next, Vec::new())),
         }

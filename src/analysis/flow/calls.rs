@@ -6,8 +6,9 @@ use super::condition::{Values, named, presence, presence_id};
 use super::directives::on_device;
 use super::effects::{Blur, Effects, touched, unknown};
 use super::place::{Part, Place};
-use super::statements::{Reader, Ways, host_read, host_write};
+use super::statements::{Reader, host_read, host_write};
 use super::track::{Deeds, Event, KINDS, Kind, LENT, Meeting, Track};
+use super::ways::Ways;
 use super::{Summary, summary};
 use crate::ir::{BinaryOp, Call, Expr, Intent, Procedure, Side, Space, Storage, SymbolRef, Target};
 use crate::models::{Effect, Processor, Signature, Timing, Usage};
@@ -87,6 +88,7 @@ impl Reader<'_> {
             }
             // A library that is given a scalar reads or sets the host's.
             let track = match argument.variable().ty.is_number() {
+                _ if self.place(argument).is_some_and(|it| self.is_lent(&it)) => touched(),
                 _ if may_map => unknown(),
                 true => Track::doing(Deeds::HOST_READ).ending(&[Kind::DeviceNewer]),
                 false => touched(),

@@ -26,12 +26,18 @@ pub struct When(Option<Arc<Link>>);
 struct Link {
     condition: Sym,
     length: usize,
+    /// A bit for each input of all the conditions, which spares most calls a substitution.
+    inputs: u128,
     rest: When,
 }
 
 impl When {
     pub fn count(&self) -> usize {
         self.0.as_ref().map_or(0, |link| link.length)
+    }
+
+    fn inputs(&self) -> u128 {
+        self.0.as_ref().map_or(0, |link| link.inputs)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Sym> {
@@ -46,22 +52,29 @@ impl When {
             None if self.iter().any(|it| it == condition) => Some(self.clone()),
             None => (self.count() < MOST_CONDITIONS).then(|| {
                 let (condition, length) = (condition.clone(), self.count() + 1);
-                When(Some(Arc::new(Link { condition, length, rest: self.clone() })))
+                let mut inputs = self.inputs();
+                condition.for_each_input(&mut |input| inputs |= bit(input.id));
+                When(Some(Arc::new(Link { condition, length, inputs, rest: self.clone() })))
             }),
         }
     }
 
     pub fn both(&self, other: &When) -> Option<When> {
+        if self.count() == 0 {
+            return Some(other.clone());
+        }
         other.iter().try_fold(self.clone(), |all, condition| all.and(condition))
     }
 
     /// With a call's arguments for the callee's dummies.
     pub fn given(&self, arguments: &[(u64, Sym)]) -> Option<When> {
         let argument = |id: u64| arguments.iter().find(|it| it.0 == id).map(|it| &it.1);
-        if !self.iter().any(|it| it.mentions(&|input| argument(input.id).is_some())) {
+        if self.inputs() & arguments.iter().fold(0, |all, it| all | bit(it.0)) == 0 {
             return Some(self.clone());
         }
-        self.iter().try_fold(When::default(), |all, condition| {
+        // The outermost condition stays first.
+        let mut inner_first = self.iter().collect::<Vec<_>>().into_iter().rev();
+        inner_first.try_fold(When::default(), |all, condition| {
             all.and(&condition.substitute(&|input| argument(input.id).cloned()))
         })
     }
@@ -71,6 +84,10 @@ impl When {
         let conditions: Vec<_> = self.iter().cloned().collect();
         matches!(Solutions::default().solve(&conditions), Answer::Found(_))
     }
+}
+
+fn bit(id: u64) -> u128 {
+    1 << (id % 128)
 }
 
 pub fn named(identity: impl Hash, name: impl Into<Name>) -> Sym {

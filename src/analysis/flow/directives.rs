@@ -2,9 +2,10 @@
 
 use super::effects::{Blur, Effects, touched, unknown};
 use super::place::{Part, Place};
-use super::statements::{Reader, Ways};
+use super::statements::Reader;
 use super::track::Kind::{Absent, DeviceNewer, HostNewer, InFlight, Mapped};
 use super::track::{Deeds, Event, KINDS, References, State, Track};
+use super::ways::Ways;
 use crate::ir::{
     Command, Copies, DataEnvironment, Execution, Expr, Hold, IfAbsent, Map, MapAction, Private,
     ProcedureKind, Region, Sharing, Stmt, StmtKind, Storage,

@@ -39,6 +39,11 @@ pub fn touched() -> Track {
 }
 
 impl Effects {
+    /// Whether it leaves alone the places that it has no track for.
+    fn is_plain(&self) -> bool {
+        !self.is_veiled && !self.waits && !self.wipes && self.blurs.is_empty()
+    }
+
     /// What it does to a place that it has no track for.
     fn default_for(&self, place: &Place) -> Track {
         let is_blurred = |(record, blur): (&Place, &Blur)| match blur {
@@ -62,8 +67,10 @@ impl Effects {
     /// Appends what happens to one place.
     pub fn add(&mut self, place: Place, next: Track, found: &mut Found) {
         let mut report = |meeting| found.push((place.clone(), meeting));
+        let is_plain = self.is_plain();
         match self.tracks.get_mut(&place) {
             Some(track) => track.then(next, &mut report),
+            None if is_plain => drop(self.tracks.insert(place, next)),
             None => {
                 let mut track = self.default_for(&place);
                 track.then(next, &mut report);
@@ -73,9 +80,16 @@ impl Effects {
     }
 
     pub fn then(&mut self, mut next: Effects, found: &mut Found) {
-        if next.is_veiled || next.waits || next.wipes || !next.blurs.is_empty() {
+        if self.tracks.is_empty() && self.is_plain() {
+            return *self = next;
+        }
+        let only_waits = !next.is_veiled && !next.wipes && next.blurs.is_empty();
+        if !next.is_plain() {
             for (place, track) in &mut self.tracks {
-                if !next.tracks.contains_key(place) {
+                if only_waits && !next.tracks.contains_key(place) {
+                    track[Kind::InFlight].causes.clear();
+                    track[Kind::InFlight].lasts = None;
+                } else if !next.tracks.contains_key(place) {
                     track.then(next.default_for(place), &mut drop);
                 }
             }

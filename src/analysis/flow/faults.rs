@@ -10,6 +10,7 @@ use crate::evidence::{Doubt, Evidence};
 use crate::index::UnitId;
 use crate::ir::{Copies, Procedure, Residency, Storage};
 use crate::resolve::Program;
+use crate::solve::Sym;
 use crate::source::MemoryModel;
 
 const UNSEEN: Deeds = Deeds::UNKNOWN.and(Deeds::TOUCH);
@@ -25,6 +26,14 @@ pub struct Fault {
     pub evidence: Evidence,
 }
 
+impl Fault {
+    /// The outermost condition of its host side.
+    pub fn branch(&self) -> Option<&Sym> {
+        let host = self.cause.as_ref().filter(|_| self.kind == Kind::HostNewer);
+        host.unwrap_or(&self.used).when.iter().next()
+    }
+}
+
 /// The faults whose cause and use come together in this procedure, and those that the census shows in it.
 pub fn faults(program: &Program, procedure: &Arc<Procedure>) -> Vec<Fault> {
     let Some(summary) = summary_of(program, procedure) else { return Vec::new() };
@@ -37,6 +46,10 @@ pub fn faults(program: &Program, procedure: &Arc<Procedure>) -> Vec<Fault> {
         evidence: Evidence::PROVEN,
     };
     let met = summary.met.iter().filter(|(place, meeting)| is_firm(program, place, meeting));
+    // What the census shows by itself is reported once, and not in each caller.
+    let met = met.filter(|(place, it)| {
+        it.kind != Kind::HostNewer || it.used.call.is_none() || never_sent(program, place).is_none()
+    });
     let met =
         met.map(|(place, it)| fault(place, it.kind, Some(it.cause.clone()), it.used.clone(), true));
     // What a library leaves undone may be left to its users.
@@ -54,8 +67,8 @@ pub fn faults(program: &Program, procedure: &Arc<Procedure>) -> Vec<Fault> {
         )
     });
     let unsent = summary.effects.tracks.iter().filter_map(|(place, track)| {
-        let (write, read) =
-            never_sent(program, place, track, summary.census.get(&place.last().id)?)?;
+        let [write, read] =
+            lost_write(program, place, track, summary.census.get(&place.last().id)?)?;
         Some(fault(place, Kind::HostNewer, Some(write), read, false))
     });
     let mut all: Vec<_> = met.chain(needs).chain(unsent).collect();
@@ -138,34 +151,37 @@ fn is_firm(program: &Program, place: &Place, meeting: &Meeting) -> bool {
         || place.is_shared() && !census::entry(program, place.last()).deeds.any(cures.and(UNSEEN))
 }
 
-/// A host write and a device read of a variable that nothing ever sends from the one to the other.
-/// The procedure that maps it and then writes it has the fault, or else the first that reads it.
-fn never_sent(
-    program: &Program,
-    place: &Place,
-    track: &Track,
-    own: &Entry,
-) -> Option<(Event, Event)> {
-    let symbol = place.last();
-    let is_late = |it: &&Event| it.follows_entry && it.is_named && it.clause.is_none();
-    let late_write = track[Kind::HostNewer].causes.iter().find(is_late).map(|it| it.through);
-    let is_copied = |it: Residency| it.action.to_device() != Copies::Never;
-    late_write.or(own.device_read)?;
-    if census::is_plainly_sent(program, symbol)
-        || late_write.is_none() && census::is_plainly_copied_in(program, symbol)
-    {
+const SETS_DEVICE_COPY: Deeds = Deeds::SEND.and(Deeds::DEVICE_WRITE).and(Deeds::ALIAS).and(UNSEEN);
+
+/// The census of a variable that the host writes and the device reads, and that nothing ever sends.
+fn never_sent(program: &Program, place: &Place) -> Option<Entry> {
+    let symbol = Some(place.last()).filter(|_| place.is_shared())?;
+    if census::is_plainly_sent(program, symbol) || census::is_plainly_copied_in(program, symbol) {
         return None;
     }
     let all = census::entry(program, symbol);
-    let is_first = own.device_read == all.device_read
-        && !all.deeds.any(Deeds::COPY_IN)
-        && (all.deeds.any(Deeds::MAP)
-            || place.is_declared() && !place.root().declared.is_some_and(is_copied));
-    let is_set = all.deeds.any(Deeds::SEND.and(Deeds::DEVICE_WRITE).and(Deeds::ALIAS).and(UNSEEN));
-    let [write, read] = [late_write.or(all.host_write.filter(|_| is_first))?, all.device_read?]
-        .map(|at| Event::new(at, Part::default()));
-    let through = late_write.unwrap_or(read.at);
-    (!is_set).then_some((write, Event { through, ..read }))
+    let starts_unset = |it: Residency| it.action.to_device() == Copies::Never;
+    let is_mapped = all.deeds.any(Deeds::MAP)
+        || place.is_declared() && place.root().declared.is_some_and(starts_unset);
+    let is_set = all.deeds.any(SETS_DEVICE_COPY.and(Deeds::COPY_IN));
+    (is_mapped && !is_set && all.host_write.is_some() && all.device_read.is_some()).then_some(all)
+}
+
+/// A host write that no device read can see, and such a read. The procedure that maps the variable and
+/// then writes it has the fault, or else the first that reads it.
+fn lost_write(program: &Program, place: &Place, track: &Track, own: &Entry) -> Option<[Event; 2]> {
+    let event = |at| Event::new(at, Part::default());
+    let is_late = |it: &&Event| it.follows_entry && it.is_named && it.clause.is_none();
+    let Some(write) = track[Kind::HostNewer].causes.iter().find(is_late).map(|it| it.through)
+    else {
+        let read = own.device_read?;
+        let all = never_sent(program, place).filter(|all| all.device_read == Some(read))?;
+        return Some([all.host_write?, read].map(event));
+    };
+    (!census::is_plainly_sent(program, place.last())).then_some(())?;
+    let all =
+        Some(census::entry(program, place.last())).filter(|it| !it.deeds.any(SETS_DEVICE_COPY))?;
+    Some([event(write), Event { through: write, ..event(all.device_read?) }])
 }
 
 fn is_never_mapped(program: &Program, place: &Place) -> bool {

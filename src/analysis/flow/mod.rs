@@ -6,6 +6,7 @@
 mod calls;
 mod census;
 mod condition;
+mod deeds;
 mod directives;
 mod effects;
 mod faults;
@@ -13,6 +14,7 @@ mod place;
 mod statements;
 mod summary;
 mod track;
+mod ways;
 
 use std::sync::Arc;
 

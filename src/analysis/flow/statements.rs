@@ -1,15 +1,18 @@
 //! Works out the effects of one procedure's statements.
 
+use std::cell::RefCell;
+
 use rustc_hash::FxHashMap;
 
 use super::condition::Values;
 use super::effects::{Blur, Effects, Found, touched, unknown};
 use super::place::{Part, Place};
 use super::track::{Deeds, Event, Kind, Track};
+use super::ways::{Jump, Ways};
 use crate::index::UnitId;
 use crate::ir::{
-    Expr, ExprKind, Label, Loop, LoopControl, Procedure, ProcedureId, Record, Stmt, StmtKind,
-    Storage, Subscript, SymbolId, walk_stmts,
+    Expr, ExprKind, Loop, LoopControl, Procedure, ProcedureId, Record, Stmt, StmtKind, Storage,
+    Subscript, SymbolId, walk_stmts,
 };
 use crate::resolve::Program;
 use crate::solve::{Sym, constant};
@@ -35,88 +38,10 @@ pub struct Reader<'a> {
     pub named: Vec<Place>,
     pub requires_present: bool,
     pub in_region: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Jump {
-    Leave(Label),
-    Next(Label),
-    Mark(Label),
-    Return,
-}
-
-/// The effects of statements along each way out of them.
-#[derive(Default)]
-pub struct Ways {
-    /// To their end, with the uses on all other ways.
-    pub through: Effects,
-    /// No path reaches their end.
-    pub is_cut: bool,
-    jumps: Vec<(Jump, Effects)>,
-}
-
-impl From<Effects> for Ways {
-    fn from(through: Effects) -> Self {
-        Self { through, ..Self::default() }
-    }
-}
-
-impl Ways {
-    fn jump(to: Jump) -> Self {
-        Self { is_cut: true, jumps: vec![(to, Effects::default())], ..Self::default() }
-    }
-
-    fn add_jump(&mut self, to: Jump, effects: Effects) {
-        match self.jumps.iter_mut().find(|it| it.0 == to) {
-            Some((_, known)) => known.or(effects, None),
-            None => self.jumps.push((to, effects)),
-        }
-    }
-
-    fn then(&mut self, next: Ways, found: &mut Found) {
-        for (to, effects) in next.jumps {
-            let mut whole = self.through.clone();
-            // Code that leaves early mostly gives up, so only its ordinary end hands a state on.
-            if !next.is_cut {
-                whole.tracks.values_mut().for_each(Track::forget_causes);
-            }
-            whole.then(effects, &mut Vec::new());
-            self.add_jump(to, whole);
-        }
-        self.through.then(next.through, found);
-        self.is_cut = next.is_cut;
-    }
-
-    fn land(&mut self, at: impl Fn(Jump) -> bool) {
-        for (_, arrived) in self.jumps.extract_if(.., |it| at(it.0)) {
-            if std::mem::take(&mut self.is_cut) {
-                self.through = self.through.without_end();
-            }
-            self.through.or(arrived, None);
-        }
-    }
-
-    pub fn each(&mut self, mut change: impl FnMut(&mut Effects)) {
-        change(&mut self.through);
-        self.jumps.iter_mut().for_each(|it| change(&mut it.1));
-    }
-
-    pub fn branch(condition: &Sym, mut then: Ways, mut otherwise: Ways) -> Ways {
-        then.jumps.iter_mut().for_each(|it| it.1.restrict(condition));
-        for (to, mut effects) in otherwise.jumps {
-            effects.restrict(&condition.not());
-            then.add_jump(to, effects);
-        }
-        if then.is_cut {
-            then.through = then.through.without_end();
-        }
-        if otherwise.is_cut {
-            otherwise.through = otherwise.through.without_end();
-        }
-        then.through.or(otherwise.through, Some(condition));
-        then.is_cut &= otherwise.is_cut;
-        then
-    }
+    /// It has device code, or calls some.
+    meets_device: bool,
+    /// Whether a data clause of the project has a variable's name.
+    relevance: RefCell<FxHashMap<SymbolId, bool>>,
 }
 
 impl<'a> Reader<'a> {
@@ -133,6 +58,8 @@ impl<'a> Reader<'a> {
             named: Vec::new(),
             requires_present: false,
             in_region: false,
+            meets_device: program.index.reaches_accelerator(UnitId(procedure.id.unit)),
+            relevance: RefCell::default(),
         };
         reader.find_aliases();
         reader
@@ -178,12 +105,20 @@ impl<'a> Reader<'a> {
         self.aliased.extend(self.place(expr));
     }
 
-    /// Host code has too many scalars to follow those that no directive names.
+    /// Host code has too many variables to follow those that cannot meet the device.
     pub fn is_followed(&self, place: &Place) -> bool {
-        (place.is_mirrored() || place.is_device_dummy())
-            && (place.is_array()
-                || place.last().storage == Storage::Parameter
-                || self.program.index.is_in_directive(&place.last().name))
+        let last = place.last();
+        if !place.is_mirrored() && !place.is_device_dummy()
+            || !self.meets_device
+                && place.root().storage == Storage::Local
+                && self.procedure.span.contains(place.root().span)
+        {
+            return false;
+        }
+        let is_named = || self.program.index.is_in_data_clause(&last.name);
+        place.is_array() && self.meets_device
+            || last.storage == Storage::Parameter
+            || *self.relevance.borrow_mut().entry(last.id).or_insert_with(is_named)
     }
 
     /// Applies `track` to what `expr` names. A record's members are only known to have changed.

@@ -91,10 +91,10 @@ impl Summary {
             (!root.attributes.overlaid || is_common)
                 && !self.aliased.iter().any(|it| it.holds(place))
         };
-        // A global that no directive names matters only to the procedures that name it themselves.
+        // A global that no data clause names matters only to the procedures that name it themselves.
         let matters = |place: &Place| {
             place.last().storage == Storage::Parameter
-                || program.index.is_in_directive(&place.last().name)
+                || program.index.is_in_data_clause(&place.last().name)
         };
         let is_own = |place: &Place| is_own(procedure, place);
         self.met.retain(|(place, meeting)| {

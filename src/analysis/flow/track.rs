@@ -1,6 +1,7 @@
 //! What some code does to one variable, in a form that composes in sequence and over branches.
 
 use super::condition::When;
+pub use super::deeds::{Deeds, References};
 use super::place::Part;
 use crate::solve::Sym;
 use crate::source::Span;
@@ -86,67 +87,6 @@ pub struct Track {
     pub references: References,
 }
 
-/// The worst that some code does to the count of `enter data` references.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct References {
-    /// At most so many that it did not take itself.
-    pub dropped: u8,
-    /// At least so many of its own are left.
-    pub taken: u8,
-}
-
-impl References {
-    pub const ALL_DROPPED: Self = Self { dropped: u8::MAX, taken: 0 };
-
-    fn then(self, next: Self) -> Self {
-        Self {
-            dropped: self.dropped.saturating_add(next.dropped.saturating_sub(self.taken)),
-            taken: next.taken.saturating_add(self.taken.saturating_sub(next.dropped)),
-        }
-    }
-
-    fn or(self, other: Self) -> Self {
-        Self { dropped: self.dropped.max(other.dropped), taken: self.taken.min(other.taken) }
-    }
-}
-
-/// What may be done to a variable somewhere, in whatever order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Deeds(u16);
-
-impl Deeds {
-    pub const NONE: Self = Self(0);
-    pub const HOST_READ: Self = Self(1);
-    pub const HOST_WRITE: Self = Self(2);
-    pub const DEVICE_READ: Self = Self(4);
-    pub const DEVICE_WRITE: Self = Self(8);
-    pub const MAP: Self = Self(16);
-    pub const FETCH: Self = Self(32);
-    pub const SEND: Self = Self(64);
-    /// It is needed on the device, or removed from it.
-    pub const CLAUSE: Self = Self(128);
-    pub const UNKNOWN: Self = Self(256);
-    pub const ALIAS: Self = Self(512);
-    /// Code that is not followed may read or write either copy.
-    pub const TOUCH: Self = Self(1024);
-    /// A mapping starts with the host's values.
-    pub const COPY_IN: Self = Self(2048);
-    pub const HOST: Self = Self::HOST_READ.and(Self::HOST_WRITE);
-    pub const DEVICE: Self = Self::DEVICE_READ.and(Self::DEVICE_WRITE);
-
-    pub const fn and(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    pub fn any(self, of: Self) -> bool {
-        self.0 & of.0 != 0
-    }
-
-    pub fn only(self, of: Self) -> bool {
-        self.0 & !of.0 == 0
-    }
-}
-
 impl Event {
     pub fn new(at: Span, part: Part) -> Self {
         Self {
@@ -196,14 +136,23 @@ impl Default for State {
 fn trim(events: &mut Vec<Event>) {
     if events.len() > 1 {
         events.sort_by_key(|it| (it.is_veiled, it.needs_mapping, it.when.count()));
-        let mut seen = Vec::new();
-        events.retain(|it| !seen.contains(&it.at) && (seen.push(it.at), true).1);
+        events.dedup_by_key(|it| it.at);
         events.truncate(MOST_EVENTS);
     }
 }
 
 impl State {
+    fn is_idle(&self) -> bool {
+        self.uses.is_empty()
+            && self.causes.is_empty()
+            && !self.is_veiled
+            && self.lasts.as_ref().is_some_and(|it| it.count() == 0)
+    }
+
     fn then(&mut self, mut next: State, meet: &mut dyn FnMut(&Event, &Event) -> bool) {
+        if next.is_idle() {
+            return;
+        }
         // One cause is met once.
         let met = next.uses.iter().position(|used| self.causes.iter().any(|it| meet(it, used)));
         if met.is_some() {
@@ -215,8 +164,14 @@ impl State {
             None => next.is_served && self.is_served,
             Some(_) => self.is_served || self.lasts.is_none() && !next.uses.is_empty(),
         };
-        let uses: Vec<_> = next.uses.drain(..).filter_map(|it| it.beyond(self)).collect();
-        self.uses.extend(uses);
+        // Nothing later is met more surely than a use with no condition.
+        let is_plain = |it: &Event| {
+            it.when.count() == 0 && !it.needs_mapping && !it.is_veiled && it.part == Part::default()
+        };
+        if !self.uses.iter().any(is_plain) {
+            let uses: Vec<_> = next.uses.drain(..).filter_map(|it| it.beyond(self)).collect();
+            self.uses.extend(uses);
+        }
         let mut causes = std::mem::take(&mut next.causes);
         causes.extend(self.causes.drain(..).filter_map(|it| it.beyond(&next)));
         self.causes = causes;

@@ -441,40 +441,6 @@ impl Machine<'_> {
         }
     }
 
-    /// A host assignment may copy one device object, but nothing on the host can compute with two.
-    pub(super) fn check_transfer(&mut self, target: &Expr, value: &Expr) {
-        fn operands<'e>(expr: &'e Expr, found: &mut Vec<&'e Expr>) {
-            match &expr.kind {
-                ExprKind::Binary(..) | ExprKind::Unary(..) => {
-                    expr.for_each_operand(|it| operands(it, found))
-                }
-                _ => found.extend(Some(expr).filter(|it| is_on_device(it))),
-            }
-        }
-        let mut found = Vec::new();
-        operands(value, &mut found);
-        found.extend(Some(target).filter(|it| is_on_device(it) && !value.is_place()));
-        // NVIDIA's modules overload the operators for whole arrays.
-        let computed = found
-            .get(1)
-            .filter(|_| !value.ty.is_array())
-            .map(|it| (*it, DefectKind::DeviceArithmetic));
-        let subscripts = match &target.kind {
-            ExprKind::Index(_, subscripts) if !is_on_device(target) => &subscripts[..],
-            _ => &[],
-        };
-        let gather = subscripts
-            .iter()
-            .flat_map(|it| it.exprs())
-            .find(|it| it.ty.is_array() && is_on_device(it));
-        if let Some((operand, kind)) =
-            computed.or(gather.map(|it| (it, DefectKind::DeviceMemoryOnHost { write: false })))
-        {
-            let view = self.quietly(|machine| machine.place(operand));
-            self.report(self.defect(kind, &Subject::new(view, operand)));
-        }
-    }
-
     pub(super) fn fill(&mut self, signature: &Signature, call: &Call) {
         let Some(target) = signature.argument(call, "dst") else { return };
         let device = signature.timing != models::Timing::Host;
@@ -539,8 +505,4 @@ fn shortfall(size: &Size, available: &Sym, ty: &Type) -> Option<CopyDefect> {
         }
         _ => None,
     }
-}
-
-fn is_on_device(expr: &Expr) -> bool {
-    expr.is_place() && super::place::declared_space(expr) == Space::Device
 }

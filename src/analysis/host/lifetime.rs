@@ -6,7 +6,6 @@ use super::mapping::{Counter, Item, Presence};
 use super::marks::{FREED, MarkKind};
 use super::object::{Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::place::{declared_space, last_symbol, names_handle};
-use super::queue::Queue;
 use super::{Absence, Defect, DefectKind, Ending, Machine, Question, Subject, UnsetCopy};
 use crate::ir::{Allocate, Call, Expr, Language, Name, ProcedureKind, Space};
 use crate::models::Signature;
@@ -142,23 +141,6 @@ impl Machine<'_> {
                 &Allocate { target: target.clone(), dims: Vec::new(), source, initialised: true },
                 target.span,
             );
-        }
-    }
-
-    /// In CUDA Fortran an assignment between host and device, or of a whole managed array, waits for the device.
-    pub(super) fn assignment_transfer(&mut self, target: &Expr, value: &Expr) {
-        let on_device = |expr: &Expr| expr.is_place() && declared_space(expr) == Space::Device;
-        let is_whole_managed = |expr: &Expr| {
-            last_symbol(expr).is_some()
-                && expr.ty.is_array()
-                && declared_space(expr) == Space::Managed
-        };
-        let moves_whole = [target, value].into_iter().any(is_whole_managed)
-            && [target, value]
-                .iter()
-                .all(|side| last_symbol(side).is_some() || !side.ty.is_array());
-        if !self.busy.is_empty() && (moves_whole || on_device(target) || value.any(on_device)) {
-            self.finish_work(Some(Queue::Cuda));
         }
     }
 

@@ -34,6 +34,7 @@ mod section;
 mod snapshot;
 mod stmt;
 mod store;
+mod transfer;
 mod unfollowed;
 mod variable;
 

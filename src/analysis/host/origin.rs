@@ -1,5 +1,5 @@
-//! The memory space of a C member or global pointer that this run has not seen set: the one that
-//! every assignment to it in the project agrees on.
+//! The memory space of a C member or global pointer that this run has not seen set, or that a getter
+//! returns: the one that every assignment to it in the project agrees on.
 
 use rustc_hash::FxHashMap;
 

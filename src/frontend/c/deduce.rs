@@ -8,8 +8,9 @@ use super::types::{self, Qualified};
 use super::{Lowerer, value};
 use crate::ir::{Expr, Side, Type};
 
-/// Past this many instances of a kernel or of what launches one, the generic version stands for the others.
-const MAX_KERNELS: usize = 8;
+/// Past this many instances of a kernel, or of what launches one, the generic version stands for the others.
+const MAX_KERNELS: usize = 16;
+const MAX_LAUNCHERS: usize = 8;
 
 /// The template arguments that are being deduced, by name.
 pub type Bindings<'a> = Vec<(&'a str, TemplateArgument)>;
@@ -140,10 +141,12 @@ impl<'a> Lowerer<'a> {
         if known.is_some() || is_generic {
             return Some(known.copied().unwrap_or(id));
         }
-        let is_dear = self.is_accelerated(function.node) || function.side == Side::Kernel;
-        if function.instances.len() >= if is_dear { MAX_KERNELS } else { MAX_INSTANCES }
-            || key.len() > MAX_SPELLING
-        {
+        let most = match function.side {
+            Side::Kernel => MAX_KERNELS,
+            _ if self.is_accelerated(function.node) => MAX_LAUNCHERS,
+            _ => MAX_INSTANCES,
+        };
+        if function.instances.len() >= most || key.len() > MAX_SPELLING {
             self.functions[id.0].stands_in = true;
             return Some(id);
         }
