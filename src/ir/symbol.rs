@@ -58,6 +58,13 @@ pub enum Storage {
     Unresolved,
 }
 
+impl Storage {
+    /// Whether other procedures know it by the same name.
+    pub fn is_shared(self) -> bool {
+        matches!(self, Self::Global | Self::Field)
+    }
+}
+
 /// The memory space that a declaration or an allocation gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Space {

@@ -202,7 +202,6 @@ fn past_implied(trace: &Trace, access: &Access, implied: &Contradiction) -> Opti
     let values = &example.values;
     let (name, verb) = (&trace.object(access).name, access.action.verb());
     let (reached, first) = (position.value.evaluate(values)?, position.first.evaluate(values)?);
-
     let last = first.checked_add(extent.evaluate(values)?)?.checked_sub(1)?;
     let chosen = sizes(example);
     let launch = geometry(trace, values).unwrap_or_default();

@@ -95,8 +95,7 @@ impl<'a> Sizes<'a> {
     /// Prefers sizes at which these loops make a trip.
     pub fn entering<'g>(mut self, guards: impl Iterator<Item = &'g Rc<Guard>>) -> Self {
         for guard in guards.filter(|guard| guard.kind.is_loop()) {
-            let wish =
-                guard.condition.substitute(&|it| self.trace.is_index(it.id).then(Sym::default));
+            let wish = self.trace.at_first(&guard.condition);
             if wish.as_constant().is_none() && !self.wishes.contains(&wish) {
                 self.wishes.push(wish);
             }

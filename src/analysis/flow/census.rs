@@ -9,8 +9,8 @@ use super::summary_of;
 use super::track::{Deeds, Event, Kind, Track};
 use crate::index::UnitId;
 use crate::ir::{
-    Call, Command, Copies, Expr, ExprKind, MapAction, Procedure, ProcedureId, StmtKind, Storage,
-    SymbolId, SymbolRef, walk_stmts,
+    Call, Command, Copies, Expr, ExprKind, MapAction, Procedure, ProcedureId, StmtKind, SymbolId,
+    SymbolRef, walk_stmts,
 };
 use crate::models::Effect;
 use crate::resolve::Program;
@@ -119,7 +119,7 @@ pub fn is_never_allocated(program: &Program, symbol: &SymbolRef) -> bool {
         NeverAllocated(is_run && units.len() <= MOST_UNITS && units.iter().all(leaves_bare))
     };
     symbol.attributes.allocatable
-        && matches!(symbol.storage, Storage::Global | Storage::Field)
+        && symbol.storage.is_shared()
         && !program.index.is_in_allocation(&symbol.name)
         && program.facts(symbol.id, count).is_some_and(|it| it.0)
 }

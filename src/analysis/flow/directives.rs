@@ -122,11 +122,6 @@ impl Reader<'_> {
         }
     }
 
-    /// The rest of the procedure, if `stmt` is a `declare` that holds data around it.
-    pub(super) fn declared_from(&mut self, stmt: &Stmt, rest: &[Stmt]) -> Option<Ways> {
-        declaration(stmt).map(|data| self.construct(data, |reader| reader.block(rest)))
-    }
-
     pub(super) fn construct(
         &mut self,
         data: &DataEnvironment,

@@ -80,9 +80,8 @@ impl Place {
             && self.members().is_empty()
     }
 
-    /// Whether other procedures know it by the same name.
     pub fn is_shared(&self) -> bool {
-        matches!(self.last().storage, Storage::Global | Storage::Field)
+        self.last().storage.is_shared()
     }
 
     pub fn is_array(&self) -> bool {

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::condition::Values;
+use super::directives::declaration;
 use super::effects::{Blur, Effects, Found, touched, unknown};
 use super::place::{Part, Place};
 use super::track::{Deeds, Event, Kind, Track};
@@ -219,9 +220,10 @@ impl<'a> Reader<'a> {
             if ways.is_cut {
                 continue;
             }
-            let declared = self.declared_from(stmt, &body[at + 1..]);
+            // A `declare` holds its data around the rest of the procedure.
+            let declared = declaration(stmt);
             let (mut next, test) = match declared {
-                Some(rest) => (rest, None),
+                Some(data) => (self.construct(data, |it| it.block(&body[at + 1..])), None),
                 None => self.statement(stmt),
             };
             for test in passed.iter().rev().take(MOST_PASSED_TESTS) {
@@ -229,7 +231,7 @@ impl<'a> Reader<'a> {
             }
             passed.extend(test);
             ways.then(next, &mut self.found);
-            if super::directives::declaration(stmt).is_some() {
+            if declared.is_some() {
                 return;
             }
         }

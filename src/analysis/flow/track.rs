@@ -154,8 +154,7 @@ impl State {
             return;
         }
         // One cause is met once.
-        let met = next.uses.iter().position(|used| self.causes.iter().any(|it| meet(it, used)));
-        if met.is_some() {
+        if next.uses.iter().any(|used| self.causes.iter().any(|it| meet(it, used))) {
             self.causes.clear();
             next.uses.clear();
         }

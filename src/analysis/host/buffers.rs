@@ -105,7 +105,8 @@ impl Machine<'_> {
     /// A routine that computes on either side does so on one: a mapped array that `host_data` leaves
     /// out, beside others that it names, comes by its host address.
     fn check_one_side(&mut self, signature: &Signature, call: &Call) {
-        if self.device_addresses.is_empty()
+        if call.language != Language::Fortran
+            || self.device_addresses.is_empty()
             || signature.has_parameter("comm")
             || signature.effect != Effect::Plain
         {
@@ -120,9 +121,7 @@ impl Machine<'_> {
         let arrays: Vec<_> = arrays
             .map(|(_, it)| Subject::new(self.quietly(|machine| machine.place(it)), it))
             .collect();
-        if call.language == Language::Fortran
-            && arrays.iter().any(|it| self.is_device_address(&it.view))
-        {
+        if arrays.iter().any(|it| self.is_device_address(&it.view)) {
             arrays.iter().for_each(|it| _ = self.check_on_device(call, it));
         }
     }

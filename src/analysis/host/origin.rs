@@ -100,9 +100,7 @@ fn returned(program: &Program, call: &Call, depth: usize) -> Option<(SymbolRef, 
         while let ExprKind::Binary(_, pointer, _) = &value.kind {
             value = pointer.without_casts();
         }
-        let holder = holder_in(value).filter(|it| {
-            it.ty.is_pointer() && matches!(it.storage, Storage::Field | Storage::Global)
-        });
+        let holder = holder_in(value).filter(|it| it.ty.is_pointer() && it.storage.is_shared());
         sources.push(match &value.kind {
             ExprKind::Null | ExprKind::Int(0) => return,
             ExprKind::Call(inner) => returned(program, inner, depth - 1),
@@ -145,9 +143,7 @@ fn settings<T: Clone>(
 
 impl Settings {
     fn add(&mut self, holder: Option<&SymbolRef>, space: Option<Space>, at: Span) {
-        if let Some(holder) =
-            holder.filter(|it| matches!(it.storage, Storage::Field | Storage::Global))
-        {
+        if let Some(holder) = holder.filter(|it| it.storage.is_shared()) {
             self.sources.entry(holder.span).or_default().push((space, at));
         }
     }

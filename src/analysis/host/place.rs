@@ -8,7 +8,7 @@ use super::invalidate::{ALIASED, Loss};
 use super::object::{Key, Lifetime, ObjectId, Value, View};
 use super::store::is_deferred;
 use crate::analysis::site::Bounds;
-use crate::ir::{Expr, ExprKind, Language, Space, Storage, Subscript, Symbol, SymbolRef, Type};
+use crate::ir::{Expr, ExprKind, Language, Space, Subscript, Symbol, SymbolRef, Type};
 use crate::solve::{Origin, Sym, size_of};
 
 /// The variable or field that `expr` ends in.
@@ -257,7 +257,7 @@ impl Machine<'_> {
         );
         self[id].many = self[cell].many && expr.ty.is_number();
         self[id].origin = symbol.map(|symbol| symbol.span).filter(|_| typed);
-        let is_shared_name = |s: &&SymbolRef| matches!(s.storage, Storage::Field | Storage::Global);
+        let is_shared_name = |s: &&SymbolRef| s.storage.is_shared();
         self[id].holder = symbol.filter(|_| expr.ty.is_pointer()).filter(is_shared_name).cloned();
         let mut view = View::whole(id);
         if let Some(array) = expr.ty.as_array() {
