@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import cases
+import confirmed
 import corpus
 import cost
 import history
@@ -24,6 +25,7 @@ MEASURES = {
     "cases": (cases.score, HERE.parent.parent / "fixtures"),
     "corpus": (corpus.score, HERE / "corpus.tsv"),
     "verdicts": (verdicts.score, HERE / "wider.tsv"),
+    "confirmed": (confirmed.score, HERE / "wider.tsv"),
     "history": (history.score, HERE / "history.tsv"),
     "mutants": (mutants.score, HERE / "corpus.tsv"),
     "slips": (slipped.score, HERE / "wider.tsv"),
@@ -51,7 +53,7 @@ def main() -> int:
     add("--most-noisy", type=int, default=0, help="cases: correct programs that may get an alarm")
     add("--rules", type=listed, help="cases, history: only faults of these rules")
     add("--kinds", type=listed, default=list(slips.FINDERS), help="slips: only these kinds")
-    add("--confirm", choices=["cpu", "gpu"], help="cases: require a confirmed verdict")
+    add("--confirm", choices=["cpu", "gpu"], help="cases, confirmed: the back end")
     add("--list", action="store_true", help="corpus: print every alarm")
     add("--seed", type=int, default=1, help="mutants, slips: which sample")
     add("--fortitude", default="fortitude", help="speed, cost: the peer's binary")
