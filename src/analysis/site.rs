@@ -10,6 +10,7 @@ use crate::source::Span;
 /// One launch or compute region, as reached from one entry procedure.
 #[derive(Clone, Debug)]
 pub struct Site {
+    pub entry: Arc<Procedure>,
     /// The procedure that holds the launch or the region.
     pub host: Arc<Procedure>,
     /// The launch statement, or the region's directive.

@@ -68,6 +68,15 @@ pub enum Command {
     /// Compile or run the GPU experiments that come on standard input
     #[command(hide = true)]
     Worker,
+    /// Give the runner false findings on correct programs, and count its verdicts
+    #[command(hide = true)]
+    Challenge {
+        paths: Vec<PathBuf>,
+        #[arg(long, value_enum, default_value_t)]
+        backend: crate::confirm::Backend,
+        #[command(flatten)]
+        options: Options,
+    },
     /// Count the regions whose translation NVRTC compiles
     #[command(hide = true)]
     Translate {

@@ -75,7 +75,14 @@ fn run(command: Command) -> Result<Status, String> {
             console::print(script)
         }
         Command::Worker => confirm::worker(),
-        Command::Translate { paths, every, options } => translate(&paths, every, &options),
+        Command::Challenge { paths, backend, options } => {
+            measure(&paths, &options, &|program, report| {
+                confirm::challenge(program, report, backend)
+            })
+        }
+        Command::Translate { paths, every, options } => {
+            measure(&paths, &options, &|program, report| confirm::survey(program, report, every))
+        }
     }?;
     Ok(Status::Clean)
 }
@@ -112,14 +119,17 @@ fn map(file: PathBuf, options: &Options) -> Result<(), String> {
     console::print(escape::block(&table))
 }
 
-fn translate(paths: &[PathBuf], every: usize, options: &Options) -> Result<(), String> {
+type Measure<'a> =
+    dyn Fn(&crate::resolve::Program, &crate::driver::Report) -> Result<String, String> + Sync + 'a;
+
+fn measure(paths: &[PathBuf], options: &Options, tabulate: &Measure) -> Result<(), String> {
     for project in Input::new(paths, None)?.load(options)? {
         let table = pipeline::analyze(
             &project,
             &project.reported,
             Plan::default(),
             true,
-            |program, report| confirm::survey(program, &report, every),
+            |program, report| tabulate(program, &report),
         )?;
         console::print(escape::block(&table))?;
     }

@@ -10,7 +10,8 @@ pub const GANGS: i64 = -2;
 
 pub const HEAP_BYTES: usize = 256 << 20;
 pub const GUARD_BYTES: usize = 64 << 20;
-pub const SHADOW_BYTES: usize = 32 << 20;
+pub const SHADOW_BYTES: usize = 48 << 20;
+pub const FOLD_BYTES: i64 = 16 << 20;
 pub const REPORT_WORDS: usize = HEADER_WORDS + MOST_EVENTS * EVENT_WORDS + 1 + 4096;
 const HEADER_WORDS: usize = 7;
 const EVENT_WORDS: usize = 8;
@@ -27,6 +28,15 @@ pub enum Placement {
     AfterGuard,
 }
 
+/// How the threads of a block run between two barriers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Order {
+    #[default]
+    AtOnce,
+    Forwards,
+    Backwards,
+}
+
 /// One run of the code, on inputs that are made afresh.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trial {
@@ -37,6 +47,7 @@ pub struct Trial {
     pub compare: bool,
     pub subject: i64,
     pub placement: Placement,
+    pub order: Order,
     /// The inputs are as the finding says.
     pub planted: bool,
     pub repaired: bool,
@@ -70,7 +81,7 @@ impl Trial {
             self.wide,
         ];
         let budget = if self.sampled { 1 << 16 } else { 1 << 18 };
-        [self.subject, self.placement as i64]
+        [self.subject, self.placement as i64, self.order as i64]
             .into_iter()
             .chain(flags.map(i64::from))
             .chain([budget])

@@ -1,11 +1,13 @@
 //! Confirms findings by running the device code that they are about. See `docs/runner.md`.
 
 mod backend;
+mod challenge;
 mod emit;
 mod experiment;
 mod inputs;
 mod job;
 mod program;
+mod slice;
 mod survey;
 mod text;
 mod translate;
@@ -18,6 +20,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 pub use backend::serve as worker;
+pub use challenge::challenge;
 pub use survey::survey;
 
 use crate::driver::{AnalyzedRegion, Report, site_key};
@@ -105,7 +108,9 @@ pub fn confirm(
             options.all.then(|| format!("; ran {ran} of {} regions with no finding", swept.len()));
         report.findings.extend(swept.into_iter().flatten().flatten());
         let instead = no_gpu.map(|why| format!("; no GPU was used, since {why}"));
-        let (name, device, counts) = (machine.name(), machine.device(), tally(&report.findings));
+        let verdicts =
+            report.findings.iter().filter_map(|it| Some(it.confirmation.as_ref()?.verdict));
+        let (name, device, counts) = (machine.name(), machine.device(), tally_of(verdicts));
         let is_cut = |it: &Finding, why: &String| {
             it.confirmation.as_ref().is_some_and(|it| it.evidence == *why)
         };
@@ -121,13 +126,8 @@ pub fn confirm(
     })
 }
 
-fn tally(findings: &[Finding]) -> String {
-    let count = |verdict| {
-        findings
-            .iter()
-            .filter(|f| f.confirmation.as_ref().is_some_and(|c| c.verdict == verdict))
-            .count()
-    };
+fn tally_of(verdicts: impl Iterator<Item = Verdict> + Clone) -> String {
+    let count = |wanted| verdicts.clone().filter(|verdict| *verdict == wanted).count();
     let [confirmed, missed, unsupported] =
         [Verdict::Confirmed, Verdict::NotReproduced, Verdict::Unsupported].map(count);
     format!("{confirmed} confirmed, {missed} not reproduced, {unsupported} unsupported")

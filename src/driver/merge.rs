@@ -139,7 +139,8 @@ pub fn findings(sources: &Sources, answers: Vec<Answers>) -> Vec<Finding> {
     let rank = |finding: &Finding| RULES.iter().position(|rule| rule.name == finding.rule);
     let mut findings: Vec<Finding> = answers.into_iter().flat_map(|it| it.findings).collect();
     findings.sort_by_cached_key(|finding| {
-        let strength = (finding.severity, finding.related.len(), finding.witness.is_some());
+        let is_seen = finding.witness.as_ref().map(|it| !it.is_implied);
+        let strength = (finding.severity, finding.related.len(), is_seen);
         (place(finding.span), rank(finding), finding.symbol.clone(), Reverse(strength))
     });
     findings.dedup_by(|later, first| {

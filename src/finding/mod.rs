@@ -154,6 +154,11 @@ impl Finding {
         self
     }
 
+    /// Whether its experiment ran, and did not show the fault.
+    pub fn was_not_reproduced(&self) -> bool {
+        self.confirmation.as_ref().is_some_and(|it| it.verdict == Verdict::NotReproduced)
+    }
+
     /// Whether a compiler may refuse the code, whether or not it runs.
     pub fn stops_the_build(&self) -> bool {
         matches!(self.rule, "ignored-directive" | "missing-routine" | "legacy-directive")

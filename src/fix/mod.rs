@@ -121,7 +121,8 @@ impl Fix {
             Repair::AddGuard { condition, .. } => statement::guard(&layout, span, condition),
             Repair::AddBarrier { .. } => statement::barrier(&layout, span),
             Repair::AddAtomic { .. } => {
-                let in_kernel = finding.witness.as_ref()?.site.launch.is_some();
+                let in_kernel =
+                    finding.witness.as_ref().filter(|it| !it.is_implied)?.site.launch.is_some();
                 statement::atomic(&layout, span, in_kernel)
             }
             Repair::Respell { .. } if span.expanded => None,

@@ -219,7 +219,20 @@ pub struct Residency {
     pub span: Span,
 }
 
+impl DataEnvironment {
+    /// One that moves nothing, and that the host waits for.
+    pub fn new(word: &'static str, span: Span) -> Self {
+        let (condition, queue, awaited, maps) = Default::default();
+        Self { word, span, condition, queue, awaited, maps, requires_present: false }
+    }
+}
+
 impl Offload {
+    pub fn new(data: DataEnvironment, execution: Execution) -> Self {
+        let (gangs, workers, lanes, privates) = Default::default();
+        Self { data, execution, gangs, workers, lanes, privates, is_combined: false }
+    }
+
     pub fn span(&self) -> Span {
         self.data.span
     }

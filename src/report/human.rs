@@ -33,9 +33,10 @@ fn draw<'a>(found: &'a Diagnostic) -> (Excerpts<'a>, diagnostic::Diagnostic<usiz
         Severity::Warning => diagnostic::Severity::Warning,
         Severity::Note => diagnostic::Severity::Note,
     };
+    let caveat = if finding.was_not_reproduced() { "NOT REPRODUCED: " } else { "" };
     let mut drawing = diagnostic::Diagnostic::new(severity)
         .with_code(finding.rule)
-        .with_message(escape::line(&finding.message));
+        .with_message(format!("{caveat}{}", escape::line(&finding.message)));
     let mut excerpts = Excerpts(Vec::new());
     let related = found.related.iter().map(|(place, text)| (LabelStyle::Secondary, place, *text));
     for (style, place, text) in [(LabelStyle::Primary, &found.place, "")].into_iter().chain(related)

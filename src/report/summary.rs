@@ -156,9 +156,29 @@ impl Report<'_> {
         lines.extend((hidden > 0).then(|| {
             format!("{} not shown; --verbose prints them.", count(hidden, "harmless note"))
         }));
+        lines.extend(self.not_reproduced());
         lines.extend(self.fixable());
         lines.push(format!("{}. {}.", self.tally(), summary.coverage(verbose)));
         lines.iter().map(|line| escape::line(line) + "\n").collect()
+    }
+
+    fn not_reproduced(&self) -> Option<String> {
+        let is_doubtful = |it: &&super::Diagnostic| {
+            it.finding.was_not_reproduced() && it.finding.severity != Severity::Note
+        };
+        let places: Vec<_> = self
+            .diagnostics
+            .iter()
+            .filter(is_doubtful)
+            .map(|it| format!("{} line {}", it.place.path, it.place.start.line))
+            .collect();
+        (!places.is_empty()).then(|| {
+            format!(
+                "{} ran without showing the fault, and may be false: {}.",
+                count(places.len(), "alarm"),
+                places.join("; ")
+            )
+        })
     }
 
     fn tally(&self) -> String {

@@ -3,7 +3,7 @@
 use super::defects::{finding, report, witness};
 use super::{Context, Sink};
 use crate::analysis::host::{Defect, DefectKind, Question, SectionDefect};
-use crate::finding::{Fault, Finding};
+use crate::finding::{Fault, Finding, Witness};
 use crate::ir::Language;
 
 pub fn check(context: &Context, sink: &mut Sink) {
@@ -63,5 +63,19 @@ fn word(defect: &Defect) -> Option<Finding> {
             .help("make the first section cover all the later ones")
             .related(defect.cause, "a smaller section is put there here"),
     };
+    let moved = defect.seen.as_ref().and_then(|seen| {
+        let named = seen.place.clone()?;
+        let fault = match section {
+            SectionDefect::Rank { given, rank } if given < rank => {
+                Fault::SectionOfLowerRank { section: named }
+            }
+            SectionDefect::PastAllocation { .. }
+            | SectionDefect::BeforeAllocation
+            | SectionDefect::PastBound { .. } => Fault::SectionOutside { section: named },
+            _ => return None,
+        };
+        Some(Witness::at(seen.site.clone(), fault))
+    });
+    let finding = Finding { witness: finding.witness.or(moved), ..finding };
     Some(finding.related(defect.origin, "the array comes from here"))
 }

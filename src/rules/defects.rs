@@ -4,7 +4,6 @@ use super::{Check, Context, Sink, route};
 use crate::analysis::host::{Defect, Question, Seen};
 use crate::finding::{Fault, Finding, Outcome, Sight, Witness};
 use crate::ir::Language;
-use crate::solve::Valuation;
 
 /// Counts the answers to `question`, and reports each defect that `word` takes.
 pub fn report(
@@ -35,7 +34,7 @@ pub fn named(defect: &Defect) -> String {
 
 pub fn witness(defect: &Defect, fault: impl FnOnce(Seen) -> Fault) -> Option<Witness> {
     let seen = defect.seen.clone()?;
-    Some(Witness { site: seen.site.clone(), values: Valuation::new(), fault: fault(seen) })
+    Some(Witness::at(seen.site.clone(), fault(seen)))
 }
 
 /// The variable with a section that stands for all of it, as a clause in its language needs.

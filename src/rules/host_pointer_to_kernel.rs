@@ -2,7 +2,7 @@
 
 use super::defects::{finding, in_clause, report, witness};
 use super::{Context, Sink};
-use crate::analysis::host::{Consumer, Defect, DefectKind, Question};
+use crate::analysis::host::{Consumer, Defect, DefectKind, Question, Seen};
 use crate::finding::{Fault, Finding};
 use crate::ir::Language;
 
@@ -56,9 +56,11 @@ fn word(defect: &Defect) -> Option<Finding> {
             device_copy,
         ),
     };
-    let fault = |seen: crate::analysis::host::Seen| Fault::HostMemory {
-        symbol: seen.symbol,
-        members: seen.members,
+    let fault = |Seen { symbol, members, place, .. }| match place {
+        Some(argument) if !matches!(consumer, Consumer::DevicePtr) => {
+            Fault::HostMemoryInLibrary { argument }
+        }
+        _ => Fault::HostMemory { symbol, members },
     };
     Some(
         finding(defect, message)

@@ -2,7 +2,7 @@
 
 use super::{Context, Sink};
 use crate::evidence::{Doubt, Evidence};
-use crate::finding::{Finding, Outcome};
+use crate::finding::{Fault, Finding, Outcome, Witness};
 use crate::ir::{
     Call, Expr, Language, Procedure, Shape, Side, Space, StmtKind, Symbol, SymbolRef, Target, Type,
     walk_stmts,
@@ -24,18 +24,36 @@ pub fn check(context: &Context, sink: &mut Sink) {
         let Some(kernel) = kernel else {
             return sink.count(call.span, Outcome::Undecided("the kernel was not found"));
         };
-        match context.program.interface(call) {
-            None => sink.report(no_interface(
-                call,
-                &kernel,
-                context.program.compiler(context.procedure),
-            )),
-            Some(interface) => match wrong_interface(call, &kernel, &interface) {
-                Some(finding) => sink.report(finding),
-                None => sink.count(call.span, Outcome::Proved),
-            },
-        }
+        let interface = context.program.interface(call);
+        let finding = match &interface {
+            None => Some(no_interface(call, &kernel, context.program.compiler(context.procedure))),
+            Some(interface) => wrong_interface(call, &kernel, interface),
+        };
+        let Some(finding) = finding else { return sink.count(call.span, Outcome::Proved) };
+        let site = context.sites().iter().find(|site| site.span == stmt.span).cloned();
+        let fault = as_passed(call, &kernel, interface.as_deref());
+        sink.report(finding.witness(site.zip(fault).map(|(site, fault)| Witness::at(site, fault))));
     });
+}
+
+/// What goes wrong when each argument is passed by its bare address, unless the interface says otherwise.
+fn as_passed(call: &Call, kernel: &Procedure, interface: Option<&Procedure>) -> Option<Fault> {
+    let takes_address = |dummy: &Symbol| dummy.attributes.by_reference && !is_assumed_shape(dummy);
+    let declared = |at: usize| interface.and_then(|it| it.parameters.get(at));
+    let mut addressed: Vec<_> = call.bind(&kernel.parameters).enumerate().collect();
+    addressed.retain(|(at, _)| declared(*at).is_none_or(|it| takes_address(it)));
+    addressed.sort_by_key(|(_, (dummy, _))| (!is_assumed_shape(dummy), takes_address(dummy)));
+    addressed.into_iter().find_map(|(_, (dummy, actual))| {
+        let (symbol, members) = (dummy.clone(), Vec::new());
+        match takes_address(dummy) {
+            true => is_on_host(actual?).then_some(Fault::HostMemory { symbol, members }),
+            false => Some(Fault::Misread { symbol }),
+        }
+    })
+}
+
+fn is_on_host(actual: &Expr) -> bool {
+    actual.root().is_none_or(|it| it.space == Space::Host)
 }
 
 fn is_assumed_shape(dummy: &Symbol) -> bool {
@@ -81,8 +99,7 @@ fn no_interface(call: &Call, kernel: &Procedure, compiler: Compiler) -> Finding 
 fn is_guessable(call: &Call, kernel: &Procedure) -> bool {
     let fits = |(dummy, actual): (&SymbolRef, Option<&Expr>)| {
         actual.is_some_and(|it| {
-            let is_on_host = it.root().is_none_or(|it| it.space == Space::Host);
-            kind(&it.ty) == kind(&dummy.ty) && is_on_host != dummy.attributes.by_reference
+            kind(&it.ty) == kind(&dummy.ty) && is_on_host(it) != dummy.attributes.by_reference
         })
     };
     call.args.len() == kernel.parameters.len() && call.bind(&kernel.parameters).all(fits)

@@ -94,7 +94,7 @@ fn wrong_operator(race: &Race, listed: ReductionOp, used: ReductionOp) -> Findin
     let finding = race
         .finding(message)
         .related(race.hazard.outer_copy.map(|it| it.1), "the reduction is here");
-    Finding { witness: None, ..finding }.help(format!("write `{}`", clause(race, used)))
+    race.with_wrong_result(finding).help(format!("write `{}`", clause(race, used)))
 }
 
 fn private_total(race: &Race, op: ReductionOp, read: Span) -> Finding {
@@ -103,7 +103,7 @@ fn private_total(race: &Race, op: ReductionOp, read: Span) -> Finding {
         "each iteration accumulates into its `private` copy of `{name}`, which is then lost"
     );
     let finding = race.finding(message).related(read, "its value is used after the region");
-    Finding { witness: None, ..finding }
+    race.with_wrong_result(finding)
         .help(format!("take it out of `private`, and add `{}`", clause(race, op)))
 }
 

@@ -137,6 +137,13 @@ impl Race<'_> {
         finding.repair(Repair::AddAtomic { statement, language: procedure.language }, offer)
     }
 
+    /// For a fault that is no race, since each iteration has its own copy.
+    pub fn with_wrong_result(&self, mut finding: Finding) -> Finding {
+        let fault = Fault::WrongResult { symbol: self.hazard.symbol.clone() };
+        finding.witness = finding.witness.map(|witness| Witness { fault, ..witness });
+        finding
+    }
+
     fn witness(&self) -> Option<Witness> {
         let values = self.hazard.meeting.as_ref().map(|it| it.needs.clone()).unwrap_or_default();
         let fault =

@@ -69,8 +69,20 @@ pub fn spelt(trace: &Trace, access: &Access) -> String {
 
 pub fn witness(trace: &Trace, values: &Valuation, fault: Fault) -> Option<Witness> {
     let from_host = |id: &u64| !is_grid_index(*id) && !trace.loops.contains_key(id);
-    let values = values.iter().filter(|(id, _)| from_host(id)).map(|(id, v)| (*id, *v)).collect();
-    Some(Witness { site: trace.site.clone()?, values, fault })
+    let values: Valuation =
+        values.iter().filter(|(id, _)| from_host(id)).map(|(id, v)| (*id, *v)).collect();
+    let site = trace.site.clone().or_else(|| trace.implied_site().map(Into::into))?;
+    let mut named = Vec::new();
+    for access in trace.accesses.iter().filter(|_| !values.is_empty()) {
+        for formula in access.guards.iter().map(|it| &it.condition).chain([&access.offset]) {
+            formula.for_each_input(&mut |input| {
+                if values.contains_key(&input.id) && named.iter().all(|(_, id)| *id != input.id) {
+                    named.push((input.name.clone(), input.id));
+                }
+            });
+        }
+    }
+    Some(Witness { site, values, named, fault, is_implied: trace.site.is_none() })
 }
 
 /// Shows the launch, with its geometry under these values.

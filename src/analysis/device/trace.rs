@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::inputs::{Formula, Taint, Trips};
 use super::uses::{Nest, Use, Variable};
-use crate::analysis::site::{LaunchSite, Site};
+use crate::analysis::site::{Known, LaunchSite, Site};
 use crate::evidence::Evidence;
 use crate::ir::{Name, Procedure, Region, SymbolRef};
 use crate::solve::{Origin, Sym};
@@ -329,6 +329,47 @@ impl Trace {
 
     pub fn launch(&self) -> Option<&LaunchSite> {
         self.site.as_ref()?.launch.as_ref()
+    }
+
+    /// A site that has only what the code itself says, for code that is looked at without the host.
+    pub fn implied_site(&self) -> Option<Site> {
+        let (procedure, span) = (&self.procedure, self.procedure.name_span);
+        let (launch, region) = match &self.code {
+            Code::Routine => return None,
+            Code::Region(region) => (None, Some(region.clone())),
+            Code::Kernel => {
+                let launch = LaunchSite {
+                    kernel: procedure.clone(),
+                    grid: self.grid.clone(),
+                    block: self.block.clone(),
+                    shared_bytes: Sym::input(
+                        FIRST_INDEX - 1,
+                        "shared memory".into(),
+                        Origin::Caller,
+                    ),
+                    grid_span: span,
+                    block_span: span,
+                    checked: true,
+                    may_opt_in: true,
+                    uses_hip: false,
+                };
+                (Some(launch), None)
+            }
+        };
+        let known =
+            |(symbol, value): &(SymbolRef, Sym)| (symbol.clone(), Known::Int(value.clone()));
+        Some(Site {
+            entry: procedure.clone(),
+            host: procedure.clone(),
+            span: region.as_ref().map_or(span, |it| it.offload.span()),
+            launch,
+            region,
+            bindings: self.parameters.iter().map(known).collect(),
+            residences: Vec::new(),
+            facts: Vec::new(),
+            from_main: false,
+            evidence: Evidence::PROVEN,
+        })
     }
 
     pub fn is_region(&self) -> bool {

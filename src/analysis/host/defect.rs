@@ -43,6 +43,8 @@ pub struct Seen {
     pub site: Arc<Site>,
     pub symbol: SymbolRef,
     pub members: Vec<Name>,
+    /// The argument or the clause's item, where no device code of the user's is concerned.
+    pub place: Option<crate::ir::Expr>,
 }
 
 #[derive(Clone, Debug)]

@@ -342,6 +342,7 @@ impl Machine<'_> {
                 site: site.clone(),
                 symbol: roots[at].0.clone(),
                 members: members(&touch.variable),
+                place: None,
             },
         ))
     }

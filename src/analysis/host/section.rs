@@ -44,7 +44,7 @@ impl Machine<'_> {
         {
             let subject = Subject::new(self.place(base), expr);
             let defect = SectionDefect::Rank { given: subscripts.len(), rank: base.ty.rank() };
-            self.report(self.defect(DefectKind::Section(defect), &subject));
+            self.report_section(defect, &subject);
             return Some((subject.view, Extent::Whole));
         }
         let view = self.place(expr);
@@ -82,6 +82,11 @@ impl Machine<'_> {
         Some((view, extent))
     }
 
+    fn report_section(&mut self, defect: SectionDefect, subject: &Subject) {
+        let defect = self.seen_on_host(self.defect(DefectKind::Section(defect), subject), subject);
+        self.report(defect);
+    }
+
     /// Whether a whole variable is all that is known of its allocation.
     fn covers_allocation(&mut self, view: &View, ty: &Type) -> bool {
         let (Some(count), Some(bytes)) = (view.elements(), self[view.object].bytes.clone()) else {
@@ -114,7 +119,7 @@ impl Machine<'_> {
                 _ => continue,
             };
             let defect = SectionDefect::PastBound { dimension: at + 1, given, bound };
-            return self.report(self.defect(DefectKind::Section(defect), subject));
+            return self.report_section(defect, subject);
         }
         self.answer(Question::Section, subject.span, (!is_inside).then_some(UNRELATED));
     }

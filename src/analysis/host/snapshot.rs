@@ -61,6 +61,7 @@ impl Machine<'_> {
             .collect();
         let host = self.frames[self.frames.len() - 1].procedure.clone();
         Site {
+            entry: self.frames[0].procedure.clone(),
             host,
             span,
             launch,
@@ -77,10 +78,15 @@ impl Machine<'_> {
     pub(super) fn seen_on_host(&mut self, defect: Defect, subject: &Subject) -> Defect {
         let Some(symbol) = subject.expr.root() else { return defect };
         let mut site = self.site(subject.span, None, &[]);
-        let variable = self.variable(symbol);
-        site.bindings.push((symbol.clone(), self.snapshot_variable(symbol, &variable)));
+        let mut named = vec![symbol];
+        subject.expr.walk(&mut |part| named.extend(part.as_var().filter(|it| !named.contains(it))));
+        for symbol in named {
+            let variable = self.variable(symbol);
+            site.bindings.push((symbol.clone(), self.snapshot_variable(symbol, &variable)));
+        }
+        let (symbol, place) = (symbol.clone(), Some(subject.expr.clone()));
         Defect {
-            seen: Some(Seen { site: Arc::new(site), symbol: symbol.clone(), members: Vec::new() }),
+            seen: Some(Seen { site: Arc::new(site), symbol, members: Vec::new(), place }),
             ..defect
         }
     }

@@ -187,7 +187,7 @@ impl<'a> Runner<'a> {
         // SAFETY: both were allocated with these sizes.
         unsafe {
             result::memset_d8_sync(self.report, 0, 8 * REPORT_WORDS)?;
-            result::memset_d8_sync(self.shadow, 0, SHADOW_BYTES)?;
+            result::memset_d8_sync(self.shadow, 0, if trial.races { SHADOW_BYTES } else { 0 })?;
         }
         self.make_inputs(trial, FILL)?;
         self.make_inputs(trial, TRANSFER)?;

@@ -1,8 +1,10 @@
-//! Experiments on a launch as a whole: its geometry, and barriers that some threads miss.
+//! Experiments on a launch as a whole: its geometry, its arguments, and barriers that some threads miss.
 
 use super::story::limits;
 use super::{Answer, Case, Design, Rig};
-use crate::confirm::job::{EventKind, Observed, Outcome, Trial};
+use crate::confirm::inputs::Plant;
+use crate::confirm::job::{Event, EventKind, Observed, Outcome, Trial};
+use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result, Variant};
 use crate::ir::SymbolRef;
 use crate::source::Span;
@@ -12,7 +14,7 @@ const CONTROL: &str = "control";
 /// Grids with more threads than this are not run in full.
 const MOST_THREADS: u64 = 1 << 26;
 
-fn spell([x, y, z]: [u32; 3]) -> String {
+pub fn spell([x, y, z]: [u32; 3]) -> String {
     format!("({x}, {y}, {z})")
 }
 
@@ -33,7 +35,11 @@ impl Case<'_> {
     pub(super) fn geometry(&self, uncovered: Option<&SymbolRef>) -> Result<Answer> {
         let mut rig = Rig::new(
             self.lab.program,
-            Design { controls: self.repaired_variants(), ..self.design() },
+            Design {
+                controls: self.repaired_variants(),
+                depth: Some(Depth::Results),
+                ..self.design()
+            },
         )?;
         if !matches!(rig.code, Code::Kernel(_)) {
             return Err("the launch shape of a compute region is the compiler's choice".into());
@@ -81,7 +87,7 @@ impl Case<'_> {
                 let name =
                     uncovered.map_or(String::new(), |symbol| format!(" over `{}`", symbol.name));
                 (
-                    *differing > 0,
+                    *differing > 0 && rig.layout.folded.is_empty(),
                     format!(
                         "with {given}{name}, {differing} of the {compared} results of a run with {control} are missing or different"
                     ),
@@ -91,10 +97,42 @@ impl Case<'_> {
         Ok(rig.answer(is_confirmed, evidence, None))
     }
 
+    /// The kernel gets the bare address that its caller would pass.
+    pub(super) fn misread(&self, symbol: &SymbolRef) -> Result<Answer> {
+        let design = Design {
+            depth: Some(Depth::Results),
+            scratch: Vec::from_iter((!symbol.ty.is_array()).then(|| symbol.clone())),
+            ..self.planting(symbol, &[], false, Plant::Misread)
+        };
+        let mut rig = self.planted_rig(design, symbol)?;
+        let control = Trial { planted: false, ..rig.trial(CONTROL) };
+        rig.run(self.lab.machine, vec![control, Trial { compare: true, ..rig.trial(WRITTEN) }])?;
+
+        let (control, written) = (rig.observed(CONTROL)?, rig.observed(WRITTEN)?);
+        let is_new = |event: &&Event| {
+            event.is_out_of_range() && control.events.iter().all(|it| it.probe != event.probe)
+        };
+        let stray = written.events.iter().find(is_new);
+        let differs = rig.can_compare([control, written]) && written.differing > 0;
+        let seen = stray.map_or_else(
+            || format!("{} of {} results differ", written.differing, written.compared),
+            |event| rig.describe(event),
+        );
+        let (name, part) =
+            (&symbol.name, if symbol.ty.is_array() { "descriptor" } else { "value" });
+        let evidence = format!(
+            "with an address for the {part} of `{name}`, {seen}; the control passes its {part}"
+        );
+        let traced = format!("the compiler passes `{name}` by its bare address");
+        Ok(rig.answer(stray.is_some() || differs, evidence, Some(traced)))
+    }
+
     pub(super) fn divergent_barrier(&self, barrier: Span) -> Result<Answer> {
         let hoisted = Variant { hoisted_barrier: Some(barrier), ..Variant::default() };
-        let mut rig =
-            Rig::new(self.lab.program, Design { controls: vec![hoisted], ..self.design() })?;
+        let mut rig = Rig::new(
+            self.lab.program,
+            Design { controls: vec![hoisted], place: Some(barrier), ..self.design() },
+        )?;
         if !rig.has_repair() {
             return Err("the barrier cannot be moved for a control".into());
         }

@@ -63,5 +63,5 @@ pub fn better_witness(witness: &Witness, regions: &[AnalyzedRegion]) -> Option<W
     let sites = &regions.iter().find(|region| region.span == span)?.sites;
     let site =
         sites.iter().find(|site| site.from_main).or(sites.first().filter(|_| !needs_main))?;
-    Some(Witness { site: site.clone(), values: Default::default(), fault: witness.fault.clone() })
+    Some(Witness::at(site.clone(), witness.fault.clone()))
 }

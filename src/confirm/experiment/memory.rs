@@ -7,6 +7,7 @@ use super::{Answer, Case, Design, Rig};
 use crate::analysis::site::Bounds;
 use crate::confirm::inputs::{Plant, Planted};
 use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Outcome, Placement, Trial};
+use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result, Variant};
 use crate::ir::{Name, Symbol, SymbolRef, Type};
 use crate::solve::Sym;
@@ -19,7 +20,7 @@ const UNCHECKED: &str = "as written, unchecked";
 const UNCHECKED_BELOW: &str = "as written, unchecked, guard page below";
 
 impl<'a> Case<'a> {
-    fn planting(
+    pub(super) fn planting(
         &self,
         symbol: &SymbolRef,
         members: &[Name],
@@ -31,7 +32,10 @@ impl<'a> Case<'a> {
     }
 
     /// A rig in which the planted memory is something that the code uses.
-    fn planted_rig(&self, design: Design<'a>, symbol: &SymbolRef) -> Result<Rig<'a>> {
+    pub(super) fn planted_rig<'d>(&self, design: Design<'d>, symbol: &SymbolRef) -> Result<Rig<'d>>
+    where
+        'a: 'd,
+    {
         let rig = Rig::new(self.lab.program, design)?;
         match rig.layout.subject_bytes {
             Some(_) => Ok(rig),
@@ -50,8 +54,12 @@ impl<'a> Case<'a> {
     ) -> Result<Answer> {
         let design = self.planting(symbol, members, rows, Plant::Whole { elements: None });
         if let Code::Copy(_) = design.code {
-            return Err(super::why_nothing_runs("host-pointer-to-kernel").into());
+            return Err("no region that uses this memory was found".into());
         }
+        self.on_host(design, symbol, rows)
+    }
+
+    pub(super) fn on_host(&self, design: Design, symbol: &SymbolRef, rows: bool) -> Result<Answer> {
         let mut rig = self.planted_rig(design, symbol)?;
         let on_host = |name| Trial { placement: Placement::OnHost, ..rig.trial(name) };
         let control = Trial { planted: false, ..rig.trial(CONTROL) };
@@ -59,7 +67,11 @@ impl<'a> Case<'a> {
             vec![control, on_host(CHECKED), Trial { unchecked: true, ..on_host(UNCHECKED) }];
         rig.run(self.lab.machine, trials)?;
 
-        let name = &self.finding.symbol;
+        let name = if self.finding.rule == "kernel-without-interface" {
+            &*symbol.name
+        } else {
+            &self.finding.symbol
+        };
         let traced = Some(match rows {
             true => format!("the rows of `{name}` are in host memory, as the analysis traced"),
             false => format!("`{name}` is in host memory, as the analysis traced"),
@@ -97,7 +109,18 @@ impl<'a> Case<'a> {
         elements: Option<i64>,
     ) -> Result<Answer> {
         let mut design = self.planting(symbol, &[], false, Plant::Whole { elements });
-        design.controls = self.repaired_variants();
+        (design.controls, design.place, design.only_there) =
+            (self.repaired_variants(), Some(access), true);
+        self.overrun(design, symbol, access, elements)
+    }
+
+    pub(super) fn overrun(
+        &self,
+        design: Design,
+        symbol: &SymbolRef,
+        access: Span,
+        elements: Option<i64>,
+    ) -> Result<Answer> {
         let mut rig = Rig::new(self.lab.program, design)?;
         // Through a member or a local pointer, the access may reach another variable's memory.
         rig.subject = EVERY_VARIABLE;
@@ -176,9 +199,9 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn partly_present(
+    pub(super) fn partly_present(
         &self,
-        design: Design<'a>,
+        design: Design,
         symbol: &SymbolRef,
         traced: String,
     ) -> Result<Answer> {
@@ -256,7 +279,9 @@ impl<'a> Case<'a> {
 
     /// The source is laid out with its gaps, and copied as one block or, in the control, rightly.
     fn block_copy(&self, symbol: &SymbolRef, plant: Plant, traced: String) -> Result<Answer> {
-        let mut rig = self.planted_rig(self.planting(symbol, &[], false, plant), symbol)?;
+        let design =
+            Design { depth: Some(Depth::Results), ..self.planting(symbol, &[], false, plant) };
+        let mut rig = self.planted_rig(design, symbol)?;
         let packed = |name| Trial { planted: false, ..rig.trial(name) };
         let trials = vec![
             packed("reference"),

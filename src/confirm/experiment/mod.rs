@@ -5,17 +5,17 @@ mod locate;
 mod memory;
 mod race;
 mod rig;
+mod stand_in;
 mod story;
 pub mod sweep;
 mod trust;
 
-pub use locate::region_at;
+pub use locate::{code_of, region_at};
 pub use rig::{Design, Rig};
-
-use locate::code_of;
 
 use super::backend::Machine;
 use super::job::Job;
+use super::slice::Depth;
 use super::translate::Result;
 use crate::driver::{Report, site_key};
 use crate::finding::{Fault, Finding, Repair, Verdict, Witness};
@@ -39,8 +39,10 @@ pub struct Answer {
 }
 
 /// Most faults show at the edges of a launch and on tame data, which is also quickest.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Attempt {
+    /// With smaller sizes than the finding names.
+    Small,
     Sampled,
     WideData,
     InFull,
@@ -85,17 +87,7 @@ fn why_nothing_runs(rule: &str) -> &'static str {
         | "kernel-without-interface" => {
             "the fault is in what a compiler makes of the source, which no run of a translation shows"
         }
-        "host-pointer-to-kernel" => {
-            "the access is made by a library or by code that is not in the project, so there is nothing to translate"
-        }
-        "unbounded-thread-index"
-        | "index-out-of-bounds"
-        | "missing-barrier"
-        | "divergent-barrier"
-        | "shared-write"
-        | "shared-memory-size" => {
-            "no launch of this code was found, so its geometry and arguments are unknown"
-        }
+        "host-pointer-to-kernel" => "the code that makes the access was not found",
         "missing-fence" => "the order in which other blocks see stores cannot be forced",
         "missing-private" | "missing-reduction" | "loop-carried-dependence" => {
             "only a race inside a compute region has an experiment, and this is not one"
@@ -118,7 +110,17 @@ impl Answer {
 
 impl<'a> Case<'a> {
     fn attempts(mut self) -> Answer {
-        let first = self.run().unwrap_or_else(Answer::unsupported);
+        // The sizes of an overrun or a launch were sought for it, and others would not show it.
+        let takes_any_size =
+            !matches!(self.witness.fault, Fault::OutOfBounds { .. } | Fault::Geometry { .. });
+        if takes_any_size && self.witness.values.values().any(|size| *size > rig::LARGEST_SMALL) {
+            self.attempt = Attempt::Small;
+            if let Some(answer) = self.run().ok().filter(|it| it.verdict == Verdict::Confirmed) {
+                return answer;
+            }
+            self.attempt = Attempt::Sampled;
+        }
+        let mut first = self.run().unwrap_or_else(Answer::unsupported);
         // Wide data holds invalid subscripts, which would make up faults of range.
         let takes_any_data = matches!(
             self.witness.fault,
@@ -127,17 +129,20 @@ impl<'a> Case<'a> {
                 | Fault::HostRows { .. }
                 | Fault::DivergentBarrier { .. }
         );
+        let mut tried = Vec::new();
         for (attempt, may_help) in
             [(Attempt::WideData, takes_any_data), (Attempt::InFull, first.was_partial)]
         {
             self.attempt = attempt;
-            if first.verdict == Verdict::NotReproduced
-                && may_help
-                && let Some(answer) =
-                    self.run().ok().filter(|answer| answer.verdict == Verdict::Confirmed)
-            {
-                return answer;
+            match (first.verdict == Verdict::NotReproduced && may_help).then(|| self.run()) {
+                Some(Ok(answer)) if answer.verdict == Verdict::Confirmed => return answer,
+                Some(Ok(_)) if attempt == Attempt::WideData => tried.push("wider data"),
+                Some(Ok(_)) => tried.push("a full run"),
+                _ => {}
             }
+        }
+        if !tried.is_empty() {
+            first.evidence += &format!("; nor did {} confirm it", tried.join(" or "));
         }
         first
     }
@@ -145,6 +150,11 @@ impl<'a> Case<'a> {
     fn run(&self) -> Result<Answer> {
         match &self.witness.fault {
             Fault::HostMemory { symbol, members } => self.host_memory(symbol, members, false),
+            Fault::HostMemoryInLibrary { argument } => self.host_memory_in_library(argument),
+            Fault::Misread { symbol } => self.misread(symbol),
+            Fault::SectionOutside { section } => self.section_outside(section),
+            Fault::SectionOfLowerRank { section } => self.section_of_lower_rank(section),
+            Fault::WrongResult { symbol } => self.wrong_result(symbol),
             Fault::HostRows { symbol } => self.host_memory(symbol, &[], true),
             Fault::ScatteredRows { symbol } => self.scattered_rows(symbol, false),
             Fault::TableAsRows { symbol } => self.scattered_rows(symbol, true),
@@ -165,7 +175,10 @@ impl<'a> Case<'a> {
         let site = &*self.witness.site;
         Design {
             witness: Some(&self.witness.values),
+            named: &self.witness.named,
             attempt: self.attempt,
+            depth: Some(Depth::Accesses),
+            is_implied: self.witness.is_implied,
             ..Design::of(code_of(site), Some(site))
         }
     }

@@ -2,9 +2,10 @@
 
 use super::story::limits;
 use super::{Answer, Case, Design, Rig};
-use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Trial};
-use crate::confirm::translate::{Code, Result};
-use crate::finding::Repair;
+use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Order, Trial};
+use crate::confirm::slice::Depth;
+use crate::confirm::translate::{Code, Result, Variant};
+use crate::finding::{Repair, Verdict};
 use crate::ir::{Sharing, SymbolRef};
 use crate::source::Span;
 
@@ -12,6 +13,10 @@ const WRITTEN: &str = "as written";
 const REPAIRED: &str = "repaired";
 const PRIVATE: &str = "with private copies";
 const SEQUENTIAL: &str = "sequential";
+const FORWARDS: &str = "in turn, first to last";
+const FORWARDS_AGAIN: &str = "the same again";
+const BACKWARDS: &str = "in turn, last to first";
+const NO_HARM: &str = "but no control shows that this does harm";
 
 fn differences(observed: &Observed, reference: &str) -> String {
     format!(
@@ -21,7 +26,7 @@ fn differences(observed: &Observed, reference: &str) -> String {
 }
 
 impl<'a> Case<'a> {
-    fn race_design(&self, symbol: &SymbolRef) -> Design<'a> {
+    fn race_design(&self, symbol: &SymbolRef, access: Span, depth: Depth) -> Design<'a> {
         let privatised = self.repairs.iter().filter_map(|repair| match repair {
             Repair::AddClause {
                 sharing: Sharing::Private | Sharing::FirstPrivate, symbol, ..
@@ -37,6 +42,9 @@ impl<'a> Case<'a> {
             shares_subject: Some(repaired_at),
             controls: self.repaired_variants(),
             scratch: privatised.chain(self.is_about_scratch().then(|| symbol.clone())).collect(),
+            depth: Some(depth),
+            place: Some(access),
+            may_choose_sizes: true,
             ..self.design()
         }
     }
@@ -45,17 +53,90 @@ impl<'a> Case<'a> {
         self.finding.rule == "missing-private"
     }
 
+    /// An added barrier is a control that needs no results, so less code does for it.
     pub(super) fn race(&self, symbol: &SymbolRef, access: Span) -> Result<Answer> {
-        let mut rig = Rig::new(self.lab.program, self.race_design(symbol))?;
-        let uses = rig.translator.uses;
-        // Threads that wait for each other cannot be run one after another.
-        let reference = match (uses.barriers || uses.warps, rig.has_repair()) {
-            (false, _) => SEQUENTIAL,
-            (true, true) => REPAIRED,
-            (true, false) => {
-                return Err("no repair is known that could serve as the control".into());
+        if let Some(Repair::AddBarrier { .. }) = self.finding.repair {
+            let rig =
+                Rig::new(self.lab.program, self.race_design(symbol, access, Depth::StoredValues))?;
+            if rig.has_repair() {
+                let (answer, has_met) = self.against_repair(rig, symbol, access)?;
+                if answer.verdict == Verdict::Confirmed || !has_met {
+                    return Ok(answer);
+                }
             }
+        }
+        let rig = Rig::new(self.lab.program, self.race_design(symbol, access, Depth::Results))?;
+        let is_tried = matches!(self.finding.repair, None | Some(Repair::AddBarrier { .. }));
+        match rig.threads_meet() && (is_tried || !rig.has_repair()) {
+            true => self.against_orders(rig, symbol, access),
+            false => Ok(self.against_repair(rig, symbol, access)?.0),
+        }
+    }
+
+    /// Threads that wait for each other can still take turns between their barriers.
+    fn against_orders(&self, mut rig: Rig, symbol: &SymbolRef, access: Span) -> Result<Answer> {
+        let ordered = |name, order| Trial { order, compare: name != FORWARDS, ..rig.trial(name) };
+        let trials = vec![
+            ordered(FORWARDS, Order::Forwards),
+            ordered(FORWARDS_AGAIN, Order::Forwards),
+            ordered(BACKWARDS, Order::Backwards),
+            Trial { races: true, ..ordered(WRITTEN, Order::AtOnce) },
+        ];
+        rig.run(self.lab.machine, trials)?;
+        let written = rig.observed(WRITTEN)?;
+        let Some(race) = race_in(&rig, written, access) else {
+            let evidence = no_race(written, &symbol.name);
+            return Ok(rig.answer(false, evidence, None));
         };
+        let (forwards, again) = (rig.observed(FORWARDS)?, rig.observed(FORWARDS_AGAIN)?);
+        let is_steady = rig.can_compare([forwards, again]) && again.differing == 0;
+        let others = [(rig.observed(BACKWARDS)?, "last to first"), (written, "all at once")];
+        let changed =
+            others.into_iter().find(|it| is_steady && it.0.is_complete() && it.0.differing > 0);
+        let control = changed.map_or(NO_HARM.into(), |(Observed { differing, compared, .. }, how)| {
+            format!("{differing} of {compared} results change if a block's threads run {how} between barriers, and none if they run first to last twice")
+        });
+        let (is_confirmed, evidence) =
+            (changed.is_some(), format!("{}; {control}", rig.describe(&race)));
+        Ok(rig.answer(is_confirmed, evidence, None))
+    }
+
+    /// The code as written, and the same loops with no directive.
+    pub(super) fn wrong_result(&self, symbol: &SymbolRef) -> Result<Answer> {
+        let design = Design {
+            subject: Some(symbol.clone()),
+            result: Some(symbol.clone()),
+            controls: vec![Variant { is_serial: true, ..Variant::default() }],
+            depth: Some(Depth::Results),
+            may_choose_sizes: true,
+            ..self.design()
+        };
+        let mut rig = Rig::new(self.lab.program, design)?;
+        let in_full = |trial| Trial { sampled: false, ..trial };
+        let trials = [
+            Trial { repaired: true, ..rig.sequential() },
+            Trial { compare: true, ..rig.trial(WRITTEN) },
+        ];
+        rig.run(self.lab.machine, trials.map(in_full).into())?;
+        let written = rig.observed(WRITTEN)?;
+        let differs =
+            rig.can_compare([rig.observed(SEQUENTIAL)?, written]) && written.differing > 0;
+        let (name, how) = (&symbol.name, if differs { "another" } else { "no other" });
+        let evidence = format!(
+            "`{name}` ends with {how} value than the loop gives without its directive{}",
+            limits(written)
+        );
+        Ok(rig.answer(differs, evidence, None))
+    }
+
+    /// Also says whether two workers met.
+    fn against_repair(
+        &self,
+        mut rig: Rig,
+        symbol: &SymbolRef,
+        access: Span,
+    ) -> Result<(Answer, bool)> {
+        let reference = if rig.threads_meet() { REPAIRED } else { SEQUENTIAL };
         let watched = |name| Trial { races: true, compare: name != reference, ..rig.trial(name) };
         let mut trials: Vec<_> =
             (reference == SEQUENTIAL).then(|| rig.sequential()).into_iter().collect();
@@ -69,8 +150,9 @@ impl<'a> Case<'a> {
         let traced = (is_region && symbol.ty.is_number()).then(|| {
             format!("the compiler keeps one copy of `{}` for all iterations", symbol.name)
         });
+        let has_met = race_in(&rig, rig.observed(WRITTEN)?, access).is_some();
         let (is_confirmed, evidence) = judge(&rig, access, reference, &symbol.name)?;
-        Ok(rig.answer(is_confirmed, evidence, traced))
+        Ok((rig.answer(is_confirmed, evidence, traced), has_met))
     }
 }
 
@@ -91,19 +173,23 @@ fn race_in(rig: &Rig, observed: &Observed, access: Span) -> Option<Event> {
         .copied()
 }
 
+fn no_race(written: &Observed, name: &str) -> String {
+    let seen = if written.touched_subject {
+        "no two workers met on one element of"
+    } else {
+        "nothing touched"
+    };
+    format!("{seen} `{name}` on these inputs{}", limits(written))
+}
+
 fn judge(rig: &Rig, access: Span, reference: &str, name: &str) -> Result<(bool, String)> {
     let written = rig.observed(WRITTEN)?;
     let Some(race) = race_in(rig, written, access) else {
-        let seen = if written.touched_subject {
-            "no two workers met on one element of"
-        } else {
-            "nothing touched"
-        };
-        return Ok((false, format!("{seen} `{name}` on these inputs{}", limits(written))));
+        return Ok((false, no_race(written, name)));
     };
-    let is_comparable = written.is_complete() && rig.observed(reference)?.is_complete();
+    let is_comparable = rig.can_compare([written, rig.observed(reference)?]);
     let mut evidence = rig.describe(&race);
-    if is_comparable {
+    if is_comparable && written.compared > 0 {
         evidence += &format!("; {}", differences(written, reference));
     }
     // Another race on the variable is another finding's; a repair must end this one.
@@ -117,7 +203,16 @@ fn judge(rig: &Rig, access: Span, reference: &str, name: &str) -> Result<(bool, 
         .observed(PRIVATE)
         .ok()
         .filter(|control| is_comparable && control.is_complete() && control.differing == 0);
+    // In a region, a race on values that are all equal is no fault.
+    let is_equal = matches!(rig.code, Code::Region(..))
+        && is_comparable
+        && written.differing == 0
+        && !written
+            .events
+            .iter()
+            .any(|it| it.kind != EventKind::WriteRead && it.is_race() && rig.is_on_subject(it));
     let control = match (repaired, private) {
+        _ if is_equal => return Ok((false, format!("{evidence}; {NO_HARM}"))),
         (Some(control), _) if is_comparable && reference == SEQUENTIAL && control.is_complete() => {
             format!("with the suggested repair they do not meet, and {} differ", control.differing)
         }
@@ -129,7 +224,7 @@ fn judge(rig: &Rig, access: Span, reference: &str, name: &str) -> Result<(bool, 
         _ if reference == SEQUENTIAL && is_comparable && written.differing > 0 => {
             "the sequential run is the control".into()
         }
-        _ => return Ok((false, format!("{evidence}; but no control shows that this does harm"))),
+        _ => return Ok((false, format!("{evidence}; {NO_HARM}"))),
     };
     Ok((true, format!("{evidence}; {control}")))
 }

@@ -1,27 +1,32 @@
 //! Translates one piece of code, gives it inputs and a geometry, and runs trials of it.
 
 use super::{Answer, Attempt};
-use crate::analysis::site::Site;
+use crate::analysis::site::{Known, LaunchSite, Site};
 use crate::confirm::backend::Machine;
-use crate::confirm::inputs::values::Values;
+use crate::confirm::inputs::values::{Values, held};
 use crate::confirm::inputs::{Layout, Planted, lay_out};
-use crate::confirm::job::{EVERY_VARIABLE, Job, NO_VARIABLE, Observed, Outcome, Trial};
+use crate::confirm::job::{EVERY_VARIABLE, FOLD_BYTES, Job, NO_VARIABLE, Observed, Outcome, Trial};
 use crate::confirm::program::{Geometry, Parts};
-use crate::confirm::translate::{Code, Result, Translator, Variant};
+use crate::confirm::slice::{Criterion, Depth, Slice};
+use crate::confirm::translate::{Code, Result, Translator, Variant, Widths};
 use crate::finding::Verdict;
-use crate::ir::SymbolRef;
+use crate::ir::{Execution, Name, SymbolRef};
 use crate::resolve::Program;
 use crate::solve::{Sym, Valuation};
 use crate::source::Span;
 
 /// The gangs and lanes of a compute region, and a launch's shape where the source gives none.
 const USUAL: Geometry = Geometry { grid: [32, 1, 1], block: [32, 1, 1], dynamic_shared: None };
+/// Block sizes lie below this, and stay as they are.
+pub const LARGEST_SMALL: i64 = 1024;
 pub const ONE: [u32; 3] = [1; 3];
 
 pub struct Design<'a> {
     pub code: Code<'a>,
     pub site: Option<&'a Site>,
     pub witness: Option<&'a Valuation>,
+    /// See [`crate::finding::Witness::named`].
+    pub named: &'a [(Name, u64)],
     pub attempt: Attempt,
     /// The variable that the finding is about.
     pub subject: Option<SymbolRef>,
@@ -32,6 +37,17 @@ pub struct Design<'a> {
     pub controls: Vec<Variant>,
     /// Variables whose final values are not results.
     pub scratch: Vec<SymbolRef>,
+    /// Only this variable's final value is a result.
+    pub result: Option<SymbolRef>,
+    /// What the code is cut down to, and the place that a run must reach. `None` for all of it.
+    pub depth: Option<Depth>,
+    pub place: Option<Span>,
+    /// Of the subject's accesses, only the one at `place` matters.
+    pub only_there: bool,
+    /// Sizes that cannot be translated are chosen. That could make up an overrun, but not a race.
+    pub may_choose_sizes: bool,
+    /// See [`crate::finding::Witness::is_implied`].
+    pub is_implied: bool,
 }
 
 impl<'a> Design<'a> {
@@ -47,6 +63,13 @@ impl<'a> Design<'a> {
             shares_subject,
             controls,
             scratch,
+            named: &[],
+            result: None,
+            depth: None,
+            place: None,
+            only_there: false,
+            may_choose_sizes: false,
+            is_implied: false,
         }
     }
 }
@@ -63,13 +86,57 @@ pub struct Rig<'a> {
     pub chosen: Vec<String>,
     pub outcomes: Vec<Outcome>,
     attempt: Attempt,
+    is_implied: bool,
+    follows_host: bool,
     written: String,
     repaired: Option<String>,
     job: Option<Job>,
 }
 
-fn geometry(site: Option<&Site>, values: &mut Values) -> Geometry {
-    let Some(launch) = site.and_then(|site| site.launch.as_ref()) else { return USUAL };
+/// More gangs or lanes than usual show no more, and fewer may hide a fault that the source rules out.
+fn geometry_of_region(Widths { gangs, workers, lanes }: Widths) -> Geometry {
+    let at_most =
+        |asked: Option<i64>, usual: u32| asked.map_or(usual, |it| it.clamp(1, usual.into()) as u32);
+    let lanes = lanes.map(|it| it.saturating_mul(workers.unwrap_or(if it == 1 { 32 } else { 1 })));
+    Geometry {
+        grid: [at_most(gangs, USUAL.grid[0]), 1, 1],
+        block: [at_most(lanes, USUAL.block[0]), 1, 1],
+        ..USUAL
+    }
+}
+
+/// A launch that is not seen has a few blocks, and one on each axis that the finding does not name.
+fn imply_geometry(launch: &LaunchSite, witness: &mut Valuation) {
+    for (sizes, usual) in [(&launch.grid, [2, 1, 1]), (&launch.block, [64, 1, 1])] {
+        for (size, usual) in sizes.iter().zip(usual) {
+            for input in size.inputs() {
+                witness.entry(input.id).or_insert(usual);
+            }
+        }
+    }
+}
+
+/// The witness with its large sizes made so small that those computed from them are small too.
+fn shrunk(witness: &Valuation, site: Option<&Site>) -> Valuation {
+    let scaled = |least: i64| -> Valuation {
+        let small = |size: i64| if size > LARGEST_SMALL { least + size % least } else { size };
+        witness.iter().map(|(id, size)| (*id, small(*size))).collect()
+    };
+    let stays_small = |values: &Valuation| {
+        site.iter().flat_map(|it| &it.bindings).all(|(_, known)| match held(known) {
+            Known::Int(size) => {
+                size.as_constant().is_some() || size.evaluate(values) <= Some(4 * LARGEST_SMALL)
+            }
+            _ => true,
+        })
+    };
+    [64, 8, 2].into_iter().map(scaled).find(stays_small).unwrap_or_else(|| scaled(8))
+}
+
+fn geometry(site: Option<&Site>, values: &mut Values, widths: Widths) -> Geometry {
+    let Some(launch) = site.and_then(|site| site.launch.as_ref()) else {
+        return geometry_of_region(widths);
+    };
     let mut sizes = |given: &[Sym; 3], usual: [u32; 3], what: &str| {
         [0, 1, 2].map(|axis| match values.of(&given[axis]) {
             Some(size) => u32::try_from(size).unwrap_or(u32::MAX),
@@ -81,10 +148,7 @@ fn geometry(site: Option<&Site>, values: &mut Values) -> Geometry {
     };
     let (grid, block) =
         (sizes(&launch.grid, USUAL.grid, "gridDim"), sizes(&launch.block, USUAL.block, "blockDim"));
-    let is_open = launch
-        .shared_bytes
-        .as_atom()
-        .is_some_and(|_| launch.shared_bytes.evaluate(values.valuation()).is_none());
+    let is_open = values.is_free(&launch.shared_bytes);
     Geometry {
         grid,
         block,
@@ -95,31 +159,46 @@ fn geometry(site: Option<&Site>, values: &mut Values) -> Geometry {
 impl<'a> Rig<'a> {
     pub fn new(program: &'a Program<'a>, design: Design<'a>) -> Result<Self> {
         let Design { code, site, attempt, .. } = design;
+        if matches!(code, Code::Kernel(kernel) if kernel.generic) && !design.may_choose_sizes {
+            return Err("a template that is never instantiated".into());
+        }
+        let mut witness = design.witness.cloned().unwrap_or_default();
+        if attempt == Attempt::Small {
+            witness = shrunk(&witness, site);
+        }
+        if let Some(launch) = site.and_then(|it| it.launch.as_ref()).filter(|_| design.is_implied) {
+            imply_geometry(launch, &mut witness);
+        }
+        let mut values = Values::new(site, &witness, code.body(), attempt == Attempt::WideData);
+        values.named = design.named;
         let mut translator = Translator::new(program, code, design.subject.as_ref());
-        // A size that is chosen apart from the arrays' could make up an overrun, so only races get one.
-        translator.placeholders = design.shares_subject.map(|_| Vec::new());
+        translator.widths = values.follow_host(program)?;
+        if values.broken(values.valuation()) > 0 {
+            return Err("no sizes were found that pass the host's conditions on the way".into());
+        }
+        translator.placeholder_size = design.may_choose_sizes.then_some(values.size());
+        if let Some(depth) = design.depth {
+            let repairs = design.controls.first().map_or(&[][..], |it| &it.repairs);
+            let Design { place, only_there, .. } = design;
+            let criterion =
+                Criterion { depth, variable: design.subject.as_ref(), place, only_there, repairs };
+            translator.slice = Slice::of(program, code, criterion, &mut values);
+            translator.chosen = values.chosen.clone();
+        }
         let written = translator
             .translate(Variant { shares_subject: design.shares_subject, ..Variant::default() })?;
         let repaired =
             design.controls.into_iter().find_map(|control| translator.translate(control).ok());
-        let body = match code {
-            Code::Kernel(kernel) => kernel.body.as_slice(),
-            Code::Region(_, region) => &region.body,
-            Code::Copy(_) => {
-                design.subject.iter().for_each(|copied| drop(translator.input(copied)));
-                &[]
-            }
-        };
-        let mut values = Values::new(
-            site,
-            design.witness.unwrap_or(&Valuation::new()),
-            body,
-            attempt == Attempt::WideData,
-        );
-        values.listed.extend(translator.placeholders.iter().flatten().cloned());
-        let geometry = geometry(site, &mut values);
-        let layout =
-            lay_out(&mut translator, &mut values, design.planted.as_ref(), &design.scratch)?;
+        if let Code::Copy(_) = code {
+            design.subject.iter().for_each(|copied| drop(translator.input(copied)));
+        }
+        translator.placeholders.retain(|it| !values.listed.contains(it));
+        values.listed.extend(translator.placeholders.iter().cloned());
+        let geometry = geometry(site, &mut values, translator.widths);
+        let mut scratch = design.scratch;
+        let inputs = translator.inputs.iter().map(|it| it.symbol.clone());
+        scratch.extend(inputs.filter(|input| design.result.as_ref().is_some_and(|it| it != input)));
+        let layout = lay_out(&mut translator, &mut values, design.planted.as_ref(), &scratch)?;
         let tag = |subject| {
             translator
                 .variables
@@ -138,10 +217,22 @@ impl<'a> Rig<'a> {
             chosen,
             outcomes: Vec::new(),
             attempt,
+            is_implied: design.is_implied,
+            follows_host: values.follows_host,
             written,
             repaired,
             job: None,
         })
+    }
+
+    /// Whether the final values of two runs mean something.
+    pub fn can_compare(&self, runs: [&Observed; 2]) -> bool {
+        self.layout.folded.is_empty() && runs.iter().all(|it| it.is_complete())
+    }
+
+    /// Whether threads wait for each other, so that they cannot be run one after another.
+    pub fn threads_meet(&self) -> bool {
+        self.translator.uses.barriers || self.translator.uses.warps
     }
 
     pub fn has_repair(&self) -> bool {
@@ -182,7 +273,7 @@ impl<'a> Rig<'a> {
 
     pub fn run(&mut self, machine: &Machine, trials: Vec<Trial>) -> Result<()> {
         let job = self.job(trials)?;
-        self.outcomes = machine.run(&job, self.attempt != Attempt::Sampled)?;
+        self.outcomes = machine.run(&job, self.attempt > Attempt::Sampled)?;
         self.job = Some(job);
         Ok(())
     }
@@ -221,6 +312,38 @@ impl<'a> Rig<'a> {
 
     fn assumptions(&self, was_sampled: bool) -> Vec<String> {
         let mut assumed = Vec::new();
+        let is_region = matches!(self.code, Code::Region(..));
+        if self.is_implied && !is_region {
+            let [grid, block] = [self.geometry.grid, self.geometry.block].map(super::launch::spell);
+            assumed.push(format!("no launch was found, so the kernel gets grid {grid} and block {block}, which its code allows"));
+        }
+        if self.follows_host {
+            assumed.push(
+                "the sizes are those that the host's own arithmetic gives, and not the finding's"
+                    .into(),
+            );
+        }
+        let Translator { slice, omissions, .. } = &self.translator;
+        if slice.drops_any() {
+            let calls = match slice.unseen.as_slice() {
+                [] => String::new(),
+                names => format!(", with the calls of `{}`", names.join("`, `")),
+            };
+            assumed.push(format!("code that the fault does not depend on was left out{calls}"));
+        }
+        if !omissions.is_empty() {
+            assumed.push(format!(
+                "some values are stand-ins, for {}",
+                omissions[..omissions.len().min(3)].join("; ")
+            ));
+        }
+        if !self.layout.folded.is_empty() {
+            let names = self.layout.folded.join("`, `");
+            assumed.push(format!(
+                "`{names}` is too large to hold, so its elements share {} MiB",
+                FOLD_BYTES >> 20
+            ));
+        }
         match self.chosen.as_slice() {
             [] => {}
             [one] => assumed.push(format!("{one} was chosen")),
@@ -239,11 +362,11 @@ impl<'a> Rig<'a> {
             }
             (_, false) => "the data is seeded".into(),
         });
-        let is_region = matches!(self.code, Code::Region(..));
-        if is_region {
+        if matches!(self.code, Code::Region(_, region) if region.offload.execution != Execution::Single)
+        {
             assumed.push(format!(
                 "loops are spread over {} gangs of {} lanes",
-                USUAL.grid[0], USUAL.block[0]
+                self.geometry.grid[0], self.geometry.block[0]
             ));
         }
         if was_sampled {

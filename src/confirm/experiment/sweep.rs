@@ -10,8 +10,8 @@ use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Trial};
 use crate::confirm::translate::{Code, Result};
 use crate::evidence::Doubt;
 use crate::finding::Finding;
-use crate::ir::{Offload, SymbolRef};
-use crate::solve::{Atom, Op, Origin, Sym, constant};
+use crate::ir::SymbolRef;
+use crate::solve::{Atom, Op, Origin, Sym};
 use crate::source::Span;
 
 const WRITTEN: &str = "as written";
@@ -116,25 +116,14 @@ fn overrun(rig: &Rig, trusted: &FxHashSet<Span>) -> Found {
     ))
 }
 
-/// A region runs on the usual gangs and lanes, though its clauses may leave it one worker, or keep
-/// a gang's own variable to one lane.
-fn may_owe_to_the_schedule(rig: &Rig, race: &Event) -> bool {
-    let Code::Region(_, region) = rig.code else { return false };
-    let Offload { gangs, workers, lanes, privates, .. } = &region.offload;
-    let may_be_one = |size| constant(size).is_none_or(|size| size <= 1);
-    gangs.iter().chain(workers).chain(lanes).any(may_be_one)
-        || privates.iter().any(|it| it.place.root() == variable(rig, race))
-}
-
 fn race(rig: &Rig, trusted: &FxHashSet<Span>) -> Found {
     let (ordered, watched) = (rig.observed(SEQUENTIAL).ok()?, rig.observed(WATCHED).ok()?);
     let is_sure = |event: &&Event| {
         let probes = [event.probe, event.details[1] as usize];
         event.kind == EventKind::WriteRead
-            && !may_owe_to_the_schedule(rig, event)
             && probes.iter().all(|probe| trusted.contains(&rig.span_of(*probe)))
     };
-    let does_harm = ordered.is_complete() && watched.is_complete() && watched.differing > 0;
+    let does_harm = rig.can_compare([ordered, watched]) && watched.differing > 0;
     let event = watched.events.iter().find(is_sure).filter(|_| does_harm)?;
     let Observed { differing, compared, .. } = watched;
     Some((

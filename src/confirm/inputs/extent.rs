@@ -140,7 +140,8 @@ impl Extent {
                 lower.unwrap_or(if count.is_some() || guess < USUAL_SIZE { 1 } else { 1 - HALO });
             let stride = bounds
                 .and_then(|bounds| bounds.stride.as_ref())
-                .filter(|_| !is_declared && !extent.is_guess);
+                // A stride that a caller decides may well leave no gaps.
+                .filter(|stride| !is_declared && !extent.is_guess && !values.is_free(stride));
             let stride =
                 stride.and_then(|stride| extent.number(Some(stride), values)).unwrap_or(packed);
             let count = count.unwrap_or(guess).max(0);

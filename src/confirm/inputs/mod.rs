@@ -1,13 +1,17 @@
 //! Lays out the inputs of translated code in one arena, and writes the code that fills them.
 
 mod extent;
+mod host;
+mod number;
 mod plant;
+mod replay;
 pub mod values;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use plant::{Plant, Planted};
 
+use super::job::FOLD_BYTES;
 use super::text::inert;
 use super::translate::{
     Form, Input, Result, Translator, constant_count, is_inline_array, is_plain,
@@ -18,6 +22,10 @@ use extent::{Axis, Extent};
 use values::{USUAL_SIZE, Values, held};
 
 const LARGEST_ARENA: i64 = 1 << 30;
+/// A larger array of numbers is folded, and so is one that would overfill half the arena.
+const LARGEST_ARRAY: i64 = 128 << 20;
+/// More than any device has.
+const LARGEST_FOLDED: i64 = 1 << 44;
 /// Pointers deeper than this are null.
 const DEEPEST_POINTER: usize = 4;
 /// The runtime's `Inputs` come first; each field is a `Ptr` or a `View` of rank 15 at most.
@@ -42,6 +50,8 @@ pub struct Layout {
     /// Seeded integers run from 1 to this, so that they are valid subscripts.
     pub index_limit: i64,
     pub has_integers: bool,
+    /// Arrays whose elements share storage, so that results cannot be compared.
+    pub folded: Vec<String>,
 }
 
 /// The way from an input to some of the memory that it leads to.
@@ -139,6 +149,10 @@ impl Builder<'_, '_> {
         };
         let descriptor = self.descriptor(symbol, self.values.known(symbol), &path)?;
         self.layout.code += &format!("if (m.first == 0) m.link(in.{field}, {descriptor});\n");
+        if self.planted.is_some_and(|it| it.symbol == *symbol && matches!(it.plant, Plant::Misread))
+        {
+            self.layout.code += &format!("if (m.first == 0) m.misread(in.{field});\n");
+        }
         Ok(())
     }
 
@@ -193,8 +207,17 @@ impl Builder<'_, '_> {
     fn reserve(&mut self, scalar: &Type, count: i64, path: &Path) -> Result<(String, i64)> {
         let element = self.translator.records.spell(scalar, path.language)?;
         let offset = (self.layout.arena_bytes + 255) / 256 * 256;
-        let end =
-            offset.saturating_add(count.saturating_mul(self.translator.records.bytes(scalar)));
+        let bytes = count.saturating_mul(self.translator.records.bytes(scalar));
+        let is_large = bytes > LARGEST_ARRAY || bytes > FOLD_BYTES && offset > LARGEST_ARENA / 2;
+        let is_copied =
+            matches!(self.plant_at(path), Some(Plant::CopyOfSection(_) | Plant::CopyOfRows { .. }));
+        let is_folded = is_large
+            && bytes < LARGEST_FOLDED
+            && path.copies == 1
+            && is_plain(scalar)
+            && !is_copied;
+        self.layout.folded.extend(is_folded.then(|| path.name()));
+        let end = offset.saturating_add(if is_folded { FOLD_BYTES } else { bytes });
         if end > LARGEST_ARENA {
             return Err(format!("inputs of more than {} GiB", LARGEST_ARENA >> 30));
         }
@@ -202,7 +225,7 @@ impl Builder<'_, '_> {
         self.buffers += 1;
         let (name, tag) = (format!("buffer{}", self.buffers), self.translator.tag(&path.root));
         self.layout.code +=
-            &format!("auto {name} = m.buffer<{element}>({offset}, {count}, {tag});\n");
+            &format!("auto {name} = m.buffer<{element}>({offset}, {count}, {tag}, {is_folded});\n");
         Ok((name, offset))
     }
 
@@ -227,7 +250,9 @@ impl Builder<'_, '_> {
             None => {
                 let total = extent.allocated.saturating_mul(path.copies);
                 let (name, offset) = self.reserve(scalar, total, path)?;
-                if path.members.is_empty() && path.tables == 0 && is_plain(scalar) {
+                let is_whole =
+                    path.members.is_empty() && !self.layout.folded.contains(&path.name());
+                if is_whole && path.tables == 0 && is_plain(scalar) {
                     let each = self.translator.records.bytes(scalar);
                     let start = extent.offset.clamp(0, total);
                     self.layout.named.push((

@@ -4,6 +4,7 @@ use super::extent::{Axis, Extent, axes_of, elements, reach};
 use super::values::USUAL_SIZE;
 use super::{Builder, Path, Wanted};
 use crate::analysis::site::{Bounds, Memory};
+use crate::confirm::job::FOLD_BYTES;
 use crate::confirm::translate::{Result, is_plain};
 use crate::ir::{Name, SymbolRef};
 use crate::solve::Sym;
@@ -27,6 +28,8 @@ pub enum Plant {
     Window { first: Sym, count: Sym },
     /// The device holds as many neighbouring elements as this section has.
     Section(Vec<Bounds>),
+    /// The code takes its address for its value, or for its descriptor.
+    Misread,
     /// The device holds the first row only.
     FirstRow,
     /// It is a block copy of this strided section.
@@ -115,7 +118,7 @@ impl Builder<'_, '_> {
         let total = extent.allocated.saturating_mul(path.copies);
         let each = self.translator.records.bytes(wanted.scalar);
         let (first, count) = match plant {
-            Plant::Whole { .. } => (0, total),
+            Plant::Whole { .. } | Plant::Misread => (0, total),
             Plant::FirstRow => (0, extent.allocated),
             Plant::Window { first, count } => {
                 let numbers = self.values.of(first).zip(self.values.of(count));
@@ -145,7 +148,9 @@ impl Builder<'_, '_> {
         };
         let start = first.clamp(0, total);
         let count = first.saturating_add(count).clamp(start, total) - start;
-        self.layout.subject_bytes = Some(count * each);
+        let is_folded = self.layout.folded.contains(&path.name());
+        self.layout.subject_bytes =
+            Some((count * each).min(if is_folded { FOLD_BYTES } else { i64::MAX }));
         self.layout.code += &format!("{buffer} = m.subject({buffer}, {start}, {count});\n");
         self.fill(buffer, wanted, total, path)
     }

@@ -4,9 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::site::{Known, Site};
 use crate::ir::{
-    Expr, LoopControl, Stmt, StmtKind, SymbolId, SymbolRef, Type, walk_exprs, walk_stmts,
+    Expr, LoopControl, Name, Stmt, StmtKind, SymbolId, SymbolRef, Type, walk_exprs, walk_stmts,
 };
-use crate::solve::{Input, Origin, Sym, Valuation, constant, fold};
+use crate::solve::{Atom, Input, Origin, Sym, Valuation, constant, fold};
 
 /// A size that the source does not give.
 pub const USUAL_SIZE: i64 = 16;
@@ -14,11 +14,19 @@ pub const USUAL_SIZE: i64 = 16;
 const WIDE_SIZE: i64 = 72;
 
 pub struct Values<'a> {
-    site: Option<&'a Site>,
-    valuation: Valuation,
+    pub(super) site: Option<&'a Site>,
+    pub(super) valuation: Valuation,
+    /// The inputs that the finding or the host's code gives a value.
+    pub(super) fixed: FxHashSet<u64>,
+    /// Where the host's own arithmetic gives another value than a formula, by the formula's address.
+    pub(super) computed: FxHashMap<usize, i64>,
+    /// The host's arithmetic has changed some of the finding's values.
+    pub follows_host: bool,
     /// Variables that start loops or arrays, and so should be small.
     starts: FxHashSet<SymbolId>,
-    chosen: FxHashMap<SymbolId, i64>,
+    pub chosen: FxHashMap<SymbolId, i64>,
+    /// The inputs that stand for variables of which the site says nothing.
+    pub named: &'a [(Name, u64)],
     wide: bool,
     /// Each value that the source does not give, as `n = 1000`.
     pub listed: Vec<String>,
@@ -31,9 +39,20 @@ pub fn held(known: &Known) -> &Known {
 
 impl<'a> Values<'a> {
     pub fn new(site: Option<&'a Site>, witness: &Valuation, body: &[Stmt], wide: bool) -> Self {
-        let (chosen, listed) = Default::default();
-        let mut values =
-            Self { site, valuation: witness.clone(), starts: starts(body), chosen, wide, listed };
+        let (chosen, computed, listed) = Default::default();
+        let (valuation, fixed) = (witness.clone(), witness.keys().copied().collect());
+        let mut values = Self {
+            site,
+            valuation,
+            fixed,
+            computed,
+            follows_host: false,
+            named: &[],
+            starts: starts(body),
+            chosen,
+            wide,
+            listed,
+        };
         for (symbol, known) in site.map_or(&[][..], |site| &site.bindings) {
             if let (Known::Int(value), true) = (held(known), values.starts.contains(&symbol.id))
                 && value.as_atom().is_some()
@@ -56,29 +75,70 @@ impl<'a> Values<'a> {
             self.choose(input);
             free.extend(Some(input.id).filter(|id| !fixed.contains_key(id)));
         });
-        let facts = self.site.map_or(&[][..], |site| &site.facts);
-        let broken = |valuation: &Valuation| {
-            facts.iter().filter(|fact| fact.evaluate(valuation) == Some(0)).count()
-        };
+        let mut candidates = vec![0, 1, 2, 4, USUAL_SIZE, 64, 256, 1024];
+        fact.has_atom(&mut |atom| {
+            let operands = if let Atom::Apply(it) = atom { &it.operands[..] } else { &[] };
+            let named = operands.iter().map(|it| it.constant_term().saturating_abs());
+            candidates.extend(named.flat_map(|it| [it, it.saturating_add(1)]));
+            false
+        });
         for id in free {
-            for candidate in [0, 1, 2, 4, USUAL_SIZE, 64, 256, 1024] {
+            for &candidate in &candidates {
                 if fact.evaluate(&self.valuation) != Some(0) {
                     return;
                 }
                 let mut changed = self.valuation.clone();
                 changed.insert(id, candidate);
-                if broken(&changed) < broken(&self.valuation) {
+                if self.broken(&changed) < self.broken(&self.valuation) {
                     self.valuation = changed;
                 }
             }
         }
     }
 
-    fn size(&self) -> i64 {
+    /// How many of the host's conditions on the way fail.
+    pub fn broken(&self, valuation: &Valuation) -> usize {
+        let facts = self.site.map_or(&[][..], |site| &site.facts);
+        facts.iter().filter(|fact| fact.evaluate(valuation) == Some(0)).count()
+    }
+
+    /// Whether it is a bare input that nothing has a say in.
+    pub fn is_free(&self, value: &Sym) -> bool {
+        matches!(value.as_atom(), Some(Atom::Input(input)) if !self.fixed.contains(&input.id))
+    }
+
+    /// Gives a free variable the first of these values that suits, if the host's conditions allow it.
+    pub fn vary(
+        &mut self,
+        symbol: &SymbolRef,
+        candidates: &[i64],
+        mut suits: impl FnMut(&mut Self) -> bool,
+    ) -> bool {
+        let input = match held(self.known(symbol)) {
+            Known::Int(value) if self.is_free(value) => value.inputs().first().map(|it| it.id),
+            Known::Unknown => None,
+            _ => return false,
+        };
+        let (before, broken) =
+            ((self.valuation.clone(), self.chosen.clone()), self.broken(&self.valuation));
+        for candidate in candidates {
+            match input {
+                Some(id) => self.valuation.insert(id, *candidate),
+                None => self.chosen.insert(symbol.id, *candidate),
+            };
+            if self.broken(&self.valuation) <= broken && suits(self) {
+                return true;
+            }
+        }
+        (self.valuation, self.chosen) = before;
+        false
+    }
+
+    pub fn size(&self) -> i64 {
         if self.wide { WIDE_SIZE } else { USUAL_SIZE }
     }
 
-    fn choose(&mut self, input: &Input) -> i64 {
+    pub(super) fn choose(&mut self, input: &Input) -> i64 {
         let value = if input.origin == Origin::Index { 1 } else { self.size() };
         *self.valuation.entry(input.id).or_insert(value)
     }
@@ -95,7 +155,10 @@ impl<'a> Values<'a> {
             let chosen = self.choose(input);
             self.list(&input.name, chosen);
         });
-        value.evaluate(&self.valuation)
+        self.computed
+            .get(&crate::confirm::slice::address(value))
+            .copied()
+            .or_else(|| value.evaluate(&self.valuation))
     }
 
     pub fn valuation(&self) -> &Valuation {
@@ -110,7 +173,14 @@ impl<'a> Values<'a> {
     pub fn integer(&mut self, symbol: &SymbolRef, known: &Known) -> i64 {
         let given = if let Known::Int(value) = held(known) { self.of(value) } else { None };
         given.or_else(|| self.chosen.get(&symbol.id).copied()).unwrap_or_else(|| {
-            let value = match symbol.ty {
+            let is_it = |name: &str| {
+                name.rsplit(['.', '%', '>'])
+                    .next()
+                    .is_some_and(|it| it.eq_ignore_ascii_case(&symbol.name))
+            };
+            let witnessed =
+                self.named.iter().find(|it| is_it(&it.0)).and_then(|it| self.valuation.get(&it.1));
+            let usual = match symbol.ty {
                 Type::Bool { .. } => i64::from(!self.wide),
                 _ if self.starts.contains(&symbol.id) => 1,
                 _ => symbol
@@ -120,6 +190,7 @@ impl<'a> Values<'a> {
                     .filter(|value| *value != 0)
                     .unwrap_or(self.size()),
             };
+            let value = witnessed.copied().unwrap_or(usual);
             self.chosen.insert(symbol.id, value);
             self.list(&symbol.name, value);
             value

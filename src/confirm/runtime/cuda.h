@@ -16,16 +16,30 @@ ACL_CALLED void start_epoch(Thread& t) {
     t.levels[1] = {block, who, THREADS, 5};
     t.levels[2] = {mix(block, ~(Word)0), who, THREADS, 0};
     t.depth = 3;
+    t.unseen_calls = 0;
 }
+
+// A call that was left out may hold a barrier, so accesses on its two sides are not compared.
+ACL_FN int may_have_met(Thread& t) { return t.unseen_calls++, 0; }
+
+// In an ordered trial each stretch between two meetings takes a vote for every thread of the block,
+// and a thread runs its part after as many of them as its turn says.
+ACL_FN Long turn(const Thread& t) { return t.trial.settings.order == FORWARDS ? t.lane() : t.lanes() - 1 - t.lane(); }
+ACL_CALLED void pass_turns(Thread& t, Long count) {
+    for (; t.trial.settings.order != AT_ONCE && count > 0; count--) vote(false);
+}
+ACL_FN void await_turn(Thread& t) { pass_turns(t, turn(t)); }
+ACL_FN void end_turn(Thread& t) { pass_turns(t, t.lanes() - turn(t)); }
 
 // Waits until no thread is at a warp operation. A round takes three votes, like theirs.
 ACL_FN void let_warps_finish(Thread& t) {
-    while (vote(false)) vote(false), vote(false), t.rounds++;
+    while (vote(false)) vote(false), vote(false), t.rounds++, pass_turns(t, t.lanes());
 }
 
 // Returns how many threads are still running; `count` gets how many of them said yes.
 ACL_CALLED int meet(Thread& t, int site, bool yes, int* count) {
     Word* chosen = &((Meeting*)t.shared)->site;
+    end_turn(t);
     let_warps_finish(t);
     if (site != NO_SITE) exchange(chosen, site);
     int running = vote(site != NO_SITE);
@@ -35,6 +49,7 @@ ACL_CALLED int meet(Thread& t, int site, bool yes, int* count) {
         t.record(DIVERGED, site, NO_VARIABLE, 0, read(chosen, 0) == (Word)site ? here : running - here, t.lanes(), 0);
     t.barriers++;
     start_epoch(t);
+    if (running) await_turn(t);
     return running;
 }
 
@@ -51,7 +66,8 @@ ACL_CALLED Word in_warp(Thread& t, WarpOp op, unsigned mask, Word value, int ope
     int me = t.lane() & 31, size = min(32ll, t.lanes() - (t.lane() & ~31));
     warp[me].value = value, warp[me].mask = mask, warp[me].waiting = 1;
     width = width < 1 || width > 32 ? 32 : width;
-    for (;; t.rounds++) {
+    end_turn(t);
+    for (;; t.rounds++, pass_turns(t, t.lanes())) {
         vote(true);
         unsigned present = 0, yes = 0, same = 0;
         bool ready = true;
@@ -72,6 +88,7 @@ ACL_CALLED Word in_warp(Thread& t, WarpOp op, unsigned mask, Word value, int ope
         vote(true);
         if (!ready) continue;
         t.levels[2].run = mix(t.levels[1].run, t.rounds++);
+        await_turn(t);
         return result;
     }
 }
@@ -100,10 +117,12 @@ ACL_CALLED Dim3 unflatten(Long index, Dim3 size) {
 template <class F> ACL_FN void launch(Thread& t, Dim3 grid, Dim3 block, bool meets, bool has_warps, F body) {
     bool alone = t.trial.settings.sequential;
     if (alone) t.gridDim = grid, t.blockDim = block;
+    if (!alone && is_left_out(t)) return;
     if (has_warps) ((Meeting*)t.shared)->lanes[t.lane()].waiting = 0;
-    for (Long turn = 0; turn < (alone ? t.gangs() * t.lanes() : 1) && t.step(); turn++) {
-        if (alone) t.blockIdx = unflatten(turn / t.lanes(), grid), t.threadIdx = unflatten(turn % t.lanes(), block);
-        if (is_left_out(t)) turn += t.lanes() - 1;
+    if (meets) await_turn(t);
+    for (Long next = 0; next < (alone ? t.gangs() * t.lanes() : 1) && t.step(); next++) {
+        if (alone) t.blockIdx = unflatten(next / t.lanes(), grid), t.threadIdx = unflatten(next % t.lanes(), block);
+        if (is_left_out(t)) next += t.lanes() - 1;
         else start_epoch(t), body();
     }
     for (int count; meets && meet(t, NO_SITE, false, &count);) {}

@@ -21,18 +21,20 @@ struct Maker {
         if (differing) fetch_add(&trial.report->differing, differing);
     }
 
-    template <class T> ACL_METHOD Ptr<T> buffer(Long offset, Long count, int variable) const {
+    template <class T> ACL_METHOD Ptr<T> buffer(Long offset, Long count, int variable, bool folded) const {
         char* begin = trial.arena + offset;
-        return {(T*)begin, {begin, begin + count * sizeof(T), variable, 0, false, false}};
+        return {(T*)begin, {begin, begin + count * sizeof(T), variable, 0, false, false, folded}};
     }
     // The buffer that the experiment is about; the device holds `held` elements from `start` on.
     template <class T> ACL_METHOD Ptr<T> subject(Ptr<T> whole, Long start, Long held) const {
         const Settings& settings = trial.settings;
         if (!settings.planted) return whole;
-        char* begin = settings.placement == IN_ARENA ? (char*)(whole + start).at : trial.special;
+        bool folded = whole.extent.folded && held * (Long)sizeof(T) > FOLD_BYTES;
+        char* in_arena = (char*)(whole + (whole.extent.folded ? 0 : start)).at;
+        char* begin = settings.placement == IN_ARENA ? in_arena : trial.special;
         bool raw = settings.unchecked;
         bool on_host = settings.placement == ON_HOST;
-        Ptr<T> part = {(T*)begin, {begin, begin + held * sizeof(T), whole.extent.variable, 0, on_host, raw}};
+        Ptr<T> part = {(T*)begin, {begin, begin + held * sizeof(T), whole.extent.variable, 0, on_host, raw, folded}};
         return part + -start;
     }
     // One of the rows that share a buffer.
@@ -47,6 +49,7 @@ struct Maker {
     template <class T, class F> ACL_METHOD void each(Ptr<T> buffer, F make) {
         Long start = (T*)buffer.extent.begin - buffer.at, end = (T*)buffer.extent.end - buffer.at;
         if (buffer.extent.on_host || trial.step == TRANSFER) return;
+        if (buffer.extent.folded) end = start + FOLD_BYTES / sizeof(T);
         for (Long i = start + first; i < end; i += stride) make(buffer.at[i], i);
     }
     template <class T> ACL_METHOD void link(T& place, typename Same<T>::type value) const {
@@ -71,6 +74,20 @@ struct Maker {
     template <class T> ACL_METHOD void real(T& place, Word seed, Long index) { set(place, fraction<T>(seed, index)); }
     template <class T> ACL_METHOD void real(Complex<T>& place, Word seed, Long index) {
         set(place, {fraction<T>(seed, index), fraction<T>(~seed, index)});
+    }
+
+    // The code is given an address, and takes it for a value.
+    template <class T> ACL_METHOD void misread(Ptr<T> scalar) const {
+        const Word ON_A_HOSTS_STACK = 0x7ffd9c3a5e10;
+        if (trial.settings.planted && trial.step == TRANSFER) *scalar.at = same_bits<T>(ON_A_HOSTS_STACK);
+    }
+    // The code is given an array's address, and takes its elements for a descriptor.
+    template <class T, int R> ACL_METHOD void misread(View<T, R>& array) const {
+        const Extent& all = array.first.extent;
+        if (!trial.settings.planted || trial.step != TRANSFER || all.end - all.begin < 8) return;
+        auto word = [&](int at) { return ((Long*)all.begin)[at % ((all.end - all.begin) / 8)]; };
+        array.first.at = (T*)(word(0) & ~15ll);
+        for (int d = 0; d < R; d++) array.axes[d] = {word(3 * d + 1), word(3 * d + 2), word(3 * d + 3) & ~15ll};
     }
 
     // What lies at element `index` if the table of these rows' addresses is taken for their data.

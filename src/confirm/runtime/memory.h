@@ -4,7 +4,7 @@ namespace acl {
 
 const int NO_VARIABLE = -1, EVERY_VARIABLE = -2, NO_SITE = -1;
 const int MOST_LEVELS = 8, MOST_SITES = 4096, MOST_EVENTS = 128;
-const Long SHADOW_CELLS = 1 << 20, HEAP_BYTES = 256 << 20, GUARD_BYTES = 64 << 20;
+const Long SHADOW_CELLS = 1 << 20, HEAP_BYTES = 256 << 20, GUARD_BYTES = 64 << 20, FOLD_BYTES = 16 << 20;
 
 // The memory that a pointer may touch.
 struct Extent {
@@ -15,6 +15,8 @@ struct Extent {
     bool on_host;
     // Accesses go straight to the hardware.
     bool unchecked;
+    // It is too large to hold, so its elements share the first FOLD_BYTES.
+    bool folded;
 };
 
 template <class T> struct Ptr {
@@ -34,7 +36,7 @@ template <class T> struct Ptr {
     template <class F, class S, int N> ACL_METHOD Ptr<F> elements(F (S::*member)[N]) const {
         Ptr<F> first = {at->*member, extent};
         char *begin = (char*)first.at, *end = (char*)(first.at + N);
-        if (extent.begin <= begin && end <= extent.end) first.extent.begin = begin, first.extent.end = end;
+        if (!extent.folded && extent.begin <= begin && end <= extent.end) first.extent.begin = begin, first.extent.end = end;
         return first;
     }
 };
@@ -155,14 +157,17 @@ struct Report {
 
 // Who has touched one address in one run of one parallel level.
 struct Shadow {
-    Word key, writer, readers[2];
+    Word key, writer, readers[2], first_value, has_other_values;
 };
 
+enum Order { AT_ONCE, FORWARDS, BACKWARDS };
 enum Placement { IN_ARENA, ON_HOST, BEFORE_GUARD, AFTER_GUARD };
 
 struct Settings {
     // The variable that the experiment is about, and where its memory lies.
     Long subject, placement;
+    // How the threads of a block run between two barriers.
+    Long order;
     // The inputs are as the finding says, and not as its repair leaves them.
     Long planted;
     Long repaired, sequential, races, unchecked, guarded, privatised, sampled, wide;

@@ -2,7 +2,7 @@
 
 namespace acl {
 
-enum Spread { OVER_GRID, OVER_GANGS, OVER_LANES, IN_TURN };
+enum Spread { OVER_GRID, OVER_GANGS, OVER_LEADERS, OVER_LANES, IN_TURN };
 
 ACL_FN void enter_region(Thread& t) {
     t.levels[0] = {mix(0, t.trial.step), t.gang(), GANGS, 0};
@@ -43,13 +43,15 @@ template <int N> struct Parallel {
     ACL_CALLED Parallel(Thread& t, Spread spread, int site, R... given) : t(t), ranges{given...} {
         for (Range& each : ranges) total = total > OPEN_END / max(each.kept, 1ll) ? OPEN_END : total * each.kept;
         Long thread = t.gang() * t.lanes() + t.lane(), first = 0;
-        Word run = mix(spread == OVER_GRID ? OVER_GANGS : spread, t.trial.step);
+        Word run = mix(spread <= OVER_LEADERS ? OVER_GANGS : spread, t.trial.step);
         if (spread == OVER_GRID) first = thread, stride = t.gangs() * t.lanes(), run = mix(run, ++t.gang_loops);
-        if (spread == OVER_GANGS) first = t.gang(), stride = t.gangs(), run = mix(run, ++t.gang_loops);
+        bool by_gang = spread == OVER_GANGS || spread == OVER_LEADERS;
+        if (by_gang) first = t.gang(), stride = t.gangs(), run = mix(run, ++t.gang_loops);
+        if (spread == OVER_LEADERS && !t.leads()) first = total;
         if (spread == OVER_LANES) first = t.lane(), stride = t.lanes(), run = mix(mix(run, t.gang()), ++t.lane_loops);
         if (spread == IN_TURN) run = mix(mix(run, thread), ++t.serial_loops);
         trip = first - stride;
-        if (t.depth < MOST_LEVELS) t.levels[t.depth] = {run, 0, site, 0};
+        if (t.depth < MOST_LEVELS) t.levels[t.depth] = {run, 0, site, 0, by_gang};
         t.depth++;
     }
     ACL_METHOD ~Parallel() { t.depth--; }

@@ -16,12 +16,21 @@ ACL_FN Word mix(Word a, Word b) {
     return x ^ x >> 32;
 }
 
+// Tells stored values apart, and is never 0.
+template <class T> ACL_FN Word digest(const T& value) {
+    Word all = 0;
+    for (unsigned at = 0; at < sizeof(T); at++) all = all * 0x100000001b3ull + ((const unsigned char*)&value)[at];
+    return all << 1 | 1;
+}
+
 // One running parallel loop, or one of the blocks, warps and lanes of a launch.
 struct Level {
     Word run;
     Long who;
     // Two workers are the same at this level when they agree above this bit.
     int loop, low_bit;
+    // Each gang runs its iterations one after another.
+    bool by_gang;
 };
 
 enum Access { READ, WRITE, ATOMIC };
@@ -31,7 +40,7 @@ struct Thread : Position {
     Level levels[MOST_LEVELS];
     int depth = 0;
     Long steps = 0;
-    Word gang_loops = 0, lane_loops = 0, serial_loops = 0, barriers = 0, rounds = 0;
+    Word gang_loops = 0, lane_loops = 0, serial_loops = 0, barriers = 0, rounds = 0, unseen_calls = 0;
     char *chunk = nullptr, *top = nullptr, *chunk_end = nullptr, *private_copy = nullptr;
 
     ACL_METHOD explicit Thread(const Trial& trial) : Position(position()), trial(trial) {}
@@ -57,7 +66,7 @@ struct Thread : Position {
         return at ? read(at, 0) : T{};
     }
     template <class T> ACL_CALLED void store(Ptr<T> to, typename Same<T>::type value, int site) {
-        T* at = (T*)admit((char*)to.at, to.extent, sizeof(T), alignof(T), WRITE, site);
+        T* at = (T*)admit((char*)to.at, to.extent, sizeof(T), alignof(T), WRITE, site, digest(value));
         if (at) write(at, value, 0);
     }
 
@@ -148,10 +157,13 @@ struct Thread : Position {
     ACL_METHOD bool guards(int variable) const { return trial.settings.guarded && concerns(variable); }
 
     // The address to use, or null for an access that is recorded as a fault and left out.
-    ACL_CALLED char* admit(char* at, Extent extent, Long size, Long alignment, Access access, int site) {
+    ACL_CALLED char* admit(char* at, Extent extent, Long size, Long alignment, Access access, int site, Word value = 0) {
         Long offset = (Word)at - (Word)extent.begin, bytes = extent.end - extent.begin;
         // A thread whose loop was cut short is on a path that the code would not take.
         if ((Word)at & (alignment - 1) || steps >= trial.settings.budget) return nullptr;
+        char* named = at;
+        if (extent.folded && offset >= 0)
+            at = extent.begin + (offset < bytes ? min(offset % FOLD_BYTES, FOLD_BYTES - size) : FOLD_BYTES + offset - bytes);
         if (extent.unchecked && offset > -GUARD_BYTES && offset < bytes + GUARD_BYTES - size) return at;
         if (extent.on_host || offset < 0 || offset > bytes - size) {
             Long element = (offset - (offset < 0 ? size - 1 : 0)) / size;
@@ -161,11 +173,12 @@ struct Thread : Position {
         }
         if (!concerns(extent.variable)) return at;
         if (!read(&trial.report->touched, 0)) write(&trial.report->touched, 1ull, 0);
-        if (trial.settings.privatised) return privatised(at, extent);
+        if (trial.settings.privatised && !extent.folded) return privatised(at, extent);
         if (trial.settings.races && site != NO_SITE) {
             let_others_run();
             for (int level = min(depth, MOST_LEVELS) - 1; level >= extent.owners; level--)
-                watch(at, level, access, site, extent.variable, offset / size);
+                if (!levels[level].by_gang || !extent.owners)
+                    watch(named, level, access, site, extent.variable, offset / size, value);
         }
         return at;
     }
@@ -193,9 +206,9 @@ struct Thread : Position {
         }
         return nullptr;
     }
-    ACL_CALLED void watch(char* at, int level, Access access, int site, int variable, Long element) {
+    ACL_CALLED void watch(char* at, int level, Access access, int site, int variable, Long element, Word value) {
         const Level& here = levels[level];
-        Shadow* cell = shadow_of(at, here.run);
+        Shadow* cell = shadow_of(at, mix(mix(here.run, unseen_calls), variable));
         if (!cell) return;
         Word me = (Word)here.who << 13 | (site % MOST_SITES) << 1 | 1;
         auto is_other = [&](Word mark) { return mark && (mark ^ me) >> (13 + here.low_bit); };
@@ -206,7 +219,12 @@ struct Thread : Position {
         };
         // Like a read, an atomic operation clashes only with a plain write.
         if (access == WRITE) {
-            clash(exchange(&cell->writer, me), WRITE_WRITE);
+            // Writes of one value leave the same, whatever their order.
+            Word first_value = compare_and_swap(&cell->first_value, 0ull, value);
+            if (!value || (first_value && first_value != value)) write(&cell->has_other_values, 1ull, 0);
+            fence();
+            Word writer = exchange(&cell->writer, me);
+            if (read(&cell->has_other_values, 0)) clash(writer, WRITE_WRITE);
             fence();
             for (Word& reader : cell->readers) clash(read(&reader, 0), WRITE_READ);
             return;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::place::NO_PROBE;
 use super::scope::{Form, Scope};
 use super::{Result, Translator};
+use crate::confirm::slice::Role;
 use crate::ir::{
     Call, Expr, Language, Procedure, ProcedureKind, Shape, Side, SymbolRef, Target, Type,
 };
@@ -42,12 +43,21 @@ impl Translator<'_> {
         let mut arguments = vec!["t".to_string()];
         for wanted in &function.parameters {
             let given = call.bind(&callee.parameters).find(|(parameter, _)| *parameter == wanted);
-            arguments.push(match given.and_then(|(_, actual)| actual) {
-                Some(actual) => self.argument(wanted, callee.language, actual)?,
-                None => "{}".into(),
+            let given = given.and_then(|(_, actual)| actual);
+            arguments.push(match given.map(|it| self.argument(wanted, callee.language, it)) {
+                Some(Err(why)) if self.slice.role_of_variable(wanted) == Role::Essential => {
+                    return Err(why);
+                }
+                Some(Ok(code)) => code,
+                _ => "{}".into(),
             });
         }
-        Ok(format!("{}({})", function.name, arguments.join(", ")))
+        let code = format!("{}({})", function.name, arguments.join(", "));
+        let unused = call.bind(&callee.parameters).filter(|it| !function.parameters.contains(it.0));
+        Ok(match self.remains(unused.filter_map(|it| it.1), false)? {
+            Some(accesses) => format!("((void)({accesses}), {code})"),
+            None => code,
+        })
     }
 
     fn argument(
@@ -140,9 +150,6 @@ impl Translator<'_> {
     }
 
     pub(super) fn body_of(&mut self, procedure: &Procedure) -> Result<String> {
-        if procedure.generic {
-            return Err("a template that is never instantiated".into());
-        }
         if !procedure.skipped.is_empty() {
             return Err(format!("a syntax error or a limit in `{}`", procedure.name));
         }

@@ -9,6 +9,7 @@ mod place;
 mod placeholder;
 mod privates;
 mod region;
+mod remains;
 mod scope;
 mod stmt;
 mod types;
@@ -20,9 +21,10 @@ use rustc_hash::FxHashMap;
 pub use scope::{Form, Input, is_constant};
 pub use types::{Records, constant_count, is_inline_array, is_plain};
 
+use super::slice::Slice;
 use super::text;
 use crate::finding::Repair;
-use crate::ir::{Language, Name, Procedure, ProcedureId, Region, SymbolRef};
+use crate::ir::{Language, Name, Procedure, ProcedureId, Region, Stmt, SymbolId, SymbolRef};
 use crate::resolve::Program;
 use crate::source::Span;
 use call::Function;
@@ -41,7 +43,15 @@ pub enum Code<'a> {
     Copy(&'a Arc<Procedure>),
 }
 
-impl Code<'_> {
+impl<'a> Code<'a> {
+    pub fn body(self) -> &'a [Stmt] {
+        match self {
+            Code::Kernel(kernel) => &kernel.body,
+            Code::Region(_, region) => &region.body,
+            Code::Copy(_) => &[],
+        }
+    }
+
     pub fn language(self) -> Language {
         let (Code::Kernel(owner) | Code::Region(owner, _) | Code::Copy(owner)) = self;
         owner.language
@@ -65,6 +75,16 @@ pub struct Variant {
     pub hoisted_barrier: Option<Span>,
     /// The subject gets no implicit private copy: in the loop with this directive, or anywhere.
     pub shares_subject: Option<Option<Span>>,
+    /// The loops run in order and no variable is copied, as if there were no directives.
+    pub is_serial: bool,
+}
+
+/// How many gangs, workers and lanes a region's clauses ask for.
+#[derive(Clone, Copy, Default)]
+pub struct Widths {
+    pub gangs: Option<i64>,
+    pub workers: Option<i64>,
+    pub lanes: Option<i64>,
 }
 
 /// What the translated code was seen to use.
@@ -82,6 +102,10 @@ pub struct Translator<'a> {
     program: &'a Program<'a>,
     code: Code<'a>,
     subject: Option<SymbolRef>,
+    pub slice: Slice,
+    pub widths: Widths,
+    /// Why some values were not computed as the source says.
+    pub omissions: Vec<String>,
     pub records: Records,
     pub probes: Vec<Probe>,
     /// The variables that pointers are tagged with, by position.
@@ -92,8 +116,12 @@ pub struct Translator<'a> {
     pub uses: Uses,
     /// How many launches the code takes.
     pub phases: usize,
-    /// The values chosen for what cannot be translated. `None` if that stops the translation instead.
-    pub placeholders: Option<Vec<String>>,
+    /// What a size that cannot be translated is taken to be. `None` if it stops the translation.
+    pub placeholder_size: Option<i64>,
+    /// The values that some undeclared names already have.
+    pub chosen: FxHashMap<SymbolId, i64>,
+    /// The values that were chosen so.
+    pub placeholders: Vec<String>,
     input_names: Names,
     probe_numbers: FxHashMap<(Span, String), usize>,
     variant: Variant,
@@ -110,6 +138,9 @@ impl<'a> Translator<'a> {
             program,
             code,
             subject: subject.cloned(),
+            slice: Slice::default(),
+            widths: Widths::default(),
+            omissions: Vec::new(),
             records: Records::default(),
             probes: Vec::new(),
             variables: Vec::new(),
@@ -117,7 +148,9 @@ impl<'a> Translator<'a> {
             shared: Vec::new(),
             uses: Uses::default(),
             phases: 1,
-            placeholders: None,
+            placeholder_size: None,
+            chosen: FxHashMap::default(),
+            placeholders: Vec::new(),
             input_names: Names::default(),
             probe_numbers: FxHashMap::default(),
             variant: Variant::default(),

@@ -1,29 +1,32 @@
 //! Values for expressions that cannot be translated, so that they do not stop an experiment on a race.
 
 use super::Translator;
-use crate::ir::{BinaryOp, Expr, ExprKind, Subscript, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, Storage, Subscript, Type};
 use crate::solve::constant;
-
-/// As for other sizes that the source does not give.
-const SIZE: i64 = 16;
 
 impl Translator<'_> {
     /// The code of a value that is chosen for `expr`, which is then listed among the assumptions.
     pub(super) fn placeholder(&mut self, expr: &Expr) -> Option<String> {
-        self.placeholders.as_ref()?;
+        let size = self.placeholder_size?;
         let (code, choice) = match &expr.kind {
             ExprKind::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), left, right) => {
                 let name = option_tested(left, right).or_else(|| option_tested(right, left))?;
                 ((*op == BinaryOp::Ne).to_string(), format!("{name} = none of the texts tested"))
             }
             ExprKind::Index(..) | ExprKind::Member(..) if self.is_fortran() => {
-                (SIZE.to_string(), format!("{} = {SIZE}", foreign_member(expr)?))
+                (size.to_string(), format!("{} = {size}", foreign_member(expr)?))
+            }
+            ExprKind::Var(symbol)
+                if symbol.storage == Storage::Unresolved
+                    && !symbol.name.eq_ignore_ascii_case("warpsize") =>
+            {
+                let value = self.chosen.get(&symbol.id).unwrap_or(&size);
+                (format!("({value})"), format!("{} = {value}", symbol.name))
             }
             _ => return None,
         };
-        let listed = self.placeholders.as_mut()?;
-        if !listed.contains(&choice) {
-            listed.push(choice);
+        if !self.placeholders.contains(&choice) {
+            self.placeholders.push(choice);
         }
         Some(code)
     }

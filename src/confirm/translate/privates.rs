@@ -4,6 +4,7 @@ use super::math::limit;
 use super::scope::{Form, Mode};
 use super::stmt::atomic_location;
 use super::{Code, Result, Translator};
+use crate::confirm::slice::Role;
 use crate::finding::Repair;
 use crate::ir::{
     BinaryOp, Execution, Expr, ExprKind, Intent, LoopControl, Offload, ParallelLoop, Private,
@@ -124,12 +125,13 @@ impl Translator<'_> {
     }
 
     fn with_repairs(&mut self, written: &[Private], directive: Span) -> Vec<Private> {
-        let mut privates = written.to_vec();
+        let mut privates = if self.variant.is_serial { Vec::new() } else { written.to_vec() };
         for repair in &self.variant.repairs {
             if let Repair::AddClause { directive: span, sharing, symbol, .. } = repair
                 && *span == directive
             {
                 self.repairs_applied += 1;
+                privates.retain(|it| it.place.root() != Some(symbol));
                 privates.push(Private { place: Expr::var(symbol, symbol.span), sharing: *sharing });
             }
         }
@@ -191,6 +193,9 @@ impl Translator<'_> {
     /// What each gang gets at the start of a region, and gives back at its end.
     pub(super) fn gang_copies(&mut self, region: &Region) -> Result<(String, String)> {
         let offload = &region.offload;
+        if self.variant.is_serial {
+            return Ok(Default::default());
+        }
         // A repair of a combined construct goes to its loop.
         let items = match offload.is_combined {
             true => offload.privates.clone(),
@@ -247,7 +252,19 @@ impl Translator<'_> {
         Ok(code)
     }
 
+    fn role_of_item(&self, item: &Expr) -> Role {
+        item.root().map_or(Role::Essential, |it| self.slice.role_of_variable(it))
+    }
+
     fn private_copy(&mut self, item: &Expr, initialised: bool) -> Result<String> {
+        match self.role_of_item(item) {
+            Role::Dropped => Ok(String::new()),
+            Role::Essential => self.new_copy(item, initialised),
+            _ => Ok(self.new_copy(item, initialised).unwrap_or_default()),
+        }
+    }
+
+    fn new_copy(&mut self, item: &Expr, initialised: bool) -> Result<String> {
         let symbol = item.variable().as_var().ok_or("a private copy of a member")?;
         let element =
             self.spell(&symbol.ty).map_err(|what| format!("{what}: `{}`", symbol.name))?;
@@ -346,6 +363,9 @@ impl Translator<'_> {
     ) -> Result<(String, String)> {
         let (mut open, mut close) = (String::new(), String::new());
         for (op, item) in reduced {
+            if self.role_of_item(item) == Role::Dropped {
+                continue;
+            }
             let symbol = item.variable().as_var().ok_or("a reduction on a member")?;
             let ty = if symbol.ty.is_pointer() {
                 symbol.ty.element().unwrap_or(&symbol.ty)

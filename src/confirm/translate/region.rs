@@ -2,11 +2,11 @@
 
 use super::scope::{Form, Mode};
 use super::stmt::holds;
-use super::{Code, Result, Translator};
+use super::{Code, Result, Translator, Widths};
 use crate::ir::{
-    Execution, Expr, Loop, LoopControl, ParallelLoop, Procedure, Region, Stmt, StmtKind, SymbolRef,
+    Execution, Expr, Levels, Loop, LoopControl, ParallelLoop, Procedure, Region, Stmt, StmtKind,
+    SymbolRef,
 };
-use crate::solve::constant;
 use std::sync::Arc;
 
 /// How many iterations a sampled run keeps of an outermost loop: over threads, and over gangs.
@@ -55,8 +55,22 @@ impl Translator<'_> {
         };
         let may_spread = |callee: &Arc<Procedure>| callee.routine.is_some_and(|it| it.levels.any());
         parallel.is_independent()
+            && !self.variant.is_serial
+            && (self.uses_gangs(parallel.levels) || self.uses_lanes(parallel.levels))
             && region.offload.execution != Execution::Single
             && self.scope.procedure.as_ref().is_none_or(may_spread)
+    }
+
+    fn uses_gangs(&self, levels: Levels) -> bool {
+        (levels.gang || !levels.any()) && self.widths.gangs != Some(1)
+    }
+
+    /// Compilers give a gang one worker unless a clause asks for more.
+    fn uses_lanes(&self, levels: Levels) -> bool {
+        let Widths { workers, lanes, .. } = self.widths;
+        let has_workers =
+            if levels.any() { levels.worker && workers != Some(1) } else { workers > Some(1) };
+        has_workers || (levels.vector || !levels.any()) && lanes != Some(1)
     }
 
     pub(super) fn has_parallel_loop(&self, stmt: &Stmt) -> bool {
@@ -66,7 +80,7 @@ impl Translator<'_> {
     fn may_use_gangs(&self, stmt: &Stmt) -> bool {
         let StmtKind::Loop(nest) = &stmt.kind else { return false };
         let levels = nest.parallel.as_ref().map(|parallel| parallel.levels).unwrap_or_default();
-        self.is_parallel(nest) && (levels.gang || !levels.any())
+        self.is_parallel(nest) && self.uses_gangs(levels)
     }
 
     /// Whether all lanes must follow the statement: to share a loop, a name or a jump.
@@ -110,12 +124,9 @@ impl Translator<'_> {
                 _ if is_kernels => false,
                 _ => body.iter().any(|stmt| holds(stmt, |inner| self.may_use_gangs(inner))),
             };
-            let is_redundant = offload.execution == Execution::Redundant;
-            let has_one_gang = is_redundant
-                && !offload.gangs.is_empty()
-                && offload.gangs.iter().all(|n| constant(n) == Some(1));
-            let is_redundant = is_redundant && !offload.gangs.is_empty() && !has_one_gang;
-            let gangs = gangs && !has_one_gang;
+            let is_redundant = offload.execution == Execution::Redundant
+                && self.widths.gangs > Some(1)
+                && !self.variant.is_serial;
             let body = self.nested(Mode::Team { gangs }, |this| {
                 let (open, close) = this.gang_copies(region)?;
                 Ok(format!("{open}{}{close}", this.statements(body)?))
@@ -144,6 +155,9 @@ impl Translator<'_> {
             }
             Mode::Team { .. } if has_inner => {
                 ("OVER_GANGS", Mode::Team { gangs: false }, SAMPLE_OVER_GANGS)
+            }
+            Mode::Team { .. } if !self.uses_lanes(directive.levels) => {
+                ("OVER_LEADERS", Mode::Thread, SAMPLE_OVER_THREADS)
             }
             Mode::Team { .. } => ("OVER_GRID", Mode::Thread, SAMPLE_OVER_THREADS),
         };

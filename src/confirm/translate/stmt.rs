@@ -3,6 +3,7 @@
 use super::place::NO_PROBE;
 use super::scope::{Form, Mode};
 use super::{Result, Translator};
+use crate::confirm::slice::Role;
 use crate::finding::Repair;
 use crate::ir::{
     Allocate, BinaryOp, Expr, ExprKind, Loop, LoopControl, Side, Space, Stmt, StmtKind, Storage,
@@ -83,8 +84,8 @@ impl Translator<'_> {
         // C++ allows no jump past a declaration, and a guard must not end a variable's life.
         let has_jumps = body.iter().any(|stmt| matches!(stmt.kind, StmtKind::Mark(_)));
         let hoists = has_jumps || body.iter().any(|stmt| self.guard_of(stmt).is_some());
-        let (first, rest): (Vec<_>, Vec<_>) =
-            body.iter().partition(|stmt| hoists && is_declaration(stmt));
+        let kept = body.iter().filter(|stmt| self.slice.role(stmt) != Role::Dropped);
+        let (first, rest): (Vec<_>, Vec<_>) = kept.partition(|stmt| hoists && is_declaration(stmt));
         let mut code =
             first.into_iter().map(|stmt| self.statement(stmt)).collect::<Result<String>>()?;
         let guards: Vec<_> = rest.iter().map(|stmt| (*stmt, self.guard_of(stmt))).collect();
@@ -154,10 +155,10 @@ impl Translator<'_> {
             self.repairs_applied += 1;
             return Ok(code + &self.atomically(target, std::slice::from_ref(stmt))?);
         }
-        Ok(code + &self.bare_statement(stmt)?)
+        Ok(code + &self.sliced(stmt)?)
     }
 
-    fn bare_statement(&mut self, stmt: &Stmt) -> Result<String> {
+    pub(super) fn bare_statement(&mut self, stmt: &Stmt) -> Result<String> {
         Ok(match &stmt.kind {
             StmtKind::Assign { target, value } => self.assign(target, value)?,
             StmtKind::Associate { name, target } => self.associate(name, target)?,
@@ -226,7 +227,7 @@ impl Translator<'_> {
         if used { format!("{kind}{}:;\n", label.0) } else { String::new() }
     }
 
-    fn leave_function(&mut self, value: Option<&Expr>) -> Result<String> {
+    pub(super) fn leave_function(&mut self, value: Option<&Expr>) -> Result<String> {
         let result =
             self.scope.procedure.as_ref().map_or(Type::Void, |procedure| procedure.result.clone());
         Ok(match (value, &result) {

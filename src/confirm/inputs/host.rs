@@ -1,0 +1,197 @@
+//! Holds the analysis's sizes against a replay of the host's arithmetic, which has the last word.
+
+use super::number::{Trust, Value};
+use super::replay::Replay;
+use super::values::{Values, held};
+use crate::analysis::site::{Known, Site};
+use crate::confirm::slice::address;
+use crate::confirm::translate::Widths;
+use crate::ir::{Expr, Region, Stmt, StmtKind};
+use crate::resolve::Program;
+use crate::solve::{Input, Origin, Sym, Valuation};
+
+/// Tried in turn on the chosen sizes, where the host's checks refuse them.
+const ROUNDINGS: [fn(i64) -> i64; 5] = [
+    |size| size,
+    |size| (size + 31) / 32 * 32,
+    |size| (size + 255) / 256 * 256,
+    |size| size.cast_unsigned().next_power_of_two().cast_signed(),
+    |size| size.min(4),
+];
+const MOST_GUESSES: usize = 4;
+
+/// What a replay has at one visit of the site.
+#[derive(Default)]
+struct Visit<'a> {
+    /// Each of the analysis's formulas, with the host's number.
+    numbers: Vec<(&'a Sym, i64, Trust)>,
+    widths: Widths,
+    /// The region's `if` clause is false.
+    stays_on_host: bool,
+}
+
+impl<'a> Visit<'a> {
+    fn at(replay: &mut Replay, site: &'a Site, stmt: &Stmt) -> Self {
+        let mut visit = Self::default();
+        let mut note = |formula: &'a Sym, value: Option<Value>| {
+            visit.numbers.extend(value.and_then(|it| Some((formula, it.integer()?, it.trust))));
+        };
+        let mut passed: Vec<(&Known, Expr)> = Vec::new();
+        if let (StmtKind::Launch(launch), Some(known)) = (&stmt.kind, &site.launch) {
+            for (formulas, given) in [(&known.grid, &launch.grid), (&known.block, &launch.block)] {
+                formulas
+                    .iter()
+                    .zip(replay.shape(given))
+                    .for_each(|(formula, it)| note(formula, it));
+            }
+            note(&known.shared_bytes, launch.shared_bytes.as_ref().and_then(|it| replay.value(it)));
+            let arguments = launch.call.bind(&known.kernel.parameters);
+            passed.extend(
+                arguments.filter_map(|(dummy, actual)| Some((site.value(dummy)?, actual?.clone()))),
+            );
+        } else {
+            passed.extend(
+                site.bindings.iter().map(|(symbol, it)| (it, Expr::var(symbol, symbol.span))),
+            );
+        }
+        for (known, expr) in passed {
+            if let (Known::Int(formula), true) = (held(known), expr.ty.is_integral()) {
+                note(formula, replay.value(&expr));
+            } else if let Known::Memory(memory) = known
+                && let Some((formula, origin)) = memory.bytes.as_ref().zip(memory.origin)
+            {
+                // One statement that allocates several arrays cannot be told apart.
+                let mut sizes =
+                    replay.allocations.iter().filter(|it| it.0 == origin).map(|it| it.1);
+                note(formula, sizes.next().filter(|_| sizes.next().is_none()));
+            }
+        }
+        if let StmtKind::Region(region) = &stmt.kind {
+            let sure = |it: &Value| it.trust < Trust::Guessed;
+            visit.widths = widths(region, &mut |expr| replay.value(expr).filter(sure)?.integer());
+            let condition = region.offload.data.condition.as_ref().and_then(|it| replay.value(it));
+            visit.stays_on_host =
+                condition.is_some_and(|it| it.trust == Trust::Given && !it.is_true());
+        }
+        visit
+    }
+
+    /// A guess counts only against a value that the analysis could not compute.
+    fn objections(&self, valuation: &Valuation) -> impl Iterator<Item = &(&'a Sym, i64, Trust)> {
+        self.numbers.iter().filter(|(formula, number, trust)| {
+            let counts =
+                *trust < Trust::Guessed || formula.mentions(&|it| it.origin == Origin::Computed);
+            counts && formula.evaluate(valuation) != Some(*number)
+        })
+    }
+}
+
+/// A size that is not known is taken to be more than one.
+fn widths(region: &Region, value: &mut dyn FnMut(&Expr) -> Option<i64>) -> Widths {
+    const SEVERAL: i64 = 32;
+    let offload = &region.offload;
+    let [gangs, workers, lanes] = [&offload.gangs, &offload.workers, &offload.lanes].map(|axes| {
+        axes.iter().map(|it| value(it).unwrap_or(SEVERAL).max(1)).reduce(i64::saturating_mul)
+    });
+    Widths { gangs, workers, lanes }
+}
+
+fn inputs_of(site: &Site) -> Vec<&Input> {
+    let launch =
+        site.launch.iter().flat_map(|it| it.grid.iter().chain(&it.block).chain([&it.shared_bytes]));
+    let bound = site.bindings.iter().filter_map(|(_, known)| match (known, held(known)) {
+        (_, Known::Int(value)) => Some(value),
+        (Known::Memory(memory), _) => memory.bytes.as_ref(),
+        _ => None,
+    });
+    launch.chain(bound).chain(&site.facts).flat_map(Sym::inputs).collect()
+}
+
+impl Values<'_> {
+    /// Makes the values those of a run of the host's code, and gives a region's widths in that run.
+    pub fn follow_host(&mut self, program: &Program) -> Result<Widths, String> {
+        let Some(site) = self.site else { return Ok(Widths::default()) };
+        let inputs = inputs_of(site);
+        let named: Vec<_> = inputs.iter().map(|input| (*input, self.choose(input))).collect();
+        let mut guesses: Vec<_> = named.iter().map(|it| it.1).filter(|it| *it > 1).collect();
+        guesses.sort_unstable_by(|a, b| b.cmp(a));
+        guesses.dedup();
+        guesses.truncate(MOST_GUESSES);
+        guesses.extend(guesses.is_empty().then(|| self.size()));
+        let mut first = None;
+        for (round, guess) in
+            ROUNDINGS.iter().flat_map(|round| guesses.iter().map(move |it| (round, *it)))
+        {
+            let round = |size: i64| if (2..1 << 40).contains(&size) { round(size) } else { size };
+            let draw =
+                |name: &str| match named.iter().find(|it| it.0.name.eq_ignore_ascii_case(name)) {
+                    Some((_, value)) => (round(*value), Trust::Matched),
+                    None => (round(guess), Trust::Guessed),
+                };
+            let mut visits = Vec::new();
+            let replay = Replay::run(program, site, &draw, &mut |replay, stmt| {
+                visits.push(Visit::at(replay, site, stmt))
+            });
+            if !visits.is_empty()
+                && !replay.is_cut_short
+                && visits.iter().all(|it| it.stays_on_host)
+            {
+                return Err("its `if` clause is false, so the region runs on the host".into());
+            }
+            if let Some(agreeing) =
+                visits.iter().find(|it| it.objections(&self.valuation).next().is_none())
+            {
+                return Ok(agreeing.widths);
+            }
+            // A later visit, which was not reached, may be the one that the finding is about.
+            let is_steady =
+                visits.len() > 1 && visits.windows(2).all(|it| it[0].numbers == it[1].numbers);
+            if replay.is_cut_short && !is_steady {
+                first = None;
+                break;
+            }
+            let objections = |it: &Visit| it.objections(&self.valuation).count();
+            first = first.or(visits.into_iter().min_by_key(objections));
+            if first.is_some() && guesses.last() == Some(&guess) {
+                break;
+            }
+        }
+        let declared = || site.region.as_ref().map(|it| widths(it, &mut crate::solve::constant));
+        Ok(first.map(|visit| self.adopt(&visit)).or_else(declared).unwrap_or_default())
+    }
+
+    fn adopt(&mut self, visit: &Visit) -> Widths {
+        let mut objections: Vec<_> = visit.objections(&self.valuation).cloned().collect();
+        objections.sort_by_key(|it| it.0.as_atom().is_none());
+        let mut settled = Vec::new();
+        for (formula, number, trust) in objections {
+            let mut inputs = formula.inputs();
+            inputs.retain(|it| {
+                !settled.contains(&it.id)
+                    && (trust < Trust::Guessed || it.origin == Origin::Computed)
+            });
+            inputs.sort_by_key(|it| it.origin != Origin::Computed);
+            let solve = |input: &&Input| {
+                let (slope, rest) = formula.linear_in(input.id)?;
+                let (slope, rest) =
+                    (slope.evaluate(&self.valuation)?, rest.evaluate(&self.valuation)?);
+                let wanted = number.checked_sub(rest)?;
+                (wanted.checked_rem(slope)? == 0).then_some((input.id, wanted.checked_div(slope)?))
+            };
+            match inputs.iter().find_map(solve) {
+                _ if formula.evaluate(&self.valuation) == Some(number) => {}
+                Some((input, value)) => {
+                    self.valuation.insert(input, value);
+                    self.fixed.insert(input);
+                    settled.push(input);
+                }
+                None if trust < Trust::Guessed => {
+                    self.computed.insert(address(formula), number);
+                }
+                None => {}
+            }
+        }
+        self.follows_host = true;
+        visit.widths
+    }
+}
