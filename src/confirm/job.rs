@@ -28,7 +28,7 @@ pub enum Placement {
     AfterGuard,
 }
 
-/// How the threads of a block run between two barriers.
+/// The order of a block's threads between two barriers, or of all the work in a sequential run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
     #[default]

@@ -50,7 +50,7 @@ pub enum Fault {
     /// A strided view is moved or indexed as if its elements were neighbours.
     Strided { symbol: SymbolRef, dims: Vec<crate::analysis::site::Bounds> },
     /// A subscript leaves its array. `elements` is the extent, where only the code implies one.
-    OutOfBounds { symbol: SymbolRef, access: Span, elements: Option<i64> },
+    OutOfBounds { symbol: SymbolRef, access: Span, elements: Option<Sym> },
     /// The device holds only these elements, counted from the start of the array.
     PartlyMapped { symbol: SymbolRef, first: Sym, count: Sym },
     /// Iterations or threads touch one element, and at least one writes it.

@@ -50,12 +50,12 @@ struct Belief {
 
 impl Contradiction {
     /// How many elements the array must have for the positions that have data.
-    pub fn elements(&self, access: &Access) -> Option<i64> {
+    pub fn elements(&self, access: &Access) -> Option<Sym> {
         let values = &self.example.values;
         let moved = (&self.position.value - &self.position.first).evaluate(values)?;
         let element =
             access.offset.evaluate(values)?.checked_div(access.bytes.evaluate(values)?)?;
-        if moved == element { self.extent.evaluate(values) } else { Some(element) }
+        Some(if moved == element { self.extent.clone() } else { element.into() })
     }
 }
 

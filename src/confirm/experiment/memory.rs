@@ -106,9 +106,10 @@ impl<'a> Case<'a> {
         &self,
         symbol: &SymbolRef,
         access: Span,
-        elements: Option<i64>,
+        elements: Option<&Sym>,
     ) -> Result<Answer> {
-        let mut design = self.planting(symbol, &[], false, Plant::Whole { elements });
+        let mut design =
+            self.planting(symbol, &[], false, Plant::Whole { elements: elements.cloned() });
         (design.controls, design.place, design.only_there) =
             (self.repaired_variants(), Some(access), true);
         self.overrun(design, symbol, access, elements)
@@ -119,7 +120,7 @@ impl<'a> Case<'a> {
         design: Design,
         symbol: &SymbolRef,
         access: Span,
-        elements: Option<i64>,
+        elements: Option<&Sym>,
     ) -> Result<Answer> {
         let mut rig = Rig::new(self.lab.program, design)?;
         // Through a member or a local pointer, the access may reach another variable's memory.
@@ -254,6 +255,19 @@ impl<'a> Case<'a> {
             let evidence = format!("the access stayed in range on these inputs{}", limits(checked));
             return Ok(rig.answer(false, evidence, traced));
         };
+        let overrun =
+            usize::try_from(event.variable).ok().and_then(|it| rig.translator.variables.get(it));
+        let is_below =
+            event.details[0] < if event.kind == EventKind::Outside { 0 } else { event.details[1] };
+        let is_chosen = !is_below && rig.subject == EVERY_VARIABLE;
+        if let Some(symbol) =
+            overrun.filter(|it| is_chosen && rig.layout.unsized_roots.contains(*it))
+        {
+            return Err(format!(
+                "the size of `{}` is not known, and a chosen one proves nothing",
+                symbol.name
+            ));
+        }
         let hardware = match rig.outcomes.last() {
             Some(Outcome::Fault(fault)) => {
                 format!("; unchecked against a guard page, the run stops with {fault}")

@@ -160,7 +160,7 @@ impl<'a> Case<'a> {
             Fault::TableAsRows { symbol } => self.scattered_rows(symbol, true),
             Fault::Strided { symbol, dims } => self.strided(symbol, dims),
             Fault::OutOfBounds { symbol, access, elements } => {
-                self.out_of_bounds(symbol, *access, *elements)
+                self.out_of_bounds(symbol, *access, elements.as_ref())
             }
             Fault::PartlyMapped { symbol, first, count } => {
                 self.partly_mapped(symbol, first, count)

@@ -6,7 +6,9 @@ use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Order, Tri
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result, Variant};
 use crate::finding::{Repair, Verdict};
-use crate::ir::{Sharing, SymbolRef};
+use crate::ir::{Sharing, Stmt, StmtKind, SymbolRef, walk_exprs};
+use crate::models::Effect;
+use crate::resolve::Program;
 use crate::source::Span;
 
 const WRITTEN: &str = "as written";
@@ -16,6 +18,7 @@ const SEQUENTIAL: &str = "sequential";
 const FORWARDS: &str = "in turn, first to last";
 const FORWARDS_AGAIN: &str = "the same again";
 const BACKWARDS: &str = "in turn, last to first";
+const DEEPEST_BARRIER: usize = 3;
 const NO_HARM: &str = "but no control shows that this does harm";
 
 fn differences(observed: &Observed, reference: &str) -> String {
@@ -55,9 +58,18 @@ impl<'a> Case<'a> {
 
     /// An added barrier is a control that needs no results, so less code does for it.
     pub(super) fn race(&self, symbol: &SymbolRef, access: Span) -> Result<Answer> {
-        if let Some(Repair::AddBarrier { .. }) = self.finding.repair {
-            let rig =
-                Rig::new(self.lab.program, self.race_design(symbol, access, Depth::StoredValues))?;
+        let program = self.lab.program;
+        let mut design = self.race_design(symbol, access, Depth::StoredValues);
+        let is_for_barrier =
+            matches!(design.code, Code::Kernel(_)) && self.finding.rule == "missing-barrier";
+        if let (Code::Kernel(kernel), true) = (design.code, is_for_barrier) {
+            let mut repairs = design.controls.first().map_or(Vec::new(), |it| it.repairs.clone());
+            let before = place_for_barrier(program, &kernel.body, access, DEEPEST_BARRIER);
+            repairs.extend(
+                before.map(|before| Repair::AddBarrier { before, language: kernel.language }),
+            );
+            design.controls = vec![Variant { repairs, ..Variant::default() }];
+            let rig = Rig::new(program, design)?;
             if rig.has_repair() {
                 let (answer, has_met) = self.against_repair(rig, symbol, access)?;
                 if answer.verdict == Verdict::Confirmed || !has_met {
@@ -65,9 +77,8 @@ impl<'a> Case<'a> {
                 }
             }
         }
-        let rig = Rig::new(self.lab.program, self.race_design(symbol, access, Depth::Results))?;
-        let is_tried = matches!(self.finding.repair, None | Some(Repair::AddBarrier { .. }));
-        match rig.threads_meet() && (is_tried || !rig.has_repair()) {
+        let rig = Rig::new(program, self.race_design(symbol, access, Depth::Results))?;
+        match rig.threads_meet() && (is_for_barrier || !rig.has_repair()) {
             true => self.against_orders(rig, symbol, access),
             false => Ok(self.against_repair(rig, symbol, access)?.0),
         }
@@ -142,6 +153,13 @@ impl<'a> Case<'a> {
             (reference == SEQUENTIAL).then(|| rig.sequential()).into_iter().collect();
         trials.extend(rig.has_repair().then(|| Trial { repaired: true, ..watched(REPAIRED) }));
         trials.push(watched(WRITTEN));
+        let backwards = Trial {
+            name: BACKWARDS.into(),
+            order: Order::Backwards,
+            compare: true,
+            ..rig.sequential()
+        };
+        trials.extend((reference == SEQUENTIAL && !rig.has_repair()).then_some(backwards));
         let may_privatise = self.is_about_scratch() && rig.subject != EVERY_VARIABLE;
         trials.extend(may_privatise.then(|| Trial { privatised: true, ..watched(PRIVATE) }));
         rig.run(self.lab.machine, trials)?;
@@ -151,7 +169,8 @@ impl<'a> Case<'a> {
             format!("the compiler keeps one copy of `{}` for all iterations", symbol.name)
         });
         let has_met = race_in(&rig, rig.observed(WRITTEN)?, access).is_some();
-        let (is_confirmed, evidence) = judge(&rig, access, reference, &symbol.name)?;
+        let (is_confirmed, evidence) =
+            judge(&rig, access, reference, &symbol.name, self.finding.rule == "missing-barrier")?;
         Ok((rig.answer(is_confirmed, evidence, traced), has_met))
     }
 }
@@ -173,6 +192,40 @@ fn race_in(rig: &Rig, observed: &Observed, access: Span) -> Option<Event> {
         .copied()
 }
 
+/// The innermost statement around the access that no branch of its own procedure guards.
+fn place_for_barrier(program: &Program, body: &[Stmt], access: Span, depth: usize) -> Option<Span> {
+    if let Some(stmt) =
+        body.iter().find(|it| it.span.contains(access) && !matches!(it.kind, StmtKind::Declare(_)))
+    {
+        let inner = match &stmt.kind {
+            StmtKind::Block { body, .. } => place_for_barrier(program, body, access, 0),
+            StmtKind::Loop(nest) if holds_barrier(program, &nest.body) => {
+                place_for_barrier(program, &nest.body, access, 0)
+            }
+            _ => None,
+        };
+        return inner.or(Some(stmt.span));
+    }
+    let mut found = None;
+    walk_exprs(body, &mut |expr| {
+        let callee = expr
+            .as_call()
+            .filter(|_| found.is_none() && depth > 0)
+            .and_then(|it| program.callee(it));
+        found = found.or_else(|| place_for_barrier(program, &callee?.body, access, depth - 1));
+    });
+    found
+}
+
+/// If so, all threads make the same trips.
+fn holds_barrier(program: &Program, body: &[Stmt]) -> bool {
+    let mut found = false;
+    walk_exprs(body, &mut |expr| {
+        found |= expr.as_call().and_then(|it| program.effect(it)) == Some(Effect::BlockBarrier)
+    });
+    found
+}
+
 fn no_race(written: &Observed, name: &str) -> String {
     let seen = if written.touched_subject {
         "no two workers met on one element of"
@@ -182,7 +235,13 @@ fn no_race(written: &Observed, name: &str) -> String {
     format!("{seen} `{name}` on these inputs{}", limits(written))
 }
 
-fn judge(rig: &Rig, access: Span, reference: &str, name: &str) -> Result<(bool, String)> {
+fn judge(
+    rig: &Rig,
+    access: Span,
+    reference: &str,
+    name: &str,
+    has_barrier: bool,
+) -> Result<(bool, String)> {
     let written = rig.observed(WRITTEN)?;
     let Some(race) = race_in(rig, written, access) else {
         return Ok((false, no_race(written, name)));
@@ -197,12 +256,21 @@ fn judge(rig: &Rig, access: Span, reference: &str, name: &str) -> Result<(bool, 
         race_in(rig, control, access)
             .is_some_and(|left| rig.is_at(&left, access) || !rig.is_at(&race, access))
     };
+    let divergences =
+        |run: &Observed| run.events.iter().filter(|it| it.kind == EventKind::Diverged).count();
+    let is_sound = |control: &Observed| {
+        !control.out_of_heap && (divergences(control) == 0 || divergences(written) > 0)
+    };
     let repaired =
-        rig.observed(REPAIRED).ok().filter(|control| !remains(control) && !control.out_of_heap);
+        rig.observed(REPAIRED).ok().filter(|control| !remains(control) && is_sound(control));
     let private = rig
         .observed(PRIVATE)
         .ok()
         .filter(|control| is_comparable && control.is_complete() && control.differing == 0);
+    let reversed = rig
+        .observed(BACKWARDS)
+        .ok()
+        .filter(|it| is_comparable && it.is_complete() && it.differing > 0);
     // In a region, a race on values that are all equal is no fault.
     let is_equal = matches!(rig.code, Code::Region(..))
         && is_comparable
@@ -212,12 +280,16 @@ fn judge(rig: &Rig, access: Span, reference: &str, name: &str) -> Result<(bool, 
             .iter()
             .any(|it| it.kind != EventKind::WriteRead && it.is_race() && rig.is_on_subject(it));
     let control = match (repaired, private) {
+        _ if reversed.is_some() && written.differing == 0 => {
+            format!("in order from last to first, {} do", reversed.map_or(0, |it| it.differing))
+        }
         _ if is_equal => return Ok((false, format!("{evidence}; {NO_HARM}"))),
         (Some(control), _) if is_comparable && reference == SEQUENTIAL && control.is_complete() => {
             format!("with the suggested repair they do not meet, and {} differ", control.differing)
         }
         (Some(control), _) => {
-            format!("with the suggested repair they do not meet{}", limits(control))
+            let how = if has_barrier { "a barrier between them" } else { "the suggested repair" };
+            format!("with {how} they do not meet{}", limits(control))
         }
         (None, Some(_)) => format!("with a copy of `{name}` for each thread, none differ"),
         // Running in order is the repair of last resort, and proves something only if results change.

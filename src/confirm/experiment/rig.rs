@@ -9,7 +9,7 @@ use crate::confirm::job::{EVERY_VARIABLE, FOLD_BYTES, Job, NO_VARIABLE, Observed
 use crate::confirm::program::{Geometry, Parts};
 use crate::confirm::slice::{Criterion, Depth, Slice};
 use crate::confirm::translate::{Code, Result, Translator, Variant, Widths};
-use crate::finding::Verdict;
+use crate::finding::{Repair, Verdict};
 use crate::ir::{Execution, Name, SymbolRef};
 use crate::resolve::Program;
 use crate::solve::{Sym, Valuation};
@@ -156,6 +156,26 @@ fn geometry(site: Option<&Site>, values: &mut Values, widths: Widths) -> Geometr
     }
 }
 
+/// The code as written, and the first control that translates.
+fn translate(
+    translator: &mut Translator,
+    shares_subject: Option<Option<Span>>,
+    controls: Vec<Variant>,
+) -> Result<(String, Option<String>)> {
+    // An added barrier asks which trial it is in, so one translation does for both.
+    let adds_barriers = |it: &&Variant| {
+        !it.repairs.is_empty()
+            && it.repairs.iter().all(|it| matches!(it, Repair::AddBarrier { .. }))
+    };
+    if let Some(both) =
+        controls.first().filter(adds_barriers).and_then(|it| translator.translate(it.clone()).ok())
+    {
+        return Ok((both, Some("using written::run;\n".into())));
+    }
+    let written = translator.translate(Variant { shares_subject, ..Variant::default() })?;
+    Ok((written, controls.into_iter().find_map(|control| translator.translate(control).ok())))
+}
+
 impl<'a> Rig<'a> {
     pub fn new(program: &'a Program<'a>, design: Design<'a>) -> Result<Self> {
         let Design { code, site, attempt, .. } = design;
@@ -173,7 +193,7 @@ impl<'a> Rig<'a> {
         values.named = design.named;
         let mut translator = Translator::new(program, code, design.subject.as_ref());
         translator.widths = values.follow_host(program)?;
-        if values.broken(values.valuation()) > 0 {
+        if !values.passes_checks() {
             return Err("no sizes were found that pass the host's conditions on the way".into());
         }
         translator.placeholder_size = design.may_choose_sizes.then_some(values.size());
@@ -185,10 +205,8 @@ impl<'a> Rig<'a> {
             translator.slice = Slice::of(program, code, criterion, &mut values);
             translator.chosen = values.chosen.clone();
         }
-        let written = translator
-            .translate(Variant { shares_subject: design.shares_subject, ..Variant::default() })?;
-        let repaired =
-            design.controls.into_iter().find_map(|control| translator.translate(control).ok());
+        let (written, repaired) =
+            translate(&mut translator, design.shares_subject, design.controls)?;
         if let Code::Copy(_) = code {
             design.subject.iter().for_each(|copied| drop(translator.input(copied)));
         }

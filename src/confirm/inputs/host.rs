@@ -1,8 +1,10 @@
 //! Holds the analysis's sizes against a replay of the host's arithmetic, which has the last word.
 
+use rustc_hash::FxHashSet;
+
 use super::number::{Trust, Value};
-use super::replay::Replay;
-use super::values::{Values, held};
+use super::replay::{Draw, Replay};
+use super::values::{Values, held, is_called};
 use crate::analysis::site::{Known, Site};
 use crate::confirm::slice::address;
 use crate::confirm::translate::Widths;
@@ -18,7 +20,7 @@ const ROUNDINGS: [fn(i64) -> i64; 5] = [
     |size| size.cast_unsigned().next_power_of_two().cast_signed(),
     |size| size.min(4),
 ];
-const MOST_GUESSES: usize = 4;
+const MOST_GUESSES: usize = 6;
 
 /// What a replay has at one visit of the site.
 #[derive(Default)]
@@ -96,7 +98,17 @@ fn widths(region: &Region, value: &mut dyn FnMut(&Expr) -> Option<i64>) -> Width
     Widths { gangs, workers, lanes }
 }
 
-fn inputs_of(site: &Site) -> Vec<&Input> {
+/// `None` if a visit that was not reached may be the one that the finding is about.
+fn visits_of<'a>(program: &Program, site: &'a Site, draw: &Draw) -> Option<Vec<Visit<'a>>> {
+    let mut visits = Vec::new();
+    let replay = Replay::run(program, site, draw, &mut |replay, stmt| {
+        visits.push(Visit::at(replay, site, stmt))
+    });
+    let is_steady = visits.len() > 1 && visits.windows(2).all(|it| it[0].numbers == it[1].numbers);
+    (is_steady || !replay.is_cut_short).then_some(visits)
+}
+
+fn formulas_of(site: &Site) -> impl Iterator<Item = &Sym> {
     let launch =
         site.launch.iter().flat_map(|it| it.grid.iter().chain(&it.block).chain([&it.shared_bytes]));
     let bound = site.bindings.iter().filter_map(|(_, known)| match (known, held(known)) {
@@ -104,64 +116,68 @@ fn inputs_of(site: &Site) -> Vec<&Input> {
         (Known::Memory(memory), _) => memory.bytes.as_ref(),
         _ => None,
     });
-    launch.chain(bound).chain(&site.facts).flat_map(Sym::inputs).collect()
+    launch.chain(bound)
 }
 
 impl Values<'_> {
     /// Makes the values those of a run of the host's code, and gives a region's widths in that run.
     pub fn follow_host(&mut self, program: &Program) -> Result<Widths, String> {
         let Some(site) = self.site else { return Ok(Widths::default()) };
-        let inputs = inputs_of(site);
-        let named: Vec<_> = inputs.iter().map(|input| (*input, self.choose(input))).collect();
+        let inputs = formulas_of(site).chain(&site.facts).flat_map(Sym::inputs);
+        let named: Vec<_> = inputs.map(|input| (input, self.choose(input))).collect();
         let mut guesses: Vec<_> = named.iter().map(|it| it.1).filter(|it| *it > 1).collect();
         guesses.sort_unstable_by(|a, b| b.cmp(a));
         guesses.dedup();
         guesses.truncate(MOST_GUESSES);
         guesses.extend(guesses.is_empty().then(|| self.size()));
-        let mut first = None;
-        for (round, guess) in
-            ROUNDINGS.iter().flat_map(|round| guesses.iter().map(move |it| (round, *it)))
-        {
+        let declared = site.region.as_ref().map(|it| widths(it, &mut crate::solve::constant));
+        for round in ROUNDINGS {
             let round = |size: i64| if (2..1 << 40).contains(&size) { round(size) } else { size };
-            let draw =
-                |name: &str| match named.iter().find(|it| it.0.name.eq_ignore_ascii_case(name)) {
-                    Some((_, value)) => (round(*value), Trust::Matched),
-                    None => (round(guess), Trust::Guessed),
-                };
             let mut visits = Vec::new();
-            let replay = Replay::run(program, site, &draw, &mut |replay, stmt| {
-                visits.push(Visit::at(replay, site, stmt))
-            });
-            if !visits.is_empty()
-                && !replay.is_cut_short
-                && visits.iter().all(|it| it.stays_on_host)
-            {
-                return Err("its `if` clause is false, so the region runs on the host".into());
+            for guess in &guesses {
+                let draw = |name: &str| match named.iter().find(|it| is_called(&it.0.name, name)) {
+                    Some((_, value)) => (round(*value), Trust::Matched),
+                    None => (round(*guess), Trust::Guessed),
+                };
+                let Some(more) = visits_of(program, site, &draw) else {
+                    return Ok(declared.unwrap_or_default());
+                };
+                visits.extend(more);
             }
-            if let Some(agreeing) =
-                visits.iter().find(|it| it.objections(&self.valuation).next().is_none())
-            {
-                return Ok(agreeing.widths);
+            // A guess that gives another number says nothing against one that some guess gives.
+            let numbers = visits.iter().flat_map(|visit| &visit.numbers);
+            let agreed: FxHashSet<_> = numbers
+                .filter(|it| it.0.evaluate(&self.valuation) == Some(it.1))
+                .map(|it| address(it.0))
+                .collect();
+            for visit in &mut visits {
+                visit
+                    .numbers
+                    .retain(|it| it.2 < Trust::Guessed || !agreed.contains(&address(it.0)));
             }
-            // A later visit, which was not reached, may be the one that the finding is about.
-            let is_steady =
-                visits.len() > 1 && visits.windows(2).all(|it| it[0].numbers == it[1].numbers);
-            if replay.is_cut_short && !is_steady {
-                first = None;
-                break;
-            }
-            let objections = |it: &Visit| it.objections(&self.valuation).count();
-            first = first.or(visits.into_iter().min_by_key(objections));
-            if first.is_some() && guesses.last() == Some(&guess) {
-                break;
+            let worth = |it: &Visit| (it.stays_on_host, it.objections(&self.valuation).count());
+            match visits.into_iter().min_by_key(worth) {
+                Some(visit) if visit.stays_on_host => {
+                    return Err("its `if` clause is false, so the region runs on the host".into());
+                }
+                Some(visit) => return Ok(self.adopt(&visit)),
+                None => {}
             }
         }
-        let declared = || site.region.as_ref().map(|it| widths(it, &mut crate::solve::constant));
-        Ok(first.map(|visit| self.adopt(&visit)).or_else(declared).unwrap_or_default())
+        Ok(declared.unwrap_or_default())
+    }
+
+    /// Whether the host's conditions on the sizes in use all hold.
+    pub fn passes_checks(&self) -> bool {
+        let Some(site) = self.site else { return true };
+        let used: Vec<_> = formulas_of(site).flat_map(Sym::inputs).collect();
+        let mut checks = site.facts.iter().filter(|fact| fact.mentions(&|it| used.contains(&it)));
+        checks.all(|fact| fact.evaluate(&self.valuation) != Some(0))
     }
 
     fn adopt(&mut self, visit: &Visit) -> Widths {
         let mut objections: Vec<_> = visit.objections(&self.valuation).cloned().collect();
+        self.follows_host = !objections.is_empty();
         objections.sort_by_key(|it| it.0.as_atom().is_none());
         let mut settled = Vec::new();
         for (formula, number, trust) in objections {
@@ -191,7 +207,6 @@ impl Values<'_> {
                 None => {}
             }
         }
-        self.follows_host = true;
         visit.widths
     }
 }

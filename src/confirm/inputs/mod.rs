@@ -47,6 +47,7 @@ pub struct Layout {
     pub inexact: FxHashSet<SymbolRef>,
     /// Variables whose size is a guess.
     pub guessed: Vec<String>,
+    pub unsized_roots: FxHashSet<SymbolRef>,
     /// Seeded integers run from 1 to this, so that they are valid subscripts.
     pub index_limit: i64,
     pub has_integers: bool,
@@ -284,6 +285,7 @@ impl Builder<'_, '_> {
         }
         if extent.is_guess && !self.layout.guessed.contains(&path.name()) {
             self.layout.guessed.push(path.name());
+            self.layout.unsized_roots.extend(path.members.is_empty().then(|| path.root.clone()));
         }
         let lengths = extent.axes.iter().map(|axis| axis.count).chain([extent.allocated]);
         // Very short dimensions hold components, and are not what index arrays point into.

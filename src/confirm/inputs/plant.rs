@@ -23,7 +23,7 @@ pub struct Planted {
 #[derive(Clone)]
 pub enum Plant {
     /// All of it goes where the trial says; `elements` is its size where only the code implies one.
-    Whole { elements: Option<i64> },
+    Whole { elements: Option<Sym> },
     /// The device holds only these elements.
     Window { first: Sym, count: Sym },
     /// The device holds as many neighbouring elements as this section has.
@@ -62,6 +62,9 @@ impl Builder<'_, '_> {
             Some(Plant::Whole { elements: Some(count) })
                 if memory.is_none_or(|memory| memory.bytes.is_none()) =>
             {
+                // A bare number holds only for the finding's own sizes.
+                let is_stale = self.values.follows_host && count.as_constant().is_some();
+                let Some(count) = self.values.of(&count).filter(|_| !is_stale) else { return };
                 if let ([axis], true) = (extent.axes.as_mut_slice(), extent.is_guess) {
                     *axis = Axis {
                         lower: axis.lower.max(i64::from(axis.lower != 0)),

@@ -37,6 +37,11 @@ pub fn held(known: &Known) -> &Known {
     if let Known::Memory(memory) = known { &memory.contents } else { known }
 }
 
+/// Whether an input, such as `grid.nx`, is a variable or a member of this name.
+pub fn is_called(input: &str, name: &str) -> bool {
+    input.rsplit(['.', '%', '>']).next().is_some_and(|last| last.eq_ignore_ascii_case(name))
+}
+
 impl<'a> Values<'a> {
     pub fn new(site: Option<&'a Site>, witness: &Valuation, body: &[Stmt], wide: bool) -> Self {
         let (chosen, computed, listed) = Default::default();
@@ -82,13 +87,13 @@ impl<'a> Values<'a> {
             candidates.extend(named.flat_map(|it| [it, it.saturating_add(1)]));
             false
         });
-        for id in free {
+        for ids in free.chunks(1).chain([&free[..]]) {
             for &candidate in &candidates {
                 if fact.evaluate(&self.valuation) != Some(0) {
                     return;
                 }
                 let mut changed = self.valuation.clone();
-                changed.insert(id, candidate);
+                changed.extend(ids.iter().map(|id| (*id, candidate)));
                 if self.broken(&changed) < self.broken(&self.valuation) {
                     self.valuation = changed;
                 }
@@ -97,7 +102,7 @@ impl<'a> Values<'a> {
     }
 
     /// How many of the host's conditions on the way fail.
-    pub fn broken(&self, valuation: &Valuation) -> usize {
+    fn broken(&self, valuation: &Valuation) -> usize {
         let facts = self.site.map_or(&[][..], |site| &site.facts);
         facts.iter().filter(|fact| fact.evaluate(valuation) == Some(0)).count()
     }
@@ -161,10 +166,6 @@ impl<'a> Values<'a> {
             .or_else(|| value.evaluate(&self.valuation))
     }
 
-    pub fn valuation(&self) -> &Valuation {
-        &self.valuation
-    }
-
     pub fn known(&self, symbol: &SymbolRef) -> &'a Known {
         self.site.and_then(|site| site.value(symbol)).unwrap_or(&Known::Unknown)
     }
@@ -173,13 +174,8 @@ impl<'a> Values<'a> {
     pub fn integer(&mut self, symbol: &SymbolRef, known: &Known) -> i64 {
         let given = if let Known::Int(value) = held(known) { self.of(value) } else { None };
         given.or_else(|| self.chosen.get(&symbol.id).copied()).unwrap_or_else(|| {
-            let is_it = |name: &str| {
-                name.rsplit(['.', '%', '>'])
-                    .next()
-                    .is_some_and(|it| it.eq_ignore_ascii_case(&symbol.name))
-            };
-            let witnessed =
-                self.named.iter().find(|it| is_it(&it.0)).and_then(|it| self.valuation.get(&it.1));
+            let input = self.named.iter().find(|it| is_called(&it.0, &symbol.name));
+            let witnessed = input.and_then(|it| self.valuation.get(&it.1));
             let usual = match symbol.ty {
                 Type::Bool { .. } => i64::from(!self.wide),
                 _ if self.starts.contains(&symbol.id) => 1,

@@ -26,7 +26,10 @@ ACL_FN int may_have_met(Thread& t) { return t.unseen_calls++, 0; }
 // and a thread runs its part after as many of them as its turn says.
 ACL_FN Long turn(const Thread& t) { return t.trial.settings.order == FORWARDS ? t.lane() : t.lanes() - 1 - t.lane(); }
 ACL_CALLED void pass_turns(Thread& t, Long count) {
-    for (; t.trial.settings.order != AT_ONCE && count > 0; count--) vote(false);
+    if (t.trial.settings.order == AT_ONCE) return;
+    // One thread runs at a time, so each step takes as long as a step of them all.
+    t.steps = min(t.steps + count, t.trial.settings.budget - 1);
+    for (; count > 0; count--) vote(false);
 }
 ACL_FN void await_turn(Thread& t) { pass_turns(t, turn(t)); }
 ACL_FN void end_turn(Thread& t) { pass_turns(t, t.lanes() - turn(t)); }
@@ -121,7 +124,8 @@ template <class F> ACL_FN void launch(Thread& t, Dim3 grid, Dim3 block, bool mee
     if (has_warps) ((Meeting*)t.shared)->lanes[t.lane()].waiting = 0;
     if (meets) await_turn(t);
     for (Long next = 0; next < (alone ? t.gangs() * t.lanes() : 1) && t.step(); next++) {
-        if (alone) t.blockIdx = unflatten(next / t.lanes(), grid), t.threadIdx = unflatten(next % t.lanes(), block);
+        Long who = t.trial.settings.order == BACKWARDS ? t.gangs() * t.lanes() - 1 - next : next;
+        if (alone) t.blockIdx = unflatten(who / t.lanes(), grid), t.threadIdx = unflatten(who % t.lanes(), block);
         if (is_left_out(t)) next += t.lanes() - 1;
         else start_epoch(t), body();
     }

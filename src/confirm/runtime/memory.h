@@ -166,7 +166,7 @@ enum Placement { IN_ARENA, ON_HOST, BEFORE_GUARD, AFTER_GUARD };
 struct Settings {
     // The variable that the experiment is about, and where its memory lies.
     Long subject, placement;
-    // How the threads of a block run between two barriers.
+    // The order of a block's threads between two barriers, or of all the work in a sequential run.
     Long order;
     // The inputs are as the finding says, and not as its repair leaves them.
     Long planted;

@@ -59,7 +59,7 @@ template <int N> struct Parallel {
     ACL_CALLED bool next() {
         if ((trip += stride) >= total || !t.step()) return false;
         const int bits = 51 / N;
-        Long left = trip, who = 0;
+        Long left = t.trial.settings.order == BACKWARDS ? total - 1 - trip : trip, who = 0;
         for (int d = N - 1; d >= 0; left /= ranges[d--].kept) {
             index[d] = ranges[d].at(left % ranges[d].kept);
             who = who << bits | (index[d] & ((1ll << bits) - 1));

@@ -88,6 +88,14 @@ struct Thread : Position {
         return array.first.bytes_on(bytes);
     }
 
+    // One call for an access, since each call adds to the time of compiling.
+    template <class T, int R, class... I> ACL_CALLED T get(const View<T, R>& array, int site, I... given) {
+        return load(element(array, site, given...), site);
+    }
+    template <class T, int R, class... I> ACL_CALLED void put(T value, const View<T, R>& array, int site, I... given) {
+        store(element(array, site, given...), value, site);
+    }
+
     // Replaces the value by `change(old)` in one indivisible step, and returns the old one.
     template <class T, class F> ACL_METHOD T atomic(Ptr<T> target, int site, F change) {
         T* at = (T*)admit((char*)target.at, target.extent, sizeof(T), alignof(T), ATOMIC, site);

@@ -6,7 +6,7 @@ use super::outline::Outline;
 use crate::analysis::site::Known;
 use crate::confirm::inputs::values::Values;
 use crate::confirm::translate::is_plain;
-use crate::ir::{Expr, ExprKind, Intent, Procedure, StmtKind, SymbolId, SymbolRef, Type};
+use crate::ir::{Expr, ExprKind, Intent, Procedure, Shape, StmtKind, SymbolId, SymbolRef, Type};
 
 #[derive(Default)]
 pub struct Aliases {
@@ -56,8 +56,10 @@ impl Aliases {
         match &expr.kind {
             ExprKind::Var(symbol) => {
                 let has = symbol.attributes;
-                let overlaid =
-                    (has.dynamic_shared || has.overlaid).then(|| SymbolId::of("overlaid"));
+                // Fortran's automatic shared arrays lie side by side.
+                let is_open = has.dynamic_shared
+                    && symbol.ty.as_array().is_none_or(|it| it.shape != Shape::Explicit);
+                let overlaid = (is_open || has.overlaid).then(|| SymbolId::of("overlaid"));
                 let allocation = match values.known(symbol) {
                     Known::Memory(memory) => Some(SymbolId::of(("allocation", memory.object))),
                     _ => None,

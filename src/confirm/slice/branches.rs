@@ -8,15 +8,15 @@ use crate::confirm::inputs::values::Values;
 use crate::confirm::translate::is_constant;
 use crate::ir::{
     BinaryOp, Expr, ExprKind, Intent, LoopControl, Stmt, StmtKind, Storage, SymbolId, SymbolRef,
-    UnaryOp,
+    Type, UnaryOp,
 };
 use crate::models::Effect;
 use crate::resolve::Program;
 use crate::solve::{Sym, constant, fold};
 
-/// The integer and logical inputs that the code never changes.
+/// The scalar inputs that the code never changes.
 pub struct Switches<'a> {
-    fixed: FxHashSet<SymbolId>,
+    pub fixed: FxHashSet<SymbolId>,
     criterion: Criterion<'a>,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Switches<'a> {
             let owner = outline.bodies[node.body].procedure;
             let is_input = |symbol: &SymbolRef| match symbol.storage {
                 Storage::Unresolved => criterion.depth > super::Depth::Accesses,
-                _ if !symbol.ty.is_integral() || is_constant(symbol) => false,
+                _ if !symbol.ty.is_number() || is_constant(symbol) => false,
                 _ if symbol.attributes.volatile || symbol.space == crate::ir::Space::Shared => {
                     false
                 }
@@ -106,7 +106,9 @@ impl<'a> Switches<'a> {
     fn number(&self, expr: &Expr, values: &mut Values) -> Option<Sym> {
         fold(expr, &mut |leaf| match leaf.as_var()? {
             symbol if is_constant(symbol) => self.number(symbol.value.as_ref()?, values),
-            symbol if self.fixed.contains(&symbol.id) => {
+            symbol
+                if self.fixed.contains(&symbol.id) && !matches!(symbol.ty, Type::Real { .. }) =>
+            {
                 Some(values.integer(symbol, values.known(symbol)).into())
             }
             _ => None,
@@ -164,9 +166,13 @@ impl<'a> Switches<'a> {
                     candidates.extend(constant(part).into_iter().flat_map(near));
                 });
                 candidates.extend([1, 0]);
-                variables_in(condition).into_iter().any(|symbol| {
-                    values.vary(symbol, &candidates, |it| self.truth(condition, it) == Some(wanted))
-                })
+                variables_in(condition).into_iter().filter(|it| self.fixed.contains(&it.id)).any(
+                    |symbol| {
+                        values.vary(symbol, &candidates, |it| {
+                            self.truth(condition, it) == Some(wanted)
+                        })
+                    },
+                )
             }
         }
     }

@@ -65,6 +65,8 @@ pub struct Slice {
     /// The accesses and calls that must happen even where no value is needed.
     watched: FxHashSet<usize>,
     variables: Option<FxHashMap<SymbolId, Role>>,
+    /// The scalar inputs that the code never sets.
+    pub unchanged: FxHashSet<SymbolId>,
     /// The dropped calls of procedures that have no definition.
     pub unseen: Vec<Name>,
     /// Keeps the addresses valid.
@@ -90,7 +92,7 @@ impl Slice {
         });
         let aliases = Aliases::of(&live, values);
         let slice = Demand::new(program, &live, &aliases, criterion).into_slice();
-        Slice { taken, _callees: callees.into_vec(), ..slice }
+        Slice { taken, unchanged: switches.fixed, _callees: callees.into_vec(), ..slice }
     }
 
     pub fn role(&self, stmt: &Stmt) -> Role {

@@ -64,7 +64,10 @@ impl Translator<'_> {
             return Ok(lvalue);
         }
         let probe = self.probe_of(place);
-        Ok(format!("t.load({}, {probe})", self.address(place, &probe)?))
+        Ok(match self.fortran_element(place, &probe)? {
+            Some(element) => format!("t.get({element})"),
+            None => format!("t.load({}, {probe})", self.address(place, &probe)?),
+        })
     }
 
     pub(super) fn store(&mut self, place: &Expr, value: &str) -> Result<String> {
@@ -75,7 +78,34 @@ impl Translator<'_> {
             return Err("an assignment to something that is not a variable".into());
         }
         let probe = self.probe_of(place);
-        Ok(format!("t.store({}, {value}, {probe});\n", self.address(place, &probe)?))
+        Ok(match self.fortran_element(place, &probe)? {
+            Some(element) => format!("t.put<{}>({value}, {element});\n", self.spell(&place.ty)?),
+            None => format!("t.store({}, {value}, {probe});\n", self.address(place, &probe)?),
+        })
+    }
+
+    /// The array, the probe and the subscripts, for the runtime's calls that take all three.
+    fn fortran_element(&mut self, place: &Expr, probe: &str) -> Result<Option<String>> {
+        match &place.kind {
+            ExprKind::Index(base, subscripts)
+                if self.is_fortran() && !place.ty.is_array() && self.has_address(place) =>
+            {
+                if base.ty.rank() != subscripts.len() {
+                    return Err("subscripts that do not match the array's rank".into());
+                }
+                let indices = self.indices(subscripts)?;
+                Ok(Some(format!("{}, {probe}, {indices}", self.view(base)?)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn indices(&mut self, subscripts: &[Subscript]) -> Result<String> {
+        let index = |subscript: &Subscript| match subscript {
+            Subscript::At(index) => self.value(index),
+            _ => Err("a substring or section".into()),
+        };
+        Ok(subscripts.iter().map(index).collect::<Result<Vec<_>>>()?.join(", "))
     }
 
     /// A `Ptr` to the first scalar of a place. A bad subscript is reported at `probe`.
@@ -106,7 +136,10 @@ impl Translator<'_> {
                     is_inline_array(field) || Form::of(field, self.scope.language) == Form::Value;
                 Ok(if inline { slot } else { format!("t.load({slot}, {})", self.probe_of(place)) })
             }
-            ExprKind::Index(base, subscripts) => self.element(base, subscripts, probe),
+            ExprKind::Index(base, subscripts) => match self.fortran_element(place, probe)? {
+                Some(element) => Ok(format!("t.element({element})")),
+                None => self.element(base, subscripts, probe),
+            },
             _ => Err("an expression with no address".into()),
         }
     }
@@ -119,20 +152,7 @@ impl Translator<'_> {
     }
 
     fn element(&mut self, base: &Expr, subscripts: &[Subscript], probe: &str) -> Result<String> {
-        let mut indices = Vec::new();
-        for subscript in subscripts {
-            let Subscript::At(index) = subscript else {
-                return Err("a substring or section".into());
-            };
-            indices.push(self.value(index)?);
-        }
-        let indices = indices.join(", ");
-        if self.is_fortran() {
-            if base.ty.rank() != subscripts.len() {
-                return Err("subscripts that do not match the array's rank".into());
-            }
-            return Ok(format!("t.element({}, {probe}, {indices})", self.view(base)?));
-        }
+        let indices = self.indices(subscripts)?;
         let row = base.ty.element().ok_or("a subscript on a type that was not resolved")?;
         let (first, each) = (self.value(base)?, self.count(row)?);
         // The first extent of an array parameter is only a comment.

@@ -244,7 +244,7 @@ impl Translator<'_> {
             }
             _ => false,
         };
-        if unchanged
+        if (unchanged || self.slice.unchanged.contains(&symbol.id))
             && !symbol.attributes.pointer
             && !symbol.attributes.allocatable
             && !symbol.attributes.optional

@@ -145,7 +145,10 @@ impl Translator<'_> {
         let adds_barrier = |repair: &Repair| matches!(repair, Repair::AddBarrier { before, .. } if starts_here(*before));
         if self.variant.repairs.iter().any(adds_barrier) {
             self.repairs_applied += 1;
-            code += &format!("{});\n", self.barrier_at(stmt.span, "the added barrier")?);
+            code += &format!(
+                "if (t.trial.settings.repaired) {});\n",
+                self.barrier_at(stmt.span, "the added barrier")?
+            );
         }
         let makes_atomic = |repair: &Repair| matches!(repair, Repair::AddAtomic { statement, .. } if statement.contains(stmt.span));
         if let StmtKind::Assign { target, .. } = &stmt.kind
