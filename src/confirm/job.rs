@@ -80,7 +80,8 @@ impl Trial {
             self.sampled,
             self.wide,
         ];
-        let budget = if self.sampled { 1 << 16 } else { 1 << 18 };
+        let budget =
+            1 << (if self.sampled { 16 } else { 18 } + if self.sequential { 3 } else { 0 });
         [self.subject, self.placement as i64, self.order as i64]
             .into_iter()
             .chain(flags.map(i64::from))

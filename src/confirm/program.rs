@@ -104,7 +104,7 @@ impl Parts<'_, '_> {
 
     /// Where each shared variable lies, and the size of a block's shared memory.
     fn shared_memory(&mut self, trials: &[Trial]) -> (String, i64) {
-        const UNKNOWN_DYNAMIC_SHARED: i64 = 32 << 10;
+        const UNKNOWN_DYNAMIC_SHARED: i64 = 46 << 10;
         let lanes = trials
             .iter()
             .map(|trial| trial.block.iter().fold(1, |all, n| (all * i64::from(*n)).min(1024)));
@@ -123,7 +123,8 @@ impl Parts<'_, '_> {
             places.push(bytes.map(|bytes| (end, bytes)));
             end += (bytes.unwrap_or(0) + 15) / 16 * 16;
         }
-        let needed = if places.contains(&None) { UNKNOWN_DYNAMIC_SHARED } else { 0 };
+        let needed =
+            if places.contains(&None) { (UNKNOWN_DYNAMIC_SHARED - end).max(16 << 10) } else { 0 };
         let dynamic = self
             .launch
             .and_then(|launch| launch.dynamic_shared)

@@ -23,7 +23,7 @@ const OTHER_RULES: [&str; 9] = [
 ];
 const ON_CPU: [&str; 3] = ["confirm", "--backend", "cpu"];
 
-fn has_backend(backend: &str) -> bool {
+pub fn has_backend(backend: &str) -> bool {
     if backend == "cpu" {
         return installed("c++");
     }
@@ -173,13 +173,14 @@ fn a_fault_that_does_not_happen_is_not_confirmed() {
 
 #[test]
 fn what_cannot_run_says_why_and_is_still_reported() {
-    for (body, why) in
-        [("asm(\"exit;\");", "inline assembly"), ("system(\"touch ran\");", "`system`")]
-    {
+    for (body, why) in [
+        ("i += tex1Dfetch<int>(table, i);", "`tex1Dfetch`"),
+        ("i += system(\"touch ran\");", "`system`"),
+    ] {
         if has_backend("cpu") {
             let project = Project::with(&[(
                 "main.cu",
-                &launching(&format!("if (i < n) a[i] = 1;\n{body}"), ON_HOST),
+                &launching(&format!("{body}\nif (i < n) a[i] = 1;"), ON_HOST),
             )]);
             let report = project.report(&ON_CPU);
             let finding = report.alarms().find(|f| f.rule == "host-pointer-to-kernel").unwrap();
@@ -220,7 +221,7 @@ fn names_and_strings_stay_text() {
 #[test]
 fn an_endless_loop_is_stopped_and_the_next_experiment_runs() {
     if has_backend("cpu") {
-        let endless = launching("while (n > 0) {}\nif (i < n) a[i] = 1;", ON_HOST);
+        let endless = launching("while (n > 0) i *= 1;\nif (i < n) a[i] = 1;", ON_HOST);
         let project = Project::with(&[
             ("a/main.cu", &endless),
             ("b/main.cu", &launching("a[i] = 1;", ON_DEVICE)),

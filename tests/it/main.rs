@@ -6,6 +6,8 @@ mod builds;
 mod cli;
 mod clients;
 mod confirm;
+mod confirm_bias;
+mod confirm_reach;
 mod coverage;
 mod data_programs;
 mod fix_safety;

@@ -10,7 +10,7 @@ use libloading::Library;
 use super::process;
 
 /// A longer source takes up to a minute to optimise, which its run does not repay.
-const MOST_OPTIMISED_BYTES: usize = 128 << 10;
+const MOST_OPTIMISED_BYTES: usize = 80 << 10;
 /// Where toolkits, the HPC SDK and Python's wheels keep it, below some root. `*` is any folder.
 const FOLDERS: [&str; 10] = [
     "",
@@ -159,8 +159,9 @@ impl Nvrtc {
         let architecture = format!("-arch={architecture}");
         let mut options = vec![architecture.as_str(), "-std=c++17", "-w", "-default-device"];
         options.extend((self.version()? >= [12, 4]).then_some("-minimal"));
+        // With `-Ofc=max`, a barrier that threads reach on different paths is an illegal instruction.
         let is_large = source.len() > MOST_OPTIMISED_BYTES && self.version()? >= [13, 0];
-        options.extend(is_large.then_some("-Ofc=max"));
+        options.extend(is_large.then_some("-Ofc=mid"));
         let options = options.into_iter().map(text).collect::<Result<Vec<_>, _>>()?;
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         let source = text(source)?;

@@ -278,7 +278,7 @@ fn judge(
         && !written
             .events
             .iter()
-            .any(|it| it.kind != EventKind::WriteRead && it.is_race() && rig.is_on_subject(it));
+            .any(|it| it.kind == EventKind::WriteWrite && rig.is_on_subject(it));
     let control = match (repaired, private) {
         _ if reversed.is_some() && written.differing == 0 => {
             format!("in order from last to first, {} do", reversed.map_or(0, |it| it.differing))

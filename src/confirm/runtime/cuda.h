@@ -27,8 +27,7 @@ ACL_FN int may_have_met(Thread& t) { return t.unseen_calls++, 0; }
 ACL_FN Long turn(const Thread& t) { return t.trial.settings.order == FORWARDS ? t.lane() : t.lanes() - 1 - t.lane(); }
 ACL_CALLED void pass_turns(Thread& t, Long count) {
     if (t.trial.settings.order == AT_ONCE) return;
-    // One thread runs at a time, so each step takes as long as a step of them all.
-    t.steps = min(t.steps + count, t.trial.settings.budget - 1);
+    t.step(count / 16);
     for (; count > 0; count--) vote(false);
 }
 ACL_FN void await_turn(Thread& t) { pass_turns(t, turn(t)); }
@@ -42,6 +41,7 @@ ACL_FN void let_warps_finish(Thread& t) {
 // Returns how many threads are still running; `count` gets how many of them said yes.
 ACL_CALLED int meet(Thread& t, int site, bool yes, int* count) {
     Word* chosen = &((Meeting*)t.shared)->site;
+    t.step(4);
     end_turn(t);
     let_warps_finish(t);
     if (site != NO_SITE) exchange(chosen, site);
@@ -69,6 +69,7 @@ ACL_CALLED Word in_warp(Thread& t, WarpOp op, unsigned mask, Word value, int ope
     int me = t.lane() & 31, size = min(32ll, t.lanes() - (t.lane() & ~31));
     warp[me].value = value, warp[me].mask = mask, warp[me].waiting = 1;
     width = width < 1 || width > 32 ? 32 : width;
+    t.step(16);
     end_turn(t);
     for (;; t.rounds++, pass_turns(t, t.lanes())) {
         vote(true);

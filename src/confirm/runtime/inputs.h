@@ -64,7 +64,8 @@ struct Maker {
     }
 
     template <class T> ACL_METHOD void integer(T& place, Word seed, Long index, Long lowest, Long highest) {
-        if (trial.settings.wide && highest > lowest + 1) lowest = 0, highest = 4 * highest;
+        // Counters start at zero, so the first element does.
+        if (trial.settings.wide && highest > lowest + 1) lowest = 0, highest = index ? 4 * highest : 0;
         set(place, (T)(lowest + (Long)(mix(seed, index) % (highest - lowest + 1))));
     }
     template <class T> ACL_METHOD T fraction(Word seed, Long index) const {

@@ -171,7 +171,7 @@ struct Settings {
     // The inputs are as the finding says, and not as its repair leaves them.
     Long planted;
     Long repaired, sequential, races, unchecked, guarded, privatised, sampled, wide;
-    // How many loop trips each thread may make.
+    // How many steps each thread may make.
     Long budget;
 };
 

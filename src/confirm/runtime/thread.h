@@ -51,8 +51,11 @@ struct Thread : Position {
     ACL_METHOD Long gangs() const { return (Long)gridDim.x * gridDim.y * gridDim.z; }
     ACL_METHOD bool leads() const { return lane() == 0; }
 
-    // Every loop asks before each trip. When one thread runs out, all stop.
-    ACL_METHOD bool step() { return (++steps & 1023) && steps < trial.settings.budget ? true : may_go_on(); }
+    // Every loop trip and every access is paid for, roughly by its time. When one thread runs out, all stop.
+    ACL_METHOD bool step(Long cost = 1) {
+        steps += cost;
+        return (steps & 1023) >= cost && steps < trial.settings.budget ? true : may_go_on();
+    }
     ACL_CALLED bool may_go_on() {
         let_others_run();
         if (steps < trial.settings.budget && !read(&trial.report->out_of_steps, 0)) return true;
@@ -168,7 +171,8 @@ struct Thread : Position {
     ACL_CALLED char* admit(char* at, Extent extent, Long size, Long alignment, Access access, int site, Word value = 0) {
         Long offset = (Word)at - (Word)extent.begin, bytes = extent.end - extent.begin;
         // A thread whose loop was cut short is on a path that the code would not take.
-        if ((Word)at & (alignment - 1) || steps >= trial.settings.budget) return nullptr;
+        bool takes_turns = trial.settings.order != AT_ONCE && !trial.settings.sequential;
+        if ((Word)at & (alignment - 1) || !step(takes_turns ? 1 + lanes() / 8 : 1)) return nullptr;
         char* named = at;
         if (extent.folded && offset >= 0)
             at = extent.begin + (offset < bytes ? min(offset % FOLD_BYTES, FOLD_BYTES - size) : FOLD_BYTES + offset - bytes);
@@ -216,6 +220,7 @@ struct Thread : Position {
     }
     ACL_CALLED void watch(char* at, int level, Access access, int site, int variable, Long element, Word value) {
         const Level& here = levels[level];
+        step(8);
         Shadow* cell = shadow_of(at, mix(mix(here.run, unseen_calls), variable));
         if (!cell) return;
         Word me = (Word)here.who << 13 | (site % MOST_SITES) << 1 | 1;
@@ -245,8 +250,8 @@ struct Thread : Position {
     }
 
     ACL_CALLED void record(int kind, int site, int variable, int level, Long a, Long b, Long c) {
-        if (site == NO_SITE || steps >= trial.settings.budget) return;
         Report& report = *trial.report;
+        if (site == NO_SITE || read(&report.out_of_steps, 0)) return;
         Word bit = 1ull << (kind + 8 * concerns(variable)), *seen = &report.seen[site % MOST_SITES];
         if (read(seen, 0) & bit || fetch_or(seen, bit) & bit) return;
         // Half of the log is kept for the variable that the experiment is about.

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::constant_count;
 use super::{Code, Result, Translator};
+use crate::confirm::slice::Role;
 use crate::ir::{
     Expr, Language, Procedure, Shape, Side, Space, Storage, SymbolId, SymbolRef, Type,
 };
@@ -400,7 +401,18 @@ impl Translator<'_> {
         }
         let is_assumed = !is_automatic(&symbol);
         let earlier = |local: &&SymbolRef| is_assumed || local.span < symbol.span;
-        procedure.locals.iter().filter(is_automatic).filter(earlier).cloned().collect()
+        // Where sizes may be chosen, the room that the others take does not matter.
+        let counts = |local: &&SymbolRef| {
+            self.placeholder_size.is_none() || self.slice.role_of_variable(local) != Role::Dropped
+        };
+        procedure
+            .locals
+            .iter()
+            .filter(is_automatic)
+            .filter(earlier)
+            .filter(counts)
+            .cloned()
+            .collect()
     }
 }
 
