@@ -29,7 +29,7 @@ fn what_an_overrun_does_not_depend_on_is_left_out() {
         (
             "float",
             "curandState s;\ncurand_init(1, 2, 0, &s);\na[i] = curand_uniform(&s);",
-            "`curand_init`",
+            "left out",
         ),
         ("__half2", "a[i] = __hadd2(a[i], a[i]);", "left out"),
     ];

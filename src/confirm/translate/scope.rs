@@ -400,19 +400,15 @@ impl Translator<'_> {
             return Vec::new();
         }
         let is_assumed = !is_automatic(&symbol);
-        let earlier = |local: &&SymbolRef| is_assumed || local.span < symbol.span;
-        // Where sizes may be chosen, the room that the others take does not matter.
-        let counts = |local: &&SymbolRef| {
-            self.placeholder_size.is_none() || self.slice.role_of_variable(local) != Role::Dropped
+        let earlier = |local: &&SymbolRef| match self.placeholder_size {
+            // Sizes that were chosen may not all fit, so the subject comes first.
+            Some(_) if self.is_subject(symbol) || self.is_subject(local) => {
+                !self.is_subject(symbol)
+            }
+            Some(_) if self.slice.role_of_variable(local) == Role::Dropped => false,
+            _ => is_assumed || local.span < symbol.span,
         };
-        procedure
-            .locals
-            .iter()
-            .filter(is_automatic)
-            .filter(earlier)
-            .filter(counts)
-            .cloned()
-            .collect()
+        procedure.locals.iter().filter(is_automatic).filter(earlier).cloned().collect()
     }
 }
 
