@@ -1,4 +1,5 @@
-// One logical OpenACC 3.3, `!$cuf` or PGI Accelerator directive, with continuation lines joined.
+// One logical OpenACC 3.3, OpenMP 5.2, `!$cuf` or PGI Accelerator directive, with continuation
+// lines joined.
 //
 // Every clause has one shape, a word with optional arguments, so that a misspelt clause still
 // parses. `src/frontend/directive/vocabulary.rs` says which clauses each directive takes.
@@ -64,6 +65,9 @@ const openacc = ($, args, one) => seq(
   optional(field('arguments', alias(args, $.arguments))),
   clauses($, one));
 
+// The words of an OpenMP directive's name combine freely, so they have the shape of clauses too.
+const openmp = ($, one) => seq(/omp/i, clauses($, one));
+
 export default grammar({
   name: 'directive',
 
@@ -71,8 +75,9 @@ export default grammar({
 
   rules: {
     directive: $ => choice(
-      seq('!$', choice(openacc($, $._fortran_arguments, $._fortran_clause), $._cuf)),
-      seq('#pragma', openacc($, $._c_arguments, $._c_clause)),
+      seq('!$', choice(
+        openacc($, $._fortran_arguments, $._fortran_clause), openmp($, $._fortran_clause), $._cuf)),
+      seq('#pragma', choice(openacc($, $._c_arguments, $._c_clause), openmp($, $._c_clause))),
     ),
 
     directive_name: _ => phrases([...CONSTRUCTS, ...STANDALONE]),

@@ -141,6 +141,7 @@ impl Finder<'_> {
         match callee.routine {
             _ if is_device(&callee) => Status::Met,
             Some(_) if promised.is_some() || is_named || compiled_together => Status::Met,
+            Some(routine) if !routine.needs_announcing => Status::Met,
             Some(_) => Status::Unannounced { callee },
             None if compiled_together => {
                 if self.seen.insert(callee.id) {

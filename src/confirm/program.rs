@@ -12,7 +12,7 @@ const DEVICE_RUNTIME: [&str; 7] = [
     include_str!("runtime/math.h"),
     include_str!("runtime/memory.h"),
     include_str!("runtime/thread.h"),
-    include_str!("runtime/openacc.h"),
+    include_str!("runtime/region.h"),
     include_str!("runtime/cuda.h"),
     include_str!("runtime/inputs.h"),
 ];

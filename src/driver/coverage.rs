@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::entry::{Answers, site_key};
 use super::{AnalyzedRegion, Report};
 use crate::ir::{
-    ExprKind, Procedure, ProcedureKind, RemarkKind, Side, Stmt, StmtKind, Storage, walk_exprs,
-    walk_stmts,
+    ExprKind, Notation, Procedure, ProcedureKind, RemarkKind, Side, Stmt, StmtKind, Storage,
+    walk_exprs, walk_stmts,
 };
 use crate::resolve::Program;
 use crate::source::{FileId, Skipped, Span};
@@ -20,26 +20,38 @@ pub struct LoweredRegion {
     span: Span,
     /// With its body.
     whole: Span,
+    notation: Notation,
     procedure: Arc<Procedure>,
     /// Why it does not count as analysed.
     gap: Option<Skipped>,
 }
 
 pub fn regions_of(procedure: &Arc<Procedure>) -> Vec<LoweredRegion> {
-    let region = |span, whole, body| LoweredRegion {
+    let region = |span, whole, body, notation| LoweredRegion {
         span,
+        notation,
         whole,
         procedure: procedure.clone(),
         gap: gap(procedure, whole, body),
     };
     let mut regions = Vec::new();
     if procedure.side == Side::Kernel && procedure.kind == ProcedureKind::Routine {
-        regions.push(region(procedure.name_span, procedure.span, &procedure.body));
+        regions.push(region(
+            procedure.name_span,
+            procedure.span,
+            &procedure.body,
+            Notation::default(),
+        ));
     }
     walk_stmts(&procedure.body, &mut |stmt| {
         if let StmtKind::Region(construct) = &stmt.kind {
             let span = construct.offload.span();
-            regions.push(region(span, span.to(stmt.span), &construct.body));
+            regions.push(region(
+                span,
+                span.to(stmt.span),
+                &construct.body,
+                construct.offload.data.notation,
+            ));
         }
     });
     regions
@@ -136,7 +148,11 @@ pub fn account(
     summary.skipped.extend(written.iter().filter_map(|written| written.skipped.clone()));
     summary.missing_includes = program.index.missing_includes(&files);
     summary.files = files.len();
-    summary.openmp_regions = written.iter().map(|written| written.openmp_regions).sum();
+    // A macro may make a directive that is not written out.
+    let is_openmp = |it: &&(Span, Status)| matches!(it.1, Status::Lowered(region) if region.notation == Notation::OpenMp);
+    let lowered = regions.0.values().filter(is_openmp).map(|it| it.0);
+    let openmp = lowered.chain(written.iter().flat_map(|it| it.openmp_regions.clone()));
+    summary.openmp_regions = openmp.filter_map(|it| regions.key(it)).collect::<BTreeSet<_>>().len();
     let is_in_region = |span: &&Span| {
         let before = regions.0.range(..=(span.file, span.start)).next_back();
         matches!(before, Some((_, (_, Status::Lowered(region)))) if region.whole.contains(**span))

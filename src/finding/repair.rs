@@ -47,7 +47,7 @@ pub enum Repair {
     /// Puts a block-wide barrier before a statement.
     AddBarrier { before: Span, language: Language },
     /// Makes an update atomic.
-    AddAtomic { statement: Span, language: Language },
+    AddAtomic { statement: Span, language: Language, notation: crate::ir::Notation },
     /// Respells part of a directive.
     Respell { old: Span, new: String },
 }

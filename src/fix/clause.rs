@@ -55,8 +55,10 @@ pub fn add(layout: &Layout, directive: Range<usize>, kind: Sharing, name: &str) 
 
 /// A reduction's variable may stay in a data clause, which says where its result goes.
 fn clashes(clause: &str, added: Sharing) -> bool {
-    let is_data = ["copy", "create", "present", "deviceptr"].iter().any(|it| clause.contains(it));
-    let is_private = matches!(clause, "private" | "firstprivate" | "reduction");
+    let is_data =
+        ["copy", "create", "present", "deviceptr", "map"].iter().any(|it| clause.contains(it));
+    let is_private =
+        matches!(clause, "private" | "firstprivate" | "lastprivate" | "shared" | "reduction");
     is_private || is_data && !matches!(added, Sharing::Reduction(_))
 }
 
@@ -143,7 +145,7 @@ fn directive_code(layout: &Layout, lines: Range<usize>) -> Option<String> {
 
 fn pragma_code(text: &str) -> Option<String> {
     let rest = text.trim_start().strip_prefix('#')?.trim_start().strip_prefix("pragma")?;
-    let mut rest = rest.trim_start().strip_prefix("acc")?;
+    let mut rest = ["acc", "omp"].iter().find_map(|it| rest.trim_start().strip_prefix(it))?;
     let mut code = " ".repeat(text.len() - rest.len());
     while let Some(c) = rest.chars().next() {
         let blank = match c {

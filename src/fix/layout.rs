@@ -141,7 +141,7 @@ pub fn indentation(line: &str) -> &str {
 pub fn sentinel(line: &str) -> Option<&str> {
     let word = line.trim_start().get(..5)?;
     let comment = word.starts_with('!') || line.starts_with(['c', 'C', '*']);
-    let known = ["$acc", "$cuf", "@acc", "@cuf"];
+    let known = ["$acc", "$cuf", "@acc", "@cuf", "$omp"];
     let name = word.get(1..)?;
     (comment && known.iter().any(|known| name.eq_ignore_ascii_case(known))).then_some(word)
 }

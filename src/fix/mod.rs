@@ -95,7 +95,7 @@ impl Fix {
             | Repair::AddGuard { statements: span, language, .. }
             | Repair::Replace { old: span, language, .. }
             | Repair::AddBarrier { before: span, language }
-            | Repair::AddAtomic { statement: span, language } => (*span, Some(*language)),
+            | Repair::AddAtomic { statement: span, language, .. } => (*span, Some(*language)),
             Repair::Respell { old, .. } => (*old, None),
         };
         let file = sources.get(span.file);
@@ -120,10 +120,10 @@ impl Fix {
             Repair::Replace { new, .. } => expression::replace(&layout, span, new),
             Repair::AddGuard { condition, .. } => statement::guard(&layout, span, condition),
             Repair::AddBarrier { .. } => statement::barrier(&layout, span),
-            Repair::AddAtomic { .. } => {
+            Repair::AddAtomic { notation, .. } => {
                 let in_kernel =
                     finding.witness.as_ref().filter(|it| !it.is_implied)?.site.launch.is_some();
-                statement::atomic(&layout, span, in_kernel)
+                statement::atomic(&layout, span, in_kernel, *notation)
             }
             Repair::Respell { .. } if span.expanded => None,
             Repair::Respell { new, .. } => clause::respell(&layout, range, new),

@@ -6,6 +6,7 @@ use super::Rewrite;
 use super::expression::spell;
 use super::layout::{Layout, cased_like, indentation, sentinel};
 use crate::ir::Expr;
+use crate::ir::Notation;
 use crate::source::Span;
 
 pub fn guard(layout: &Layout, statements: Span, condition: &Expr) -> Option<Rewrite> {
@@ -47,7 +48,12 @@ pub fn barrier(layout: &Layout, before: Span) -> Option<Rewrite> {
     insert_line(layout, start, line, format!("add `{call}`"))
 }
 
-pub fn atomic(layout: &Layout, statement: Span, in_kernel: bool) -> Option<Rewrite> {
+pub fn atomic(
+    layout: &Layout,
+    statement: Span,
+    in_kernel: bool,
+    notation: Notation,
+) -> Option<Rewrite> {
     let range = whole_statements(layout, statement)?;
     if in_kernel {
         return atomic_add(layout, range);
@@ -58,10 +64,11 @@ pub fn atomic(layout: &Layout, statement: Span, in_kernel: bool) -> Option<Rewri
         return None;
     }
     let indent = if layout.fixed { "" } else { layout.file.line_before(range.start) };
+    let sentinel = if notation == Notation::OpenMp { "omp" } else { "acc" };
     let directive = if layout.is_fortran() {
-        cased_like("!$acc atomic update", next_end_keyword(layout, range.end))
+        cased_like(&format!("!${sentinel} atomic update"), next_end_keyword(layout, range.end))
     } else {
-        "#pragma acc atomic update".into()
+        format!("#pragma {sentinel} atomic update")
     };
     insert_line(layout, range.start, format!("{indent}{directive}"), format!("add `{directive}`"))
 }

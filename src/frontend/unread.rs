@@ -1,10 +1,10 @@
-//! Makes opaque what a directive governs that is not read: OpenMP's, or one that a template left unfinished.
+//! Makes opaque what a directive governs that a template left unfinished.
 
 use std::ops::Range;
 
 use super::jumps::bodies;
 use crate::ir::{Command, Stmt, StmtKind, SymbolRef, walk_exprs, walk_stmts};
-use crate::preprocess::{DirectiveLine, Sentinel, Target, Text, split_word};
+use crate::preprocess::{DirectiveLine, Sentinel, Text, split_word};
 use crate::source::{Skipped, Span};
 
 const UNREAD: &str = "a template's expression in this directive could not be evaluated";
@@ -12,23 +12,10 @@ const UNREAD: &str = "a template's expression in this directive could not be eva
 /// Applies the directives in `range` of the text to `body`, and returns what that skips.
 pub fn apply(text: &Text, range: Range<usize>, body: &mut Vec<Stmt>) -> Vec<Skipped> {
     let lines = text.directives_in(&range);
-    for (at, line) in lines.iter().enumerate() {
-        let end = || {
-            let next = lines[at + 1..]
-                .iter()
-                .find(|it| matches!(it.sentinel, Sentinel::OpenMp(Target::Code | Target::End)));
-            let written =
-                next.filter(|it| it.sentinel == Sentinel::OpenMp(Target::End)).map(|it| it.span);
-            written.or_else(|| closing_brace(text, line.offset))
-        };
-        match line.sentinel {
-            Sentinel::OpenMp(Target::Code) => hide(body, line, end()),
-            Sentinel::Unread if line.opens_region() || is_loop(line) => hide(body, line, None),
-            Sentinel::OpenMp(Target::Data) | Sentinel::Unread => remap(body, line.span),
-            _ => {}
-        }
-    }
     let unread = lines.iter().filter(|line| line.sentinel == Sentinel::Unread);
+    for line in unread.clone() {
+        if line.opens_region() || is_loop(line) { hide(body, line) } else { remap(body, line.span) }
+    }
     unread.map(|line| Skipped { span: line.span, reason: UNREAD.into() }).collect()
 }
 
@@ -36,40 +23,25 @@ fn is_loop(line: &DirectiveLine) -> bool {
     split_word(split_word(line.text.as_str()).1.trim_start()).0.eq_ignore_ascii_case("loop")
 }
 
-/// The end of the block that starts at `offset`, if one does.
-fn closing_brace(text: &Text, offset: usize) -> Option<Span> {
-    let code =
-        text.code.as_str().get(offset..).filter(|code| code.trim_start().starts_with('{'))?;
-    let mut depth = 0;
-    let length = code.bytes().position(|byte| {
-        depth += i64::from(byte == b'{') - i64::from(byte == b'}');
-        byte == b'}' && depth == 0
-    })?;
-    Some(text.code.span(offset + length..offset + length + 1))
-}
-
 /// The first statement that ends after `place`.
 fn next_after(body: &[Stmt], place: Span) -> Option<usize> {
     body.iter().position(|stmt| stmt.span.file == place.file && stmt.span.end > place.start)
 }
 
-/// Replaces the statements up to `end`, or else the next one.
-fn hide(body: &mut Vec<Stmt>, line: &DirectiveLine, end: Option<Span>) {
+/// Replaces the next statement.
+fn hide(body: &mut Vec<Stmt>, line: &DirectiveLine) {
     let Some(first) = next_after(body, line.span) else { return };
     let start = body[first].span.start;
-    let is_openmp = line.sentinel != Sentinel::Unread;
     if start < line.span.start {
-        let is_other_build = is_openmp && matches!(body[first].kind, StmtKind::Region(_));
-        let mut inner = bodies(&mut body[first]).into_iter().flatten().filter(|_| !is_other_build);
+        let mut inner = bodies(&mut body[first]).into_iter().flatten();
         return inner
             .find(|it| next_after(it, line.span).is_some())
             .into_iter()
-            .for_each(|it| hide(it, line, end));
+            .for_each(|it| hide(it, line));
     }
     // One statement of the source may have become several.
-    let limit = end.map_or(start, |end| end.start);
     let last = body.iter().rposition(|stmt| {
-        stmt.span.file == line.span.file && (start..=limit).contains(&stmt.span.start)
+        stmt.span.file == line.span.file && stmt.span.start == start
             || stmt.span.contains(body[first].span)
     });
     let governed = first..last.unwrap_or(first).max(first) + 1;
@@ -82,10 +54,9 @@ fn hide(body: &mut Vec<Stmt>, line: &DirectiveLine, end: Option<Span>) {
     });
     if !has_directive {
         let span = body[first].span.to(body[governed.end - 1].span);
-        let reason = if is_openmp { "OpenMP's target regions are not checked" } else { UNREAD };
         body.splice(
             governed,
-            [Stmt { kind: StmtKind::Opaque { mentions, reason: reason.into() }, span }],
+            [Stmt { kind: StmtKind::Opaque { mentions, reason: UNREAD.into() }, span }],
         );
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cache, Census, Compilation, Details, Index, Unit, UnitId, UnitKind, c, fortran};
-use crate::preprocess::{Dialect, Preprocessed};
+use crate::preprocess::{Dialect, Preprocessed, Sentinel, Target, is_concurrent_loop};
 use crate::source::{FileId, FileKind, Sources, Span};
 
 /// Files differ so much in size that larger shares leave threads idle.
@@ -80,12 +80,22 @@ impl<'a> Index<'a> {
     fn add_fortran_file(&mut self, (file, preprocessed, scan): Scanned) {
         let Preprocessed { text, files, missing } = preprocessed;
         let first = self.units.len();
+        let stdpar =
+            self.preprocessor.settings.offloads_concurrent_loops(&self.sources.get(file).path);
+        self.fortran_mappers.extend(text.mappers().map(Into::into));
+        self.fortran_shares_memory |=
+            text.directives.iter().any(|it| it.sentinel == Sentinel::OpenMp(Target::SharedMemory));
         for (at, scanned) in scan.units.into_iter().enumerate() {
             let id = UnitId((first + at) as u32);
             let parent = scanned.host.map(|host| UnitId((first + host) as u32));
             parent.into_iter().for_each(|parent| self.units[parent.0 as usize].children.push(id));
-            let has_marks =
-                |range| !text.directives_in(range).is_empty() || text.has_near_miss_in(range);
+            let has_marks = |range: &std::ops::Range<usize>| {
+                let code =
+                    text.code.as_str().get(range.clone()).filter(|_| stdpar).unwrap_or_default();
+                text.directives_in(range).iter().any(|it| it.is_about_device())
+                    || text.has_near_miss_in(range)
+                    || code.lines().any(|line| is_concurrent_loop(line.trim_start()))
+            };
             self.units.push(Unit {
                 kind: scanned.kind,
                 name: scanned.name,

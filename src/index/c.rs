@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::preprocess::{Dialect, Lexer, line_end, split_word, starts_with};
+use crate::preprocess::{Dialect, Lexer, is_target_text, line_end, split_word, starts_with};
 
 #[derive(Default)]
 pub struct Scan<'a> {
@@ -18,6 +18,7 @@ pub struct Scan<'a> {
     /// It has a macro, or anything in braces.
     pub has_definitions: bool,
     pub has_directives: bool,
+    pub requires_shared_memory: bool,
     pub calls_gpu_library: bool,
     pub has_cuda_syntax: bool,
     /// That syntax is more than a mark on functions that the host may run too.
@@ -80,6 +81,7 @@ pub fn is_gpu_library(name: &str) -> bool {
         .iter()
         .any(starts),
         [b'n' | b'N', b'c' | b'C', ..] => starts(&"nccl"),
+        [b'o' | b'O', ..] => starts(&"omp_target_"),
         _ => starts(&"acc_") && OPENACC_RUNTIME.iter().any(|verb| starts_with(&name[4..], verb)),
     }
 }
@@ -129,6 +131,7 @@ pub fn scan(text: &str) -> Scan<'_> {
             "__device__" => scan.has_cuda_syntax = true,
             "{" | "define" => scan.has_definitions = true,
             "_Pragma" => has_pragma_operator = true,
+            "unified_shared_memory" => scan.requires_shared_memory |= range.start < control_end,
             "thrust" => scan.calls_gpu_library = true,
             "template" | "namespace" | "class" => scan.has_cpp_syntax = true,
             _ => {}
@@ -152,8 +155,8 @@ pub fn scan(text: &str) -> Scan<'_> {
     }
     scan.has_cuda_syntax |= scan.has_kernels;
     scan.calls_gpu_library |= called.iter().any(|name| is_gpu_library(name));
-    scan.has_directives |=
-        has_pragma_operator && ["\"acc ", "(acc "].iter().any(|it| text.contains(it));
+    scan.has_directives |= has_pragma_operator
+        && ["\"acc ", "(acc ", "\"omp target", "(omp target"].iter().any(|it| text.contains(it));
     // A conditional that cuts a function in two makes its statements look like definitions.
     let is_function = |name: &&str| {
         is_name(name) && !matches!(*name, "if" | "for" | "while" | "switch" | "catch")
@@ -284,7 +287,7 @@ impl<'a> Declaration<'a> {
     }
 }
 
-/// Whether what follows a `#` is an OpenACC directive, or could be a misspelt one.
+/// Whether what follows a `#` is a directive about the device, or could be a misspelt one.
 fn may_be_directive(line: &str) -> bool {
     let (keyword, rest) = split_word(line.trim_start());
     let word = split_word(rest.trim_start()).0.to_ascii_lowercase();
@@ -295,6 +298,7 @@ fn may_be_directive(line: &str) -> bool {
                 "openacc" | "parallel" | "kernels" | "update" | "enter" | "exit" | "data"
             )
     };
+    let is_openmp = if word == "omp" { rest.contains("target") } else { is_target_text(rest) };
     word == "acc" && !matches!(keyword, "define" | "undef")
-        || keyword == "pragma" && word != "gcc" && is_near()
+        || keyword == "pragma" && (word != "gcc" && is_near() || is_openmp)
 }

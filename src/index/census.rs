@@ -40,6 +40,29 @@ impl Index<'_> {
         censuses.any(|census| !census.skipped.is_empty())
     }
 
+    /// Whether the unit's `do concurrent` loops run on the device; `None` if nothing says.
+    pub fn stdpar(&self, unit: UnitId) -> Option<bool> {
+        let settings = self.preprocessor.settings;
+        settings.stdpar.or(settings.offloads_concurrent_loops(self.path(unit)).then_some(true))
+    }
+
+    /// The `declare mapper` directives of all Fortran files, since a module passes them on with its types.
+    pub fn fortran_mappers(&self) -> &[String] {
+        &self.fortran_mappers
+    }
+
+    pub fn requires_shared_memory(&self, unit: UnitId) -> bool {
+        let says_so = |file: &FileId| self.c_scans[file.0 as usize].requires_shared_memory;
+        let compilation = self.compilation(unit);
+        match compilation.dialect {
+            Dialect::Fortran => self.fortran_shares_memory,
+            Dialect::C => {
+                self.preprocessor.switches().notations.openmp
+                    && compilation.files.iter().any(says_so)
+            }
+        }
+    }
+
     /// The regions of the file in all its branches.
     pub fn written(&self, file: FileId) -> Written {
         let reader = self.readers(file).next().map(|compilation| compilation.dialect);

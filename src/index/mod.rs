@@ -86,6 +86,9 @@ pub struct Index<'a> {
     c_names: FxHashMap<&'a str, Vec<UnitId>>,
     /// For a C unit that only calls accelerator code, the functions that do.
     c_leads: FxHashMap<UnitId, FxHashSet<&'a str>>,
+    /// Some Fortran file requires unified shared memory, which then holds for all of them.
+    fortran_shares_memory: bool,
+    fortran_mappers: Vec<String>,
     directive_words: OnceLock<names::DirectiveWords>,
     allocation_words: OnceLock<FxHashSet<SmolStr>>,
 }
@@ -154,6 +157,8 @@ impl<'a> Index<'a> {
             c_scans: Vec::new(),
             c_names: FxHashMap::default(),
             c_leads: FxHashMap::default(),
+            fortran_shares_memory: false,
+            fortran_mappers: Vec::new(),
             directive_words: OnceLock::new(),
             allocation_words: OnceLock::new(),
         };

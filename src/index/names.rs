@@ -26,7 +26,12 @@ impl Index<'_> {
         self.directive_words.get_or_init(|| {
             let mut words = DirectiveWords::default();
             for compilation in self.fortran_compilations() {
-                for line in compilation.text.directives.iter().filter(|it| it.sentinel.is_read()) {
+                for line in compilation
+                    .text
+                    .directives
+                    .iter()
+                    .filter(|it| it.sentinel.is_read() && it.is_about_device())
+                {
                     let unit = self.unit_at(compilation, line.offset);
                     for word in data_names(line.text.as_str()) {
                         let units = words.0.entry(word.to_ascii_lowercase_smolstr()).or_default();
@@ -45,7 +50,9 @@ impl Index<'_> {
 
     pub fn has_directives(&self, unit: UnitId) -> bool {
         let (own, all) = (&self.details(unit).ranges[0], &self.compilation(unit).text.directives);
-        all.iter().any(|line| line.sentinel.is_read() && own.contains(&line.offset))
+        all.iter().any(|line| {
+            line.sentinel.is_read() && line.is_about_device() && own.contains(&line.offset)
+        })
     }
 
     /// The units that may call this one.
@@ -167,6 +174,13 @@ fn data_names(directive: &str) -> Vec<&str> {
         "cache",
         "default",
         "do",
+        "shared",
+        "lastprivate",
+        "depend",
+        "num_teams",
+        "num_threads",
+        "thread_limit",
+        "schedule",
     ];
     let (mut names, mut depth, mut is_data) = (Vec::new(), 0usize, false);
     for piece in directive.split_inclusive(['(', ')']) {

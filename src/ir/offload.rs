@@ -1,7 +1,27 @@
 //! What directives mean, whatever their dialect. Each `word` is for messages only.
 
-use super::{Expr, Name};
+use super::{Expr, Name, SymbolRef};
 use crate::source::Span;
+
+/// How the source marks a construct. For messages and fixes only.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Notation {
+    /// Also CUDA Fortran's `!$cuf`.
+    #[default]
+    OpenAcc,
+    OpenMp,
+    /// A `do concurrent` loop, with no directive.
+    Concurrent,
+}
+
+/// What becomes of the variables that a region uses and that none of its clauses names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Defaults {
+    /// The compiler works out what is meant: how far a pointer reaches, and which copy of a scalar.
+    Inferred,
+    /// A scalar is passed by value, even if it is on the device, and a pointer's target is not mapped.
+    Literal,
+}
 
 /// How a compute region is started on the device.
 #[derive(Clone, Debug)]
@@ -9,6 +29,7 @@ pub struct Offload {
     /// Its condition, its place in the queues, and what it maps while it runs.
     pub data: DataEnvironment,
     pub execution: Execution,
+    pub defaults: Defaults,
     /// The number of gangs, workers and vector lanes on each axis; empty if the compiler chooses.
     pub gangs: Vec<Expr>,
     pub workers: Vec<Expr>,
@@ -44,6 +65,35 @@ pub struct ParallelLoop {
     pub privates: Vec<Private>,
     /// It is written as a directive, and so can be given clauses.
     pub has_directive: bool,
+    pub shared: SharedScalars,
+    /// Its iterations are the threads of a team. They meet at barriers, and share out the parallel loops inside.
+    pub is_team: bool,
+}
+
+/// The scalars of which a loop's iterations have one copy, though each of them sets it first.
+#[derive(Clone, Debug)]
+pub enum SharedScalars {
+    /// Compilers give each iteration its own copy of the others.
+    Listed(Vec<SymbolRef>),
+    All,
+}
+
+/// Which threads a statement keeps out while it runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exclusion {
+    /// All that use the place which it updates.
+    Update,
+    /// The same, for a place that it only reads.
+    Read,
+    /// Those of its own gang that ask for the lock of this name.
+    Lock(Name),
+}
+
+/// Work that later work may name, in order to wait for it.
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    pub place: Expr,
+    pub writes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +152,7 @@ pub struct DataEnvironment {
     /// The directive's name and place.
     pub word: &'static str,
     pub span: Span,
+    pub notation: Notation,
     /// Unless this holds, nothing is moved, and a region runs on the host.
     pub condition: Option<Expr>,
     /// `None` if the host waits for the work.
@@ -117,6 +168,8 @@ pub struct DataEnvironment {
 pub enum Queue {
     Default,
     Numbered(Expr),
+    /// One of its own, which later work waits for if it names one of these.
+    Task(Vec<Dependence>),
     /// A CUDA stream; `None` for the default one.
     Stream(Option<Expr>),
 }
@@ -125,6 +178,8 @@ pub enum Queue {
 pub enum Awaited {
     All,
     Queue(Expr),
+    /// The tasks that name this place, unless both only read it.
+    Tasks(Dependence),
 }
 
 #[derive(Clone, Debug)]
@@ -142,6 +197,8 @@ pub enum MapAction {
     Release {
         to_host: Copies,
         all: bool,
+        /// There is one count, so it may also drop a construct's reference.
+        from_constructs: bool,
     },
     Update {
         to_host: bool,
@@ -197,6 +254,8 @@ pub enum Command {
     DefaultQueue(Expr),
     /// Says that this procedure has a device version.
     Announce(Name),
+    /// The threads of a team meet, and all its tasks finish.
+    Barrier,
     /// Advice that changes no result.
     Hint,
 }
@@ -209,6 +268,8 @@ pub struct DeviceRoutine {
     pub levels: Levels,
     /// The device runs another procedure in its place.
     pub is_replaced: bool,
+    /// Its callers must see the directive.
+    pub needs_announcing: bool,
 }
 
 /// A mapping that lasts as long as its variable.
@@ -223,24 +284,60 @@ impl DataEnvironment {
     /// One that moves nothing, and that the host waits for.
     pub fn new(word: &'static str, span: Span) -> Self {
         let (condition, queue, awaited, maps) = Default::default();
-        Self { word, span, condition, queue, awaited, maps, requires_present: false }
+        Self {
+            word,
+            span,
+            notation: Notation::default(),
+            condition,
+            queue,
+            awaited,
+            maps,
+            requires_present: false,
+        }
     }
 }
 
 impl Offload {
     pub fn new(data: DataEnvironment, execution: Execution) -> Self {
         let (gangs, workers, lanes, privates) = Default::default();
-        Self { data, execution, gangs, workers, lanes, privates, is_combined: false }
+        Self {
+            data,
+            execution,
+            defaults: Defaults::Inferred,
+            gangs,
+            workers,
+            lanes,
+            privates,
+            is_combined: false,
+        }
     }
 
     pub fn span(&self) -> Span {
         self.data.span
+    }
+
+    /// Whether the region surely gets the host's value of this variable, and gives nothing back.
+    pub fn passes_by_value(&self, symbol: &SymbolRef) -> bool {
+        let attributes = symbol.attributes;
+        self.defaults == Defaults::Literal
+            && symbol.ty.is_number()
+            && symbol.declared.is_none()
+            && !(attributes.allocatable || attributes.pointer || attributes.target)
+            && !self.data.maps.iter().any(|it| it.place.root() == Some(symbol))
     }
 }
 
 impl ParallelLoop {
     pub fn is_independent(&self) -> bool {
         matches!(self.independence, Independence::Stated | Independence::Implied)
+    }
+}
+
+impl SharedScalars {
+    pub const NONE: Self = Self::Listed(Vec::new());
+
+    pub fn contains(&self, symbol: &SymbolRef) -> bool {
+        if let Self::Listed(listed) = self { listed.contains(symbol) } else { true }
     }
 }
 

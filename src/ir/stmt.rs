@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Call, Command, DataEnvironment, Dim, Expr, Offload, ParallelLoop, SymbolRef};
+use super::{
+    Call, Command, DataEnvironment, Dim, Exclusion, Expr, Offload, ParallelLoop, SymbolRef,
+};
 use crate::source::Span;
 
 /// Names a loop, a block or a jump target within one procedure.
@@ -76,10 +78,10 @@ pub enum StmtKind {
         data: Box<DataEnvironment>,
         body: Vec<Stmt>,
     },
-    /// Statements that update one place atomically, or only read it.
+    /// Statements that keep other threads out.
     Atomic {
         directive: Span,
-        only_reads: bool,
+        exclusion: Exclusion,
         body: Vec<Stmt>,
     },
     Command(Box<Command>),
@@ -129,7 +131,7 @@ pub struct Launch {
     pub stream: Option<Expr>,
 }
 
-/// An OpenACC compute construct or a `!$cuf kernel` loop.
+/// A compute construct, a `!$cuf kernel` loop, or a `do concurrent` that runs on the device.
 #[derive(Clone, Debug)]
 pub struct Region {
     pub offload: Offload,

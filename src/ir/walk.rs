@@ -1,6 +1,6 @@
 //! Traversals. Front ends bound the nesting depth, so these may recurse.
 
-use super::{Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript};
+use super::{Command, DataEnvironment, Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript};
 use crate::source::Span;
 
 impl Expr {
@@ -78,6 +78,19 @@ impl Stmt {
             StmtKind::Data { data, .. } => Some(data.span),
             StmtKind::Atomic { directive, .. } => Some(*directive),
             StmtKind::Command(_) => Some(self.span),
+            _ => None,
+        }
+    }
+
+    /// What its directive does to the data on the device.
+    pub fn data(&self) -> Option<&DataEnvironment> {
+        match &self.kind {
+            StmtKind::Region(region) => Some(&region.offload.data),
+            StmtKind::Data { data, .. } => Some(data),
+            StmtKind::Command(command) => match &**command {
+                Command::Move(data) | Command::Declare(data) => Some(data),
+                _ => None,
+            },
             _ => None,
         }
     }

@@ -19,7 +19,7 @@ macro_rules! tables {
 }
 
 const TABLES: &[(&str, &str)] = tables! {
-    "standard" "device" "cuda" "openacc" "runtime" "cublas" "cufft" "cusolver" "cusparse" "curand"
+    "standard" "device" "cuda" "openacc" "openmp" "runtime" "cublas" "cufft" "cusolver" "cusparse" "curand"
     "nccl" "nvtx" "mpi" "blas" "thrust" "io"
 };
 

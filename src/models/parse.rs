@@ -222,8 +222,13 @@ fn effect(words: &str) -> Option<Effect> {
         "pinned" => Some(Space::Pinned),
         _ => None,
     };
-    let release =
-        |to_host, detail| Effect::Map(MapAction::Release { to_host, all: detail == "finalize" });
+    let release = |to_host, detail| {
+        Effect::Map(MapAction::Release {
+            to_host,
+            all: detail == "finalize",
+            from_constructs: false,
+        })
+    };
     Some(match words.split_once(' ').unwrap_or((words, "")) {
         ("allocate", word) => Effect::Allocate(space(word)?),
         ("free", "runtime") => Effect::Free(None),
@@ -252,6 +257,9 @@ const SIMPLE_EFFECTS: &[(&str, Effect)] = &[
     ("default-queue", Effect::DefaultQueue), ("queue-stream", Effect::QueueStream),
     ("block-barrier", Effect::BlockBarrier), ("warp-barrier", Effect::WarpBarrier),
     ("select-device", Effect::SelectDevice), ("locate", Effect::Locate),
+    ("thread-number", Effect::ThreadNumber), ("team-size", Effect::TeamSize),
+    ("team-number", Effect::TeamNumber), ("team-count", Effect::TeamCount),
+    ("lock", Effect::Lock), ("unlock", Effect::Unlock),
     ("fence", Effect::Fence), ("attach", Effect::Map(MapAction::Attach)),
     ("detach", Effect::Map(MapAction::Detach)),
     ("copyin", Effect::Map(MapAction::hold(Copies::Once, Copies::Never))),

@@ -144,6 +144,14 @@ pub enum Effect {
     /// The threads of a warp meet, and may exchange values.
     WarpBarrier,
     Fence,
+    /// Where a thread stands in its team, and the team among the others. Both count from 0.
+    ThreadNumber,
+    TeamSize,
+    TeamNumber,
+    TeamCount,
+    /// Keeps out the other threads of the team that ask for the same lock.
+    Lock,
+    Unlock,
     /// Updates `target` atomically. Locks are built from those that `may_lock`.
     Atomic {
         may_lock: bool,

@@ -3,6 +3,23 @@
 use super::Checked;
 use crate::finding::Finding;
 use crate::finding::suppression::UNUSED;
+use crate::preprocess::Notations;
+use crate::source::{Config, Directives, Project, Settings};
+
+/// The builds that the settings name, or one for each kind of directive where both mark the same code.
+pub fn of(project: &Project) -> Vec<(String, Settings)> {
+    let Config { builds, settings, .. } = &project.config;
+    if !builds.is_empty()
+        || settings.directives.is_some()
+        || !Notations::of(&project.sources).are_rivals
+    {
+        return builds.clone();
+    }
+    let kinds = [("openacc", Directives::Openacc), ("openmp", Directives::Openmp)];
+    kinds
+        .map(|(name, kind)| (name.into(), Settings { directives: Some(kind), ..settings.clone() }))
+        .into()
+}
 
 /// Each finding names the builds that have it. A region counts as analysed if any build analyses it.
 pub fn join(checks: Vec<(&str, Checked)>) -> Checked {

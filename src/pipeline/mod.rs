@@ -79,10 +79,11 @@ fn check_singly(project: &Project, files: &[FileId], plan: Plan) -> Result<Check
             review(project, files, plan, program, report)
         })
     };
-    if project.config.builds.is_empty() {
+    let all = builds::of(project);
+    if all.is_empty() {
         return of_plan(plan);
     }
-    let of_build = project.config.builds.iter().map(|(name, settings)| {
+    let of_build = all.iter().map(|(name, settings)| {
         // A cache holds the text of one build.
         Ok((name.as_str(), of_plan(Plan { build: Some(settings), cache: None, ..plan })?))
     });

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::is_target_text;
 use super::outline::{Control, ControlKind};
 use super::reader::{Event, Reader};
 use super::sentinel::is_directive_text;
@@ -124,34 +125,36 @@ impl Writer<'_, '_> {
     fn pragma(&mut self, words: Vec<Token>, start: Span) {
         let (Some(first), Some(last)) = (words.first().cloned(), words.last()) else { return };
         let span = start.to(last.span);
-        if first.text == "omp" {
-            let (text, offset) = (Mapped::default(), self.out.code.as_str().len());
-            let line =
-                |target| DirectiveLine { sentinel: Sentinel::OpenMp(target), text, offset, span };
-            self.out.directives.extend(Target::of(&spell(&words[1..])).map(line));
-            return self.out.code.push_filler("\n");
-        }
-        let could_become_acc = self.reader.macros.get(&first.text).is_some();
-        if first.text != "acc" && !could_become_acc {
+        let is_sentinel = |word: &Token| matches!(&*word.text, "acc" | "omp");
+        if !is_sentinel(&first) && self.reader.macros.get(&first.text).is_none() {
             return self.misspelt_pragma(&words);
         }
         let mut words = words;
-        words[0].frozen = first.text == "acc";
+        words[0].frozen = is_sentinel(&first);
         let words = self.reader.expand_all(words);
-        if words.first().is_some_and(|word| word.text == "acc") {
-            let mut text = Mapped::default();
-            write_tokens(&words, &mut text);
-            let offset = self.out.code.as_str().len();
-            self.out.directives.push(DirectiveLine { sentinel: Sentinel::Acc, text, offset, span });
-            self.out.code.push_filler("\n");
-        }
+        let sentinel = match words.split_first() {
+            Some((word, _)) if word.text == "acc" => Sentinel::Acc,
+            Some((word, rest)) if word.text == "omp" => Sentinel::OpenMp(Target::of(&spell(rest))),
+            _ => return,
+        };
+        let mut text = Mapped::default();
+        write_tokens(&words, &mut text);
+        let offset = self.out.code.as_str().len();
+        self.out.directives.push(DirectiveLine { sentinel, text, offset, span });
+        self.out.code.push_filler("\n");
     }
 
     fn misspelt_pragma(&mut self, words: &[Token]) {
         let Some((first, rest)) = words.split_first() else { return };
         let word = first.text.to_ascii_lowercase();
         let is_near = word == "openacc" || strsim::osa_distance(&word, "acc") <= 1;
-        if is_near && is_directive_text(&spell(rest)) {
+        if is_target_text(&spell(words)) {
+            self.near_miss(&first.text, "omp target", first.span);
+        } else if (word == "openmp" || strsim::osa_distance(&word, "omp") <= 1)
+            && is_target_text(&spell(rest))
+        {
+            self.near_miss(&first.text, "omp", first.span);
+        } else if is_near && is_directive_text(&spell(rest)) {
             self.near_miss(&first.text, "acc", first.span);
         } else if matches!(
             &*word,
@@ -168,6 +171,7 @@ impl Writer<'_, '_> {
             kind: NearMissKind::Sentinel,
             word: word.into(),
             replacement: Some(replacement.into()),
+            is_openmp: replacement.starts_with("omp"),
             offset: self.out.code.as_str().len(),
             span,
         });

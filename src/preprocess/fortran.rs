@@ -259,7 +259,7 @@ impl Writer<'_, '_> {
 
     fn comment(&mut self, input: Input, line: Range<usize>, form: Form) {
         match classify(input.slice(line.clone()), form != Form::Free) {
-            Comment::Prose => self.openmp_line(input, line),
+            Comment::Prose => {}
             Comment::Directive { sentinel, skip } => {
                 self.directive_line(input, line, sentinel, skip, form);
             }
@@ -274,25 +274,6 @@ impl Writer<'_, '_> {
             Comment::NearMiss { length, replacement } => {
                 self.misspelt(input, line.start..line.start + length, replacement);
             }
-        }
-    }
-
-    fn openmp_line(&mut self, input: Input, line: Range<usize>) {
-        let text = input.slice(line.clone());
-        let is_openmp =
-            text.get(1..SENTINEL_LENGTH).is_some_and(|it| it.eq_ignore_ascii_case("$omp"));
-        if is_openmp
-            && !self.continued
-            && self.directive.is_none()
-            && let Some(target) = Target::of(&text[SENTINEL_LENGTH..])
-        {
-            self.start_directive(
-                input,
-                line.start..line.start + SENTINEL_LENGTH,
-                Sentinel::OpenMp(target),
-                2,
-            );
-            self.end_directive();
         }
     }
 
@@ -327,7 +308,11 @@ impl Writer<'_, '_> {
         let is_open = self.directive.as_ref().is_some_and(|open| open.sentinel == sentinel);
         let is_expected =
             is_open && (self.directive_mark.is_some() || has_mark && form != Form::Free);
-        if has_mark && !is_expected && sentinel != Sentinel::Compiler {
+        // The host's OpenMP is not checked, and a line does not show whose it is.
+        let is_checked = !matches!(sentinel, Sentinel::Compiler | Sentinel::OpenMp(_));
+        if has_mark && !is_expected && !is_open && matches!(sentinel, Sentinel::OpenMp(_)) {
+            return;
+        } else if has_mark && !is_expected && is_checked {
             let span = line.start..body.start;
             self.near_miss(
                 NearMissKind::Continuation,
@@ -338,17 +323,17 @@ impl Writer<'_, '_> {
             if !is_open {
                 return;
             }
-        } else if !is_expected {
+        } else if !is_expected && !(has_mark && is_open && sentinel != Sentinel::Compiler) {
             self.start_directive(input, line.start..after, sentinel, skip);
         }
         let written = line.start..after;
         if let Some(odd) = self.project.odd_sentinel(input.span(written.clone()))
-            && sentinel != Sentinel::Compiler
+            && is_checked
         {
             let plain = format!("{} ", input.slice(written));
             self.near_miss(NearMissKind::Sentinel, &odd.word, Some(plain), odd.span);
         }
-        if let Form::Fixed(width) = form {
+        if let (Form::Fixed(width), true) = (form, is_checked || sentinel == Sentinel::Compiler) {
             self.check_width(input, line.start, body.clone(), width);
         }
         self.directive_mark = end_mark.map(|mark| input.span(mark)).filter(|_| form == Form::Free);
@@ -384,8 +369,9 @@ impl Writer<'_, '_> {
 
     fn end_directive(&mut self) {
         let Some(mut directive) = self.directive.take() else { return };
+        let mark = self.directive_mark.take();
         if let Some(mark) =
-            self.directive_mark.take().filter(|_| directive.sentinel != Sentinel::Compiler)
+            mark.filter(|_| !matches!(directive.sentinel, Sentinel::Compiler | Sentinel::OpenMp(_)))
         {
             self.near_miss(NearMissKind::Continuation, "&", None, mark);
         }
@@ -396,7 +382,13 @@ impl Writer<'_, '_> {
         if self.statement.is_none() {
             self.out.code.push_filler("\n");
         }
-        if directive.sentinel.is_read() && directive.text.as_str().contains("${") {
+        if let Sentinel::OpenMp(target) = &mut directive.sentinel {
+            *target = Target::of(split_word(directive.text.as_str()).1);
+        }
+        if directive.sentinel.is_read()
+            && directive.is_about_device()
+            && directive.text.as_str().contains("${")
+        {
             directive.sentinel = Sentinel::Unread;
         }
         self.out.directives.push(directive);
@@ -410,7 +402,16 @@ impl Writer<'_, '_> {
         span: Span,
     ) {
         let offset = self.out.code.as_str().len();
-        self.out.near_misses.push(NearMiss { kind, word: word.into(), replacement, offset, span });
+        let is_openmp =
+            replacement.as_ref().is_some_and(|it| it.to_ascii_lowercase().contains("$omp"));
+        self.out.near_misses.push(NearMiss {
+            kind,
+            word: word.into(),
+            replacement,
+            offset,
+            span,
+            is_openmp,
+        });
     }
 
     /// What has been read so far gets the macros that are defined so far.

@@ -13,6 +13,7 @@ mod inert;
 mod limits;
 mod macros;
 mod nearest;
+mod openmp;
 mod outline;
 mod reader;
 mod regions;
@@ -28,15 +29,16 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 pub use nearest::Folders;
-pub use regions::{Written, c_regions, is_kernel_header, starts_with};
+pub use openmp::{Notations, Target, is_target_text};
+pub use regions::{Written, c_regions, is_concurrent_loop, is_kernel_header, starts_with};
 pub use sentinel::after_brackets;
 pub use switches::Switches;
-pub use text::{DirectiveLine, Mapped, NearMiss, NearMissKind, Sentinel, Target, Text};
+pub use text::{DirectiveLine, Mapped, NearMiss, NearMissKind, Sentinel, Text};
 pub use token::{Dialect, Lexer, is_word_byte, line_end, lines, split_word};
 
 use crate::source::{
-    Compiler, FileId, FileKind, Settings, Skipped, SourceFile, SourceForm, Sources, Span,
-    stray_carriage_returns,
+    Compiler, Directives, FileId, FileKind, Settings, Skipped, SourceFile, SourceForm, Sources,
+    Span, stray_carriage_returns,
 };
 use blanks::OddSentinel;
 use form::Form;
@@ -57,6 +59,7 @@ const EVERY_COMPILER: &[(&str, &str)] = &[
     ("__TIME__", "\"\""),
     ("__LINE__", "1"),
 ];
+const OPENMP: &[(&str, &str)] = &[("_OPENMP", "202111")];
 const C_COMPILER: &[(&str, &str)] =
     &[("__GNUC__", "12"), ("__const__", "const"), ("__COUNTER__", "0")];
 const CPP_COMPILER: &[(&str, &str)] = &[("__cplusplus", "201703L")];
@@ -121,6 +124,9 @@ impl<'a> Preprocessor<'a> {
             switches: Default::default(),
             fortran_macros: Macros::default(),
         };
+        let notations = Notations::of(sources);
+        let only = settings.directives.or(notations.are_rivals.then_some(Directives::Openacc));
+        project.switches = Switches { only, notations, ..Switches::default() };
         project.switches = switches::infer(&project);
         project.fortran_macros = project.given_macros(Dialect::Fortran, false, false);
         project
@@ -214,6 +220,7 @@ impl<'a> Preprocessor<'a> {
         let is_c = dialect == Dialect::C;
         let groups = [
             (true, EVERY_COMPILER),
+            (self.switches.is_for_openmp(), OPENMP),
             (is_c, C_COMPILER),
             (is_c, &pragma),
             (is_cpp, CPP_COMPILER),
@@ -224,7 +231,9 @@ impl<'a> Preprocessor<'a> {
         ];
         let built_in =
             groups.into_iter().filter(|group| group.0).flat_map(|group| group.1).copied();
-        let inferred = self.switches.on.iter().map(|name| (name.as_str(), "1"));
+        let inferred = self.switches.on.iter().map(|name| {
+            OPENMP.iter().copied().find(|it| it.0 == name).unwrap_or((name.as_str(), "1"))
+        });
         let given = self.settings.defines.iter().map(|(name, value)| (&**name, &**value));
         let mut macros = Macros::default();
         for (name, value) in built_in.chain(inferred).chain(given) {
@@ -239,7 +248,8 @@ impl<'a> Preprocessor<'a> {
 
     fn is_undefined(&self, name: &str) -> bool {
         self.settings.undefines.iter().any(|undefined| undefined == name)
-            || name == "_OPENACC" && self.switches.without_openacc
+            || name == "_OPENACC"
+                && (self.switches.without_openacc || self.switches.is_for_openmp())
     }
 
     fn outline(&self, file: FileId, dialect: Dialect) -> &Outline {
@@ -302,7 +312,7 @@ fn overlong_line(file: FileId, text: &str) -> Option<Skipped> {
 
 fn finish(text: Text, reader: Reader) -> Preprocessed {
     let mut text = if reader.abandoned { Text::default() } else { text };
-    text.drop_openmp_twins();
+    text.keep_directives(reader.project.switches.only);
     let mut files = reader.entered;
     files.sort_unstable();
     files.dedup();

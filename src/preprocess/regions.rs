@@ -10,8 +10,12 @@ use crate::source::{Skipped, Span};
 impl DirectiveLine {
     /// Whether it opens a compute construct or a `!$cuf kernel` loop.
     pub fn opens_region(&self) -> bool {
-        !matches!(self.sentinel, Sentinel::Compiler | Sentinel::OpenMp(_))
-            && opens_region(split_word(self.text.as_str()).1)
+        let rest = split_word(self.text.as_str()).1;
+        match self.sentinel {
+            Sentinel::Compiler => false,
+            _ if self.is_openmp() => Target::of(rest) == Target::Code,
+            _ => opens_region(rest),
+        }
     }
 }
 
@@ -23,27 +27,7 @@ fn opens_region(text: &str) -> bool {
         .any(|name| word.eq_ignore_ascii_case(name))
 }
 
-fn opens_target_region(text: &str) -> bool {
-    Target::of(text) == Some(Target::Code)
-}
-
-impl Target {
-    /// `text` follows `omp`. `None` for a directive that concerns only the host.
-    pub(super) fn of(text: &str) -> Option<Self> {
-        let (first, rest) = split_word(text.trim_start());
-        let (second, _) = split_word(rest.trim_start());
-        if first.eq_ignore_ascii_case("end") {
-            let opened = second.eq_ignore_ascii_case("target").then(|| Self::of(rest)).flatten();
-            return opened.map(|it| if it == Self::Code { Self::End } else { it });
-        }
-        let moves = ["data", "enter", "exit", "update"]
-            .iter()
-            .any(|word| second.eq_ignore_ascii_case(word));
-        first.eq_ignore_ascii_case("target").then_some(if moves { Self::Data } else { Self::Code })
-    }
-}
-
-fn is_concurrent_loop(statement: &str) -> bool {
+pub fn is_concurrent_loop(statement: &str) -> bool {
     let (first, rest) = split_word(statement);
     let (first, rest) = rest
         .trim_start()
@@ -61,7 +45,7 @@ fn is_concurrent_loop(statement: &str) -> bool {
 #[derive(Default)]
 pub struct Written {
     pub regions: Vec<Span>,
-    pub openmp_regions: usize,
+    pub openmp_regions: Vec<Span>,
     pub concurrent_loops: Vec<Span>,
     /// The first place that may not read as it seems to.
     pub skipped: Option<Skipped>,
@@ -94,7 +78,10 @@ impl Written {
                 ("pragma", ("acc", rest)) if opens_region(rest) => {
                     self.regions.push(input.span(token.start..lexer.at));
                 }
-                ("pragma", ("omp", rest)) if opens_target_region(rest) => self.openmp_regions += 1,
+                ("pragma", ("omp", rest)) if Target::of(rest) == Target::Code => {
+                    self.regions.push(input.span(token.start..lexer.at));
+                    self.openmp_regions.extend(self.regions.last());
+                }
                 _ => {}
             }
         }
@@ -108,9 +95,17 @@ impl Written {
             let is_region = match text.as_bytes() {
                 [b'!' | b'c' | b'C' | b'*', b'$', ..] => {
                     let rest = text.get(5..).unwrap_or_default();
-                    let is_target = starts_with(&text[1..], "$omp") && opens_target_region(rest);
-                    self.openmp_regions += usize::from(is_target);
-                    matches!(classify(text, false), Comment::Directive { .. }) && opens_region(rest)
+                    match classify(text, false) {
+                        Comment::Directive { sentinel: Sentinel::OpenMp(_), .. } => {
+                            let is_target = Target::of(rest) == Target::Code;
+                            self.openmp_regions
+                                .extend(is_target.then(|| input.span(input.trim(line.clone()))));
+                            is_target
+                        }
+                        comment => {
+                            matches!(comment, Comment::Directive { .. }) && opens_region(rest)
+                        }
+                    }
                 }
                 [b'a' | b'A', ..] => !in_interface && is_kernel_header(text),
                 [b'i' | b'I' | b'e' | b'E', ..] => {

@@ -1,7 +1,7 @@
 //! Tells Fortran's directives from its comments, and from comments that were meant as directives.
 
-use super::Sentinel;
 use super::token::split_word;
+use super::{Sentinel, Target, is_target_text};
 
 const DIRECTIVE_WORDS: &[&str] = &[
     "parallel",
@@ -72,6 +72,8 @@ pub fn classify(line: &str, fixed: bool) -> Comment {
     if bytes.get(SENTINEL_LENGTH).is_none_or(ends) {
         if is("$acc") {
             return Comment::Directive { sentinel: Sentinel::Acc, skip: 2 };
+        } else if is("$omp") {
+            return Comment::Directive { sentinel: Sentinel::OpenMp(Target::None), skip: 2 };
         } else if is("$cuf") {
             return Comment::Directive { sentinel: Sentinel::Cuf, skip: 2 };
         } else if is("dir$") || is("pgi$") {
@@ -99,6 +101,10 @@ fn near_miss(line: &str) -> Option<Comment> {
     let is_near = |name: &str| {
         marks == "$" && word.len() < 8 && strsim::osa_distance(&word.to_lowercase(), name) == 1
     };
+    // `! omp target ...` is how a directive is switched off.
+    if is("omp") && is_target_text(rest) && (marks.is_empty() || marks.starts_with('$')) {
+        return Some(Comment::NearMiss { length: line.len() - rest.len(), replacement: "!$omp" });
+    }
     let (replacement, rest) = if is("acc") || is_near("acc") || marks == "$" && is("openacc") {
         ("!$acc", rest)
     } else if is("cuf") || is_near("cuf") || marks == "$" && is("cuda") {

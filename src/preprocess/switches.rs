@@ -8,13 +8,13 @@ use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::Preprocessor;
 use super::condition::{Binding, evaluate, integer};
 use super::macros::{Macro, Macros};
 use super::outline::{Control, ControlKind, Test};
 use super::reader::name_in;
 use super::token::{Dialect, Input, is_word_byte, spell, tokens};
-use crate::source::FileId;
+use super::{Notations, Preprocessor};
+use crate::source::{Directives, FileId};
 
 /// What accelerator code looks like: first the marks of a region, then all others.
 const REGION_MARKS: &[&str] = &[
@@ -40,9 +40,33 @@ const OTHER_MARKS: &[&str] = &[
     "__device__",
 ];
 
+/// The same for OpenMP. A macro may hide the sentinel.
+const OPENMP_REGION_MARKS: &[&str] = &[
+    "target teams",
+    "target parallel",
+    "omp target\n",
+    "omp target map",
+    "omp target is_",
+    "omp target device",
+];
+const OTHER_OPENMP_MARKS: &[&str] = &["omp target", "declare target", "omp_target_"];
+
+/// Each with whether it is OpenMP's, and whether it marks a region.
+static KINDS: LazyLock<Vec<(&str, bool, bool)>> = LazyLock::new(|| {
+    let lists = [
+        (REGION_MARKS, false, true),
+        (OTHER_MARKS, false, false),
+        (OPENMP_REGION_MARKS, true, true),
+        (OTHER_OPENMP_MARKS, true, false),
+    ];
+    lists
+        .into_iter()
+        .flat_map(|(marks, openmp, region)| marks.iter().map(move |it| (*it, openmp, region)))
+        .collect()
+});
+
 static MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let patterns = REGION_MARKS.iter().chain(OTHER_MARKS);
-    AhoCorasick::builder().ascii_case_insensitive(true).build(patterns).ok()
+    AhoCorasick::builder().ascii_case_insensitive(true).build(KINDS.iter().map(|it| it.0)).ok()
 });
 
 /// These describe the platform or the language, whatever they guard.
@@ -53,7 +77,6 @@ const NEVER_INFERRED: &[&str] = &[
     "WIN64",
     "_MSC_VER",
     "__APPLE__",
-    "_OPENMP",
     "__HIPCC__",
     "__CUDACC_RTC__",
     "__clang__",
@@ -83,13 +106,12 @@ impl Sub for Weight {
 }
 
 impl Weight {
-    fn of(text: &str) -> Self {
+    fn of(text: &str, only: Option<Directives>) -> Self {
         let marks = MARKS.iter().flat_map(|marks| marks.find_overlapping_iter(text));
-        marks.fold(Self::default(), |sum, mark| {
-            sum + Self {
-                regions: i64::from(mark.pattern().as_usize() < REGION_MARKS.len()),
-                marks: 1,
-            }
+        let kinds = marks.map(|mark| KINDS[mark.pattern().as_usize()]);
+        let counts = |openmp: bool| only.is_none_or(|it| openmp == (it == Directives::Openmp));
+        kinds.filter(|it| counts(it.1)).fold(Self::default(), |sum, (_, _, is_region)| {
+            sum + Self { regions: is_region.into(), marks: 1 }
         })
     }
 }
@@ -177,29 +199,38 @@ impl<'a> Survey<'a> {
         if let ([word], None, None) = (&definition.body[..], &definition.parameters, under) {
             self.aliases.extend(names(&word.text).next().map(|it| (&*definition.name, it)));
         }
-        let makes = |word: &str| {
-            let mut pairs = definition.body.windows(2);
-            pairs.any(|pair| pair[0].text == "$" && pair[1].text.eq_ignore_ascii_case(word))
-        };
-        self.defines_acc_sentinel |= makes("acc");
-        if let Some(branch) = under.filter(|_| makes("cuf")) {
+        self.defines_acc_sentinel |= makes_sentinel(definition, "acc");
+        if let Some(branch) = under.filter(|_| makes_sentinel(definition, "cuf")) {
             self.cuf_switches.extend(names(&branch.condition).map(Into::into));
         }
     }
 }
 
+fn makes_sentinel(definition: &Macro, word: &str) -> bool {
+    definition
+        .body
+        .windows(2)
+        .any(|pair| pair[0].text == "$" && pair[1].text.eq_ignore_ascii_case(word))
+}
+
 fn survey<'a>(project: &'a Preprocessor, file: FileId) -> Survey<'a> {
     let dialect = project.dialect(file);
     let input = project.input(file, dialect);
-    let mut survey = Survey::default();
+    let (mut survey, Switches { only, notations, .. }) =
+        (Survey::default(), project.switches.clone());
     let mut open: Vec<Conditional> = Vec::new();
     let mut start = 0;
     for control in &project.outline(file, dialect).controls {
         if let Some(branch) = open.last_mut().and_then(|conditional| conditional.0.last_mut()) {
-            branch.weight = branch.weight + Weight::of(input.slice(start..control.line.end));
+            branch.weight = branch.weight + Weight::of(input.slice(start..control.line.end), only);
             // A branch that defines CUDA's own keywords is for an editor or a build without it.
             if let ControlKind::Define(definition) = &control.kind {
-                let own = Weight::of(&definition.name);
+                let is_sentinel = notations.openmp
+                    && only != Some(Directives::Openacc)
+                    && makes_sentinel(definition, "omp");
+                branch.weight.regions += i64::from(is_sentinel);
+                branch.weight.marks += i64::from(is_sentinel);
+                let own = Weight::of(&definition.name, only);
                 let is_keyword = definition.name.starts_with("__");
                 branch.weight =
                     branch.weight - own - if is_keyword { own } else { Weight::default() };
@@ -255,7 +286,7 @@ fn is_plain(name: &str) -> bool {
 }
 
 fn is_gpu_word(word: &str) -> bool {
-    matches!(word, "GPU" | "CUDA" | "OPENACC" | "ACC" | "OACC" | "CUF")
+    matches!(word, "GPU" | "CUDA" | "OPENACC" | "ACC" | "OACC" | "CUF" | "OFFLOAD")
 }
 
 fn is_about_gpus(name: &str) -> bool {
@@ -281,6 +312,16 @@ pub struct Switches {
     pub on: Vec<String>,
     /// The user has chosen CUDA Fortran in a code that is built with that or with OpenACC.
     pub without_openacc: bool,
+    pub notations: Notations,
+    /// The build ignores the directives of the other kind.
+    pub only: Option<Directives>,
+}
+
+impl Switches {
+    pub fn is_for_openmp(&self) -> bool {
+        self.only
+            .map_or(self.notations.openmp && !self.notations.openacc, |it| it == Directives::Openmp)
+    }
 }
 
 pub fn infer(project: &Preprocessor) -> Switches {
@@ -301,6 +342,8 @@ pub fn infer(project: &Preprocessor) -> Switches {
             && choice.given.get(name).is_none()
             && !project.is_undefined(name)
             && !NEVER_INFERRED.contains(&name)
+            && (project.switches.only != Some(Directives::Openmp)
+                || !name.split('_').any(|it| is_gpu_word(it) && !matches!(it, "GPU" | "OFFLOAD")))
             && !name.to_ascii_uppercase().contains("DEBUG")
             && (!rivals.contains(&name) || project.is_undefined("_OPENACC"))
     };
@@ -321,7 +364,11 @@ pub fn infer(project: &Preprocessor) -> Switches {
     choice.improve(moves);
     let chosen: Vec<_> = choice.on.iter().flat_map(|it| build.companions(Some(it))).collect();
     choice.join(chosen, &tested);
-    Switches { on: choice.on.into_iter().map(Into::into).collect(), without_openacc }
+    Switches {
+        on: choice.on.into_iter().map(Into::into).collect(),
+        without_openacc,
+        ..project.switches.clone()
+    }
 }
 
 /// The switches chosen so far, and what they are judged by.

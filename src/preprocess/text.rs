@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::source::{Skipped, Span};
+use super::Target;
+use crate::source::{Directives, Skipped, Span};
 
 /// What a front end parses.
 #[derive(Clone, Debug, Default)]
@@ -39,23 +40,30 @@ pub enum Sentinel {
     Cuf,
     /// `!dir$` or `!pgi$`, as in `ignore_tkr`.
     Compiler,
-    /// Only its kind is read.
+    /// `!$omp` or `#pragma omp`.
     OpenMp(Target),
-    /// An OpenACC directive with a template's expression that could not be evaluated.
+    /// A directive with a template's expression that could not be evaluated.
     Unread,
 }
 
-/// An OpenMP directive that offloads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    Code,
-    End,
-    Data,
+impl DirectiveLine {
+    pub fn is_openmp(&self) -> bool {
+        super::starts_with(self.text.as_str(), "omp")
+    }
+
+    /// Whether it says that there is device code. Host OpenMP does not.
+    pub fn is_about_device(&self) -> bool {
+        self.sentinel != Sentinel::OpenMp(Target::None)
+    }
 }
 
 impl Sentinel {
     pub fn is_read(self) -> bool {
-        matches!(self, Self::Acc | Self::Cuf)
+        matches!(self, Self::Acc | Self::Cuf | Self::OpenMp(_))
+    }
+
+    pub fn is_offloading_openmp(self) -> bool {
+        matches!(self, Self::OpenMp(target) if target != Target::None)
     }
 }
 
@@ -66,6 +74,7 @@ pub struct NearMiss {
     pub word: String,
     /// What should stand at `span`, where that is known.
     pub replacement: Option<String>,
+    pub is_openmp: bool,
     /// Where in [`Text::code`] it stood.
     pub offset: usize,
     pub span: Span,
@@ -102,24 +111,28 @@ impl Text {
         part
     }
 
-    /// An OpenMP directive beside an OpenACC one says the same to another build.
-    pub(super) fn drop_openmp_twins(&mut self) {
-        let read: Vec<_> = self
-            .directives
-            .iter()
-            .filter(|line| line.sentinel.is_read())
-            .map(|line| line.offset)
-            .collect();
-        let code = self.code.as_str();
-        self.directives.retain(|line| {
-            let next = read.partition_point(|offset| *offset < line.offset);
-            let is_beside = |other: &usize| {
-                code.get(line.offset.min(*other)..line.offset.max(*other))
-                    .is_some_and(|gap| gap.trim_start().is_empty())
-            };
-            !matches!(line.sentinel, Sentinel::OpenMp(_))
-                || !read.iter().skip(next.saturating_sub(1)).take(2).any(is_beside)
+    /// Drops the directives that the build ignores, and OpenMP's where none of them offloads.
+    pub(super) fn keep_directives(&mut self, only: Option<Directives>) {
+        let offloads = self.directives.iter().any(|line| line.sentinel.is_offloading_openmp());
+        let obeys = |is_openmp: bool| only.is_none_or(|it| is_openmp == (it == Directives::Openmp));
+        self.directives.retain(|line| match line.sentinel {
+            Sentinel::Compiler => true,
+            Sentinel::OpenMp(_) => offloads && obeys(true),
+            _ => obeys(line.is_openmp()),
         });
+        self.near_misses.retain(|miss| obeys(miss.is_openmp));
+    }
+
+    /// Whether some OpenMP directive lets the host go on before its work is done.
+    pub fn has_tasks(&self) -> bool {
+        let offloading = self.directives.iter().filter(|it| it.sentinel.is_offloading_openmp());
+        offloading.into_iter().any(|it| it.text.as_str().to_ascii_lowercase().contains("nowait"))
+    }
+
+    pub fn mappers(&self) -> impl Iterator<Item = &str> {
+        let declarations =
+            self.directives.iter().filter(|it| it.sentinel == Sentinel::OpenMp(Target::Mapper));
+        declarations.map(|it| it.text.as_str())
     }
 
     /// The stretches of source that went into it.

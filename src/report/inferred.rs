@@ -19,8 +19,10 @@ fn guesses(project: &Project) -> BTreeMap<BuildFlags, Vec<&PathBuf>> {
         let compiler =
             if settings.compiler.is_some() { Compiler::Portable } else { flags.compiler };
         let memory = if settings.memory.is_some() { MemoryModel::Separate } else { flags.memory };
-        let origins =
-            found.entry(BuildFlags { compiler, memory, without_gcc: false, ..*flags }).or_default();
+        let stdpar = flags.stdpar && settings.stdpar.is_none();
+        let origins = found
+            .entry(BuildFlags { compiler, memory, without_gcc: false, stdpar, ..*flags })
+            .or_default();
         origins.extend(Some(origin).filter(|it| !origins.contains(it)));
     }
     found
@@ -35,6 +37,7 @@ fn describe(flags: &BuildFlags) -> String {
         (flags.compiler != Compiler::Portable)
             .then(|| format!("compiler {}", word(flags.compiler))),
         (flags.memory != MemoryModel::Separate).then(|| format!("{} memory", word(flags.memory))),
+        flags.stdpar.then(|| "`do concurrent` on the device".into()),
         flags.wide_reals.then(|| "8-byte reals".into()),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

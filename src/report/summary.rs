@@ -132,12 +132,9 @@ impl Summary {
             let hint = if verbose { "" } else { "; --verbose lists them" };
             text += &format!(" ({}{hint})", others.join(", "));
         }
-        let unchecked =
-            [(self.openmp, "OpenMP target region"), (self.concurrent, "do concurrent loop")];
-        let unchecked: Vec<_> =
-            unchecked.into_iter().filter(|(n, _)| *n > 0).map(|(n, what)| count(n, what)).collect();
-        if !unchecked.is_empty() {
-            text += &format!("; {} not checked", unchecked.join(" and "));
+        if self.concurrent > 0 {
+            let loops = count(self.concurrent, "do concurrent loop");
+            text += &format!("; {loops} taken for host code (see --stdpar)");
         }
         text
     }

@@ -12,7 +12,7 @@ use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use crate::index::{Index, UnitId};
-use crate::ir::{Call, Procedure, ProcedureId, SymbolId, Target};
+use crate::ir::{Call, Notation, Procedure, ProcedureId, SymbolId, Target, walk_stmts};
 use crate::models::Table;
 use crate::source::{Compiler, MemoryModel, Settings, Sources};
 
@@ -69,7 +69,20 @@ impl<'a> Program<'a> {
     }
 
     pub fn memory(&self, procedure: &Procedure) -> MemoryModel {
-        self.settings.memory_of(self.index.path(UnitId(procedure.id.unit)))
+        let unit = UnitId(procedure.id.unit);
+        match self.settings.memory.is_none() && self.index.requires_shared_memory(unit) {
+            true => MemoryModel::Unified,
+            false => self.settings.memory_of(self.index.path(unit)),
+        }
+    }
+
+    /// The notation in which to advise the author of this procedure, where no directive says.
+    pub fn notation(&self, procedure: &Procedure) -> Notation {
+        let mut own = None;
+        walk_stmts(&procedure.body, &mut |stmt| own = own.or(stmt.data().map(|it| it.notation)));
+        let is_openmp = self.index.preprocessor().switches().is_for_openmp();
+        let usual = if is_openmp { Notation::OpenMp } else { Notation::OpenAcc };
+        own.filter(|it| *it != Notation::Concurrent).unwrap_or(usual)
     }
 
     /// What a unit defines: one procedure for Fortran, all functions of a C translation unit.

@@ -1,5 +1,6 @@
 //! Words the data faults that procedure summaries show. Each stands where its two ends come together.
 
+use super::advice::Advice;
 use super::filters::{in_dormant_code, tests_of_separate_memory};
 use super::{Context, route};
 use crate::analysis::flow::{Event, Fault, Kind, faults, route_of};
@@ -58,47 +59,60 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
     let Fault { place, kind, cause, used, evidence, .. } = fault;
     let name = place.spell();
     let within = if used.call.is_some() { " in this call" } else { "" };
+    let advice = Advice(context.program.notation(context.procedure));
     let unset = cause.as_ref().and_then(|it| it.clause);
     let (rule, message, help, causing, using) = match (kind, unset) {
         (Kind::DeviceNewer, _) => (
             "stale-host-data",
             format!("the host reads `{name}`{within}, but its newest values are on the device"),
-            format!("add `update self({name})` between the device's write and this read"),
+            format!("add {} between the device's write and this read", advice.fetch(&name)),
             "the device writes it",
             "the host reads it here",
         ),
         (Kind::HostNewer, None) if cause.as_ref().is_some_and(|it| it.at == used.through) => (
             "stale-device-data",
-            format!("the host writes `{name}` after it has gone to the device, and nothing sends it again"),
-            format!("add `update device({name})` after this change"),
+            format!(
+                "the host writes `{name}` after it has gone to the device, and nothing sends it again"
+            ),
+            format!("add {} after this change", advice.send(&name)),
             "the host writes it",
             "the device reads it here",
         ),
         (Kind::HostNewer, None) => (
             "stale-device-data",
             format!("the device reads `{name}`{within}, but its newest values are on the host"),
-            format!("add `update device({name})` after the host's change"),
+            format!("add {} after the host's change", advice.send(&name)),
             "the host writes it",
             "the device reads it here",
         ),
         (Kind::HostNewer, Some(clause)) => (
             "uninitialized-device-data",
-            format!("the device reads `{name}`{within} before writing it, and `{clause}` gives it no values"),
-            "send the host's values with `copyin` or `update device`, or set it on the device first".into(),
+            format!(
+                "the device reads `{name}`{within} before writing it, and `{clause}` gives it no values"
+            ),
+            format!(
+                "send the host's values with {}, or set it on the device first",
+                advice.either("`copyin` or `update device`", "`map(to)` or `target update to`")
+            ),
             "the device's copy starts unset",
             "the device reads it here",
         ),
         (Kind::Mapped, _) => (
             "unbalanced-data",
             format!("`{name}` is freed while it is still on the device"),
-            format!("add `exit data delete({name})` before this"),
+            format!("add {} before this", advice.remove(&name)),
             "it is put there",
             "it is freed here",
         ),
         (Kind::InFlight, _) => (
             "missing-wait",
             format!("this uses `{name}`{within} while asynchronous work may still be writing it"),
-            "add a `wait` directive before this, or put both on one queue".into(),
+            advice
+                .either(
+                    "add a `wait` directive before this, or put both on one queue",
+                    "add a `taskwait` directive before this, or order the two with `depend`",
+                )
+                .into(),
             "that work writes it",
             "it is used here",
         ),
@@ -111,8 +125,11 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
         ),
         (Kind::Absent, Some(_)) => (
             "data-not-present",
-            format!("`host_data` passes the device address of `{name}`, which this call looks up as a host address"),
-            format!("take `{name}` out of `use_device`"),
+            format!(
+                "`{}` passes the device address of `{name}`, which this call looks up as a host address",
+                advice.either("host_data", "target data")
+            ),
+            format!("take `{name}` out of `{}`", advice.either("use_device", "use_device_addr")),
             "it is passed",
             "it is looked up here",
         ),
@@ -123,7 +140,7 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
                 used.clause.unwrap_or("present"),
                 if cause.is_some() { "it is not there" } else { "nothing puts it there" }
             ),
-            format!("put it there first, with `enter data copyin({name})` or a `data` construct"),
+            format!("put it there first, with {}", advice.enter(&name)),
             "it gets its memory",
             "it is needed here",
         ),

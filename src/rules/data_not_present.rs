@@ -1,5 +1,6 @@
 //! A clause needs data to be on the device, and it is not.
 
+use super::advice::Advice;
 use super::defects::{as_item, finding, in_clause, named, report};
 use super::{Context, Sink};
 use crate::analysis::host::{Absence, Defect, DefectKind, Question};
@@ -37,7 +38,7 @@ fn help(defect: &Defect) -> String {
         Some(outer) => ("before the call", as_item(defect, outer)),
         None => ("first", in_clause(defect)),
     };
-    format!("put it there {place}, with `enter data copyin({item})` or a `data` construct")
+    format!("put it there {place}, with {}", Advice(defect.notation).enter(&item))
 }
 
 /// The call by which the variable leaves the procedure that it comes from.

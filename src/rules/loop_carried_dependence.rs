@@ -29,6 +29,15 @@ fn word(race: &Race) -> Option<Finding> {
                 Some(Execution::Grid) => {
                     "leave this loop out of the `kernel do`, or write to a second array"
                 }
+                _ if race.is_team() => {
+                    "read the old values first, then put a `barrier`, then write the new ones"
+                }
+                _ if race.is_do_concurrent() => {
+                    "make this an ordinary `do` loop, or write to a second array"
+                }
+                _ if race.advice().is_openmp() => {
+                    "run this loop in order and another in parallel, or write to a second array"
+                }
                 _ => "make this loop `seq` and run another in parallel, or write to a second array",
             };
             Some(race.finding(message).help(help))
@@ -38,16 +47,21 @@ fn word(race: &Race) -> Option<Finding> {
             let which = if other_loop == hazard.directive {
                 "on another pass"
             } else {
-                "of another gang loop"
+                race.advice().either("of another gang loop", "of another `distribute` loop")
             };
+            let gang = race.advice().gang();
             let message = format!(
                 "iteration `{writer}` writes {what} that iteration `{other}` {which} {verb}, \
-                 and gangs do not wait for each other"
+                 and {gang}s do not wait for each other"
             );
-            let finding = race
-                .finding(message)
-                .related(other_loop, "a gang may be here while another is in the first loop");
-            Some(finding.help("give each gang loop a compute region of its own"))
+            let finding = race.finding(message).related(
+                other_loop,
+                format!("a {gang} may be here while another is in the first loop"),
+            );
+            Some(finding.help(race.advice().either(
+                "give each gang loop a compute region of its own",
+                "give each `distribute` loop a `target` region of its own",
+            )))
         }
         _ => None,
     }

@@ -1,10 +1,11 @@
 //! Threads exchange shared memory with no barrier between.
 
 use super::thread_story::{self as story, barrier_call, coordinates, with_launch};
-use super::{Context, Sink};
+use super::{Context, Sink, race};
 use crate::analysis::device::collisions::collision;
 use crate::analysis::device::divergence::divergence;
 use crate::analysis::device::races::{NO_BLOCK, Race, is_exchanged};
+use crate::analysis::device::sharing::Kind;
 use crate::analysis::device::sizes::is_capped;
 use crate::analysis::device::trace::{Access, Action, ObjectKind, Trace};
 use crate::evidence::Doubt;
@@ -13,6 +14,7 @@ use crate::ir::{Language, Stmt, StmtKind};
 use crate::source::Span;
 
 pub fn check(context: &Context, sink: &mut Sink) {
+    race::check(context, sink, |_| None, in_team);
     story::for_each_run(context, sink, |run, sink| {
         if run.trace.is_region() {
             return;
@@ -38,6 +40,18 @@ pub fn check(context: &Context, sink: &mut Sink) {
             }
         }
     });
+}
+
+fn in_team(race: &race::Race) -> Option<Finding> {
+    let hazard = Some(race.hazard).filter(|it| it.kind == Kind::Unordered)?;
+    let verb = if hazard.other.as_ref()?.writes { "writes" } else { "reads" };
+    let message = format!(
+        "one thread {verb} `{}` while another writes it, with no barrier between",
+        hazard.name
+    );
+    Some(race.finding(message).help(
+        "put an `omp barrier` between the two accesses, or take `nowait` off the loop before",
+    ))
 }
 
 /// Shared memory, or global memory that the kernel uses as such.

@@ -25,6 +25,7 @@ fn word(race: &Race) -> Option<Finding> {
         (Shared::Aggregate, Some(_)) => ", which is private only further out",
         (Shared::Aggregate, None) => "",
         (Shared::InClause(..), _) => ", since it is in a data clause",
+        (Shared::ByDefault, _) => ", since no clause makes it private",
         (Shared::GlobalInCallee, _) => ", which has one copy on the device",
         (Shared::Global, _) => " under NVHPC, which does not privatise a global",
         (Shared::SetByReference { .. }, _) => {
@@ -88,6 +89,11 @@ fn help(race: &Race) -> String {
         }
         _ if !race.hazard.takes_clause => {
             format!("make `{name}` a local of the routine, and pass it on as an argument")
+        }
+        _ if *name == race.hazard.symbol.name && race.advice().is_openmp() => {
+            format!(
+                "declare an array for these values inside the loop, instead of sharing what `{name}` points to"
+            )
         }
         _ if *name == race.hazard.symbol.name => {
             format!("add `private({name}[0:length])` to this loop's directive")

@@ -1,5 +1,6 @@
 //! Device code calls a procedure with no device version, or one that uses an undeclared global.
 
+use super::advice::Advice;
 use super::{Context, Sink};
 use crate::analysis::device_calls::{self, Need, Status};
 use crate::evidence::Doubt;
@@ -10,7 +11,11 @@ use crate::source::MemoryModel;
 pub fn check(context: &Context, sink: &mut Sink) {
     let globals_are_shared = context.program.memory(context.procedure) == MemoryModel::Unified;
     for need in device_calls::needs(context.program, context.procedure) {
-        match word(&need, context.procedure.language) {
+        match word(
+            &need,
+            context.procedure.language,
+            Advice(context.program.notation(context.procedure)),
+        ) {
             _ if globals_are_shared && matches!(need.status, Status::Undeclared { .. }) => {
                 sink.count(need.span, Outcome::Proved)
             }
@@ -20,7 +25,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
     }
 }
 
-fn word(need: &Need, language: Language) -> Result<Finding, Outcome> {
+fn word(need: &Need, language: Language, advice: Advice) -> Result<Finding, Outcome> {
     let (name, message, defined, help) = match &need.status {
         Status::Met => return Err(Outcome::Proved),
         Status::NoDefinition => return Err(Outcome::Undecided("definition not found")),
@@ -30,6 +35,12 @@ fn word(need: &Need, language: Language) -> Result<Finding, Outcome> {
             (callee.name_span, "defined with no device version"),
             match language {
                 _ if *cuda => "give it the prefix `attributes(device)`",
+                Language::Fortran if advice.is_openmp() => {
+                    "add `!$omp declare target` to its specification part"
+                }
+                Language::C if advice.is_openmp() => {
+                    "put its prototype between `#pragma omp begin declare target` and `#pragma omp end declare target`"
+                }
                 Language::Fortran => "add `!$acc routine seq` to its specification part",
                 Language::C => "put `#pragma acc routine seq` before its prototype in a header",
             },
@@ -46,7 +57,7 @@ fn word(need: &Need, language: Language) -> Result<Finding, Outcome> {
                 name,
                 format!("the device routine `{user}` uses the global `{name}` with no `declare`"),
                 (global.span, "declared for the host only"),
-                "name it in an `acc declare create` and update that copy, or pass it as an argument",
+                advice.either("name it in an `acc declare create` and update that copy, or pass it as an argument", "name it in an `omp declare target` and update that copy, or pass it as an argument"),
             )
         }
     };

@@ -1,5 +1,6 @@
 //! Data is used before the asynchronous work on it has finished.
 
+use super::advice::Advice;
 use super::defects::{finding, report};
 use super::{Context, Sink};
 use crate::analysis::host::{Defect, DefectKind, Question};
@@ -25,6 +26,9 @@ fn word(defect: &Defect) -> Option<Finding> {
     };
     let help = match (overtaking.cuda, overtaking.by_host) {
         (true, _) => "call `cudaStreamSynchronize` or `cudaDeviceSynchronize` first".into(),
+        (false, _) if Advice(defect.notation).is_openmp() => {
+            "add a `taskwait` directive before this, or order the two with `depend`".into()
+        }
         (false, true) => format!("add a `{wait}` directive before this"),
         (false, false) => format!("add `{wait}` to this directive, or put both on one queue"),
     };

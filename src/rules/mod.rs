@@ -1,6 +1,7 @@
 //! The rules, and the table that registers them.
 
 pub mod across_calls;
+mod advice;
 mod bad_launch_config;
 mod bad_memcpy;
 mod context;

@@ -1,11 +1,12 @@
 //! What the rules about racing iterations have in common: counting, places and the witness.
 
+use super::advice::Advice;
 use super::{Context, Sink};
 use crate::analysis::device::sharing::{Hazard, Kind, RegionSharing, Touch, Verdict};
 use crate::analysis::device::uses::Via;
 use crate::analysis::safety::{self, Atomicity};
 use crate::finding::{Fault, Finding, Offer, Outcome, Premise, Repair, Sight, Uses, Witness};
-use crate::ir::{Execution, Procedure, Sharing};
+use crate::ir::{Execution, Notation, Procedure, Sharing};
 
 /// A hazard with the region that it is in.
 pub struct Race<'a> {
@@ -71,6 +72,13 @@ impl Race<'_> {
         &self.region.trace.procedure
     }
 
+    pub fn advice(&self) -> Advice {
+        match self.region.notation() {
+            Notation::Concurrent => Advice(self.context.program.notation(self.host())),
+            notation => Advice(notation),
+        }
+    }
+
     /// The finding at the write, with the loop and the other access as related places.
     pub fn finding(&self, message: String) -> Finding {
         let Hazard { write, other, name, directive, evidence, .. } = self.hazard;
@@ -87,6 +95,10 @@ impl Race<'_> {
     fn describe(&self, touch: &Touch) -> String {
         let verb = if touch.writes { "written" } else { "read" };
         match &touch.call {
+            None if touch.is_locked => format!(
+                "`{}` is {verb} here, under a lock that keeps out only the threads of its own team that ask for it",
+                self.hazard.name
+            ),
             Some(Via { callee, .. }) => {
                 format!("`{}` is {verb} here, during the call of `{callee}`", self.hazard.name)
             }
@@ -97,9 +109,15 @@ impl Race<'_> {
     /// `iterations i = 1 and i = 2`, or a plain word where there is no witness.
     pub fn iterations(&self) -> String {
         match self.hazard.meeting.as_ref().map(|meeting| &meeting.iterations) {
+            Some([a, b]) if self.is_team() => format!("`{a}` and `{b}`"),
             Some([a, b]) => format!("iterations `{a}` and `{b}`"),
             None => "two iterations".into(),
         }
+    }
+
+    /// The iterations are the threads of a team.
+    pub fn is_team(&self) -> bool {
+        self.region.trace.nests.iter().any(|it| it.is_team && it.directive == self.hazard.directive)
     }
 
     /// Repairs the finding with a clause, which is offered as safe if `is_proved`.
@@ -119,7 +137,8 @@ impl Race<'_> {
 
     fn offer(&self, is_proved: bool, uses: Option<Uses>) -> Offer {
         match safety::governed_loop(&self.host().body, self.hazard.directive) {
-            Some((nest, _)) if is_proved => {
+            // A team has no sequential meaning to keep.
+            Some((nest, _)) if is_proved && !self.is_team() => {
                 Offer::Proved(Premise { code: self.hazard.directive.to(nest.span), uses })
             }
             _ => Offer::Unsafe,
@@ -131,10 +150,19 @@ impl Race<'_> {
         let statement = self.hazard.write.statement;
         let offer = match safety::atomicity(program, procedure, self.hazard.directive, statement) {
             _ if self.region.execution() == Some(Execution::Grid) => None,
+            // The standard allows no such directive in the loop.
+            _ if self.is_do_concurrent() && self.advice().is_openmp() => None,
             Atomicity::Wrong => None,
             proof => Some(self.offer(proof == Atomicity::Suffices, None)),
         };
-        finding.repair(Repair::AddAtomic { statement, language: procedure.language }, offer)
+        finding.repair(
+            Repair::AddAtomic {
+                statement,
+                language: procedure.language,
+                notation: self.advice().0,
+            },
+            offer,
+        )
     }
 
     /// For a fault that is no race, since each iteration has its own copy.

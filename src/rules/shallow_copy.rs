@@ -1,5 +1,6 @@
 //! A record moves without the members that it points to.
 
+use super::advice::Advice;
 use super::defects::{finding, in_clause, report, witness};
 use super::{Context, Sink};
 use crate::analysis::host::{Defect, DefectKind, Question};
@@ -24,7 +25,7 @@ fn word(defect: &Defect) -> Option<Finding> {
             let is_launch = defect.seen.as_ref().is_some_and(|seen| seen.site.launch.is_some());
             let help = match is_launch {
                 true => "give the member a device copy, and store its address in the record before copying that".into(),
-                false => format!("after the record, put the member on the device too, with `copyin({})`", in_clause(defect)),
+                false => format!("after the record, put the member on the device too, with {}", Advice(defect.notation).copy_in(&in_clause(defect))),
             };
             finding(
                 defect,

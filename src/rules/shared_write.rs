@@ -16,6 +16,10 @@ pub fn check(context: &Context, sink: &mut Sink) {
 fn word(race: &Race) -> Option<Finding> {
     let (name, iterations) = (&race.hazard.name, race.iterations());
     let is_cuda = race.region.execution() == Some(Execution::Grid);
+    let (advice, capture) = (
+        race.advice(),
+        format!("step it and take its value in one {}", race.advice().atomic("capture")),
+    );
     let unguarded = format!("update the same element of `{name}` with no atomic");
     let (message, help) = match race.hazard.kind {
         Kind::Update => return Some(atomic(race, format!("{iterations} {unguarded}"), is_cuda)),
@@ -31,7 +35,7 @@ fn word(race: &Race) -> Option<Finding> {
             format!("{iterations} step the counter `{name}` at once, and may get the same value"),
             match is_cuda {
                 true => "take the value that `atomicadd` returns",
-                false => "step it and take its value in one `acc atomic capture`",
+                false => &capture,
             },
         ),
         Kind::Overwrite => (
@@ -39,8 +43,15 @@ fn word(race: &Race) -> Option<Finding> {
             "give each iteration its own element, use a reduction, or let one iteration store",
         ),
         Kind::EveryGang => (
-            format!("every gang makes this update of `{name}`, since it is outside the gang loops"),
-            "move it into a gang loop, or into a `serial` region of its own",
+            format!(
+                "every {} makes this update of `{name}`, since it is outside the {} loops",
+                advice.gang(),
+                advice.either("gang", "`distribute`")
+            ),
+            advice.either(
+                "move it into a gang loop, or into a `serial` region of its own",
+                "move it into a `distribute` loop, or into a `target` region of its own",
+            ),
         ),
         _ => return None,
     };
@@ -57,10 +68,11 @@ fn word(race: &Race) -> Option<Finding> {
 
 fn atomic(race: &Race, message: String, is_cuda: bool) -> Finding {
     let help = match is_cuda {
-        true => "update it with an atomic function such as `atomicadd`",
-        false => {
-            "write the update as `x = x op (e)` under `acc atomic update`, unless the order of the updates matters"
-        }
+        true => "update it with an atomic function such as `atomicadd`".into(),
+        false => format!(
+            "write the update as `x = x op (e)` under {}, unless the order of the updates matters",
+            race.advice().atomic("update")
+        ),
     };
     race.add_atomic(race.finding(message).help(help))
 }

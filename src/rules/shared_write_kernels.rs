@@ -90,7 +90,10 @@ fn finding(trace: &Trace, access: &Access, collision: &Collision) -> Finding {
     if !collision.updates {
         return finding.help("give each thread its own element, or let only one thread write");
     }
-    let repair =
-        Repair::AddAtomic { statement: access.statement, language: trace.procedure.language };
+    let repair = Repair::AddAtomic {
+        statement: access.statement,
+        language: trace.procedure.language,
+        notation: Default::default(),
+    };
     finding.help("use an atomic such as `atomicAdd`").repair(repair, Offer::Unsafe)
 }

@@ -1,5 +1,6 @@
 //! The device reads data whose newest copy is on the host.
 
+use super::advice::Advice;
 use super::defects::{as_item, finding, named, report};
 use super::{Context, Sink, route};
 use crate::analysis::host::{Defect, DefectKind, Question, Staleness};
@@ -14,7 +15,7 @@ fn word(context: &Context, defect: &Defect) -> Option<Finding> {
     let name = &defect.name;
     let written = defect.cause.and_then(|it| route::spelt_at(context.program, it));
     let item = as_item(defect, written.as_ref().unwrap_or(name));
-    let update = format!("add `update device({item})` after the host's change");
+    let update = format!("add {} after the host's change", Advice(defect.notation).send(&item));
     let (message, help, access) = match staleness {
         Staleness::Read => (
             format!("the device reads {}, but its newest values are on the host", named(defect)),

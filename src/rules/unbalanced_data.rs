@@ -1,5 +1,6 @@
 //! Data ends its life on the host while it is still on the device.
 
+use super::advice::Advice;
 use super::defects::{finding, in_clause, report};
 use super::{Context, Sink};
 use crate::analysis::host::{Defect, DefectKind, Ending, Question};
@@ -12,7 +13,8 @@ pub fn check(context: &Context, sink: &mut Sink) {
 fn word(defect: &Defect) -> Option<Finding> {
     let DefectKind::StillMapped(ending) = defect.kind else { return None };
     let (name, item) = (&defect.name, in_clause(defect));
-    let remove = format!("add `exit data delete({item})`");
+    let advice = Advice(defect.notation);
+    let remove = format!("add {}", advice.remove(&item));
     let (message, help) = match ending {
         Ending::Freed => (
             format!("`{name}` is freed while it is still on the device"),
@@ -26,7 +28,10 @@ fn word(defect: &Defect) -> Option<Finding> {
             format!(
                 "`{name}` is entered again and again but never removed, and only the first entry copies it"
             ),
-            format!("{remove} for each entry, or enter it once and use `update device`"),
+            format!(
+                "{remove} for each entry, or enter it once and use `{}`",
+                advice.either("update device", "target update to")
+            ),
         ),
     };
     let cause =

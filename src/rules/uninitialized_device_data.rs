@@ -1,5 +1,6 @@
 //! A device copy is read before anything has given it values.
 
+use super::advice::Advice;
 use super::defects::{finding, report};
 use super::{Context, Sink};
 use crate::analysis::host::{Defect, DefectKind, Question, UnsetCopy};
@@ -17,7 +18,8 @@ fn word(defect: &Defect) -> Option<Finding> {
             let better = match clause {
                 "private" => "firstprivate",
                 "copyout" => "copy",
-                _ => "copyin",
+                "map(from)" => "map(tofrom)",
+                _ => Advice(defect.notation).either("copyin", "map(to)"),
             };
             (
                 format!(
@@ -40,7 +42,10 @@ fn word(defect: &Defect) -> Option<Finding> {
             format!(
                 "the host reads elements of `{name}` that came from the device, which never set them"
             ),
-            "use `copy` to keep the host's values, or set every element on the device".into(),
+            format!(
+                "use `{}` to keep the host's values, or set every element on the device",
+                Advice(defect.notation).either("copy", "map(tofrom)")
+            ),
         ),
     };
     let access = if copy == UnsetCopy::CopiedBack {

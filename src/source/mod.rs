@@ -32,7 +32,7 @@ pub use kind::{FileKind, SourceForm};
 pub use project::{LeftOut, Project, Request};
 pub use read::{check_merged, check_readable, describe, read_regular, read_stream};
 pub use root::{Marker, find_root, real_path};
-pub use settings::{Compiler, MemoryModel, Settings};
+pub use settings::{Compiler, Directives, MemoryModel, Settings};
 pub use snapshot::Snapshot;
 pub use span::{FileId, Skipped, Span};
 pub use tree::Tree;

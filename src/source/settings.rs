@@ -23,11 +23,21 @@ pub enum MemoryModel {
     Unified,
 }
 
+/// The directives that a build obeys, where the sources have both kinds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Directives {
+    Openacc,
+    Openmp,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     /// `None` leaves it to the build files.
     pub compiler: Option<Compiler>,
     pub memory: Option<MemoryModel>,
+    pub directives: Option<Directives>,
+    /// `do concurrent` loops run on the device.
+    pub stdpar: Option<bool>,
     pub build: Arc<BuildFacts>,
     /// Macro names with their replacement text.
     pub defines: Vec<(String, String)>,
@@ -48,6 +58,10 @@ impl Settings {
     /// Whether it is known that GCC does not build the file for a device.
     pub fn is_without_gcc(&self, file: &Path) -> bool {
         self.compiler.map_or_else(|| self.inferred(file).without_gcc, |it| it == Compiler::Nvhpc)
+    }
+
+    pub fn offloads_concurrent_loops(&self, file: &Path) -> bool {
+        self.stdpar.unwrap_or_else(|| self.build.flags(file).stdpar)
     }
 
     pub fn memory_of(&self, file: &Path) -> MemoryModel {

@@ -15,11 +15,11 @@
 #endif
 
 #define LANGUAGE_VERSION 15
-#define STATE_COUNT 212
+#define STATE_COUNT 216
 #define LARGE_STATE_COUNT 2
-#define SYMBOL_COUNT 96
+#define SYMBOL_COUNT 97
 #define ALIAS_COUNT 0
-#define TOKEN_COUNT 58
+#define TOKEN_COUNT 59
 #define EXTERNAL_TOKEN_COUNT 0
 #define FIELD_COUNT 13
 #define MAX_ALIAS_SEQUENCE_LENGTH 5
@@ -31,98 +31,99 @@ enum ts_symbol_identifiers {
   anon_sym_BANG_DOLLAR = 1,
   aux_sym_directive_token1 = 2,
   anon_sym_COMMA = 3,
-  anon_sym_POUNDpragma = 4,
-  sym_directive_name = 5,
-  sym_legacy_name = 6,
-  sym_end_name = 7,
-  sym_kernel_name = 8,
-  aux_sym__cuf_token1 = 9,
-  anon_sym_LT_LT_LT = 10,
-  anon_sym_GT_GT_GT = 11,
-  anon_sym_LPAREN = 12,
-  anon_sym_PLUS = 13,
-  anon_sym_DASH = 14,
-  aux_sym__fortran_arguments_token1 = 15,
-  aux_sym__fortran_arguments_token2 = 16,
-  aux_sym__fortran_arguments_token3 = 17,
-  anon_sym_COLON = 18,
-  anon_sym_RPAREN = 19,
-  anon_sym_STAR = 20,
-  anon_sym_SLASH = 21,
-  aux_sym__fortran_token1 = 22,
-  aux_sym__fortran_number_token1 = 23,
-  anon_sym_DOT = 24,
-  anon_sym_PERCENT = 25,
-  anon_sym_EQ = 26,
-  aux_sym__fortran_unary_token1 = 27,
-  aux_sym__fortran_binary_token1 = 28,
-  anon_sym_EQ_EQ = 29,
-  anon_sym_SLASH_EQ = 30,
-  anon_sym_LT = 31,
-  anon_sym_LT_EQ = 32,
-  anon_sym_GT = 33,
-  anon_sym_GT_EQ = 34,
-  anon_sym_STAR_STAR = 35,
-  anon_sym_AMP = 36,
-  anon_sym_PIPE = 37,
-  anon_sym_CARET = 38,
-  anon_sym_AMP_AMP = 39,
-  anon_sym_PIPE_PIPE = 40,
-  aux_sym__c_token1 = 41,
-  aux_sym__c_token2 = 42,
-  anon_sym_DASH_GT = 43,
-  anon_sym_LBRACK = 44,
-  anon_sym_RBRACK = 45,
-  anon_sym_BANG = 46,
-  anon_sym_TILDE = 47,
-  anon_sym_BANG_EQ = 48,
-  anon_sym_LT_LT = 49,
-  anon_sym_GT_GT = 50,
-  anon_sym_QMARK = 51,
-  anon_sym_sizeof = 52,
-  sym_type = 53,
-  sym_dimension = 54,
-  sym_identifier = 55,
-  sym_string = 56,
-  sym_stray = 57,
-  sym_directive = 58,
-  sym__cuf = 59,
-  sym_chevrons = 60,
-  sym__fortran_clause = 61,
-  sym__fortran_arguments = 62,
-  sym__fortran_or_star = 63,
-  sym_common_block = 64,
-  sym__fortran = 65,
-  sym__fortran_number = 66,
-  sym__fortran_group = 67,
-  sym__fortran_member = 68,
-  sym__fortran_apply = 69,
-  sym__fortran_range = 70,
-  sym_keyword_argument = 71,
-  sym__fortran_unary = 72,
-  sym__fortran_binary = 73,
-  sym__c_clause = 74,
-  sym__c_arguments = 75,
-  sym__c = 76,
-  sym__c_group = 77,
-  sym__c_member = 78,
-  sym__c_apply = 79,
-  sym_index = 80,
-  sym__c_range = 81,
-  sym__c_unary = 82,
-  sym__c_binary = 83,
-  sym_select = 84,
-  sym_cast = 85,
-  sym_sizeof = 86,
-  aux_sym_directive_repeat1 = 87,
-  aux_sym_directive_repeat2 = 88,
-  aux_sym__cuf_repeat1 = 89,
-  aux_sym_chevrons_repeat1 = 90,
-  aux_sym__fortran_arguments_repeat1 = 91,
-  aux_sym__fortran_group_repeat1 = 92,
-  aux_sym__fortran_apply_repeat1 = 93,
-  aux_sym__c_arguments_repeat1 = 94,
-  aux_sym__c_apply_repeat1 = 95,
+  aux_sym_directive_token2 = 4,
+  anon_sym_POUNDpragma = 5,
+  sym_directive_name = 6,
+  sym_legacy_name = 7,
+  sym_end_name = 8,
+  sym_kernel_name = 9,
+  aux_sym__cuf_token1 = 10,
+  anon_sym_LT_LT_LT = 11,
+  anon_sym_GT_GT_GT = 12,
+  anon_sym_LPAREN = 13,
+  anon_sym_PLUS = 14,
+  anon_sym_DASH = 15,
+  aux_sym__fortran_arguments_token1 = 16,
+  aux_sym__fortran_arguments_token2 = 17,
+  aux_sym__fortran_arguments_token3 = 18,
+  anon_sym_COLON = 19,
+  anon_sym_RPAREN = 20,
+  anon_sym_STAR = 21,
+  anon_sym_SLASH = 22,
+  aux_sym__fortran_token1 = 23,
+  aux_sym__fortran_number_token1 = 24,
+  anon_sym_DOT = 25,
+  anon_sym_PERCENT = 26,
+  anon_sym_EQ = 27,
+  aux_sym__fortran_unary_token1 = 28,
+  aux_sym__fortran_binary_token1 = 29,
+  anon_sym_EQ_EQ = 30,
+  anon_sym_SLASH_EQ = 31,
+  anon_sym_LT = 32,
+  anon_sym_LT_EQ = 33,
+  anon_sym_GT = 34,
+  anon_sym_GT_EQ = 35,
+  anon_sym_STAR_STAR = 36,
+  anon_sym_AMP = 37,
+  anon_sym_PIPE = 38,
+  anon_sym_CARET = 39,
+  anon_sym_AMP_AMP = 40,
+  anon_sym_PIPE_PIPE = 41,
+  aux_sym__c_token1 = 42,
+  aux_sym__c_token2 = 43,
+  anon_sym_DASH_GT = 44,
+  anon_sym_LBRACK = 45,
+  anon_sym_RBRACK = 46,
+  anon_sym_BANG = 47,
+  anon_sym_TILDE = 48,
+  anon_sym_BANG_EQ = 49,
+  anon_sym_LT_LT = 50,
+  anon_sym_GT_GT = 51,
+  anon_sym_QMARK = 52,
+  anon_sym_sizeof = 53,
+  sym_type = 54,
+  sym_dimension = 55,
+  sym_identifier = 56,
+  sym_string = 57,
+  sym_stray = 58,
+  sym_directive = 59,
+  sym__cuf = 60,
+  sym_chevrons = 61,
+  sym__fortran_clause = 62,
+  sym__fortran_arguments = 63,
+  sym__fortran_or_star = 64,
+  sym_common_block = 65,
+  sym__fortran = 66,
+  sym__fortran_number = 67,
+  sym__fortran_group = 68,
+  sym__fortran_member = 69,
+  sym__fortran_apply = 70,
+  sym__fortran_range = 71,
+  sym_keyword_argument = 72,
+  sym__fortran_unary = 73,
+  sym__fortran_binary = 74,
+  sym__c_clause = 75,
+  sym__c_arguments = 76,
+  sym__c = 77,
+  sym__c_group = 78,
+  sym__c_member = 79,
+  sym__c_apply = 80,
+  sym_index = 81,
+  sym__c_range = 82,
+  sym__c_unary = 83,
+  sym__c_binary = 84,
+  sym_select = 85,
+  sym_cast = 86,
+  sym_sizeof = 87,
+  aux_sym_directive_repeat1 = 88,
+  aux_sym_directive_repeat2 = 89,
+  aux_sym__cuf_repeat1 = 90,
+  aux_sym_chevrons_repeat1 = 91,
+  aux_sym__fortran_arguments_repeat1 = 92,
+  aux_sym__fortran_group_repeat1 = 93,
+  aux_sym__fortran_apply_repeat1 = 94,
+  aux_sym__c_arguments_repeat1 = 95,
+  aux_sym__c_apply_repeat1 = 96,
 };
 
 static const char * const ts_symbol_names[] = {
@@ -130,6 +131,7 @@ static const char * const ts_symbol_names[] = {
   [anon_sym_BANG_DOLLAR] = "!$",
   [aux_sym_directive_token1] = "directive_token1",
   [anon_sym_COMMA] = ",",
+  [aux_sym_directive_token2] = "directive_token2",
   [anon_sym_POUNDpragma] = "#pragma",
   [sym_directive_name] = "directive_name",
   [sym_legacy_name] = "legacy_name",
@@ -229,6 +231,7 @@ static const TSSymbol ts_symbol_map[] = {
   [anon_sym_BANG_DOLLAR] = anon_sym_BANG_DOLLAR,
   [aux_sym_directive_token1] = aux_sym_directive_token1,
   [anon_sym_COMMA] = anon_sym_COMMA,
+  [aux_sym_directive_token2] = aux_sym_directive_token2,
   [anon_sym_POUNDpragma] = anon_sym_POUNDpragma,
   [sym_directive_name] = sym_directive_name,
   [sym_legacy_name] = sym_legacy_name,
@@ -338,6 +341,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
   },
   [anon_sym_COMMA] = {
     .visible = true,
+    .named = false,
+  },
+  [aux_sym_directive_token2] = {
+    .visible = false,
     .named = false,
   },
   [anon_sym_POUNDpragma] = {
@@ -747,18 +754,18 @@ static const TSMapSlice ts_field_map_slices[PRODUCTION_ID_COUNT] = {
   [1] = {.index = 0, .length = 2},
   [2] = {.index = 2, .length = 1},
   [3] = {.index = 3, .length = 1},
-  [4] = {.index = 4, .length = 1},
-  [5] = {.index = 5, .length = 3},
+  [4] = {.index = 4, .length = 3},
+  [5] = {.index = 7, .length = 1},
   [6] = {.index = 8, .length = 2},
   [7] = {.index = 10, .length = 2},
-  [8] = {.index = 12, .length = 3},
-  [9] = {.index = 15, .length = 1},
-  [10] = {.index = 16, .length = 2},
-  [11] = {.index = 18, .length = 3},
-  [12] = {.index = 21, .length = 2},
-  [13] = {.index = 23, .length = 2},
-  [14] = {.index = 25, .length = 2},
-  [15] = {.index = 27, .length = 3},
+  [8] = {.index = 12, .length = 2},
+  [9] = {.index = 14, .length = 2},
+  [10] = {.index = 16, .length = 3},
+  [11] = {.index = 19, .length = 1},
+  [12] = {.index = 20, .length = 2},
+  [13] = {.index = 22, .length = 3},
+  [14] = {.index = 25, .length = 3},
+  [15] = {.index = 28, .length = 2},
   [16] = {.index = 30, .length = 1},
   [17] = {.index = 31, .length = 1},
   [18] = {.index = 32, .length = 3},
@@ -783,45 +790,45 @@ static const TSFieldMapEntry ts_field_map_entries[] = {
   [2] =
     {field_name, 2},
   [3] =
-    {field_name, 1},
-  [4] =
     {field_name, 0},
-  [5] =
+  [4] =
     {field_arguments, 0, .inherited = true},
     {field_dimension, 0, .inherited = true},
     {field_name, 0, .inherited = true},
+  [7] =
+    {field_name, 1},
   [8] =
     {field_arguments, 3},
     {field_name, 2},
   [10] =
+    {field_dimension, 1},
+    {field_name, 0},
+  [12] =
+    {field_arguments, 1},
+    {field_name, 0},
+  [14] =
     {field_arguments, 2},
     {field_name, 1},
-  [12] =
+  [16] =
     {field_base, 0, .inherited = true},
     {field_field, 0, .inherited = true},
     {field_operator, 0, .inherited = true},
-  [15] =
+  [19] =
     {field_base, 0, .inherited = true},
-  [16] =
+  [20] =
     {field_operand, 0, .inherited = true},
     {field_operator, 0, .inherited = true},
-  [18] =
+  [22] =
     {field_left, 0, .inherited = true},
     {field_operator, 0, .inherited = true},
     {field_right, 0, .inherited = true},
-  [21] =
-    {field_dimension, 1},
-    {field_name, 0},
-  [23] =
-    {field_arguments, 1},
-    {field_name, 0},
   [25] =
-    {field_operand, 1},
-    {field_operator, 0},
-  [27] =
     {field_arguments, 2},
     {field_dimension, 1},
     {field_name, 0},
+  [28] =
+    {field_operand, 1},
+    {field_operator, 0},
   [30] =
     {field_operand, 1},
   [31] =
@@ -986,10 +993,10 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [101] = 101,
   [102] = 102,
   [103] = 103,
-  [104] = 102,
+  [104] = 104,
   [105] = 105,
   [106] = 106,
-  [107] = 107,
+  [107] = 101,
   [108] = 108,
   [109] = 109,
   [110] = 110,
@@ -1021,7 +1028,7 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [136] = 136,
   [137] = 137,
   [138] = 138,
-  [139] = 131,
+  [139] = 137,
   [140] = 140,
   [141] = 141,
   [142] = 142,
@@ -1041,33 +1048,33 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [156] = 156,
   [157] = 157,
   [158] = 158,
-  [159] = 158,
+  [159] = 159,
   [160] = 160,
   [161] = 161,
   [162] = 162,
   [163] = 163,
-  [164] = 155,
-  [165] = 165,
+  [164] = 164,
+  [165] = 162,
   [166] = 166,
-  [167] = 157,
+  [167] = 167,
   [168] = 168,
   [169] = 169,
   [170] = 170,
-  [171] = 156,
-  [172] = 160,
+  [171] = 157,
+  [172] = 172,
   [173] = 173,
   [174] = 174,
-  [175] = 175,
+  [175] = 161,
   [176] = 176,
-  [177] = 177,
+  [177] = 158,
   [178] = 178,
-  [179] = 153,
-  [180] = 178,
+  [179] = 179,
+  [180] = 180,
   [181] = 181,
-  [182] = 182,
-  [183] = 183,
+  [182] = 159,
+  [183] = 166,
   [184] = 184,
-  [185] = 185,
+  [185] = 174,
   [186] = 186,
   [187] = 187,
   [188] = 188,
@@ -1094,6 +1101,10 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [209] = 209,
   [210] = 210,
   [211] = 211,
+  [212] = 212,
+  [213] = 213,
+  [214] = 214,
+  [215] = 215,
 };
 
 static bool ts_lex(TSLexer *lexer, TSStateId state) {
@@ -1101,36 +1112,38 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
   eof = lexer->eof(lexer);
   switch (state) {
     case 0:
-      if (eof) ADVANCE(202);
+      if (eof) ADVANCE(204);
       ADVANCE_MAP(
-        '!', 280,
-        '%', 251,
-        '&', 267,
-        '(', 231,
-        ')', 239,
-        '*', 240,
-        '+', 232,
-        ',', 205,
-        '-', 233,
-        '.', 249,
-        '/', 242,
-        ':', 238,
-        '<', 258,
-        '=', 252,
-        '>', 262,
-        '?', 285,
-        '[', 278,
-        ']', 279,
-        '^', 271,
+        '!', 283,
+        '%', 254,
+        '&', 270,
+        '(', 234,
+        ')', 242,
+        '*', 243,
+        '+', 235,
+        ',', 207,
+        '-', 236,
+        '.', 252,
+        '/', 245,
+        ':', 241,
+        '<', 261,
+        '=', 255,
+        '>', 265,
+        '?', 288,
+        '[', 281,
+        ']', 282,
+        '^', 274,
         's', 47,
-        '|', 269,
-        '~', 281,
+        '|', 272,
+        '~', 284,
         'A', 102,
         'a', 102,
-        'C', 188,
-        'c', 188,
-        'E', 138,
-        'e', 138,
+        'C', 190,
+        'c', 190,
+        'E', 139,
+        'e', 139,
+        'O', 137,
+        'o', 137,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(0);
@@ -1138,7 +1151,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           (lookahead < '$' || '&' < lookahead) &&
           (lookahead < 'A' || '[' < lookahead) &&
           (lookahead < ']' || '_' < lookahead) &&
-          (lookahead < 'a' || 'z' < lookahead)) ADVANCE(457);
+          (lookahead < 'a' || 'z' < lookahead)) ADVANCE(460);
       END_STATE();
     case 1:
       ADVANCE_MAP(
@@ -1154,194 +1167,194 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 2:
       ADVANCE_MAP(
-        '!', 280,
+        '!', 283,
         '"', 6,
-        '$', 455,
-        '&', 267,
+        '$', 458,
+        '&', 270,
         '\'', 9,
-        '(', 231,
-        ')', 239,
-        '*', 240,
-        '+', 232,
-        ',', 205,
-        '-', 233,
-        '.', 194,
-        ':', 238,
-        ']', 279,
-        's', 292,
-        '~', 281,
+        '(', 234,
+        ')', 242,
+        '*', 243,
+        '+', 235,
+        ',', 207,
+        '-', 236,
+        '.', 196,
+        ':', 241,
+        ']', 282,
+        's', 295,
+        '~', 284,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(2);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(275);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(278);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(298);
       END_STATE();
     case 3:
       ADVANCE_MAP(
-        '!', 280,
+        '!', 283,
         '"', 6,
-        '$', 455,
-        '&', 268,
+        '$', 458,
+        '&', 271,
         '\'', 9,
-        '(', 231,
-        ')', 239,
-        '*', 240,
-        '+', 232,
-        ',', 205,
-        '-', 233,
-        '.', 194,
+        '(', 234,
+        ')', 242,
+        '*', 243,
+        '+', 235,
+        ',', 207,
+        '-', 236,
+        '.', 196,
         '>', 25,
-        '^', 271,
-        's', 292,
-        '|', 270,
-        '~', 281,
+        '^', 274,
+        's', 295,
+        '|', 273,
+        '~', 284,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(3);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(275);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(278);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(298);
       END_STATE();
     case 4:
       ADVANCE_MAP(
         '!', 7,
         '#', 63,
-        '%', 251,
-        '&', 268,
-        '(', 230,
-        ')', 239,
-        '*', 240,
-        '+', 232,
-        ',', 205,
-        '-', 234,
-        '.', 249,
-        '/', 242,
-        ':', 238,
-        '<', 259,
+        '%', 254,
+        '&', 271,
+        '(', 233,
+        ')', 242,
+        '*', 243,
+        '+', 235,
+        ',', 207,
+        '-', 237,
+        '.', 252,
+        '/', 245,
+        ':', 241,
+        '<', 262,
         '=', 23,
-        '>', 263,
-        '?', 285,
-        '[', 278,
-        ']', 279,
-        '^', 271,
-        '|', 270,
+        '>', 266,
+        '?', 288,
+        '[', 281,
+        ']', 282,
+        '^', 274,
+        '|', 273,
         0x212a, 117,
-        'A', 442,
-        'a', 442,
-        'C', 302,
-        'c', 302,
-        'D', 307,
-        'd', 307,
-        'E', 384,
-        'e', 384,
-        'F', 396,
-        'f', 396,
-        'H', 397,
-        'h', 397,
-        'I', 392,
-        'i', 392,
-        'K', 337,
-        'k', 337,
-        'L', 406,
-        'l', 406,
-        'M', 358,
-        'm', 358,
-        'P', 309,
-        'p', 309,
-        'R', 332,
-        'r', 332,
-        'S', 333,
-        's', 333,
-        'U', 416,
-        'u', 416,
-        'W', 315,
-        'w', 315,
+        'A', 445,
+        'a', 445,
+        'C', 305,
+        'c', 305,
+        'D', 310,
+        'd', 310,
+        'E', 387,
+        'e', 387,
+        'F', 399,
+        'f', 399,
+        'H', 400,
+        'h', 400,
+        'I', 395,
+        'i', 395,
+        'K', 340,
+        'k', 340,
+        'L', 409,
+        'l', 409,
+        'M', 361,
+        'm', 361,
+        'P', 312,
+        'p', 312,
+        'R', 335,
+        'r', 335,
+        'S', 336,
+        's', 336,
+        'U', 419,
+        'u', 419,
+        'W', 318,
+        'w', 318,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(4);
       if (lookahead == '$' ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 5:
       ADVANCE_MAP(
         '"', 6,
         '\'', 9,
-        '(', 230,
-        ')', 239,
-        '*', 240,
-        '+', 232,
-        ',', 205,
-        '-', 233,
+        '(', 233,
+        ')', 242,
+        '*', 243,
+        '+', 235,
+        ',', 207,
+        '-', 236,
         '.', 97,
-        '/', 242,
-        ':', 238,
+        '/', 245,
+        ':', 241,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(5);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(245);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(248);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 6:
-      if (lookahead == '"') ADVANCE(456);
+      if (lookahead == '"') ADVANCE(459);
       if (lookahead != 0) ADVANCE(6);
       END_STATE();
     case 7:
-      if (lookahead == '$') ADVANCE(203);
-      if (lookahead == '=') ADVANCE(282);
+      if (lookahead == '$') ADVANCE(205);
+      if (lookahead == '=') ADVANCE(285);
       END_STATE();
     case 8:
       ADVANCE_MAP(
-        '%', 251,
-        '(', 230,
-        ')', 239,
-        '*', 241,
-        '+', 232,
-        ',', 205,
-        '-', 233,
-        '.', 250,
-        '/', 243,
-        ':', 238,
-        '<', 260,
-        '=', 253,
-        '>', 264,
+        '%', 254,
+        '(', 233,
+        ')', 242,
+        '*', 244,
+        '+', 235,
+        ',', 207,
+        '-', 236,
+        '.', 253,
+        '/', 246,
+        ':', 241,
+        '<', 263,
+        '=', 256,
+        '>', 267,
         0x212a, 119,
-        'E', 391,
-        'e', 391,
-        'K', 350,
-        'k', 350,
+        'E', 394,
+        'e', 394,
+        'K', 353,
+        'k', 353,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(8);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 9:
-      if (lookahead == '\'') ADVANCE(456);
+      if (lookahead == '\'') ADVANCE(459);
       if (lookahead != 0) ADVANCE(9);
       END_STATE();
     case 10:
-      if (lookahead == ')') ADVANCE(288);
+      if (lookahead == ')') ADVANCE(291);
       if (lookahead == ' ' ||
           lookahead == '*') ADVANCE(12);
       END_STATE();
     case 11:
-      if (lookahead == ')') ADVANCE(288);
+      if (lookahead == ')') ADVANCE(291);
       if (lookahead == ' ' ||
           lookahead == '*') ADVANCE(12);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(29);
       END_STATE();
     case 12:
-      if (lookahead == ')') ADVANCE(288);
+      if (lookahead == ')') ADVANCE(291);
       if (lookahead == ' ' ||
           lookahead == '*' ||
           ('0' <= lookahead && lookahead <= '9') ||
@@ -1350,50 +1363,50 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(12);
       END_STATE();
     case 13:
-      if (lookahead == '.') ADVANCE(236);
+      if (lookahead == '.') ADVANCE(239);
       END_STATE();
     case 14:
-      if (lookahead == '.') ADVANCE(237);
+      if (lookahead == '.') ADVANCE(240);
       END_STATE();
     case 15:
-      if (lookahead == '.') ADVANCE(235);
+      if (lookahead == '.') ADVANCE(238);
       END_STATE();
     case 16:
-      if (lookahead == '.') ADVANCE(254);
+      if (lookahead == '.') ADVANCE(257);
       END_STATE();
     case 17:
-      if (lookahead == '.') ADVANCE(244);
+      if (lookahead == '.') ADVANCE(247);
       END_STATE();
     case 18:
-      if (lookahead == '.') ADVANCE(255);
+      if (lookahead == '.') ADVANCE(258);
       END_STATE();
     case 19:
-      if (lookahead == '.') ADVANCE(255);
+      if (lookahead == '.') ADVANCE(258);
       if (lookahead == 'Q' ||
-          lookahead == 'q') ADVANCE(190);
+          lookahead == 'q') ADVANCE(192);
       END_STATE();
     case 20:
-      if (lookahead == '.') ADVANCE(255);
+      if (lookahead == '.') ADVANCE(258);
       if (lookahead == 'V' ||
           lookahead == 'v') ADVANCE(15);
       END_STATE();
     case 21:
-      if (lookahead == ':') ADVANCE(196);
+      if (lookahead == ':') ADVANCE(198);
       END_STATE();
     case 22:
-      if (lookahead == '<') ADVANCE(228);
+      if (lookahead == '<') ADVANCE(231);
       END_STATE();
     case 23:
-      if (lookahead == '=') ADVANCE(256);
+      if (lookahead == '=') ADVANCE(259);
       END_STATE();
     case 24:
-      if (lookahead == '>') ADVANCE(229);
+      if (lookahead == '>') ADVANCE(232);
       END_STATE();
     case 25:
       if (lookahead == '>') ADVANCE(24);
       END_STATE();
     case 26:
-      if (lookahead == ']') ADVANCE(289);
+      if (lookahead == ']') ADVANCE(292);
       END_STATE();
     case 27:
       if (lookahead == '_') ADVANCE(105);
@@ -1406,7 +1419,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(29);
       END_STATE();
     case 30:
-      if (lookahead == 'a') ADVANCE(206);
+      if (lookahead == 'a') ADVANCE(209);
       END_STATE();
     case 31:
       if (lookahead == 'a') ADVANCE(64);
@@ -1439,7 +1452,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'e') ADVANCE(59);
       END_STATE();
     case 41:
-      if (lookahead == 'f') ADVANCE(286);
+      if (lookahead == 'f') ADVANCE(289);
       END_STATE();
     case 42:
       if (lookahead == 'g') ADVANCE(10);
@@ -1536,7 +1549,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 't') ADVANCE(10);
       END_STATE();
     case 72:
-      if (lookahead == 't') ADVANCE(193);
+      if (lookahead == 't') ADVANCE(195);
       END_STATE();
     case 73:
       if (lookahead == 'u') ADVANCE(34);
@@ -1554,16 +1567,16 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       ADVANCE_MAP(
         '\t', 77,
         ' ', 77,
-        'A', 184,
-        'a', 184,
+        'A', 186,
+        'a', 186,
         'D', 93,
         'd', 93,
-        'F', 147,
-        'f', 147,
-        'H', 148,
-        'h', 148,
-        'L', 158,
-        'l', 158,
+        'F', 148,
+        'f', 148,
+        'H', 149,
+        'h', 149,
+        'L', 159,
+        'l', 159,
         'P', 94,
         'p', 94,
         'R', 106,
@@ -1585,19 +1598,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       ADVANCE_MAP(
         '\t', 79,
         ' ', 79,
-        'D', 146,
-        'd', 146,
-        'F', 147,
-        'f', 147,
-        'L', 158,
-        'l', 158,
+        'D', 147,
+        'd', 147,
+        'F', 148,
+        'f', 148,
+        'L', 159,
+        'l', 159,
       );
       END_STATE();
     case 80:
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(80);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(158);
+          lookahead == 'l') ADVANCE(159);
       END_STATE();
     case 81:
       if (lookahead == '\t' ||
@@ -1616,36 +1629,36 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(83);
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(152);
+          lookahead == 'd') ADVANCE(151);
       END_STATE();
     case 84:
       ADVANCE_MAP(
         '\t', 84,
         ' ', 84,
-        'D', 151,
-        'd', 151,
-        'F', 159,
-        'f', 159,
-        'L', 162,
-        'l', 162,
+        'D', 150,
+        'd', 150,
+        'F', 160,
+        'f', 160,
+        'L', 163,
+        'l', 163,
       );
       END_STATE();
     case 85:
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(85);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(161);
+          lookahead == 'l') ADVANCE(162);
       END_STATE();
     case 86:
       ADVANCE_MAP(
         '\t', 86,
         ' ', 86,
-        'D', 151,
-        'd', 151,
-        'F', 159,
-        'f', 159,
-        'L', 161,
-        'l', 161,
+        'D', 150,
+        'd', 150,
+        'F', 160,
+        'f', 160,
+        'L', 162,
+        'l', 162,
       );
       END_STATE();
     case 87:
@@ -1656,16 +1669,16 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 88:
       if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(195);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(247);
+          lookahead == '-') ADVANCE(197);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(250);
       END_STATE();
     case 89:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(217);
+          lookahead == 'a') ADVANCE(220);
       END_STATE();
     case 90:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(219);
+          lookahead == 'a') ADVANCE(222);
       END_STATE();
     case 91:
       if (lookahead == 'A' ||
@@ -1673,17 +1686,17 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 92:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(207);
+          lookahead == 'a') ADVANCE(210);
       END_STATE();
     case 93:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(182);
+          lookahead == 'a') ADVANCE(184);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(217);
+          lookahead == 'o') ADVANCE(220);
       END_STATE();
     case 94:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(174);
+          lookahead == 'a') ADVANCE(176);
       END_STATE();
     case 95:
       if (lookahead == 'A' ||
@@ -1695,38 +1708,38 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 97:
       ADVANCE_MAP(
-        'A', 142,
-        'a', 142,
-        'E', 166,
-        'e', 166,
+        'A', 143,
+        'a', 143,
+        'E', 168,
+        'e', 168,
         'F', 96,
         'f', 96,
         'N', 107,
         'n', 107,
-        'O', 170,
-        'o', 170,
-        'T', 171,
-        't', 171,
-        'X', 160,
-        'x', 160,
+        'O', 172,
+        'o', 172,
+        'T', 173,
+        't', 173,
+        'X', 161,
+        'x', 161,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(246);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       END_STATE();
     case 98:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(186);
+          lookahead == 'a') ADVANCE(188);
       END_STATE();
     case 99:
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(187);
+          lookahead == 'a') ADVANCE(189);
       END_STATE();
     case 100:
       if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(204);
+          lookahead == 'c') ADVANCE(206);
       END_STATE();
     case 101:
       if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(217);
+          lookahead == 'c') ADVANCE(220);
       END_STATE();
     case 102:
       if (lookahead == 'C' ||
@@ -1750,9 +1763,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 107:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(166);
+          lookahead == 'e') ADVANCE(168);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(185);
+          lookahead == 'o') ADVANCE(187);
       END_STATE();
     case 108:
       if (lookahead == 'E' ||
@@ -1760,11 +1773,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 109:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(173);
+          lookahead == 'e') ADVANCE(175);
       END_STATE();
     case 110:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(172);
+          lookahead == 'e') ADVANCE(174);
       END_STATE();
     case 111:
       if (lookahead == 'E' ||
@@ -1792,7 +1805,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 117:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(176);
+          lookahead == 'e') ADVANCE(178);
       END_STATE();
     case 118:
       if (lookahead == 'E' ||
@@ -1800,11 +1813,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 119:
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(177);
+          lookahead == 'e') ADVANCE(179);
       END_STATE();
     case 120:
       if (lookahead == 'F' ||
-          lookahead == 'f') ADVANCE(227);
+          lookahead == 'f') ADVANCE(230);
       END_STATE();
     case 121:
       if (lookahead == 'G' ||
@@ -1836,19 +1849,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 128:
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(157);
+          lookahead == 'i') ADVANCE(158);
       END_STATE();
     case 129:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(220);
+          lookahead == 'l') ADVANCE(223);
       END_STATE();
     case 130:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(222);
+          lookahead == 'l') ADVANCE(225);
       END_STATE();
     case 131:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(178);
+          lookahead == 'l') ADVANCE(180);
       END_STATE();
     case 132:
       if (lookahead == 'L' ||
@@ -1860,11 +1873,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 134:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(179);
+          lookahead == 'l') ADVANCE(181);
       END_STATE();
     case 135:
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(181);
+          lookahead == 'l') ADVANCE(183);
       END_STATE();
     case 136:
       if (lookahead == 'L' ||
@@ -1872,15 +1885,15 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 137:
       if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(124);
+          lookahead == 'm') ADVANCE(164);
       END_STATE();
     case 138:
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(103);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(124);
       END_STATE();
     case 139:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(217);
+          lookahead == 'n') ADVANCE(103);
       END_STATE();
     case 140:
       if (lookahead == 'N' ||
@@ -1888,51 +1901,51 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 141:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(214);
+          lookahead == 'n') ADVANCE(223);
       END_STATE();
     case 142:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(104);
+          lookahead == 'n') ADVANCE(217);
       END_STATE();
     case 143:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(111);
+          lookahead == 'n') ADVANCE(104);
       END_STATE();
     case 144:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(114);
+          lookahead == 'n') ADVANCE(111);
       END_STATE();
     case 145:
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(115);
+          lookahead == 'n') ADVANCE(114);
       END_STATE();
     case 146:
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(217);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(115);
       END_STATE();
     case 147:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(168);
+          lookahead == 'o') ADVANCE(220);
       END_STATE();
     case 148:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(180);
+          lookahead == 'o') ADVANCE(170);
       END_STATE();
     case 149:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(137);
+          lookahead == 'o') ADVANCE(182);
       END_STATE();
     case 150:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(163);
+          lookahead == 'o') ADVANCE(217);
       END_STATE();
     case 151:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(214);
+          lookahead == 'o') ADVANCE(228);
       END_STATE();
     case 152:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(225);
+          lookahead == 'o') ADVANCE(138);
       END_STATE();
     case 153:
       if (lookahead == 'O' ||
@@ -1940,405 +1953,302 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 154:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(140);
+          lookahead == 'o') ADVANCE(141);
       END_STATE();
     case 155:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(164);
+          lookahead == 'o') ADVANCE(167);
       END_STATE();
     case 156:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(139);
+          lookahead == 'o') ADVANCE(140);
       END_STATE();
     case 157:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(141);
+          lookahead == 'o') ADVANCE(166);
       END_STATE();
     case 158:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(150);
+          lookahead == 'o') ADVANCE(142);
       END_STATE();
     case 159:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(169);
+          lookahead == 'o') ADVANCE(153);
       END_STATE();
     case 160:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(175);
+          lookahead == 'o') ADVANCE(171);
       END_STATE();
     case 161:
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(153);
+          lookahead == 'o') ADVANCE(177);
       END_STATE();
     case 162:
       if (lookahead == 'O' ||
           lookahead == 'o') ADVANCE(155);
       END_STATE();
     case 163:
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(217);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(157);
       END_STATE();
     case 164:
       if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(214);
+          lookahead == 'p') ADVANCE(208);
       END_STATE();
     case 165:
       if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(207);
+          lookahead == 'p') ADVANCE(220);
       END_STATE();
     case 166:
-      if (lookahead == 'Q' ||
-          lookahead == 'q') ADVANCE(190);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(217);
       END_STATE();
     case 167:
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(210);
+      END_STATE();
+    case 168:
+      if (lookahead == 'Q' ||
+          lookahead == 'q') ADVANCE(192);
+      END_STATE();
+    case 169:
       if (lookahead == 'Q' ||
           lookahead == 'q') ADVANCE(20);
       END_STATE();
-    case 168:
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(217);
-      END_STATE();
-    case 169:
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(214);
-      END_STATE();
     case 170:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(13);
+          lookahead == 'r') ADVANCE(220);
       END_STATE();
     case 171:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(189);
+          lookahead == 'r') ADVANCE(217);
       END_STATE();
     case 172:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(143);
+          lookahead == 'r') ADVANCE(13);
       END_STATE();
     case 173:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(125);
+          lookahead == 'r') ADVANCE(191);
       END_STATE();
     case 174:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(91);
+          lookahead == 'r') ADVANCE(144);
       END_STATE();
     case 175:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(15);
+          lookahead == 'r') ADVANCE(125);
       END_STATE();
     case 176:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(144);
+          lookahead == 'r') ADVANCE(91);
       END_STATE();
     case 177:
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(145);
+          lookahead == 'r') ADVANCE(15);
       END_STATE();
     case 178:
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(220);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(145);
       END_STATE();
     case 179:
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(209);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(146);
       END_STATE();
     case 180:
       if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(183);
+          lookahead == 's') ADVANCE(223);
       END_STATE();
     case 181:
       if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(113);
+          lookahead == 's') ADVANCE(212);
       END_STATE();
     case 182:
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(90);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(185);
       END_STATE();
     case 183:
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(27);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(113);
       END_STATE();
     case 184:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(149);
+          lookahead == 't') ADVANCE(90);
       END_STATE();
     case 185:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(16);
+          lookahead == 't') ADVANCE(27);
       END_STATE();
     case 186:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(89);
+          lookahead == 't') ADVANCE(152);
       END_STATE();
     case 187:
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(92);
+          lookahead == 't') ADVANCE(16);
       END_STATE();
     case 188:
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(89);
+      END_STATE();
+    case 189:
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(92);
+      END_STATE();
+    case 190:
       if (lookahead == 'U' ||
           lookahead == 'u') ADVANCE(120);
       END_STATE();
-    case 189:
+    case 191:
       if (lookahead == 'U' ||
           lookahead == 'u') ADVANCE(113);
       END_STATE();
-    case 190:
+    case 192:
       if (lookahead == 'V' ||
           lookahead == 'v') ADVANCE(15);
       END_STATE();
-    case 191:
+    case 193:
       if (lookahead == 'E' ||
           lookahead == 'T' ||
           lookahead == 'e' ||
           lookahead == 't') ADVANCE(18);
       END_STATE();
-    case 192:
+    case 194:
       if (lookahead == 'D' ||
           lookahead == 'E' ||
           lookahead == 'd' ||
           lookahead == 'e') ADVANCE(88);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(246);
-      END_STATE();
-    case 193:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(29);
-      END_STATE();
-    case 194:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(275);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       END_STATE();
     case 195:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(247);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(29);
       END_STATE();
     case 196:
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(274);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(278);
       END_STATE();
     case 197:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(250);
+      END_STATE();
+    case 198:
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(277);
+      END_STATE();
+    case 199:
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z') ||
           lookahead == 0x17f ||
-          lookahead == 0x212a) ADVANCE(248);
-      END_STATE();
-    case 198:
-      if (eof) ADVANCE(202);
-      if (lookahead == '(') ADVANCE(230);
-      if (lookahead == ',') ADVANCE(205);
-      if (lookahead == '<') ADVANCE(458);
-      if (lookahead == '[') ADVANCE(459);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ') SKIP(198);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      if (lookahead != 0) ADVANCE(457);
-      END_STATE();
-    case 199:
-      if (eof) ADVANCE(202);
-      if (lookahead == '(') ADVANCE(230);
-      if (lookahead == ',') ADVANCE(205);
-      if (lookahead == '<') ADVANCE(458);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ') SKIP(199);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      if (lookahead != 0) ADVANCE(457);
+          lookahead == 0x212a) ADVANCE(251);
       END_STATE();
     case 200:
-      if (eof) ADVANCE(202);
-      if (lookahead == '(') ADVANCE(230);
-      if (lookahead == ',') ADVANCE(205);
-      if (lookahead == '[') ADVANCE(459);
+      if (eof) ADVANCE(204);
+      if (lookahead == '(') ADVANCE(233);
+      if (lookahead == ',') ADVANCE(207);
+      if (lookahead == '<') ADVANCE(461);
+      if (lookahead == '[') ADVANCE(462);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(200);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      if (lookahead != 0) ADVANCE(457);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      if (lookahead != 0) ADVANCE(460);
       END_STATE();
     case 201:
-      if (eof) ADVANCE(202);
-      if (lookahead == '(') ADVANCE(230);
-      if (lookahead == ',') ADVANCE(205);
+      if (eof) ADVANCE(204);
+      if (lookahead == '(') ADVANCE(233);
+      if (lookahead == ',') ADVANCE(207);
+      if (lookahead == '<') ADVANCE(461);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(201);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      if (lookahead != 0) ADVANCE(457);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      if (lookahead != 0) ADVANCE(460);
       END_STATE();
     case 202:
-      ACCEPT_TOKEN(ts_builtin_sym_end);
-      END_STATE();
-    case 203:
-      ACCEPT_TOKEN(anon_sym_BANG_DOLLAR);
-      END_STATE();
-    case 204:
-      ACCEPT_TOKEN(aux_sym_directive_token1);
-      END_STATE();
-    case 205:
-      ACCEPT_TOKEN(anon_sym_COMMA);
-      END_STATE();
-    case 206:
-      ACCEPT_TOKEN(anon_sym_POUNDpragma);
-      END_STATE();
-    case 207:
-      ACCEPT_TOKEN(sym_directive_name);
-      END_STATE();
-    case 208:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(85);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(406);
+      if (eof) ADVANCE(204);
+      if (lookahead == '(') ADVANCE(233);
+      if (lookahead == ',') ADVANCE(207);
+      if (lookahead == '[') ADVANCE(462);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ') SKIP(202);
       if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      if (lookahead != 0) ADVANCE(460);
+      END_STATE();
+    case 203:
+      if (eof) ADVANCE(204);
+      if (lookahead == '(') ADVANCE(233);
+      if (lookahead == ',') ADVANCE(207);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ') SKIP(203);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      if (lookahead != 0) ADVANCE(460);
+      END_STATE();
+    case 204:
+      ACCEPT_TOKEN(ts_builtin_sym_end);
+      END_STATE();
+    case 205:
+      ACCEPT_TOKEN(anon_sym_BANG_DOLLAR);
+      END_STATE();
+    case 206:
+      ACCEPT_TOKEN(aux_sym_directive_token1);
+      END_STATE();
+    case 207:
+      ACCEPT_TOKEN(anon_sym_COMMA);
+      END_STATE();
+    case 208:
+      ACCEPT_TOKEN(aux_sym_directive_token2);
       END_STATE();
     case 209:
-      ACCEPT_TOKEN(sym_directive_name);
-      ADVANCE_MAP(
-        '\t', 86,
-        ' ', 86,
-        'D', 151,
-        'd', 151,
-        'F', 159,
-        'f', 159,
-        'L', 161,
-        'l', 161,
-      );
+      ACCEPT_TOKEN(anon_sym_POUNDpragma);
       END_STATE();
     case 210:
       ACCEPT_TOKEN(sym_directive_name);
-      ADVANCE_MAP(
-        '\t', 86,
-        ' ', 86,
-        'D', 395,
-        'd', 395,
-        'F', 396,
-        'f', 396,
-        'L', 406,
-        'l', 406,
-      );
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 211:
       ACCEPT_TOKEN(sym_directive_name);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(87);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(347);
+          lookahead == ' ') ADVANCE(85);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(409);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 212:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(383);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(453);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      ADVANCE_MAP(
+        '\t', 86,
+        ' ', 86,
+        'D', 150,
+        'd', 150,
+        'F', 160,
+        'f', 160,
+        'L', 162,
+        'l', 162,
+      );
       END_STATE();
     case 213:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 214:
-      ACCEPT_TOKEN(sym_legacy_name);
-      END_STATE();
-    case 215:
-      ACCEPT_TOKEN(sym_legacy_name);
       ADVANCE_MAP(
-        '\t', 84,
-        ' ', 84,
-        'D', 395,
-        'd', 395,
-        'F', 396,
-        'f', 396,
-        'L', 412,
-        'l', 412,
-      );
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 216:
-      ACCEPT_TOKEN(sym_legacy_name);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 217:
-      ACCEPT_TOKEN(sym_end_name);
-      END_STATE();
-    case 218:
-      ACCEPT_TOKEN(sym_end_name);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(349);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 219:
-      ACCEPT_TOKEN(sym_end_name);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(116);
-      END_STATE();
-    case 220:
-      ACCEPT_TOKEN(sym_end_name);
-      ADVANCE_MAP(
-        '\t', 79,
-        ' ', 79,
-        'D', 146,
-        'd', 146,
-        'F', 147,
-        'f', 147,
-        'L', 158,
-        'l', 158,
-      );
-      END_STATE();
-    case 221:
-      ACCEPT_TOKEN(sym_end_name);
-      ADVANCE_MAP(
-        '\t', 79,
-        ' ', 79,
-        'D', 399,
-        'd', 399,
-        'F', 411,
-        'f', 411,
+        '\t', 86,
+        ' ', 86,
+        'D', 398,
+        'd', 398,
+        'F', 399,
+        'f', 399,
         'L', 409,
         'l', 409,
       );
@@ -2346,59 +2256,173 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 214:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(87);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(350);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 215:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(386);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(456);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 216:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 217:
+      ACCEPT_TOKEN(sym_legacy_name);
+      END_STATE();
+    case 218:
+      ACCEPT_TOKEN(sym_legacy_name);
+      ADVANCE_MAP(
+        '\t', 84,
+        ' ', 84,
+        'D', 398,
+        'd', 398,
+        'F', 399,
+        'f', 399,
+        'L', 415,
+        'l', 415,
+      );
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 219:
+      ACCEPT_TOKEN(sym_legacy_name);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 220:
+      ACCEPT_TOKEN(sym_end_name);
+      END_STATE();
+    case 221:
+      ACCEPT_TOKEN(sym_end_name);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(78);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(352);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 222:
       ACCEPT_TOKEN(sym_end_name);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(80);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(158);
+          lookahead == ' ') ADVANCE(78);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(116);
       END_STATE();
     case 223:
+      ACCEPT_TOKEN(sym_end_name);
+      ADVANCE_MAP(
+        '\t', 79,
+        ' ', 79,
+        'D', 147,
+        'd', 147,
+        'F', 148,
+        'f', 148,
+        'L', 159,
+        'l', 159,
+      );
+      END_STATE();
+    case 224:
+      ACCEPT_TOKEN(sym_end_name);
+      ADVANCE_MAP(
+        '\t', 79,
+        ' ', 79,
+        'D', 402,
+        'd', 402,
+        'F', 414,
+        'f', 414,
+        'L', 412,
+        'l', 412,
+      );
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 225:
       ACCEPT_TOKEN(sym_end_name);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(80);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(409);
+          lookahead == 'l') ADVANCE(159);
+      END_STATE();
+    case 226:
+      ACCEPT_TOKEN(sym_end_name);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(80);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(412);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 224:
+    case 227:
       ACCEPT_TOKEN(sym_end_name);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 225:
+    case 228:
       ACCEPT_TOKEN(sym_kernel_name);
       END_STATE();
-    case 226:
+    case 229:
       ACCEPT_TOKEN(sym_kernel_name);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 227:
-      ACCEPT_TOKEN(aux_sym__cuf_token1);
-      END_STATE();
-    case 228:
-      ACCEPT_TOKEN(anon_sym_LT_LT_LT);
-      END_STATE();
-    case 229:
-      ACCEPT_TOKEN(anon_sym_GT_GT_GT);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 230:
-      ACCEPT_TOKEN(anon_sym_LPAREN);
+      ACCEPT_TOKEN(aux_sym__cuf_token1);
       END_STATE();
     case 231:
+      ACCEPT_TOKEN(anon_sym_LT_LT_LT);
+      END_STATE();
+    case 232:
+      ACCEPT_TOKEN(anon_sym_GT_GT_GT);
+      END_STATE();
+    case 233:
+      ACCEPT_TOKEN(anon_sym_LPAREN);
+      END_STATE();
+    case 234:
       ACCEPT_TOKEN(anon_sym_LPAREN);
       ADVANCE_MAP(
         ' ', 1,
@@ -2411,514 +2435,484 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
         'u', 49,
       );
       END_STATE();
-    case 232:
+    case 235:
       ACCEPT_TOKEN(anon_sym_PLUS);
       END_STATE();
-    case 233:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      END_STATE();
-    case 234:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      if (lookahead == '>') ADVANCE(277);
-      END_STATE();
-    case 235:
-      ACCEPT_TOKEN(aux_sym__fortran_arguments_token1);
-      END_STATE();
     case 236:
-      ACCEPT_TOKEN(aux_sym__fortran_arguments_token2);
+      ACCEPT_TOKEN(anon_sym_DASH);
       END_STATE();
     case 237:
-      ACCEPT_TOKEN(aux_sym__fortran_arguments_token3);
+      ACCEPT_TOKEN(anon_sym_DASH);
+      if (lookahead == '>') ADVANCE(280);
       END_STATE();
     case 238:
-      ACCEPT_TOKEN(anon_sym_COLON);
+      ACCEPT_TOKEN(aux_sym__fortran_arguments_token1);
       END_STATE();
     case 239:
-      ACCEPT_TOKEN(anon_sym_RPAREN);
+      ACCEPT_TOKEN(aux_sym__fortran_arguments_token2);
       END_STATE();
     case 240:
-      ACCEPT_TOKEN(anon_sym_STAR);
+      ACCEPT_TOKEN(aux_sym__fortran_arguments_token3);
       END_STATE();
     case 241:
-      ACCEPT_TOKEN(anon_sym_STAR);
-      if (lookahead == '*') ADVANCE(266);
+      ACCEPT_TOKEN(anon_sym_COLON);
       END_STATE();
     case 242:
-      ACCEPT_TOKEN(anon_sym_SLASH);
+      ACCEPT_TOKEN(anon_sym_RPAREN);
       END_STATE();
     case 243:
-      ACCEPT_TOKEN(anon_sym_SLASH);
-      if (lookahead == '=') ADVANCE(257);
+      ACCEPT_TOKEN(anon_sym_STAR);
       END_STATE();
     case 244:
-      ACCEPT_TOKEN(aux_sym__fortran_token1);
+      ACCEPT_TOKEN(anon_sym_STAR);
+      if (lookahead == '*') ADVANCE(269);
       END_STATE();
     case 245:
-      ACCEPT_TOKEN(aux_sym__fortran_number_token1);
-      if (lookahead == '.') ADVANCE(192);
-      if (lookahead == '_') ADVANCE(197);
-      if (lookahead == 'D' ||
-          lookahead == 'E' ||
-          lookahead == 'd' ||
-          lookahead == 'e') ADVANCE(88);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(245);
+      ACCEPT_TOKEN(anon_sym_SLASH);
       END_STATE();
     case 246:
+      ACCEPT_TOKEN(anon_sym_SLASH);
+      if (lookahead == '=') ADVANCE(260);
+      END_STATE();
+    case 247:
+      ACCEPT_TOKEN(aux_sym__fortran_token1);
+      END_STATE();
+    case 248:
       ACCEPT_TOKEN(aux_sym__fortran_number_token1);
-      if (lookahead == '_') ADVANCE(197);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == '_') ADVANCE(199);
       if (lookahead == 'D' ||
           lookahead == 'E' ||
           lookahead == 'd' ||
           lookahead == 'e') ADVANCE(88);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(246);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(248);
       END_STATE();
-    case 247:
+    case 249:
       ACCEPT_TOKEN(aux_sym__fortran_number_token1);
-      if (lookahead == '_') ADVANCE(197);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(247);
+      if (lookahead == '_') ADVANCE(199);
+      if (lookahead == 'D' ||
+          lookahead == 'E' ||
+          lookahead == 'd' ||
+          lookahead == 'e') ADVANCE(88);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       END_STATE();
-    case 248:
+    case 250:
+      ACCEPT_TOKEN(aux_sym__fortran_number_token1);
+      if (lookahead == '_') ADVANCE(199);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(250);
+      END_STATE();
+    case 251:
       ACCEPT_TOKEN(aux_sym__fortran_number_token1);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z') ||
           lookahead == 0x17f ||
-          lookahead == 0x212a) ADVANCE(248);
-      END_STATE();
-    case 249:
-      ACCEPT_TOKEN(anon_sym_DOT);
-      END_STATE();
-    case 250:
-      ACCEPT_TOKEN(anon_sym_DOT);
-      ADVANCE_MAP(
-        'A', 142,
-        'a', 142,
-        'E', 167,
-        'e', 167,
-        'G', 191,
-        'g', 191,
-        'L', 191,
-        'l', 191,
-        'N', 108,
-        'n', 108,
-        'O', 170,
-        'o', 170,
-        'X', 160,
-        'x', 160,
-      );
-      END_STATE();
-    case 251:
-      ACCEPT_TOKEN(anon_sym_PERCENT);
+          lookahead == 0x212a) ADVANCE(251);
       END_STATE();
     case 252:
-      ACCEPT_TOKEN(anon_sym_EQ);
+      ACCEPT_TOKEN(anon_sym_DOT);
       END_STATE();
     case 253:
-      ACCEPT_TOKEN(anon_sym_EQ);
-      if (lookahead == '=') ADVANCE(256);
+      ACCEPT_TOKEN(anon_sym_DOT);
+      ADVANCE_MAP(
+        'A', 143,
+        'a', 143,
+        'E', 169,
+        'e', 169,
+        'G', 193,
+        'g', 193,
+        'L', 193,
+        'l', 193,
+        'N', 108,
+        'n', 108,
+        'O', 172,
+        'o', 172,
+        'X', 161,
+        'x', 161,
+      );
       END_STATE();
     case 254:
-      ACCEPT_TOKEN(aux_sym__fortran_unary_token1);
+      ACCEPT_TOKEN(anon_sym_PERCENT);
       END_STATE();
     case 255:
-      ACCEPT_TOKEN(aux_sym__fortran_binary_token1);
+      ACCEPT_TOKEN(anon_sym_EQ);
       END_STATE();
     case 256:
-      ACCEPT_TOKEN(anon_sym_EQ_EQ);
+      ACCEPT_TOKEN(anon_sym_EQ);
+      if (lookahead == '=') ADVANCE(259);
       END_STATE();
     case 257:
-      ACCEPT_TOKEN(anon_sym_SLASH_EQ);
+      ACCEPT_TOKEN(aux_sym__fortran_unary_token1);
       END_STATE();
     case 258:
+      ACCEPT_TOKEN(aux_sym__fortran_binary_token1);
+      END_STATE();
+    case 259:
+      ACCEPT_TOKEN(anon_sym_EQ_EQ);
+      END_STATE();
+    case 260:
+      ACCEPT_TOKEN(anon_sym_SLASH_EQ);
+      END_STATE();
+    case 261:
       ACCEPT_TOKEN(anon_sym_LT);
       if (lookahead == '<') ADVANCE(22);
       END_STATE();
-    case 259:
-      ACCEPT_TOKEN(anon_sym_LT);
-      if (lookahead == '<') ADVANCE(283);
-      if (lookahead == '=') ADVANCE(261);
-      END_STATE();
-    case 260:
-      ACCEPT_TOKEN(anon_sym_LT);
-      if (lookahead == '=') ADVANCE(261);
-      END_STATE();
-    case 261:
-      ACCEPT_TOKEN(anon_sym_LT_EQ);
-      END_STATE();
     case 262:
-      ACCEPT_TOKEN(anon_sym_GT);
+      ACCEPT_TOKEN(anon_sym_LT);
+      if (lookahead == '<') ADVANCE(286);
+      if (lookahead == '=') ADVANCE(264);
       END_STATE();
     case 263:
-      ACCEPT_TOKEN(anon_sym_GT);
-      if (lookahead == '=') ADVANCE(265);
-      if (lookahead == '>') ADVANCE(284);
+      ACCEPT_TOKEN(anon_sym_LT);
+      if (lookahead == '=') ADVANCE(264);
       END_STATE();
     case 264:
-      ACCEPT_TOKEN(anon_sym_GT);
-      if (lookahead == '=') ADVANCE(265);
-      if (lookahead == '>') ADVANCE(24);
+      ACCEPT_TOKEN(anon_sym_LT_EQ);
       END_STATE();
     case 265:
-      ACCEPT_TOKEN(anon_sym_GT_EQ);
+      ACCEPT_TOKEN(anon_sym_GT);
       END_STATE();
     case 266:
-      ACCEPT_TOKEN(anon_sym_STAR_STAR);
+      ACCEPT_TOKEN(anon_sym_GT);
+      if (lookahead == '=') ADVANCE(268);
+      if (lookahead == '>') ADVANCE(287);
       END_STATE();
     case 267:
-      ACCEPT_TOKEN(anon_sym_AMP);
+      ACCEPT_TOKEN(anon_sym_GT);
+      if (lookahead == '=') ADVANCE(268);
+      if (lookahead == '>') ADVANCE(24);
       END_STATE();
     case 268:
-      ACCEPT_TOKEN(anon_sym_AMP);
-      if (lookahead == '&') ADVANCE(272);
+      ACCEPT_TOKEN(anon_sym_GT_EQ);
       END_STATE();
     case 269:
-      ACCEPT_TOKEN(anon_sym_PIPE);
+      ACCEPT_TOKEN(anon_sym_STAR_STAR);
       END_STATE();
     case 270:
-      ACCEPT_TOKEN(anon_sym_PIPE);
-      if (lookahead == '|') ADVANCE(273);
+      ACCEPT_TOKEN(anon_sym_AMP);
       END_STATE();
     case 271:
-      ACCEPT_TOKEN(anon_sym_CARET);
+      ACCEPT_TOKEN(anon_sym_AMP);
+      if (lookahead == '&') ADVANCE(275);
       END_STATE();
     case 272:
-      ACCEPT_TOKEN(anon_sym_AMP_AMP);
+      ACCEPT_TOKEN(anon_sym_PIPE);
       END_STATE();
     case 273:
-      ACCEPT_TOKEN(anon_sym_PIPE_PIPE);
+      ACCEPT_TOKEN(anon_sym_PIPE);
+      if (lookahead == '|') ADVANCE(276);
       END_STATE();
     case 274:
+      ACCEPT_TOKEN(anon_sym_CARET);
+      END_STATE();
+    case 275:
+      ACCEPT_TOKEN(anon_sym_AMP_AMP);
+      END_STATE();
+    case 276:
+      ACCEPT_TOKEN(anon_sym_PIPE_PIPE);
+      END_STATE();
+    case 277:
       ACCEPT_TOKEN(aux_sym__c_token1);
       if (lookahead == ':') ADVANCE(21);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(274);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(277);
       END_STATE();
-    case 275:
+    case 278:
       ACCEPT_TOKEN(aux_sym__c_token2);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(276);
+          lookahead == 'e') ADVANCE(279);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(275);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(278);
       END_STATE();
-    case 276:
+    case 279:
       ACCEPT_TOKEN(aux_sym__c_token2);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(276);
+          lookahead == 'e') ADVANCE(279);
       if (lookahead == '+' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(275);
-      END_STATE();
-    case 277:
-      ACCEPT_TOKEN(anon_sym_DASH_GT);
-      END_STATE();
-    case 278:
-      ACCEPT_TOKEN(anon_sym_LBRACK);
-      END_STATE();
-    case 279:
-      ACCEPT_TOKEN(anon_sym_RBRACK);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(278);
       END_STATE();
     case 280:
-      ACCEPT_TOKEN(anon_sym_BANG);
+      ACCEPT_TOKEN(anon_sym_DASH_GT);
       END_STATE();
     case 281:
-      ACCEPT_TOKEN(anon_sym_TILDE);
+      ACCEPT_TOKEN(anon_sym_LBRACK);
       END_STATE();
     case 282:
-      ACCEPT_TOKEN(anon_sym_BANG_EQ);
+      ACCEPT_TOKEN(anon_sym_RBRACK);
       END_STATE();
     case 283:
-      ACCEPT_TOKEN(anon_sym_LT_LT);
+      ACCEPT_TOKEN(anon_sym_BANG);
       END_STATE();
     case 284:
-      ACCEPT_TOKEN(anon_sym_GT_GT);
+      ACCEPT_TOKEN(anon_sym_TILDE);
       END_STATE();
     case 285:
-      ACCEPT_TOKEN(anon_sym_QMARK);
+      ACCEPT_TOKEN(anon_sym_BANG_EQ);
       END_STATE();
     case 286:
-      ACCEPT_TOKEN(anon_sym_sizeof);
+      ACCEPT_TOKEN(anon_sym_LT_LT);
       END_STATE();
     case 287:
-      ACCEPT_TOKEN(anon_sym_sizeof);
-      if (lookahead == '$') ADVANCE(455);
-      if (lookahead == ':') ADVANCE(21);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+      ACCEPT_TOKEN(anon_sym_GT_GT);
       END_STATE();
     case 288:
-      ACCEPT_TOKEN(sym_type);
+      ACCEPT_TOKEN(anon_sym_QMARK);
       END_STATE();
     case 289:
-      ACCEPT_TOKEN(sym_dimension);
+      ACCEPT_TOKEN(anon_sym_sizeof);
       END_STATE();
     case 290:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(455);
+      ACCEPT_TOKEN(anon_sym_sizeof);
+      if (lookahead == '$') ADVANCE(458);
       if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'e') ADVANCE(293);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(298);
       END_STATE();
     case 291:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(455);
-      if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'f') ADVANCE(287);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+      ACCEPT_TOKEN(sym_type);
       END_STATE();
     case 292:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(455);
-      if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'i') ADVANCE(294);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+      ACCEPT_TOKEN(sym_dimension);
       END_STATE();
     case 293:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(455);
+      if (lookahead == '$') ADVANCE(458);
       if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'o') ADVANCE(291);
+      if (lookahead == 'e') ADVANCE(296);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(298);
       END_STATE();
     case 294:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(455);
+      if (lookahead == '$') ADVANCE(458);
       if (lookahead == ':') ADVANCE(21);
-      if (lookahead == 'z') ADVANCE(290);
+      if (lookahead == 'f') ADVANCE(290);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'y')) ADVANCE(295);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(298);
       END_STATE();
     case 295:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$') ADVANCE(455);
+      if (lookahead == '$') ADVANCE(458);
+      if (lookahead == ':') ADVANCE(21);
+      if (lookahead == 'i') ADVANCE(297);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(298);
+      END_STATE();
+    case 296:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '$') ADVANCE(458);
+      if (lookahead == ':') ADVANCE(21);
+      if (lookahead == 'o') ADVANCE(294);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(298);
+      END_STATE();
+    case 297:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '$') ADVANCE(458);
+      if (lookahead == ':') ADVANCE(21);
+      if (lookahead == 'z') ADVANCE(293);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'y')) ADVANCE(298);
+      END_STATE();
+    case 298:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '$') ADVANCE(458);
       if (lookahead == ':') ADVANCE(21);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(298);
       END_STATE();
-    case 296:
+    case 299:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(329);
+      if (lookahead == '_') ADVANCE(332);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 297:
+    case 300:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(331);
+      if (lookahead == '_') ADVANCE(334);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 298:
+    case 301:
       ACCEPT_TOKEN(sym_identifier);
       ADVANCE_MAP(
         0x212a, 110,
         '\t', 77,
         ' ', 77,
-        'A', 449,
-        'a', 449,
-        'D', 314,
-        'd', 314,
-        'F', 411,
-        'f', 411,
-        'H', 414,
-        'h', 414,
-        'K', 348,
-        'k', 348,
-        'L', 409,
-        'l', 409,
-        'P', 319,
-        'p', 319,
-        'R', 335,
-        'r', 335,
-        'S', 344,
-        's', 344,
+        'A', 452,
+        'a', 452,
+        'D', 317,
+        'd', 317,
+        'F', 414,
+        'f', 414,
+        'H', 417,
+        'h', 417,
+        'K', 351,
+        'k', 351,
+        'L', 412,
+        'l', 412,
+        'P', 322,
+        'p', 322,
+        'R', 338,
+        'r', 338,
+        'S', 347,
+        's', 347,
       );
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 299:
+    case 302:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 0x212a) ADVANCE(119);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(82);
       if (lookahead == 'K' ||
-          lookahead == 'k') ADVANCE(350);
+          lookahead == 'k') ADVANCE(353);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 300:
+    case 303:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(81);
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(316);
+          lookahead == 'd') ADVANCE(319);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 301:
+    case 304:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(83);
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(401);
+          lookahead == 'd') ADVANCE(404);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 302:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(320);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 303:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(213);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 304:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(211);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 305:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(224);
+          lookahead == 'a') ADVANCE(323);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 306:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(218);
+          lookahead == 'a') ADVANCE(216);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 307:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(441);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(321);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(216);
+          lookahead == 'a') ADVANCE(214);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 308:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(377);
+          lookahead == 'a') ADVANCE(227);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 309:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(426);
+          lookahead == 'a') ADVANCE(221);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 310:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(368);
+          lookahead == 'a') ADVANCE(444);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(324);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(219);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 311:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(424);
+          lookahead == 'a') ADVANCE(380);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 312:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(443);
+          lookahead == 'a') ADVANCE(429);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 313:
       ACCEPT_TOKEN(sym_identifier);
@@ -2928,277 +2922,327 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 314:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(446);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(224);
+          lookahead == 'a') ADVANCE(427);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 315:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(359);
+          lookahead == 'a') ADVANCE(446);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 316:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(447);
+          lookahead == 'a') ADVANCE(374);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 317:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(448);
+          lookahead == 'a') ADVANCE(449);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(227);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 318:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(380);
+          lookahead == 'a') ADVANCE(362);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 319:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(431);
+          lookahead == 'a') ADVANCE(450);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 320:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(355);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(451);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 321:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(376);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(383);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 322:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(213);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(434);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 323:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(224);
+          lookahead == 'c') ADVANCE(358);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 324:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(445);
+          lookahead == 'c') ADVANCE(379);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 325:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(216);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(216);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 326:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(298);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(341);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(227);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 327:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(299);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(448);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 328:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(312);
+          lookahead == 'd') ADVANCE(219);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 329:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(316);
+          lookahead == 'd') ADVANCE(301);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(344);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 330:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(400);
+          lookahead == 'd') ADVANCE(302);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 331:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'D' ||
-          lookahead == 'd') ADVANCE(317);
+          lookahead == 'd') ADVANCE(315);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 332:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(351);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(451);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(319);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 333:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(425);
-      if (lookahead == 'H' ||
-          lookahead == 'h') ADVANCE(452);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(403);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 334:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(213);
+      if (lookahead == 'D' ||
+          lookahead == 'd') ADVANCE(320);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 335:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(352);
+          lookahead == 'e') ADVANCE(354);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(454);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 336:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(212);
+          lookahead == 'e') ADVANCE(428);
+      if (lookahead == 'H' ||
+          lookahead == 'h') ADVANCE(455);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 337:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(423);
+          lookahead == 'e') ADVANCE(216);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 338:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(325);
+          lookahead == 'e') ADVANCE(355);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 339:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(324);
+          lookahead == 'e') ADVANCE(215);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 340:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(426);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 341:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(328);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 342:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(327);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 343:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(375);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 344:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(424);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 345:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
           lookahead == 'e') ADVANCE(372);
@@ -3206,59 +3250,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 341:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(421);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 342:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(369);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 343:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(374);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 344:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(428);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 345:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(370);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 346:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(377);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 347:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(431);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 348:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
           lookahead == 'e') ADVANCE(373);
@@ -3266,81 +3280,71 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 347:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(353);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 348:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(429);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 349:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(354);
+          lookahead == 'e') ADVANCE(376);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 350:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(430);
+          lookahead == 'e') ADVANCE(356);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 351:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'F' ||
-          lookahead == 'f') ADVANCE(375);
-      if (lookahead == 'G' ||
-          lookahead == 'g') ADVANCE(361);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(432);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 352:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'G' ||
-          lookahead == 'g') ADVANCE(363);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(357);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 353:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'G' ||
-          lookahead == 'g') ADVANCE(365);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(433);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 354:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'F' ||
+          lookahead == 'f') ADVANCE(378);
+      if (lookahead == 'G' ||
+          lookahead == 'g') ADVANCE(364);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 355:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'G' ||
           lookahead == 'g') ADVANCE(366);
@@ -3348,99 +3352,99 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 355:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'H' ||
-          lookahead == 'h') ADVANCE(334);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 356:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(438);
+      if (lookahead == 'G' ||
+          lookahead == 'g') ADVANCE(368);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 357:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(322);
+      if (lookahead == 'G' ||
+          lookahead == 'g') ADVANCE(369);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 358:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(427);
+      if (lookahead == 'H' ||
+          lookahead == 'h') ADVANCE(337);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 359:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(437);
+          lookahead == 'i') ADVANCE(441);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 360:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(323);
+          lookahead == 'i') ADVANCE(325);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 361:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(403);
+          lookahead == 'i') ADVANCE(430);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 362:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(310);
+          lookahead == 'i') ADVANCE(440);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 363:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(408);
+          lookahead == 'i') ADVANCE(326);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 364:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(406);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 365:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
           lookahead == 'i') ADVANCE(313);
@@ -3448,19 +3452,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 365:
+    case 366:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(407);
+          lookahead == 'i') ADVANCE(411);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 366:
+    case 367:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(316);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 368:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'I' ||
           lookahead == 'i') ADVANCE(410);
@@ -3468,117 +3482,97 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 367:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(389);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 368:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(208);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 369:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(210);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(413);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 370:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(221);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(392);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 371:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(223);
+          lookahead == 'l') ADVANCE(211);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 372:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(432);
+          lookahead == 'l') ADVANCE(213);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 373:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(301);
+          lookahead == 'l') ADVANCE(224);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 374:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(433);
+          lookahead == 'l') ADVANCE(226);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 375:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(339);
+          lookahead == 'l') ADVANCE(435);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 376:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(311);
+          lookahead == 'l') ADVANCE(304);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 377:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(378);
+          lookahead == 'l') ADVANCE(436);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 378:
       ACCEPT_TOKEN(sym_identifier);
@@ -3588,9 +3582,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 379:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(314);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 380:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(381);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 381:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'L' ||
           lookahead == 'l') ADVANCE(345);
@@ -3598,29 +3612,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 380:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(379);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 381:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(357);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 382:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(348);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 383:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(382);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 384:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'M' ||
           lookahead == 'm') ADVANCE(360);
@@ -3628,9 +3642,41 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 383:
+    case 385:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(363);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 386:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(219);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 387:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(329);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(359);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 388:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
           lookahead == 'n') ADVANCE(216);
@@ -3638,31 +3684,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 384:
+    case 389:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(326);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(356);
+          lookahead == 'n') ADVANCE(227);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 385:
+    case 390:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(213);
+          lookahead == 'n') ADVANCE(218);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 386:
+    case 391:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
           lookahead == 'n') ADVANCE(224);
@@ -3670,67 +3714,17 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 387:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(215);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 388:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(221);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 389:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(334);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 390:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(340);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 391:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(327);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 392:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(359);
+          lookahead == 'n') ADVANCE(337);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 393:
       ACCEPT_TOKEN(sym_identifier);
@@ -3740,9 +3734,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 394:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(330);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 395:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(362);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 396:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'N' ||
           lookahead == 'n') ADVANCE(346);
@@ -3750,19 +3764,89 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 395:
+    case 397:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(216);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(349);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 396:
+    case 398:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(219);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 399:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(423);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 400:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(437);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 401:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(384);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 402:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(227);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 403:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(457);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 404:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(229);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 405:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
           lookahead == 'o') ADVANCE(420);
@@ -3770,79 +3854,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 397:
+    case 406:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(434);
+          lookahead == 'o') ADVANCE(390);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 398:
+    case 407:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(381);
+          lookahead == 'o') ADVANCE(421);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 399:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(224);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 400:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(454);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 401:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(226);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 402:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(417);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 403:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(387);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 404:
+    case 408:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
           lookahead == 'o') ADVANCE(418);
@@ -3850,57 +3884,17 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 405:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(415);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 406:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(402);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 407:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(383);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 408:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(388);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 409:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(404);
+          lookahead == 'o') ADVANCE(405);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 410:
       ACCEPT_TOKEN(sym_identifier);
@@ -3910,49 +3904,99 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 411:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(422);
+          lookahead == 'o') ADVANCE(391);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 412:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(405);
+          lookahead == 'o') ADVANCE(407);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 413:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(382);
+          lookahead == 'o') ADVANCE(389);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 414:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(435);
+          lookahead == 'o') ADVANCE(425);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 415:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(408);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 416:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(385);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 417:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(438);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 418:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(219);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 419:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(331);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 420:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'P' ||
           lookahead == 'p') ADVANCE(216);
@@ -3960,141 +4004,59 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 416:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(328);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 417:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(213);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 418:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(224);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 419:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(396);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 420:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(216);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 421:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(300);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(227);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 422:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(224);
+          lookahead == 'r') ADVANCE(399);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 423:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(390);
+          lookahead == 'r') ADVANCE(219);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 424:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(334);
+          lookahead == 'r') ADVANCE(303);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 425:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(362);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(213);
+          lookahead == 'r') ADVANCE(227);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 426:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(308);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 427:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(419);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 428:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(364);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 429:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
           lookahead == 'r') ADVANCE(393);
@@ -4102,69 +4064,141 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 427:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(337);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 428:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(365);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(216);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 429:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(311);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 430:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(394);
+          lookahead == 'r') ADVANCE(422);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 431:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(318);
+          lookahead == 'r') ADVANCE(367);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 432:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(210);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(396);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 433:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(221);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(397);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 434:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(439);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(321);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 435:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(450);
+          lookahead == 's') ADVANCE(213);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 436:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(224);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 437:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(442);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 438:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(453);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 439:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(219);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 440:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
           lookahead == 't') ADVANCE(216);
@@ -4172,109 +4206,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 437:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(213);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 438:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(300);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 439:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(296);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 440:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(330);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 441:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(304);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 442:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(398);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 443:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(336);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 444:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(367);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 445:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(338);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 446:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(306);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 447:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
           lookahead == 't') ADVANCE(303);
@@ -4282,97 +4216,187 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 442:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(299);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 443:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(333);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 444:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(307);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 445:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(401);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 446:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(339);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 447:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(370);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 448:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(305);
+          lookahead == 't') ADVANCE(341);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 449:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(413);
+          lookahead == 't') ADVANCE(309);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 450:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(297);
+          lookahead == 't') ADVANCE(306);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 451:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'U' ||
-          lookahead == 'u') ADVANCE(444);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(308);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 452:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'U' ||
-          lookahead == 'u') ADVANCE(440);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(416);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 453:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'U' ||
-          lookahead == 'u') ADVANCE(436);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(300);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 454:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'W' ||
-          lookahead == 'w') ADVANCE(385);
+      if (lookahead == 'U' ||
+          lookahead == 'u') ADVANCE(447);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
     case 455:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'U' ||
+          lookahead == 'u') ADVANCE(443);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 456:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'U' ||
+          lookahead == 'u') ADVANCE(439);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 457:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'W' ||
+          lookahead == 'w') ADVANCE(388);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
+      END_STATE();
+    case 458:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(458);
       END_STATE();
-    case 456:
+    case 459:
       ACCEPT_TOKEN(sym_string);
       END_STATE();
-    case 457:
+    case 460:
       ACCEPT_TOKEN(sym_stray);
       END_STATE();
-    case 458:
+    case 461:
       ACCEPT_TOKEN(sym_stray);
       if (lookahead == '<') ADVANCE(22);
       END_STATE();
-    case 459:
+    case 462:
       ACCEPT_TOKEN(sym_stray);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(26);
       END_STATE();
@@ -4483,13 +4507,13 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [98] = {.lex_state = 8},
   [99] = {.lex_state = 8},
   [100] = {.lex_state = 8},
-  [101] = {.lex_state = 8},
+  [101] = {.lex_state = 5},
   [102] = {.lex_state = 5},
-  [103] = {.lex_state = 5},
-  [104] = {.lex_state = 5},
+  [103] = {.lex_state = 8},
+  [104] = {.lex_state = 8},
   [105] = {.lex_state = 8},
   [106] = {.lex_state = 8},
-  [107] = {.lex_state = 8},
+  [107] = {.lex_state = 5},
   [108] = {.lex_state = 5},
   [109] = {.lex_state = 5},
   [110] = {.lex_state = 5},
@@ -4512,88 +4536,92 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [127] = {.lex_state = 5},
   [128] = {.lex_state = 5},
   [129] = {.lex_state = 5},
-  [130] = {.lex_state = 199},
-  [131] = {.lex_state = 198},
+  [130] = {.lex_state = 201},
+  [131] = {.lex_state = 201},
   [132] = {.lex_state = 201},
-  [133] = {.lex_state = 199},
-  [134] = {.lex_state = 199},
-  [135] = {.lex_state = 199},
-  [136] = {.lex_state = 199},
-  [137] = {.lex_state = 201},
-  [138] = {.lex_state = 200},
-  [139] = {.lex_state = 200},
-  [140] = {.lex_state = 199},
-  [141] = {.lex_state = 201},
-  [142] = {.lex_state = 201},
-  [143] = {.lex_state = 201},
-  [144] = {.lex_state = 201},
-  [145] = {.lex_state = 201},
-  [146] = {.lex_state = 201},
-  [147] = {.lex_state = 201},
-  [148] = {.lex_state = 201},
-  [149] = {.lex_state = 201},
-  [150] = {.lex_state = 201},
-  [151] = {.lex_state = 199},
-  [152] = {.lex_state = 199},
-  [153] = {.lex_state = 199},
-  [154] = {.lex_state = 199},
-  [155] = {.lex_state = 199},
-  [156] = {.lex_state = 199},
-  [157] = {.lex_state = 199},
-  [158] = {.lex_state = 199},
+  [133] = {.lex_state = 201},
+  [134] = {.lex_state = 203},
+  [135] = {.lex_state = 203},
+  [136] = {.lex_state = 201},
+  [137] = {.lex_state = 200},
+  [138] = {.lex_state = 202},
+  [139] = {.lex_state = 202},
+  [140] = {.lex_state = 201},
+  [141] = {.lex_state = 203},
+  [142] = {.lex_state = 203},
+  [143] = {.lex_state = 203},
+  [144] = {.lex_state = 203},
+  [145] = {.lex_state = 203},
+  [146] = {.lex_state = 203},
+  [147] = {.lex_state = 203},
+  [148] = {.lex_state = 203},
+  [149] = {.lex_state = 203},
+  [150] = {.lex_state = 203},
+  [151] = {.lex_state = 203},
+  [152] = {.lex_state = 203},
+  [153] = {.lex_state = 203},
+  [154] = {.lex_state = 203},
+  [155] = {.lex_state = 201},
+  [156] = {.lex_state = 201},
+  [157] = {.lex_state = 201},
+  [158] = {.lex_state = 201},
   [159] = {.lex_state = 201},
-  [160] = {.lex_state = 4},
+  [160] = {.lex_state = 201},
   [161] = {.lex_state = 201},
-  [162] = {.lex_state = 4},
-  [163] = {.lex_state = 201},
-  [164] = {.lex_state = 201},
-  [165] = {.lex_state = 201},
-  [166] = {.lex_state = 201},
-  [167] = {.lex_state = 201},
-  [168] = {.lex_state = 201},
-  [169] = {.lex_state = 201},
-  [170] = {.lex_state = 4},
-  [171] = {.lex_state = 201},
-  [172] = {.lex_state = 4},
-  [173] = {.lex_state = 201},
+  [162] = {.lex_state = 201},
+  [163] = {.lex_state = 203},
+  [164] = {.lex_state = 203},
+  [165] = {.lex_state = 203},
+  [166] = {.lex_state = 4},
+  [167] = {.lex_state = 203},
+  [168] = {.lex_state = 4},
+  [169] = {.lex_state = 4},
+  [170] = {.lex_state = 203},
+  [171] = {.lex_state = 203},
+  [172] = {.lex_state = 203},
+  [173] = {.lex_state = 4},
   [174] = {.lex_state = 4},
-  [175] = {.lex_state = 4},
-  [176] = {.lex_state = 4},
-  [177] = {.lex_state = 4},
+  [175] = {.lex_state = 203},
+  [176] = {.lex_state = 203},
+  [177] = {.lex_state = 203},
   [178] = {.lex_state = 4},
-  [179] = {.lex_state = 201},
+  [179] = {.lex_state = 0},
   [180] = {.lex_state = 4},
-  [181] = {.lex_state = 4},
-  [182] = {.lex_state = 4},
+  [181] = {.lex_state = 203},
+  [182] = {.lex_state = 203},
   [183] = {.lex_state = 4},
   [184] = {.lex_state = 4},
   [185] = {.lex_state = 4},
   [186] = {.lex_state = 4},
-  [187] = {.lex_state = 4},
+  [187] = {.lex_state = 3},
   [188] = {.lex_state = 4},
-  [189] = {.lex_state = 0},
+  [189] = {.lex_state = 4},
   [190] = {.lex_state = 4},
-  [191] = {.lex_state = 3},
+  [191] = {.lex_state = 4},
   [192] = {.lex_state = 4},
   [193] = {.lex_state = 4},
-  [194] = {.lex_state = 0},
-  [195] = {.lex_state = 4},
-  [196] = {.lex_state = 4},
-  [197] = {.lex_state = 3},
-  [198] = {.lex_state = 3},
-  [199] = {.lex_state = 3},
-  [200] = {.lex_state = 8},
+  [194] = {.lex_state = 4},
+  [195] = {.lex_state = 3},
+  [196] = {.lex_state = 3},
+  [197] = {.lex_state = 4},
+  [198] = {.lex_state = 4},
+  [199] = {.lex_state = 0},
+  [200] = {.lex_state = 4},
   [201] = {.lex_state = 4},
   [202] = {.lex_state = 4},
-  [203] = {.lex_state = 4},
-  [204] = {.lex_state = 5},
+  [203] = {.lex_state = 3},
+  [204] = {.lex_state = 8},
   [205] = {.lex_state = 0},
   [206] = {.lex_state = 4},
-  [207] = {.lex_state = 0},
-  [208] = {.lex_state = 5},
-  [209] = {.lex_state = 4},
+  [207] = {.lex_state = 4},
+  [208] = {.lex_state = 4},
+  [209] = {.lex_state = 5},
   [210] = {.lex_state = 0},
-  [211] = {.lex_state = 5},
+  [211] = {.lex_state = 4},
+  [212] = {.lex_state = 5},
+  [213] = {.lex_state = 0},
+  [214] = {.lex_state = 4},
+  [215] = {.lex_state = 5},
 };
 
 static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
@@ -4601,6 +4629,7 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [ts_builtin_sym_end] = ACTIONS(1),
     [aux_sym_directive_token1] = ACTIONS(1),
     [anon_sym_COMMA] = ACTIONS(1),
+    [aux_sym_directive_token2] = ACTIONS(1),
     [sym_end_name] = ACTIONS(1),
     [aux_sym__cuf_token1] = ACTIONS(1),
     [anon_sym_LT_LT_LT] = ACTIONS(1),
@@ -4629,7 +4658,7 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [sym_stray] = ACTIONS(1),
   },
   [STATE(1)] = {
-    [sym_directive] = STATE(205),
+    [sym_directive] = STATE(210),
     [anon_sym_BANG_DOLLAR] = ACTIONS(3),
     [anon_sym_POUNDpragma] = ACTIONS(5),
   },
@@ -4962,7 +4991,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_binary,
     STATE(15), 1,
       sym__c_member,
-    STATE(177), 1,
+    STATE(180), 1,
       aux_sym__c_arguments_repeat1,
     ACTIONS(75), 2,
       anon_sym_COMMA,
@@ -5602,7 +5631,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_PIPE_PIPE,
     ACTIONS(139), 1,
       anon_sym_QMARK,
-    STATE(177), 1,
+    STATE(180), 1,
       aux_sym__c_arguments_repeat1,
     ACTIONS(35), 2,
       anon_sym_DOT,
@@ -5740,7 +5769,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
     ACTIONS(147), 1,
       anon_sym_RPAREN,
-    STATE(188), 1,
+    STATE(193), 1,
       aux_sym__c_apply_repeat1,
     ACTIONS(35), 2,
       anon_sym_DOT,
@@ -5858,7 +5887,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__c_binary,
     STATE(15), 1,
       sym__c_member,
-    STATE(209), 1,
+    STATE(214), 1,
       sym__c_range,
     ACTIONS(159), 3,
       aux_sym__c_token1,
@@ -6392,7 +6421,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -6403,14 +6432,14 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(205), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    STATE(178), 2,
+    STATE(174), 2,
       sym__fortran_or_star,
       sym_common_block,
     ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(75), 3,
+    STATE(96), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -7130,7 +7159,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_unary_token1,
     ACTIONS(299), 1,
       anon_sym_RPAREN,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -7141,14 +7170,14 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(295), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    STATE(180), 2,
+    STATE(185), 2,
       sym__fortran_or_star,
       sym_common_block,
     ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(75), 3,
+    STATE(96), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -7166,7 +7195,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -7177,14 +7206,14 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(301), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    STATE(187), 2,
+    STATE(200), 2,
       sym__fortran_or_star,
       sym_common_block,
     ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(75), 3,
+    STATE(96), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -7269,161 +7298,126 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3396] = 8,
+  [3396] = 6,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(329), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(331), 5,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(321), 7,
+    ACTIONS(321), 14,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
+      anon_sym_PLUS,
+      anon_sym_DASH,
       aux_sym__fortran_arguments_token1,
       aux_sym__fortran_arguments_token2,
       aux_sym__fortran_arguments_token3,
       anon_sym_COLON,
       anon_sym_RPAREN,
-  [3434] = 11,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3430] = 2,
+    ACTIONS(335), 4,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(333), 17,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_PERCENT,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_STAR_STAR,
+  [3456] = 2,
+    ACTIONS(339), 4,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(337), 17,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      anon_sym_LPAREN,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_PERCENT,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_STAR_STAR,
+  [3482] = 14,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
-      aux_sym__fortran_arguments_token1,
     ACTIONS(341), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(333), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(337), 4,
       anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-    ACTIONS(331), 5,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [3478] = 2,
-    ACTIONS(347), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(345), 17,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_DASH,
+    ACTIONS(345), 1,
       aux_sym__fortran_arguments_token1,
+    ACTIONS(347), 1,
       aux_sym__fortran_arguments_token2,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
+    ACTIONS(351), 1,
       anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_PERCENT,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_STAR_STAR,
-  [3504] = 2,
-    ACTIONS(351), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(349), 17,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_PERCENT,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_STAR_STAR,
-  [3530] = 14,
-    ACTIONS(323), 1,
-      anon_sym_LPAREN,
-    ACTIONS(329), 1,
-      anon_sym_PERCENT,
-    ACTIONS(335), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
-      aux_sym__fortran_arguments_token3,
     ACTIONS(353), 1,
-      anon_sym_COMMA,
-    ACTIONS(355), 1,
-      anon_sym_COLON,
-    ACTIONS(357), 1,
       anon_sym_RPAREN,
-    STATE(195), 1,
+    STATE(201), 1,
       aux_sym__fortran_apply_repeat1,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [3580] = 6,
+  [3532] = 6,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(327), 2,
+    ACTIONS(325), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
     ACTIONS(361), 2,
@@ -7444,27 +7438,27 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [3614] = 10,
+  [3566] = 10,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(341), 1,
+    ACTIONS(347), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
@@ -7476,25 +7470,25 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_arguments_token1,
       anon_sym_COLON,
       anon_sym_RPAREN,
-  [3656] = 9,
+  [3608] = 9,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(343), 1,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
@@ -7507,23 +7501,23 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_arguments_token2,
       anon_sym_COLON,
       anon_sym_RPAREN,
-  [3696] = 8,
+  [3648] = 8,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
@@ -7537,12 +7531,12 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_arguments_token3,
       anon_sym_COLON,
       anon_sym_RPAREN,
-  [3734] = 5,
+  [3686] = 5,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
     ACTIONS(361), 4,
       anon_sym_STAR,
@@ -7564,7 +7558,93 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [3766] = 2,
+  [3718] = 7,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(327), 1,
+      anon_sym_PERCENT,
+    ACTIONS(331), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(325), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(361), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(359), 12,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3754] = 5,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(327), 1,
+      anon_sym_PERCENT,
+    ACTIONS(331), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(361), 4,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(359), 14,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3786] = 8,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(327), 1,
+      anon_sym_PERCENT,
+    ACTIONS(331), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(325), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(355), 5,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(321), 7,
+      anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
+      aux_sym__fortran_arguments_token1,
+      aux_sym__fortran_arguments_token2,
+      aux_sym__fortran_arguments_token3,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+  [3824] = 2,
     ACTIONS(365), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7588,63 +7668,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3792] = 7,
-    ACTIONS(323), 1,
-      anon_sym_LPAREN,
-    ACTIONS(329), 1,
-      anon_sym_PERCENT,
-    ACTIONS(335), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(361), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(359), 12,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [3828] = 5,
-    ACTIONS(323), 1,
-      anon_sym_LPAREN,
-    ACTIONS(329), 1,
-      anon_sym_PERCENT,
-    ACTIONS(335), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(361), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(359), 14,
-      anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [3860] = 2,
+  [3850] = 2,
     ACTIONS(369), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7668,7 +7692,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3886] = 2,
+  [3876] = 2,
     ACTIONS(373), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7692,7 +7716,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3912] = 2,
+  [3902] = 2,
     ACTIONS(377), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7716,7 +7740,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3938] = 2,
+  [3928] = 2,
     ACTIONS(381), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7740,7 +7764,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3964] = 2,
+  [3954] = 2,
     ACTIONS(385), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7764,7 +7788,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [3990] = 2,
+  [3980] = 2,
     ACTIONS(389), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7788,7 +7812,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [4016] = 2,
+  [4006] = 2,
     ACTIONS(393), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7812,7 +7836,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [4042] = 2,
+  [4032] = 2,
     ACTIONS(397), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
@@ -7836,22 +7860,16 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_STAR_STAR,
-  [4068] = 6,
-    ACTIONS(323), 1,
-      anon_sym_LPAREN,
-    ACTIONS(329), 1,
-      anon_sym_PERCENT,
-    ACTIONS(335), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(327), 2,
+  [4058] = 2,
+    ACTIONS(401), 4,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(399), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(321), 14,
+    ACTIONS(399), 17,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
+      anon_sym_LPAREN,
       anon_sym_PLUS,
       anon_sym_DASH,
       aux_sym__fortran_arguments_token1,
@@ -7859,95 +7877,106 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_arguments_token3,
       anon_sym_COLON,
       anon_sym_RPAREN,
+      anon_sym_PERCENT,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4102] = 2,
+      anon_sym_STAR_STAR,
+  [4084] = 11,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(327), 1,
+      anon_sym_PERCENT,
+    ACTIONS(331), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(345), 1,
+      aux_sym__fortran_arguments_token1,
+    ACTIONS(347), 1,
+      aux_sym__fortran_arguments_token2,
+    ACTIONS(349), 1,
+      aux_sym__fortran_arguments_token3,
+    ACTIONS(325), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
+      anon_sym_LT,
+      anon_sym_GT,
     ACTIONS(403), 4,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(401), 17,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
-      anon_sym_LPAREN,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-      aux_sym__fortran_arguments_token1,
-      aux_sym__fortran_arguments_token2,
-      aux_sym__fortran_arguments_token3,
       anon_sym_COLON,
       anon_sym_RPAREN,
-      anon_sym_PERCENT,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-      anon_sym_STAR_STAR,
-  [4128] = 11,
+  [4128] = 12,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
+    ACTIONS(345), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
+    ACTIONS(347), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
+    ACTIONS(407), 1,
+      anon_sym_COLON,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(405), 3,
+    ACTIONS(405), 2,
       anon_sym_COMMA,
-      anon_sym_GT_GT_GT,
       anon_sym_RPAREN,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4171] = 12,
+  [4173] = 11,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
+    ACTIONS(345), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
+    ACTIONS(347), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
-    ACTIONS(355), 1,
-      anon_sym_COLON,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(407), 2,
+    ACTIONS(409), 3,
       anon_sym_COMMA,
+      anon_sym_GT_GT_GT,
       anon_sym_RPAREN,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
@@ -7956,31 +7985,31 @@ static const uint16_t ts_small_parse_table[] = {
   [4216] = 12,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
+    ACTIONS(345), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
+    ACTIONS(347), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
-    ACTIONS(411), 1,
+    ACTIONS(351), 1,
       anon_sym_COLON,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(409), 2,
+    ACTIONS(411), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
@@ -7989,261 +8018,261 @@ static const uint16_t ts_small_parse_table[] = {
   [4261] = 12,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
+    ACTIONS(345), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
+    ACTIONS(347), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
     ACTIONS(415), 1,
       anon_sym_COLON,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
     ACTIONS(413), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4306] = 11,
-    ACTIONS(323), 1,
+  [4306] = 13,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
-      anon_sym_PERCENT,
-    ACTIONS(335), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(333), 2,
-      anon_sym_LT,
-      anon_sym_GT,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(421), 1,
+      anon_sym_RPAREN,
+    STATE(86), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    STATE(183), 1,
+      aux_sym__fortran_arguments_repeat1,
     ACTIONS(417), 2,
       anon_sym_COMMA,
+      anon_sym_COLON,
+    ACTIONS(419), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(423), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(74), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [4352] = 15,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(425), 1,
+      anon_sym_COLON,
+    ACTIONS(427), 1,
       anon_sym_RPAREN,
-    ACTIONS(331), 5,
+    ACTIONS(431), 1,
+      sym_identifier,
+    STATE(86), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    STATE(197), 1,
+      sym__fortran_range,
+    STATE(198), 1,
+      sym_keyword_argument,
+    ACTIONS(419), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(429), 2,
+      aux_sym__fortran_token1,
+      sym_string,
+    STATE(77), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [4402] = 11,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(327), 1,
+      anon_sym_PERCENT,
+    ACTIONS(331), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(345), 1,
+      aux_sym__fortran_arguments_token1,
+    ACTIONS(347), 1,
+      aux_sym__fortran_arguments_token2,
+    ACTIONS(349), 1,
+      aux_sym__fortran_arguments_token3,
+    ACTIONS(325), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(433), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4348] = 13,
-    ACTIONS(203), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(217), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(423), 1,
-      anon_sym_RPAREN,
-    STATE(84), 1,
-      sym__fortran_member,
-    STATE(87), 1,
-      sym__fortran_apply,
-    STATE(88), 1,
-      sym__fortran_unary,
-    STATE(89), 1,
-      sym__fortran_binary,
-    STATE(160), 1,
-      aux_sym__fortran_arguments_repeat1,
-    ACTIONS(419), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-    ACTIONS(421), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(425), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(95), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4394] = 15,
-    ACTIONS(203), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(217), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(427), 1,
-      anon_sym_COLON,
-    ACTIONS(429), 1,
-      anon_sym_RPAREN,
-    ACTIONS(433), 1,
-      sym_identifier,
-    STATE(84), 1,
-      sym__fortran_member,
-    STATE(87), 1,
-      sym__fortran_apply,
-    STATE(88), 1,
-      sym__fortran_unary,
-    STATE(89), 1,
-      sym__fortran_binary,
-    STATE(181), 1,
-      sym__fortran_range,
-    STATE(185), 1,
-      sym_keyword_argument,
-    ACTIONS(421), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(431), 2,
-      aux_sym__fortran_token1,
-      sym_string,
-    STATE(78), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4444] = 13,
-    ACTIONS(203), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(217), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(435), 1,
-      anon_sym_RPAREN,
-    STATE(84), 1,
-      sym__fortran_member,
-    STATE(87), 1,
-      sym__fortran_apply,
-    STATE(88), 1,
-      sym__fortran_unary,
-    STATE(89), 1,
-      sym__fortran_binary,
-    STATE(172), 1,
-      aux_sym__fortran_arguments_repeat1,
-    ACTIONS(419), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-    ACTIONS(421), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(425), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
-    STATE(95), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4490] = 11,
+  [4444] = 11,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
+    ACTIONS(345), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
+    ACTIONS(347), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(435), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(355), 5,
+      aux_sym__fortran_binary_token1,
+      anon_sym_EQ_EQ,
+      anon_sym_SLASH_EQ,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [4486] = 11,
+    ACTIONS(323), 1,
+      anon_sym_LPAREN,
+    ACTIONS(327), 1,
+      anon_sym_PERCENT,
+    ACTIONS(331), 1,
+      anon_sym_STAR_STAR,
+    ACTIONS(345), 1,
+      aux_sym__fortran_arguments_token1,
+    ACTIONS(347), 1,
+      aux_sym__fortran_arguments_token2,
+    ACTIONS(349), 1,
+      aux_sym__fortran_arguments_token3,
+    ACTIONS(325), 2,
+      anon_sym_STAR,
+      anon_sym_SLASH,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
     ACTIONS(437), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4532] = 11,
+  [4528] = 11,
     ACTIONS(323), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
+    ACTIONS(327), 1,
       anon_sym_PERCENT,
-    ACTIONS(335), 1,
+    ACTIONS(331), 1,
       anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
+    ACTIONS(345), 1,
       aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
+    ACTIONS(347), 1,
       aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
+    ACTIONS(349), 1,
       aux_sym__fortran_arguments_token3,
     ACTIONS(325), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(327), 2,
       anon_sym_STAR,
       anon_sym_SLASH,
-    ACTIONS(333), 2,
+    ACTIONS(343), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(357), 2,
       anon_sym_LT,
       anon_sym_GT,
     ACTIONS(439), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(331), 5,
+    ACTIONS(355), 5,
       aux_sym__fortran_binary_token1,
       anon_sym_EQ_EQ,
       anon_sym_SLASH_EQ,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4574] = 11,
-    ACTIONS(323), 1,
+  [4570] = 13,
+    ACTIONS(203), 1,
       anon_sym_LPAREN,
-    ACTIONS(329), 1,
-      anon_sym_PERCENT,
-    ACTIONS(335), 1,
-      anon_sym_STAR_STAR,
-    ACTIONS(339), 1,
-      aux_sym__fortran_arguments_token1,
-    ACTIONS(341), 1,
-      aux_sym__fortran_arguments_token2,
-    ACTIONS(343), 1,
-      aux_sym__fortran_arguments_token3,
-    ACTIONS(325), 2,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(441), 1,
+      anon_sym_RPAREN,
+    STATE(86), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    STATE(166), 1,
+      aux_sym__fortran_arguments_repeat1,
+    ACTIONS(417), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(327), 2,
-      anon_sym_STAR,
-      anon_sym_SLASH,
-    ACTIONS(333), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(441), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(331), 5,
-      aux_sym__fortran_binary_token1,
-      anon_sym_EQ_EQ,
-      anon_sym_SLASH_EQ,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
+    ACTIONS(423), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(74), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
   [4616] = 12,
     ACTIONS(203), 1,
       anon_sym_LPAREN,
@@ -8253,7 +8282,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_unary_token1,
     ACTIONS(445), 1,
       anon_sym_COLON,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8261,7 +8290,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(443), 2,
@@ -8282,11 +8311,11 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    ACTIONS(427), 1,
+    ACTIONS(425), 1,
       anon_sym_COLON,
-    ACTIONS(433), 1,
+    ACTIONS(431), 1,
       sym_identifier,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8294,123 +8323,28 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    STATE(201), 1,
-      sym__fortran_range,
-    STATE(203), 1,
+    STATE(206), 1,
       sym_keyword_argument,
-    ACTIONS(421), 2,
+    STATE(208), 1,
+      sym__fortran_range,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(449), 2,
       aux_sym__fortran_token1,
       sym_string,
-    STATE(98), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4706] = 13,
-    ACTIONS(203), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(217), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(433), 1,
-      sym_identifier,
-    ACTIONS(451), 1,
-      anon_sym_STAR,
-    STATE(84), 1,
-      sym__fortran_member,
-    STATE(87), 1,
-      sym__fortran_apply,
-    STATE(88), 1,
-      sym__fortran_unary,
-    STATE(89), 1,
-      sym__fortran_binary,
-    ACTIONS(213), 2,
-      aux_sym__fortran_token1,
-      sym_string,
-    ACTIONS(421), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    STATE(199), 2,
-      sym__fortran_or_star,
-      sym_keyword_argument,
-    STATE(75), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4751] = 13,
-    ACTIONS(203), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(217), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(433), 1,
-      sym_identifier,
-    ACTIONS(453), 1,
-      anon_sym_STAR,
-    STATE(84), 1,
-      sym__fortran_member,
-    STATE(87), 1,
-      sym__fortran_apply,
-    STATE(88), 1,
-      sym__fortran_unary,
-    STATE(89), 1,
-      sym__fortran_binary,
-    ACTIONS(213), 2,
-      aux_sym__fortran_token1,
-      sym_string,
-    ACTIONS(421), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    STATE(197), 2,
-      sym__fortran_or_star,
-      sym_keyword_argument,
-    STATE(75), 3,
-      sym__fortran,
-      sym__fortran_number,
-      sym__fortran_group,
-  [4796] = 12,
-    ACTIONS(203), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym__fortran_number_token1,
-    ACTIONS(217), 1,
-      aux_sym__fortran_unary_token1,
-    ACTIONS(457), 1,
-      anon_sym_COLON,
-    STATE(84), 1,
-      sym__fortran_member,
-    STATE(87), 1,
-      sym__fortran_apply,
-    STATE(88), 1,
-      sym__fortran_unary,
-    STATE(89), 1,
-      sym__fortran_binary,
-    ACTIONS(421), 2,
-      anon_sym_PLUS,
-      anon_sym_DASH,
-    ACTIONS(455), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(459), 3,
-      aux_sym__fortran_token1,
-      sym_identifier,
-      sym_string,
     STATE(99), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
-  [4839] = 11,
+  [4706] = 11,
     ACTIONS(203), 1,
       anon_sym_LPAREN,
     ACTIONS(215), 1,
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8418,18 +8352,113 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(425), 3,
+    ACTIONS(423), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    ACTIONS(461), 3,
+    ACTIONS(451), 3,
       anon_sym_COMMA,
       anon_sym_COLON,
       anon_sym_RPAREN,
-    STATE(95), 3,
+    STATE(74), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [4747] = 13,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(431), 1,
+      sym_identifier,
+    ACTIONS(453), 1,
+      anon_sym_STAR,
+    STATE(86), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(213), 2,
+      aux_sym__fortran_token1,
+      sym_string,
+    ACTIONS(419), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    STATE(187), 2,
+      sym__fortran_or_star,
+      sym_keyword_argument,
+    STATE(96), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [4792] = 13,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(431), 1,
+      sym_identifier,
+    ACTIONS(455), 1,
+      anon_sym_STAR,
+    STATE(86), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(213), 2,
+      aux_sym__fortran_token1,
+      sym_string,
+    ACTIONS(419), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    STATE(203), 2,
+      sym__fortran_or_star,
+      sym_keyword_argument,
+    STATE(96), 3,
+      sym__fortran,
+      sym__fortran_number,
+      sym__fortran_group,
+  [4837] = 12,
+    ACTIONS(203), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym__fortran_number_token1,
+    ACTIONS(217), 1,
+      aux_sym__fortran_unary_token1,
+    ACTIONS(459), 1,
+      anon_sym_COLON,
+    STATE(86), 1,
+      sym__fortran_member,
+    STATE(87), 1,
+      sym__fortran_apply,
+    STATE(88), 1,
+      sym__fortran_unary,
+    STATE(89), 1,
+      sym__fortran_binary,
+    ACTIONS(419), 2,
+      anon_sym_PLUS,
+      anon_sym_DASH,
+    ACTIONS(457), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(461), 3,
+      aux_sym__fortran_token1,
+      sym_identifier,
+      sym_string,
+    STATE(97), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8442,7 +8471,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_unary_token1,
     ACTIONS(463), 1,
       anon_sym_STAR,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8450,16 +8479,16 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    STATE(182), 1,
+    STATE(194), 1,
       sym__fortran_or_star,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(75), 3,
+    STATE(96), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8472,7 +8501,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_unary_token1,
     ACTIONS(465), 1,
       anon_sym_STAR,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8480,16 +8509,16 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    STATE(202), 1,
+    STATE(207), 1,
       sym__fortran_or_star,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(213), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(75), 3,
+    STATE(96), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8500,7 +8529,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8508,14 +8537,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(467), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(81), 3,
+    STATE(105), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8526,7 +8555,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8534,14 +8563,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(469), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(80), 3,
+    STATE(85), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8552,7 +8581,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8560,14 +8589,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(471), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(85), 3,
+    STATE(80), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8578,7 +8607,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8586,14 +8615,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
-    ACTIONS(425), 3,
+    ACTIONS(423), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(95), 3,
+    STATE(74), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8604,7 +8633,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8612,14 +8641,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(473), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(86), 3,
+    STATE(84), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8630,7 +8659,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8638,14 +8667,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(475), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(101), 3,
+    STATE(81), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8656,7 +8685,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8664,14 +8693,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(477), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(74), 3,
+    STATE(103), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8682,7 +8711,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8690,14 +8719,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(479), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(106), 3,
+    STATE(82), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8708,7 +8737,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8716,14 +8745,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(481), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(105), 3,
+    STATE(83), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8734,7 +8763,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8742,14 +8771,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(483), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(83), 3,
+    STATE(98), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8760,7 +8789,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8768,14 +8797,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(485), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(97), 3,
+    STATE(78), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8786,7 +8815,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8794,14 +8823,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(487), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(107), 3,
+    STATE(104), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8812,7 +8841,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8820,14 +8849,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(489), 3,
       aux_sym__fortran_token1,
       sym_identifier,
       sym_string,
-    STATE(82), 3,
+    STATE(106), 3,
       sym__fortran,
       sym__fortran_number,
       sym__fortran_group,
@@ -8838,7 +8867,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym__fortran_number_token1,
     ACTIONS(217), 1,
       aux_sym__fortran_unary_token1,
-    STATE(84), 1,
+    STATE(86), 1,
       sym__fortran_member,
     STATE(87), 1,
       sym__fortran_apply,
@@ -8846,7 +8875,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__fortran_unary,
     STATE(89), 1,
       sym__fortran_binary,
-    ACTIONS(421), 2,
+    ACTIONS(419), 2,
       anon_sym_PLUS,
       anon_sym_DASH,
     ACTIONS(491), 3,
@@ -8870,146 +8899,146 @@ static const uint16_t ts_small_parse_table[] = {
       sym_identifier,
     ACTIONS(503), 1,
       sym_stray,
-    STATE(133), 1,
+    STATE(136), 1,
       sym__fortran_arguments,
-    STATE(152), 1,
+    STATE(160), 1,
       sym__fortran_clause,
-    STATE(136), 2,
+    STATE(133), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5497] = 5,
-    ACTIONS(499), 1,
-      anon_sym_LPAREN,
+  [5497] = 7,
+    ACTIONS(497), 1,
+      anon_sym_LT_LT_LT,
+    ACTIONS(501), 1,
+      sym_identifier,
+    ACTIONS(505), 1,
+      ts_builtin_sym_end,
     ACTIONS(507), 1,
-      sym_dimension,
+      anon_sym_COMMA,
     ACTIONS(509), 1,
       sym_stray,
-    STATE(155), 1,
-      sym__fortran_arguments,
-    ACTIONS(505), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      anon_sym_LT_LT_LT,
-      sym_identifier,
-  [5516] = 7,
-    ACTIONS(511), 1,
-      ts_builtin_sym_end,
-    ACTIONS(515), 1,
-      anon_sym_LPAREN,
-    ACTIONS(517), 1,
-      sym_identifier,
-    STATE(141), 1,
-      aux_sym_directive_repeat2,
-    STATE(143), 1,
-      sym__c_arguments,
-    STATE(163), 1,
-      sym__c_clause,
-    ACTIONS(513), 2,
-      anon_sym_COMMA,
-      sym_stray,
-  [5539] = 7,
-    ACTIONS(497), 1,
-      anon_sym_LT_LT_LT,
-    ACTIONS(501), 1,
-      sym_identifier,
-    ACTIONS(519), 1,
-      ts_builtin_sym_end,
-    ACTIONS(521), 1,
-      anon_sym_COMMA,
-    ACTIONS(523), 1,
-      sym_stray,
-    STATE(152), 1,
+    STATE(160), 1,
       sym__fortran_clause,
-    STATE(134), 2,
+    STATE(132), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5562] = 7,
+  [5520] = 7,
+    ACTIONS(511), 1,
+      ts_builtin_sym_end,
+    ACTIONS(513), 1,
+      anon_sym_COMMA,
+    ACTIONS(516), 1,
+      anon_sym_LT_LT_LT,
+    ACTIONS(519), 1,
+      sym_identifier,
+    ACTIONS(522), 1,
+      sym_stray,
+    STATE(160), 1,
+      sym__fortran_clause,
+    STATE(132), 2,
+      sym_chevrons,
+      aux_sym__cuf_repeat1,
+  [5543] = 7,
     ACTIONS(497), 1,
       anon_sym_LT_LT_LT,
     ACTIONS(501), 1,
       sym_identifier,
+    ACTIONS(507), 1,
+      anon_sym_COMMA,
+    ACTIONS(509), 1,
+      sym_stray,
     ACTIONS(525), 1,
       ts_builtin_sym_end,
-    ACTIONS(527), 1,
-      anon_sym_COMMA,
-    ACTIONS(529), 1,
-      sym_stray,
-    STATE(152), 1,
+    STATE(160), 1,
       sym__fortran_clause,
-    STATE(135), 2,
+    STATE(132), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5585] = 7,
-    ACTIONS(531), 1,
+  [5566] = 7,
+    ACTIONS(527), 1,
       ts_builtin_sym_end,
+    ACTIONS(531), 1,
+      anon_sym_LPAREN,
     ACTIONS(533), 1,
+      sym_identifier,
+    STATE(142), 1,
+      sym__c_arguments,
+    STATE(154), 1,
+      aux_sym_directive_repeat2,
+    STATE(170), 1,
+      sym__c_clause,
+    ACTIONS(529), 2,
       anon_sym_COMMA,
-    ACTIONS(536), 1,
-      anon_sym_LT_LT_LT,
+      sym_stray,
+  [5589] = 7,
+    ACTIONS(527), 1,
+      ts_builtin_sym_end,
+    ACTIONS(537), 1,
+      anon_sym_LPAREN,
     ACTIONS(539), 1,
       sym_identifier,
-    ACTIONS(542), 1,
-      sym_stray,
+    STATE(151), 1,
+      sym__fortran_arguments,
     STATE(152), 1,
+      aux_sym_directive_repeat1,
+    STATE(176), 1,
       sym__fortran_clause,
-    STATE(135), 2,
-      sym_chevrons,
-      aux_sym__cuf_repeat1,
-  [5608] = 7,
+    ACTIONS(535), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5612] = 7,
     ACTIONS(497), 1,
       anon_sym_LT_LT_LT,
     ACTIONS(501), 1,
       sym_identifier,
-    ACTIONS(527), 1,
-      anon_sym_COMMA,
-    ACTIONS(529), 1,
-      sym_stray,
-    ACTIONS(545), 1,
+    ACTIONS(541), 1,
       ts_builtin_sym_end,
-    STATE(152), 1,
+    ACTIONS(543), 1,
+      anon_sym_COMMA,
+    ACTIONS(545), 1,
+      sym_stray,
+    STATE(160), 1,
       sym__fortran_clause,
-    STATE(135), 2,
+    STATE(131), 2,
       sym_chevrons,
       aux_sym__cuf_repeat1,
-  [5631] = 7,
-    ACTIONS(511), 1,
-      ts_builtin_sym_end,
-    ACTIONS(549), 1,
+  [5635] = 5,
+    ACTIONS(499), 1,
       anon_sym_LPAREN,
+    ACTIONS(549), 1,
+      sym_dimension,
     ACTIONS(551), 1,
-      sym_identifier,
-    STATE(148), 1,
-      aux_sym_directive_repeat1,
-    STATE(149), 1,
-      sym__fortran_arguments,
-    STATE(165), 1,
-      sym__fortran_clause,
-    ACTIONS(547), 2,
-      anon_sym_COMMA,
       sym_stray,
+    STATE(162), 1,
+      sym__fortran_arguments,
+    ACTIONS(547), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      anon_sym_LT_LT_LT,
+      sym_identifier,
   [5654] = 5,
-    ACTIONS(515), 1,
+    ACTIONS(531), 1,
       anon_sym_LPAREN,
     ACTIONS(555), 1,
       sym_dimension,
     ACTIONS(557), 1,
       sym_stray,
-    STATE(166), 1,
+    STATE(164), 1,
       sym__c_arguments,
     ACTIONS(553), 3,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
   [5672] = 5,
-    ACTIONS(509), 1,
-      sym_stray,
-    ACTIONS(549), 1,
+    ACTIONS(537), 1,
       anon_sym_LPAREN,
+    ACTIONS(551), 1,
+      sym_stray,
     ACTIONS(559), 1,
       sym_dimension,
-    STATE(164), 1,
+    STATE(165), 1,
       sym__fortran_arguments,
-    ACTIONS(505), 3,
+    ACTIONS(547), 3,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
@@ -9018,7 +9047,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LPAREN,
     ACTIONS(563), 1,
       sym_stray,
-    STATE(157), 1,
+    STATE(159), 1,
       sym__fortran_arguments,
     ACTIONS(561), 4,
       ts_builtin_sym_end,
@@ -9026,67 +9055,67 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT_LT,
       sym_identifier,
   [5706] = 5,
-    ACTIONS(517), 1,
+    ACTIONS(533), 1,
       sym_identifier,
     ACTIONS(565), 1,
       ts_builtin_sym_end,
-    STATE(150), 1,
+    STATE(148), 1,
       aux_sym_directive_repeat2,
-    STATE(163), 1,
+    STATE(170), 1,
       sym__c_clause,
     ACTIONS(567), 2,
       anon_sym_COMMA,
       sym_stray,
   [5723] = 5,
+    ACTIONS(533), 1,
+      sym_identifier,
     ACTIONS(569), 1,
       ts_builtin_sym_end,
-    ACTIONS(574), 1,
-      sym_identifier,
-    STATE(142), 1,
-      aux_sym_directive_repeat1,
-    STATE(165), 1,
-      sym__fortran_clause,
+    STATE(141), 1,
+      aux_sym_directive_repeat2,
+    STATE(170), 1,
+      sym__c_clause,
     ACTIONS(571), 2,
       anon_sym_COMMA,
       sym_stray,
   [5740] = 5,
-    ACTIONS(517), 1,
+    ACTIONS(539), 1,
       sym_identifier,
-    ACTIONS(577), 1,
+    ACTIONS(565), 1,
       ts_builtin_sym_end,
-    STATE(145), 1,
-      aux_sym_directive_repeat2,
-    STATE(163), 1,
-      sym__c_clause,
-    ACTIONS(579), 2,
+    STATE(147), 1,
+      aux_sym_directive_repeat1,
+    STATE(176), 1,
+      sym__fortran_clause,
+    ACTIONS(573), 2,
       anon_sym_COMMA,
       sym_stray,
-  [5757] = 3,
-    ACTIONS(515), 1,
+  [5757] = 5,
+    ACTIONS(539), 1,
+      sym_identifier,
+    ACTIONS(575), 1,
+      ts_builtin_sym_end,
+    STATE(147), 1,
+      aux_sym_directive_repeat1,
+    STATE(176), 1,
+      sym__fortran_clause,
+    ACTIONS(573), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5774] = 3,
+    ACTIONS(531), 1,
       anon_sym_LPAREN,
-    STATE(169), 1,
+    STATE(181), 1,
       sym__c_arguments,
-    ACTIONS(581), 4,
+    ACTIONS(577), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
-      sym_stray,
-  [5770] = 5,
-    ACTIONS(517), 1,
-      sym_identifier,
-    ACTIONS(583), 1,
-      ts_builtin_sym_end,
-    STATE(150), 1,
-      aux_sym_directive_repeat2,
-    STATE(163), 1,
-      sym__c_clause,
-    ACTIONS(567), 2,
-      anon_sym_COMMA,
       sym_stray,
   [5787] = 3,
-    ACTIONS(549), 1,
+    ACTIONS(537), 1,
       anon_sym_LPAREN,
-    STATE(167), 1,
+    STATE(182), 1,
       sym__fortran_arguments,
     ACTIONS(561), 4,
       ts_builtin_sym_end,
@@ -9094,70 +9123,102 @@ static const uint16_t ts_small_parse_table[] = {
       sym_identifier,
       sym_stray,
   [5800] = 5,
-    ACTIONS(551), 1,
-      sym_identifier,
-    ACTIONS(583), 1,
+    ACTIONS(579), 1,
       ts_builtin_sym_end,
-    STATE(142), 1,
+    ACTIONS(584), 1,
+      sym_identifier,
+    STATE(147), 1,
       aux_sym_directive_repeat1,
-    STATE(165), 1,
+    STATE(176), 1,
       sym__fortran_clause,
-    ACTIONS(585), 2,
+    ACTIONS(581), 2,
       anon_sym_COMMA,
       sym_stray,
   [5817] = 5,
-    ACTIONS(551), 1,
-      sym_identifier,
-    ACTIONS(565), 1,
+    ACTIONS(587), 1,
       ts_builtin_sym_end,
-    STATE(142), 1,
-      aux_sym_directive_repeat1,
-    STATE(165), 1,
-      sym__fortran_clause,
-    ACTIONS(585), 2,
+    ACTIONS(592), 1,
+      sym_identifier,
+    STATE(148), 1,
+      aux_sym_directive_repeat2,
+    STATE(170), 1,
+      sym__c_clause,
+    ACTIONS(589), 2,
       anon_sym_COMMA,
       sym_stray,
   [5834] = 5,
-    ACTIONS(551), 1,
+    ACTIONS(539), 1,
       sym_identifier,
-    ACTIONS(577), 1,
+    ACTIONS(595), 1,
       ts_builtin_sym_end,
-    STATE(147), 1,
+    STATE(144), 1,
       aux_sym_directive_repeat1,
-    STATE(165), 1,
+    STATE(176), 1,
       sym__fortran_clause,
-    ACTIONS(587), 2,
+    ACTIONS(597), 2,
       anon_sym_COMMA,
       sym_stray,
   [5851] = 5,
-    ACTIONS(589), 1,
-      ts_builtin_sym_end,
-    ACTIONS(594), 1,
+    ACTIONS(533), 1,
       sym_identifier,
+    ACTIONS(575), 1,
+      ts_builtin_sym_end,
+    STATE(148), 1,
+      aux_sym_directive_repeat2,
+    STATE(170), 1,
+      sym__c_clause,
+    ACTIONS(567), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5868] = 5,
+    ACTIONS(539), 1,
+      sym_identifier,
+    ACTIONS(569), 1,
+      ts_builtin_sym_end,
+    STATE(143), 1,
+      aux_sym_directive_repeat1,
+    STATE(176), 1,
+      sym__fortran_clause,
+    ACTIONS(599), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5885] = 5,
+    ACTIONS(539), 1,
+      sym_identifier,
+    ACTIONS(601), 1,
+      ts_builtin_sym_end,
+    STATE(147), 1,
+      aux_sym_directive_repeat1,
+    STATE(176), 1,
+      sym__fortran_clause,
+    ACTIONS(573), 2,
+      anon_sym_COMMA,
+      sym_stray,
+  [5902] = 5,
+    ACTIONS(533), 1,
+      sym_identifier,
+    ACTIONS(595), 1,
+      ts_builtin_sym_end,
     STATE(150), 1,
       aux_sym_directive_repeat2,
-    STATE(163), 1,
+    STATE(170), 1,
       sym__c_clause,
-    ACTIONS(591), 2,
+    ACTIONS(603), 2,
       anon_sym_COMMA,
       sym_stray,
-  [5868] = 2,
-    ACTIONS(599), 1,
-      sym_stray,
-    ACTIONS(597), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      anon_sym_LT_LT_LT,
+  [5919] = 5,
+    ACTIONS(533), 1,
       sym_identifier,
-  [5878] = 2,
-    ACTIONS(603), 1,
-      sym_stray,
-    ACTIONS(601), 4,
+    ACTIONS(601), 1,
       ts_builtin_sym_end,
+    STATE(148), 1,
+      aux_sym_directive_repeat2,
+    STATE(170), 1,
+      sym__c_clause,
+    ACTIONS(567), 2,
       anon_sym_COMMA,
-      anon_sym_LT_LT_LT,
-      sym_identifier,
-  [5888] = 2,
+      sym_stray,
+  [5936] = 2,
     ACTIONS(607), 1,
       sym_stray,
     ACTIONS(605), 4,
@@ -9165,7 +9226,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5898] = 2,
+  [5946] = 2,
     ACTIONS(611), 1,
       sym_stray,
     ACTIONS(609), 4,
@@ -9173,7 +9234,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5908] = 2,
+  [5956] = 2,
     ACTIONS(615), 1,
       sym_stray,
     ACTIONS(613), 4,
@@ -9181,7 +9242,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5918] = 2,
+  [5966] = 2,
     ACTIONS(619), 1,
       sym_stray,
     ACTIONS(617), 4,
@@ -9189,7 +9250,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5928] = 2,
+  [5976] = 2,
     ACTIONS(623), 1,
       sym_stray,
     ACTIONS(621), 4,
@@ -9197,7 +9258,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5938] = 2,
+  [5986] = 2,
     ACTIONS(627), 1,
       sym_stray,
     ACTIONS(625), 4,
@@ -9205,317 +9266,337 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_LT_LT_LT,
       sym_identifier,
-  [5948] = 1,
-    ACTIONS(625), 4,
+  [5996] = 2,
+    ACTIONS(631), 1,
+      sym_stray,
+    ACTIONS(629), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      anon_sym_LT_LT_LT,
+      sym_identifier,
+  [6006] = 2,
+    ACTIONS(635), 1,
+      sym_stray,
+    ACTIONS(633), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      anon_sym_LT_LT_LT,
+      sym_identifier,
+  [6016] = 1,
+    ACTIONS(637), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [5955] = 3,
-    ACTIONS(629), 1,
+  [6023] = 1,
+    ACTIONS(639), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6030] = 1,
+    ACTIONS(633), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6037] = 3,
+    ACTIONS(641), 1,
       anon_sym_RPAREN,
-    STATE(175), 1,
+    STATE(178), 1,
       aux_sym__fortran_arguments_repeat1,
-    ACTIONS(419), 2,
+    ACTIONS(417), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [5966] = 1,
-    ACTIONS(631), 4,
+  [6048] = 1,
+    ACTIONS(643), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [5973] = 3,
-    ACTIONS(143), 1,
+  [6055] = 3,
+    ACTIONS(77), 1,
       anon_sym_RPAREN,
-    STATE(162), 1,
+    STATE(180), 1,
       aux_sym__c_arguments_repeat1,
-    ACTIONS(633), 2,
+    ACTIONS(75), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [5984] = 1,
-    ACTIONS(636), 4,
+  [6066] = 1,
+    ACTIONS(645), 4,
+      sym_directive_name,
+      sym_legacy_name,
+      sym_end_name,
+      sym_identifier,
+  [6073] = 1,
+    ACTIONS(647), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [5991] = 1,
+  [6080] = 1,
     ACTIONS(613), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [5998] = 1,
-    ACTIONS(638), 4,
+  [6087] = 1,
+    ACTIONS(649), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [6005] = 1,
-    ACTIONS(640), 4,
+  [6094] = 3,
+    ACTIONS(143), 1,
+      anon_sym_RPAREN,
+    STATE(173), 1,
+      aux_sym__c_arguments_repeat1,
+    ACTIONS(651), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+  [6105] = 3,
+    ACTIONS(421), 1,
+      anon_sym_RPAREN,
+    STATE(183), 1,
+      aux_sym__fortran_arguments_repeat1,
+    ACTIONS(417), 2,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+  [6116] = 1,
+    ACTIONS(629), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [6012] = 1,
-    ACTIONS(621), 4,
+  [6123] = 1,
+    ACTIONS(654), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [6019] = 1,
-    ACTIONS(642), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [6026] = 1,
-    ACTIONS(644), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [6033] = 1,
-    ACTIONS(646), 4,
-      sym_directive_name,
-      sym_legacy_name,
-      sym_end_name,
-      sym_identifier,
-  [6040] = 1,
+  [6130] = 1,
     ACTIONS(617), 4,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       sym_identifier,
       sym_stray,
-  [6047] = 3,
-    ACTIONS(648), 1,
+  [6137] = 3,
+    ACTIONS(451), 1,
       anon_sym_RPAREN,
-    STATE(175), 1,
+    STATE(178), 1,
       aux_sym__fortran_arguments_repeat1,
-    ACTIONS(419), 2,
+    ACTIONS(656), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [6058] = 1,
-    ACTIONS(650), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [6065] = 3,
-    ACTIONS(77), 1,
+  [6148] = 4,
+    ACTIONS(659), 1,
+      aux_sym_directive_token1,
+    ACTIONS(661), 1,
+      aux_sym_directive_token2,
+    ACTIONS(663), 1,
+      aux_sym__cuf_token1,
+    STATE(213), 1,
+      sym__cuf,
+  [6161] = 3,
+    ACTIONS(665), 1,
       anon_sym_RPAREN,
-    STATE(177), 1,
+    STATE(173), 1,
       aux_sym__c_arguments_repeat1,
     ACTIONS(75), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [6076] = 3,
-    ACTIONS(461), 1,
+  [6172] = 1,
+    ACTIONS(667), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6179] = 1,
+    ACTIONS(621), 4,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+      sym_identifier,
+      sym_stray,
+  [6186] = 3,
+    ACTIONS(669), 1,
       anon_sym_RPAREN,
-    STATE(175), 1,
+    STATE(178), 1,
       aux_sym__fortran_arguments_repeat1,
-    ACTIONS(652), 2,
+    ACTIONS(417), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [6087] = 1,
-    ACTIONS(655), 4,
+  [6197] = 1,
+    ACTIONS(671), 4,
       sym_directive_name,
       sym_legacy_name,
       sym_end_name,
       sym_identifier,
-  [6094] = 3,
-    ACTIONS(657), 1,
+  [6204] = 3,
+    ACTIONS(441), 1,
       anon_sym_RPAREN,
-    STATE(162), 1,
-      aux_sym__c_arguments_repeat1,
-    ACTIONS(75), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-  [6105] = 3,
-    ACTIONS(435), 1,
-      anon_sym_RPAREN,
-    STATE(172), 1,
+    STATE(166), 1,
       aux_sym__fortran_arguments_repeat1,
-    ACTIONS(419), 2,
+    ACTIONS(417), 2,
       anon_sym_COMMA,
       anon_sym_COLON,
-  [6116] = 1,
-    ACTIONS(605), 4,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-      sym_identifier,
-      sym_stray,
-  [6123] = 3,
-    ACTIONS(423), 1,
-      anon_sym_RPAREN,
-    STATE(160), 1,
-      aux_sym__fortran_arguments_repeat1,
-    ACTIONS(419), 2,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-  [6134] = 3,
-    ACTIONS(353), 1,
-      anon_sym_COMMA,
-    ACTIONS(659), 1,
-      anon_sym_RPAREN,
-    STATE(192), 1,
-      aux_sym__fortran_apply_repeat1,
-  [6144] = 3,
-    ACTIONS(661), 1,
-      anon_sym_COMMA,
-    ACTIONS(663), 1,
-      anon_sym_RPAREN,
-    STATE(184), 1,
-      aux_sym__fortran_group_repeat1,
-  [6154] = 3,
-    ACTIONS(407), 1,
-      anon_sym_RPAREN,
-    ACTIONS(665), 1,
-      anon_sym_COMMA,
-    STATE(183), 1,
-      aux_sym__fortran_apply_repeat1,
-  [6164] = 3,
-    ACTIONS(661), 1,
-      anon_sym_COMMA,
-    ACTIONS(668), 1,
-      anon_sym_RPAREN,
-    STATE(196), 1,
-      aux_sym__fortran_group_repeat1,
-  [6174] = 3,
-    ACTIONS(353), 1,
-      anon_sym_COMMA,
-    ACTIONS(357), 1,
-      anon_sym_RPAREN,
-    STATE(195), 1,
-      aux_sym__fortran_apply_repeat1,
-  [6184] = 3,
-    ACTIONS(167), 1,
-      anon_sym_RPAREN,
-    ACTIONS(670), 1,
-      anon_sym_COMMA,
-    STATE(186), 1,
-      aux_sym__c_apply_repeat1,
-  [6194] = 1,
-    ACTIONS(461), 3,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-  [6200] = 3,
-    ACTIONS(145), 1,
-      anon_sym_COMMA,
-    ACTIONS(673), 1,
-      anon_sym_RPAREN,
-    STATE(186), 1,
-      aux_sym__c_apply_repeat1,
-  [6210] = 3,
-    ACTIONS(675), 1,
-      aux_sym_directive_token1,
-    ACTIONS(677), 1,
-      aux_sym__cuf_token1,
-    STATE(207), 1,
-      sym__cuf,
-  [6220] = 1,
-    ACTIONS(679), 3,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-  [6226] = 3,
-    ACTIONS(681), 1,
-      anon_sym_COMMA,
-    ACTIONS(683), 1,
-      anon_sym_GT_GT_GT,
-    STATE(198), 1,
-      aux_sym_chevrons_repeat1,
-  [6236] = 3,
-    ACTIONS(353), 1,
-      anon_sym_COMMA,
-    ACTIONS(685), 1,
-      anon_sym_RPAREN,
-    STATE(183), 1,
-      aux_sym__fortran_apply_repeat1,
-  [6246] = 1,
+  [6215] = 1,
     ACTIONS(143), 3,
       anon_sym_COMMA,
       anon_sym_COLON,
       anon_sym_RPAREN,
-  [6252] = 3,
+  [6221] = 3,
+    ACTIONS(673), 1,
+      anon_sym_COMMA,
+    ACTIONS(675), 1,
+      anon_sym_GT_GT_GT,
+    STATE(195), 1,
+      aux_sym_chevrons_repeat1,
+  [6231] = 3,
+    ACTIONS(677), 1,
+      anon_sym_COMMA,
+    ACTIONS(679), 1,
+      anon_sym_RPAREN,
+    STATE(190), 1,
+      aux_sym__fortran_group_repeat1,
+  [6241] = 3,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(681), 1,
+      anon_sym_RPAREN,
+    STATE(202), 1,
+      aux_sym__fortran_apply_repeat1,
+  [6251] = 3,
+    ACTIONS(683), 1,
+      anon_sym_COMMA,
+    ACTIONS(686), 1,
+      anon_sym_RPAREN,
+    STATE(190), 1,
+      aux_sym__fortran_group_repeat1,
+  [6261] = 3,
+    ACTIONS(167), 1,
+      anon_sym_RPAREN,
+    ACTIONS(688), 1,
+      anon_sym_COMMA,
+    STATE(191), 1,
+      aux_sym__c_apply_repeat1,
+  [6271] = 1,
+    ACTIONS(691), 3,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+  [6277] = 3,
+    ACTIONS(145), 1,
+      anon_sym_COMMA,
+    ACTIONS(693), 1,
+      anon_sym_RPAREN,
+    STATE(191), 1,
+      aux_sym__c_apply_repeat1,
+  [6287] = 3,
+    ACTIONS(677), 1,
+      anon_sym_COMMA,
+    ACTIONS(695), 1,
+      anon_sym_RPAREN,
+    STATE(188), 1,
+      aux_sym__fortran_group_repeat1,
+  [6297] = 3,
+    ACTIONS(673), 1,
+      anon_sym_COMMA,
+    ACTIONS(697), 1,
+      anon_sym_GT_GT_GT,
+    STATE(196), 1,
+      aux_sym_chevrons_repeat1,
+  [6307] = 3,
+    ACTIONS(699), 1,
+      anon_sym_COMMA,
+    ACTIONS(702), 1,
+      anon_sym_GT_GT_GT,
+    STATE(196), 1,
+      aux_sym_chevrons_repeat1,
+  [6317] = 3,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(704), 1,
+      anon_sym_RPAREN,
+    STATE(189), 1,
+      aux_sym__fortran_apply_repeat1,
+  [6327] = 3,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(353), 1,
+      anon_sym_RPAREN,
+    STATE(201), 1,
+      aux_sym__fortran_apply_repeat1,
+  [6337] = 3,
     ACTIONS(7), 1,
       anon_sym_LPAREN,
-    ACTIONS(687), 1,
+    ACTIONS(706), 1,
       sym_type,
     STATE(9), 1,
       sym__c_group,
-  [6262] = 3,
-    ACTIONS(353), 1,
+  [6347] = 1,
+    ACTIONS(451), 3,
       anon_sym_COMMA,
-    ACTIONS(689), 1,
+      anon_sym_COLON,
       anon_sym_RPAREN,
-    STATE(183), 1,
+  [6353] = 3,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(708), 1,
+      anon_sym_RPAREN,
+    STATE(202), 1,
       aux_sym__fortran_apply_repeat1,
-  [6272] = 3,
-    ACTIONS(691), 1,
-      anon_sym_COMMA,
-    ACTIONS(694), 1,
+  [6363] = 3,
+    ACTIONS(411), 1,
       anon_sym_RPAREN,
-    STATE(196), 1,
-      aux_sym__fortran_group_repeat1,
-  [6282] = 3,
-    ACTIONS(681), 1,
+    ACTIONS(710), 1,
       anon_sym_COMMA,
-    ACTIONS(696), 1,
-      anon_sym_GT_GT_GT,
-    STATE(191), 1,
-      aux_sym_chevrons_repeat1,
-  [6292] = 3,
-    ACTIONS(698), 1,
-      anon_sym_COMMA,
-    ACTIONS(701), 1,
-      anon_sym_GT_GT_GT,
-    STATE(198), 1,
-      aux_sym_chevrons_repeat1,
-  [6302] = 1,
-    ACTIONS(701), 2,
+    STATE(202), 1,
+      aux_sym__fortran_apply_repeat1,
+  [6373] = 1,
+    ACTIONS(702), 2,
       anon_sym_COMMA,
       anon_sym_GT_GT_GT,
-  [6307] = 1,
-    ACTIONS(703), 2,
+  [6378] = 1,
+    ACTIONS(713), 2,
       sym_kernel_name,
       sym_identifier,
-  [6312] = 1,
-    ACTIONS(705), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [6317] = 1,
-    ACTIONS(694), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [6322] = 1,
-    ACTIONS(407), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [6327] = 1,
-    ACTIONS(707), 1,
-      sym_identifier,
-  [6331] = 1,
-    ACTIONS(709), 1,
-      ts_builtin_sym_end,
-  [6335] = 1,
-    ACTIONS(711), 1,
-      anon_sym_SLASH,
-  [6339] = 1,
-    ACTIONS(713), 1,
-      ts_builtin_sym_end,
-  [6343] = 1,
+  [6383] = 2,
     ACTIONS(715), 1,
-      sym_identifier,
-  [6347] = 1,
-    ACTIONS(717), 1,
-      anon_sym_RBRACK,
-  [6351] = 1,
-    ACTIONS(719), 1,
       aux_sym_directive_token1,
-  [6355] = 1,
+    ACTIONS(717), 1,
+      aux_sym_directive_token2,
+  [6390] = 1,
+    ACTIONS(411), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [6395] = 1,
+    ACTIONS(686), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [6400] = 1,
+    ACTIONS(719), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [6405] = 1,
     ACTIONS(721), 1,
+      sym_identifier,
+  [6409] = 1,
+    ACTIONS(723), 1,
+      ts_builtin_sym_end,
+  [6413] = 1,
+    ACTIONS(725), 1,
+      anon_sym_SLASH,
+  [6417] = 1,
+    ACTIONS(727), 1,
+      sym_identifier,
+  [6421] = 1,
+    ACTIONS(729), 1,
+      ts_builtin_sym_end,
+  [6425] = 1,
+    ACTIONS(731), 1,
+      anon_sym_RBRACK,
+  [6429] = 1,
+    ACTIONS(733), 1,
       sym_identifier,
 };
 
@@ -9593,45 +9674,45 @@ static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(72)] = 3341,
   [SMALL_STATE(73)] = 3370,
   [SMALL_STATE(74)] = 3396,
-  [SMALL_STATE(75)] = 3434,
-  [SMALL_STATE(76)] = 3478,
-  [SMALL_STATE(77)] = 3504,
-  [SMALL_STATE(78)] = 3530,
-  [SMALL_STATE(79)] = 3580,
-  [SMALL_STATE(80)] = 3614,
-  [SMALL_STATE(81)] = 3656,
-  [SMALL_STATE(82)] = 3696,
-  [SMALL_STATE(83)] = 3734,
-  [SMALL_STATE(84)] = 3766,
-  [SMALL_STATE(85)] = 3792,
-  [SMALL_STATE(86)] = 3828,
-  [SMALL_STATE(87)] = 3860,
-  [SMALL_STATE(88)] = 3886,
-  [SMALL_STATE(89)] = 3912,
-  [SMALL_STATE(90)] = 3938,
-  [SMALL_STATE(91)] = 3964,
-  [SMALL_STATE(92)] = 3990,
-  [SMALL_STATE(93)] = 4016,
-  [SMALL_STATE(94)] = 4042,
-  [SMALL_STATE(95)] = 4068,
-  [SMALL_STATE(96)] = 4102,
+  [SMALL_STATE(75)] = 3430,
+  [SMALL_STATE(76)] = 3456,
+  [SMALL_STATE(77)] = 3482,
+  [SMALL_STATE(78)] = 3532,
+  [SMALL_STATE(79)] = 3566,
+  [SMALL_STATE(80)] = 3608,
+  [SMALL_STATE(81)] = 3648,
+  [SMALL_STATE(82)] = 3686,
+  [SMALL_STATE(83)] = 3718,
+  [SMALL_STATE(84)] = 3754,
+  [SMALL_STATE(85)] = 3786,
+  [SMALL_STATE(86)] = 3824,
+  [SMALL_STATE(87)] = 3850,
+  [SMALL_STATE(88)] = 3876,
+  [SMALL_STATE(89)] = 3902,
+  [SMALL_STATE(90)] = 3928,
+  [SMALL_STATE(91)] = 3954,
+  [SMALL_STATE(92)] = 3980,
+  [SMALL_STATE(93)] = 4006,
+  [SMALL_STATE(94)] = 4032,
+  [SMALL_STATE(95)] = 4058,
+  [SMALL_STATE(96)] = 4084,
   [SMALL_STATE(97)] = 4128,
-  [SMALL_STATE(98)] = 4171,
+  [SMALL_STATE(98)] = 4173,
   [SMALL_STATE(99)] = 4216,
   [SMALL_STATE(100)] = 4261,
   [SMALL_STATE(101)] = 4306,
-  [SMALL_STATE(102)] = 4348,
-  [SMALL_STATE(103)] = 4394,
+  [SMALL_STATE(102)] = 4352,
+  [SMALL_STATE(103)] = 4402,
   [SMALL_STATE(104)] = 4444,
-  [SMALL_STATE(105)] = 4490,
-  [SMALL_STATE(106)] = 4532,
-  [SMALL_STATE(107)] = 4574,
+  [SMALL_STATE(105)] = 4486,
+  [SMALL_STATE(106)] = 4528,
+  [SMALL_STATE(107)] = 4570,
   [SMALL_STATE(108)] = 4616,
   [SMALL_STATE(109)] = 4659,
   [SMALL_STATE(110)] = 4706,
-  [SMALL_STATE(111)] = 4751,
-  [SMALL_STATE(112)] = 4796,
-  [SMALL_STATE(113)] = 4839,
+  [SMALL_STATE(111)] = 4747,
+  [SMALL_STATE(112)] = 4792,
+  [SMALL_STATE(113)] = 4837,
   [SMALL_STATE(114)] = 4880,
   [SMALL_STATE(115)] = 4922,
   [SMALL_STATE(116)] = 4964,
@@ -9650,12 +9731,12 @@ static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(129)] = 5432,
   [SMALL_STATE(130)] = 5468,
   [SMALL_STATE(131)] = 5497,
-  [SMALL_STATE(132)] = 5516,
-  [SMALL_STATE(133)] = 5539,
-  [SMALL_STATE(134)] = 5562,
-  [SMALL_STATE(135)] = 5585,
-  [SMALL_STATE(136)] = 5608,
-  [SMALL_STATE(137)] = 5631,
+  [SMALL_STATE(132)] = 5520,
+  [SMALL_STATE(133)] = 5543,
+  [SMALL_STATE(134)] = 5566,
+  [SMALL_STATE(135)] = 5589,
+  [SMALL_STATE(136)] = 5612,
+  [SMALL_STATE(137)] = 5635,
   [SMALL_STATE(138)] = 5654,
   [SMALL_STATE(139)] = 5672,
   [SMALL_STATE(140)] = 5690,
@@ -9663,116 +9744,120 @@ static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(142)] = 5723,
   [SMALL_STATE(143)] = 5740,
   [SMALL_STATE(144)] = 5757,
-  [SMALL_STATE(145)] = 5770,
+  [SMALL_STATE(145)] = 5774,
   [SMALL_STATE(146)] = 5787,
   [SMALL_STATE(147)] = 5800,
   [SMALL_STATE(148)] = 5817,
   [SMALL_STATE(149)] = 5834,
   [SMALL_STATE(150)] = 5851,
   [SMALL_STATE(151)] = 5868,
-  [SMALL_STATE(152)] = 5878,
-  [SMALL_STATE(153)] = 5888,
-  [SMALL_STATE(154)] = 5898,
-  [SMALL_STATE(155)] = 5908,
-  [SMALL_STATE(156)] = 5918,
-  [SMALL_STATE(157)] = 5928,
-  [SMALL_STATE(158)] = 5938,
-  [SMALL_STATE(159)] = 5948,
-  [SMALL_STATE(160)] = 5955,
-  [SMALL_STATE(161)] = 5966,
-  [SMALL_STATE(162)] = 5973,
-  [SMALL_STATE(163)] = 5984,
-  [SMALL_STATE(164)] = 5991,
-  [SMALL_STATE(165)] = 5998,
-  [SMALL_STATE(166)] = 6005,
-  [SMALL_STATE(167)] = 6012,
-  [SMALL_STATE(168)] = 6019,
-  [SMALL_STATE(169)] = 6026,
-  [SMALL_STATE(170)] = 6033,
-  [SMALL_STATE(171)] = 6040,
-  [SMALL_STATE(172)] = 6047,
-  [SMALL_STATE(173)] = 6058,
-  [SMALL_STATE(174)] = 6065,
-  [SMALL_STATE(175)] = 6076,
-  [SMALL_STATE(176)] = 6087,
-  [SMALL_STATE(177)] = 6094,
-  [SMALL_STATE(178)] = 6105,
-  [SMALL_STATE(179)] = 6116,
-  [SMALL_STATE(180)] = 6123,
-  [SMALL_STATE(181)] = 6134,
-  [SMALL_STATE(182)] = 6144,
-  [SMALL_STATE(183)] = 6154,
-  [SMALL_STATE(184)] = 6164,
-  [SMALL_STATE(185)] = 6174,
-  [SMALL_STATE(186)] = 6184,
-  [SMALL_STATE(187)] = 6194,
-  [SMALL_STATE(188)] = 6200,
-  [SMALL_STATE(189)] = 6210,
-  [SMALL_STATE(190)] = 6220,
-  [SMALL_STATE(191)] = 6226,
-  [SMALL_STATE(192)] = 6236,
-  [SMALL_STATE(193)] = 6246,
-  [SMALL_STATE(194)] = 6252,
-  [SMALL_STATE(195)] = 6262,
-  [SMALL_STATE(196)] = 6272,
-  [SMALL_STATE(197)] = 6282,
-  [SMALL_STATE(198)] = 6292,
-  [SMALL_STATE(199)] = 6302,
-  [SMALL_STATE(200)] = 6307,
-  [SMALL_STATE(201)] = 6312,
-  [SMALL_STATE(202)] = 6317,
-  [SMALL_STATE(203)] = 6322,
-  [SMALL_STATE(204)] = 6327,
-  [SMALL_STATE(205)] = 6331,
-  [SMALL_STATE(206)] = 6335,
-  [SMALL_STATE(207)] = 6339,
-  [SMALL_STATE(208)] = 6343,
-  [SMALL_STATE(209)] = 6347,
-  [SMALL_STATE(210)] = 6351,
-  [SMALL_STATE(211)] = 6355,
+  [SMALL_STATE(152)] = 5885,
+  [SMALL_STATE(153)] = 5902,
+  [SMALL_STATE(154)] = 5919,
+  [SMALL_STATE(155)] = 5936,
+  [SMALL_STATE(156)] = 5946,
+  [SMALL_STATE(157)] = 5956,
+  [SMALL_STATE(158)] = 5966,
+  [SMALL_STATE(159)] = 5976,
+  [SMALL_STATE(160)] = 5986,
+  [SMALL_STATE(161)] = 5996,
+  [SMALL_STATE(162)] = 6006,
+  [SMALL_STATE(163)] = 6016,
+  [SMALL_STATE(164)] = 6023,
+  [SMALL_STATE(165)] = 6030,
+  [SMALL_STATE(166)] = 6037,
+  [SMALL_STATE(167)] = 6048,
+  [SMALL_STATE(168)] = 6055,
+  [SMALL_STATE(169)] = 6066,
+  [SMALL_STATE(170)] = 6073,
+  [SMALL_STATE(171)] = 6080,
+  [SMALL_STATE(172)] = 6087,
+  [SMALL_STATE(173)] = 6094,
+  [SMALL_STATE(174)] = 6105,
+  [SMALL_STATE(175)] = 6116,
+  [SMALL_STATE(176)] = 6123,
+  [SMALL_STATE(177)] = 6130,
+  [SMALL_STATE(178)] = 6137,
+  [SMALL_STATE(179)] = 6148,
+  [SMALL_STATE(180)] = 6161,
+  [SMALL_STATE(181)] = 6172,
+  [SMALL_STATE(182)] = 6179,
+  [SMALL_STATE(183)] = 6186,
+  [SMALL_STATE(184)] = 6197,
+  [SMALL_STATE(185)] = 6204,
+  [SMALL_STATE(186)] = 6215,
+  [SMALL_STATE(187)] = 6221,
+  [SMALL_STATE(188)] = 6231,
+  [SMALL_STATE(189)] = 6241,
+  [SMALL_STATE(190)] = 6251,
+  [SMALL_STATE(191)] = 6261,
+  [SMALL_STATE(192)] = 6271,
+  [SMALL_STATE(193)] = 6277,
+  [SMALL_STATE(194)] = 6287,
+  [SMALL_STATE(195)] = 6297,
+  [SMALL_STATE(196)] = 6307,
+  [SMALL_STATE(197)] = 6317,
+  [SMALL_STATE(198)] = 6327,
+  [SMALL_STATE(199)] = 6337,
+  [SMALL_STATE(200)] = 6347,
+  [SMALL_STATE(201)] = 6353,
+  [SMALL_STATE(202)] = 6363,
+  [SMALL_STATE(203)] = 6373,
+  [SMALL_STATE(204)] = 6378,
+  [SMALL_STATE(205)] = 6383,
+  [SMALL_STATE(206)] = 6390,
+  [SMALL_STATE(207)] = 6395,
+  [SMALL_STATE(208)] = 6400,
+  [SMALL_STATE(209)] = 6405,
+  [SMALL_STATE(210)] = 6409,
+  [SMALL_STATE(211)] = 6413,
+  [SMALL_STATE(212)] = 6417,
+  [SMALL_STATE(213)] = 6421,
+  [SMALL_STATE(214)] = 6425,
+  [SMALL_STATE(215)] = 6429,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {
   [0] = {.entry = {.count = 0, .reusable = false}},
   [1] = {.entry = {.count = 1, .reusable = false}}, RECOVER(),
-  [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
-  [5] = {.entry = {.count = 1, .reusable = true}}, SHIFT(210),
+  [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
+  [5] = {.entry = {.count = 1, .reusable = true}}, SHIFT(205),
   [7] = {.entry = {.count = 1, .reusable = false}}, SHIFT(60),
   [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
-  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(173),
+  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(167),
   [13] = {.entry = {.count = 1, .reusable = false}}, SHIFT(11),
-  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(174),
-  [17] = {.entry = {.count = 1, .reusable = true}}, SHIFT(174),
+  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(168),
+  [17] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
   [19] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
   [21] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
-  [23] = {.entry = {.count = 1, .reusable = false}}, SHIFT(194),
+  [23] = {.entry = {.count = 1, .reusable = false}}, SHIFT(199),
   [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
   [27] = {.entry = {.count = 1, .reusable = false}}, SHIFT(29),
   [29] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_binary, 3, 0, 18),
   [31] = {.entry = {.count = 1, .reusable = true}}, SHIFT(45),
   [33] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_binary, 3, 0, 18),
-  [35] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
+  [35] = {.entry = {.count = 1, .reusable = true}}, SHIFT(212),
   [37] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
-  [39] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 9),
-  [41] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 9),
-  [43] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 10),
-  [45] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 10),
-  [47] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 11),
-  [49] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 11),
+  [39] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 11),
+  [41] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 11),
+  [43] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 12),
+  [45] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 12),
+  [47] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 13),
+  [49] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 13),
   [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
   [53] = {.entry = {.count = 1, .reusable = false}}, SHIFT(33),
-  [55] = {.entry = {.count = 1, .reusable = false}}, SHIFT(193),
-  [57] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
+  [55] = {.entry = {.count = 1, .reusable = false}}, SHIFT(186),
+  [57] = {.entry = {.count = 1, .reusable = true}}, SHIFT(186),
   [59] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
   [61] = {.entry = {.count = 1, .reusable = false}}, SHIFT(31),
-  [63] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_unary, 2, 0, 14),
-  [65] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_unary, 2, 0, 14),
+  [63] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_unary, 2, 0, 15),
+  [65] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_unary, 2, 0, 15),
   [67] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_sizeof, 2, 0, 0),
   [69] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_sizeof, 2, 0, 0),
   [71] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_cast, 2, 0, 16),
   [73] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_cast, 2, 0, 16),
   [75] = {.entry = {.count = 1, .reusable = true}}, SHIFT(7),
-  [77] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
+  [77] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
   [79] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
   [81] = {.entry = {.count = 1, .reusable = false}}, SHIFT(8),
   [83] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_group, 3, 0, 0),
@@ -9780,8 +9865,8 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [87] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_apply, 3, 0, 17),
   [89] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_apply, 3, 0, 17),
   [91] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
-  [93] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 8),
-  [95] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 8),
+  [93] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c, 1, 0, 10),
+  [95] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c, 1, 0, 10),
   [97] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_member, 3, 0, 21),
   [99] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_member, 3, 0, 21),
   [101] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
@@ -9836,13 +9921,13 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [199] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 4, 0, 28),
   [201] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_range, 5, 0, 30),
   [203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
-  [205] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
-  [207] = {.entry = {.count = 1, .reusable = true}}, SHIFT(178),
-  [209] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
-  [211] = {.entry = {.count = 1, .reusable = true}}, SHIFT(208),
-  [213] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
+  [205] = {.entry = {.count = 1, .reusable = true}}, SHIFT(101),
+  [207] = {.entry = {.count = 1, .reusable = true}}, SHIFT(174),
+  [209] = {.entry = {.count = 1, .reusable = true}}, SHIFT(175),
+  [211] = {.entry = {.count = 1, .reusable = true}}, SHIFT(209),
+  [213] = {.entry = {.count = 1, .reusable = true}}, SHIFT(96),
   [215] = {.entry = {.count = 1, .reusable = true}}, SHIFT(71),
-  [217] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
+  [217] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
   [219] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
   [221] = {.entry = {.count = 1, .reusable = false}}, SHIFT(19),
   [223] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
@@ -9881,48 +9966,48 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [289] = {.entry = {.count = 1, .reusable = false}}, SHIFT(17),
   [291] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
   [293] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
-  [295] = {.entry = {.count = 1, .reusable = true}}, SHIFT(102),
-  [297] = {.entry = {.count = 1, .reusable = true}}, SHIFT(180),
-  [299] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
-  [301] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
-  [303] = {.entry = {.count = 1, .reusable = true}}, SHIFT(187),
+  [295] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
+  [297] = {.entry = {.count = 1, .reusable = true}}, SHIFT(185),
+  [299] = {.entry = {.count = 1, .reusable = true}}, SHIFT(161),
+  [301] = {.entry = {.count = 1, .reusable = true}}, SHIFT(110),
+  [303] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
   [305] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_number, 1, 0, 0),
   [307] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_number, 1, 0, 0),
-  [309] = {.entry = {.count = 1, .reusable = false}}, SHIFT(96),
+  [309] = {.entry = {.count = 1, .reusable = false}}, SHIFT(95),
   [311] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 0),
   [313] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 0),
-  [315] = {.entry = {.count = 1, .reusable = false}}, SHIFT(126),
+  [315] = {.entry = {.count = 1, .reusable = false}}, SHIFT(125),
   [317] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_member, 3, 0, 19),
   [319] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_member, 3, 0, 19),
-  [321] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_unary, 2, 0, 14),
-  [323] = {.entry = {.count = 1, .reusable = true}}, SHIFT(103),
-  [325] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
-  [327] = {.entry = {.count = 1, .reusable = false}}, SHIFT(125),
-  [329] = {.entry = {.count = 1, .reusable = true}}, SHIFT(211),
-  [331] = {.entry = {.count = 1, .reusable = true}}, SHIFT(118),
-  [333] = {.entry = {.count = 1, .reusable = false}}, SHIFT(118),
-  [335] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
-  [337] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_or_star, 1, 0, 0),
-  [339] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
-  [341] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
-  [343] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
-  [345] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_group, 3, 0, 0),
-  [347] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_group, 3, 0, 0),
-  [349] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 3, 0, 17),
-  [351] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 3, 0, 17),
-  [353] = {.entry = {.count = 1, .reusable = true}}, SHIFT(109),
-  [355] = {.entry = {.count = 1, .reusable = true}}, SHIFT(108),
-  [357] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
+  [321] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_unary, 2, 0, 15),
+  [323] = {.entry = {.count = 1, .reusable = true}}, SHIFT(102),
+  [325] = {.entry = {.count = 1, .reusable = false}}, SHIFT(123),
+  [327] = {.entry = {.count = 1, .reusable = true}}, SHIFT(215),
+  [329] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_unary, 2, 0, 15),
+  [331] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
+  [333] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_group, 3, 0, 0),
+  [335] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_group, 3, 0, 0),
+  [337] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 3, 0, 17),
+  [339] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 3, 0, 17),
+  [341] = {.entry = {.count = 1, .reusable = true}}, SHIFT(109),
+  [343] = {.entry = {.count = 1, .reusable = true}}, SHIFT(126),
+  [345] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
+  [347] = {.entry = {.count = 1, .reusable = true}}, SHIFT(118),
+  [349] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
+  [351] = {.entry = {.count = 1, .reusable = true}}, SHIFT(108),
+  [353] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
+  [355] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
+  [357] = {.entry = {.count = 1, .reusable = false}}, SHIFT(124),
   [359] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_binary, 3, 0, 18),
   [361] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_binary, 3, 0, 18),
-  [363] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 8),
-  [365] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 8),
-  [367] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 9),
-  [369] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 9),
-  [371] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 10),
-  [373] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 10),
-  [375] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 11),
-  [377] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 11),
+  [363] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 10),
+  [365] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 10),
+  [367] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 11),
+  [369] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 11),
+  [371] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 12),
+  [373] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 12),
+  [375] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran, 1, 0, 13),
+  [377] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran, 1, 0, 13),
   [379] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_group, 4, 0, 0),
   [381] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_group, 4, 0, 0),
   [383] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 4, 0, 17),
@@ -9933,161 +10018,167 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [393] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 5, 0, 17),
   [395] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_apply, 5, 0, 24),
   [397] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_apply, 5, 0, 24),
-  [399] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_unary, 2, 0, 14),
-  [401] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_number, 2, 0, 0),
-  [403] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_number, 2, 0, 0),
-  [405] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_keyword_argument, 3, 0, 20),
-  [407] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 0),
-  [409] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 2, 0, 22),
-  [411] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
+  [399] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_number, 2, 0, 0),
+  [401] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_number, 2, 0, 0),
+  [403] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_or_star, 1, 0, 0),
+  [405] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 2, 0, 22),
+  [407] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
+  [409] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_keyword_argument, 3, 0, 20),
+  [411] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 0),
   [413] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 3, 0, 27),
-  [415] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
-  [417] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 3, 0, 25),
-  [419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(70),
-  [421] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
-  [423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
-  [425] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
-  [427] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
+  [415] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
+  [417] = {.entry = {.count = 1, .reusable = true}}, SHIFT(70),
+  [419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
+  [421] = {.entry = {.count = 1, .reusable = true}}, SHIFT(177),
+  [423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
+  [425] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
+  [427] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
   [429] = {.entry = {.count = 1, .reusable = true}}, SHIFT(77),
-  [431] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
-  [433] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
-  [435] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
-  [437] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 4, 0, 28),
-  [439] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 4, 0, 29),
-  [441] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 5, 0, 30),
+  [431] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
+  [433] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 3, 0, 25),
+  [435] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 4, 0, 29),
+  [437] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 5, 0, 30),
+  [439] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 4, 0, 28),
+  [441] = {.entry = {.count = 1, .reusable = true}}, SHIFT(158),
   [443] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 2, 0, 23),
-  [445] = {.entry = {.count = 1, .reusable = true}}, SHIFT(123),
+  [445] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
   [447] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
-  [449] = {.entry = {.count = 1, .reusable = true}}, SHIFT(98),
-  [451] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
-  [453] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
-  [455] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 1, 0, 0),
-  [457] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
-  [459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(99),
-  [461] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_arguments_repeat1, 2, 0, 0),
-  [463] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
-  [465] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
-  [467] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
-  [469] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
-  [471] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
-  [473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
-  [475] = {.entry = {.count = 1, .reusable = true}}, SHIFT(101),
-  [477] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
-  [479] = {.entry = {.count = 1, .reusable = true}}, SHIFT(106),
-  [481] = {.entry = {.count = 1, .reusable = true}}, SHIFT(105),
-  [483] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
-  [485] = {.entry = {.count = 1, .reusable = true}}, SHIFT(97),
-  [487] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
-  [489] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
+  [449] = {.entry = {.count = 1, .reusable = true}}, SHIFT(99),
+  [451] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_arguments_repeat1, 2, 0, 0),
+  [453] = {.entry = {.count = 1, .reusable = true}}, SHIFT(187),
+  [455] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
+  [457] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_range, 1, 0, 0),
+  [459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
+  [461] = {.entry = {.count = 1, .reusable = true}}, SHIFT(97),
+  [463] = {.entry = {.count = 1, .reusable = true}}, SHIFT(194),
+  [465] = {.entry = {.count = 1, .reusable = true}}, SHIFT(207),
+  [467] = {.entry = {.count = 1, .reusable = true}}, SHIFT(105),
+  [469] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
+  [471] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
+  [473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
+  [475] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
+  [477] = {.entry = {.count = 1, .reusable = true}}, SHIFT(103),
+  [479] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
+  [481] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
+  [483] = {.entry = {.count = 1, .reusable = true}}, SHIFT(98),
+  [485] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
+  [487] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
+  [489] = {.entry = {.count = 1, .reusable = true}}, SHIFT(106),
   [491] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
-  [493] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 2, 0, 3),
-  [495] = {.entry = {.count = 1, .reusable = true}}, SHIFT(136),
+  [493] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 2, 0, 5),
+  [495] = {.entry = {.count = 1, .reusable = true}}, SHIFT(133),
   [497] = {.entry = {.count = 1, .reusable = true}}, SHIFT(111),
   [499] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
-  [501] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
-  [503] = {.entry = {.count = 1, .reusable = false}}, SHIFT(136),
-  [505] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 1, 0, 4),
-  [507] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
-  [509] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 1, 0, 4),
-  [511] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 2),
-  [513] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
-  [515] = {.entry = {.count = 1, .reusable = true}}, SHIFT(2),
-  [517] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
-  [519] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 3, 0, 7),
-  [521] = {.entry = {.count = 1, .reusable = true}}, SHIFT(134),
-  [523] = {.entry = {.count = 1, .reusable = false}}, SHIFT(134),
-  [525] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 4, 0, 7),
-  [527] = {.entry = {.count = 1, .reusable = true}}, SHIFT(135),
-  [529] = {.entry = {.count = 1, .reusable = false}}, SHIFT(135),
-  [531] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0),
-  [533] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(135),
-  [536] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(111),
-  [539] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(131),
-  [542] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(135),
-  [545] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 3, 0, 3),
-  [547] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
-  [549] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
-  [551] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
-  [553] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 1, 0, 4),
-  [555] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
-  [557] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_clause, 1, 0, 4),
+  [501] = {.entry = {.count = 1, .reusable = true}}, SHIFT(137),
+  [503] = {.entry = {.count = 1, .reusable = false}}, SHIFT(133),
+  [505] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 4, 0, 9),
+  [507] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
+  [509] = {.entry = {.count = 1, .reusable = false}}, SHIFT(132),
+  [511] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0),
+  [513] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(132),
+  [516] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(111),
+  [519] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(137),
+  [522] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__cuf_repeat1, 2, 0, 0), SHIFT_REPEAT(132),
+  [525] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 3, 0, 5),
+  [527] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 2),
+  [529] = {.entry = {.count = 1, .reusable = true}}, SHIFT(154),
+  [531] = {.entry = {.count = 1, .reusable = true}}, SHIFT(2),
+  [533] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
+  [535] = {.entry = {.count = 1, .reusable = true}}, SHIFT(152),
+  [537] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
+  [539] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
+  [541] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__cuf, 3, 0, 9),
+  [543] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
+  [545] = {.entry = {.count = 1, .reusable = false}}, SHIFT(131),
+  [547] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 1, 0, 3),
+  [549] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
+  [551] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 1, 0, 3),
+  [553] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 1, 0, 3),
+  [555] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
+  [557] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__c_clause, 1, 0, 3),
   [559] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
-  [561] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 2, 0, 12),
-  [563] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 2, 0, 12),
-  [565] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 2),
-  [567] = {.entry = {.count = 1, .reusable = true}}, SHIFT(150),
-  [569] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0),
-  [571] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(142),
-  [574] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(139),
-  [577] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 6),
-  [579] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
-  [581] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 2, 0, 12),
-  [583] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 5, 0, 6),
-  [585] = {.entry = {.count = 1, .reusable = true}}, SHIFT(142),
-  [587] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
-  [589] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0),
-  [591] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0), SHIFT_REPEAT(150),
-  [594] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0), SHIFT_REPEAT(138),
-  [597] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_chevrons, 4, 0, 0),
-  [599] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_chevrons, 4, 0, 0),
-  [601] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 1, 0, 5),
-  [603] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__cuf_repeat1, 1, 0, 5),
-  [605] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 2, 0, 0),
-  [607] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 2, 0, 0),
-  [609] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_chevrons, 3, 0, 0),
-  [611] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_chevrons, 3, 0, 0),
-  [613] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 2, 0, 13),
-  [615] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 2, 0, 13),
+  [561] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 2, 0, 7),
+  [563] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 2, 0, 7),
+  [565] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 5, 0, 6),
+  [567] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
+  [569] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 6),
+  [571] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
+  [573] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
+  [575] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 0),
+  [577] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 2, 0, 7),
+  [579] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0),
+  [581] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(147),
+  [584] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(139),
+  [587] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0),
+  [589] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0), SHIFT_REPEAT(148),
+  [592] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 2, 0, 0), SHIFT_REPEAT(138),
+  [595] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 0),
+  [597] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
+  [599] = {.entry = {.count = 1, .reusable = true}}, SHIFT(143),
+  [601] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 2),
+  [603] = {.entry = {.count = 1, .reusable = true}}, SHIFT(150),
+  [605] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_chevrons, 3, 0, 0),
+  [607] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_chevrons, 3, 0, 0),
+  [609] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_chevrons, 4, 0, 0),
+  [611] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_chevrons, 4, 0, 0),
+  [613] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 4, 0, 0),
+  [615] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 4, 0, 0),
   [617] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 3, 0, 0),
   [619] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 3, 0, 0),
-  [621] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 3, 0, 15),
-  [623] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 3, 0, 15),
-  [625] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 4, 0, 0),
-  [627] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 4, 0, 0),
-  [629] = {.entry = {.count = 1, .reusable = true}}, SHIFT(158),
-  [631] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 4, 0, 0),
-  [633] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__c_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(7),
-  [636] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 1, 0, 5),
-  [638] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 1, 0, 5),
-  [640] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 2, 0, 13),
-  [642] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 3, 0, 0),
-  [644] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 3, 0, 15),
-  [646] = {.entry = {.count = 1, .reusable = false}}, SHIFT(137),
-  [648] = {.entry = {.count = 1, .reusable = true}}, SHIFT(159),
-  [650] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 2, 0, 0),
-  [652] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(70),
-  [655] = {.entry = {.count = 1, .reusable = false}}, SHIFT(132),
-  [657] = {.entry = {.count = 1, .reusable = true}}, SHIFT(161),
-  [659] = {.entry = {.count = 1, .reusable = true}}, SHIFT(92),
-  [661] = {.entry = {.count = 1, .reusable = true}}, SHIFT(115),
-  [663] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
-  [665] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 0), SHIFT_REPEAT(109),
-  [668] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
-  [670] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__c_apply_repeat1, 2, 0, 0), SHIFT_REPEAT(58),
-  [673] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
-  [675] = {.entry = {.count = 1, .reusable = true}}, SHIFT(170),
-  [677] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
-  [679] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_common_block, 3, 0, 0),
-  [681] = {.entry = {.count = 1, .reusable = true}}, SHIFT(110),
-  [683] = {.entry = {.count = 1, .reusable = true}}, SHIFT(151),
-  [685] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
-  [687] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
-  [689] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
-  [691] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_group_repeat1, 2, 0, 0), SHIFT_REPEAT(115),
-  [694] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_group_repeat1, 2, 0, 0),
-  [696] = {.entry = {.count = 1, .reusable = true}}, SHIFT(154),
-  [698] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_chevrons_repeat1, 2, 0, 0), SHIFT_REPEAT(110),
-  [701] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_chevrons_repeat1, 2, 0, 0),
-  [703] = {.entry = {.count = 1, .reusable = false}}, SHIFT(130),
-  [705] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 26),
-  [707] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
-  [709] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
-  [711] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
-  [713] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 1),
-  [715] = {.entry = {.count = 1, .reusable = true}}, SHIFT(206),
-  [717] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
-  [719] = {.entry = {.count = 1, .reusable = true}}, SHIFT(176),
-  [721] = {.entry = {.count = 1, .reusable = true}}, SHIFT(73),
+  [621] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 3, 0, 14),
+  [623] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 3, 0, 14),
+  [625] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__cuf_repeat1, 1, 0, 4),
+  [627] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__cuf_repeat1, 1, 0, 4),
+  [629] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_arguments, 2, 0, 0),
+  [631] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_arguments, 2, 0, 0),
+  [633] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__fortran_clause, 2, 0, 8),
+  [635] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__fortran_clause, 2, 0, 8),
+  [637] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 3, 0, 0),
+  [639] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 2, 0, 8),
+  [641] = {.entry = {.count = 1, .reusable = true}}, SHIFT(157),
+  [643] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 2, 0, 0),
+  [645] = {.entry = {.count = 1, .reusable = false}}, SHIFT(134),
+  [647] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat2, 1, 0, 4),
+  [649] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_arguments, 4, 0, 0),
+  [651] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__c_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(7),
+  [654] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 1, 0, 4),
+  [656] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(70),
+  [659] = {.entry = {.count = 1, .reusable = true}}, SHIFT(184),
+  [661] = {.entry = {.count = 1, .reusable = true}}, SHIFT(149),
+  [663] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
+  [665] = {.entry = {.count = 1, .reusable = true}}, SHIFT(172),
+  [667] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__c_clause, 3, 0, 14),
+  [669] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
+  [671] = {.entry = {.count = 1, .reusable = false}}, SHIFT(135),
+  [673] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
+  [675] = {.entry = {.count = 1, .reusable = true}}, SHIFT(155),
+  [677] = {.entry = {.count = 1, .reusable = true}}, SHIFT(115),
+  [679] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
+  [681] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
+  [683] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_group_repeat1, 2, 0, 0), SHIFT_REPEAT(115),
+  [686] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_group_repeat1, 2, 0, 0),
+  [688] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__c_apply_repeat1, 2, 0, 0), SHIFT_REPEAT(58),
+  [691] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_common_block, 3, 0, 0),
+  [693] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
+  [695] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
+  [697] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
+  [699] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_chevrons_repeat1, 2, 0, 0), SHIFT_REPEAT(112),
+  [702] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_chevrons_repeat1, 2, 0, 0),
+  [704] = {.entry = {.count = 1, .reusable = true}}, SHIFT(92),
+  [706] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
+  [708] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
+  [710] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 0), SHIFT_REPEAT(109),
+  [713] = {.entry = {.count = 1, .reusable = false}}, SHIFT(130),
+  [715] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
+  [717] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
+  [719] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__fortran_apply_repeat1, 2, 0, 26),
+  [721] = {.entry = {.count = 1, .reusable = true}}, SHIFT(211),
+  [723] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
+  [725] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
+  [727] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
+  [729] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 1),
+  [731] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
+  [733] = {.entry = {.count = 1, .reusable = true}}, SHIFT(73),
 };
 
 #ifdef __cplusplus

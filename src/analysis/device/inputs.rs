@@ -24,6 +24,8 @@ pub struct Trips {
     pub test: Sym,
     /// For the unknowns that each trip computes from those of the trip before.
     pub recurrences: Vec<Recurrence>,
+    /// The phases of a team in which a trip starts and ends, if it has a barrier.
+    pub phases: Option<(u32, u32)>,
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::ir::{Levels, Name, ReductionOp, Sharing, SymbolRef};
+use crate::ir::{Levels, Name, ReductionOp, SharedScalars, Sharing, SymbolRef};
 use crate::solve::Sym;
 use crate::source::Span;
 
@@ -43,6 +43,9 @@ pub struct Nest {
     /// It is written as a directive, and so can be given clauses.
     pub has_directive: bool,
     pub levels: Levels,
+    pub shared: SharedScalars,
+    /// Its iterations are the threads of a team.
+    pub is_team: bool,
     /// The program promises that its iterations may run at once.
     pub independent: bool,
     /// It is left to the compiler whether they do.
@@ -83,6 +86,7 @@ pub struct Use {
     /// What is written, or what an update brings in.
     pub value: Option<Sym>,
     pub atomic: bool,
+    pub order: Order,
     /// The enclosing loops, outermost first, and then one for each range of a section.
     pub loops: Vec<u64>,
     /// Conditions that are non-zero here, other than the ranges of those loops.
@@ -93,6 +97,14 @@ pub struct Use {
     pub call: Option<Via>,
     /// The variable itself is the argument of that call.
     pub by_reference: bool,
+}
+
+/// What orders a use among the threads of its team.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Order {
+    /// How many barriers come before it in the source.
+    pub phase: u32,
+    pub locks: Vec<Name>,
 }
 
 /// A call in a region's own text.
@@ -107,6 +119,14 @@ pub struct Via {
 impl Use {
     pub fn writes(&self) -> bool {
         matches!(self.mode, Mode::Write | Mode::Update(_))
+    }
+
+    pub fn shares_lock(&self, other: &Use) -> bool {
+        self.order.locks.iter().any(|it| other.order.locks.contains(it))
+    }
+
+    pub fn is_in(&self, nest: &Nest) -> bool {
+        nest.indices.first().is_some_and(|id| self.loops.contains(id))
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Name> {
@@ -154,6 +174,13 @@ impl Use {
 impl super::trace::Trace {
     pub fn ancestors(&self, nest: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.nests[nest].parent, |at| self.nests[*at].parent)
+    }
+
+    /// The team whose threads share out this loop.
+    pub fn team_of(&self, nest: usize) -> Option<usize> {
+        let Nest { levels, is_team, .. } = self.nests[nest];
+        let is_shared_out = !is_team && (levels.worker || !levels.any());
+        self.ancestors(nest).find(|at| is_shared_out && self.nests[*at].is_team)
     }
 
     /// Nests are numbered in the order of the source, so those inside one follow it.

@@ -58,6 +58,12 @@ impl Reader<'_> {
             for (place, track) in &mut body.tracks {
                 *track = match offload.execution {
                     Execution::Grid => touched(),
+                    _ if offload.passes_by_value(place.root())
+                        && track.deeds.only(Deeds::HOST_READ) =>
+                    {
+                        Track::default()
+                    }
+                    _ if offload.passes_by_value(place.root()) => touched(),
                     _ => reader.offloaded(place, track),
                 };
                 if offload.data.queue.is_some() {
@@ -255,6 +261,11 @@ impl Reader<'_> {
                     moves.tracks.values_mut().for_each(|it| it.references.taken = 0);
                 }
                 out.then(moves, &mut self.found);
+            }
+            Command::Barrier if !self.in_region => {
+                let mut waiting = Effects::default();
+                waiting.wait();
+                out.then(waiting, &mut self.found)
             }
             Command::Unread => {
                 out.then(Effects { wipes: true, ..Effects::default() }, &mut self.found)

@@ -8,7 +8,7 @@ use super::marks::{DEVICE_WRONG, HOST_WRONG};
 use super::object::{Key, Lifetime, ObjectId};
 use super::{Consumer, DefectKind, Machine, Question, Subject};
 use crate::ir::{
-    Command, Copies, DataEnvironment, Expr, ExprKind, Language, MapAction, Space, Stmt,
+    Command, Copies, DataEnvironment, Expr, ExprKind, Language, MapAction, Notation, Space, Stmt,
 };
 
 /// What a construct has set up, to be undone at its end.
@@ -34,6 +34,8 @@ pub struct Directives {
     pub counted: Vec<(ObjectId, i32)>,
     /// The packed copies of strided arguments, each with the defect that a need for it would be.
     pub packed: Vec<(ObjectId, super::Defect)>,
+    /// That of the last directive.
+    pub notation: Option<Notation>,
 }
 
 impl Machine<'_> {
@@ -45,6 +47,9 @@ impl Machine<'_> {
     /// A directive's data items, records before their members.
     fn items<'e>(&mut self, data: &'e DataEnvironment) -> Vec<Item<'e>> {
         self.directives.directive_time = self.tick();
+        if data.notation != Notation::Concurrent {
+            self.directives.notation = Some(data.notation);
+        }
         let mut items = Vec::new();
         for map in &data.maps {
             match map.place.is_place() {
@@ -167,6 +172,7 @@ impl Machine<'_> {
             Command::DefaultQueue(number) => {
                 return self.queues.default_queue = self.queue(Some(number));
             }
+            Command::Barrier => return self.finish_work(None),
             Command::Announce(_) | Command::Hint => return,
         };
         let paths = self.enabled(data);
@@ -226,13 +232,15 @@ impl Machine<'_> {
 
     fn update(&mut self, item: &Item, to_host: bool, if_present: bool) {
         let (subject, id) = (&item.subject, item.subject.view.object);
+        let word =
+            if self.directives.notation == Some(Notation::OpenMp) { item.word } else { "update" };
         self.note_fetch(subject, to_host);
         if !self.is_mappable(&subject.view) || (if_present && self.is_absent(id)) {
             return;
         }
 
         if !if_present {
-            self.require_present(subject, "update");
+            self.require_present(subject, word);
         }
         self.check_within_mapping(subject, &item.extent);
         let is_whole_record = self[id].parent.is_none()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::analysis::route::Leg;
 use crate::analysis::site::{Bounds, Site};
 use crate::evidence::Evidence;
-use crate::ir::{Expr, ExprKind, Language, Name, Space, Storage, SymbolRef};
+use crate::ir::{Expr, ExprKind, Language, Name, Notation, Space, Storage, SymbolRef};
 use crate::solve::Sym;
 use crate::source::Span;
 
@@ -26,6 +26,8 @@ pub struct Defect {
     pub contiguous_form: Option<String>,
     pub span: Span,
     pub language: Language,
+    /// The one in which to give advice.
+    pub notation: Notation,
     /// Where its memory was allocated or declared.
     pub origin: Option<Span>,
     /// The earlier statement or clause that prepared the fault.

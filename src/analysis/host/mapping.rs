@@ -1,4 +1,4 @@
-//! OpenACC's present table: reference counts, and the transfers that they allow.
+//! The present table: reference counts, and the transfers that they allow.
 
 use super::extent::Extent;
 use super::guard::{Guard, Guarded, NEVER};
@@ -315,7 +315,13 @@ impl Machine<'_> {
                 }
                 _ => return,
             };
+            let has_one_count =
+                matches!(item.action, MapAction::Release { from_constructs: true, .. });
             match counter {
+                Counter::Final if has_one_count => (mapped.structured, mapped.dynamic) = (0, 0),
+                Counter::Dynamic if has_one_count && mapped.dynamic == 0 && !mapped.held => {
+                    mapped.structured = mapped.structured.saturating_sub(1)
+                }
                 Counter::Structured => mapped.structured = mapped.structured.saturating_sub(1),
                 Counter::Dynamic => mapped.dynamic = mapped.dynamic.saturating_sub(1),
                 Counter::Final => mapped.dynamic = 0,

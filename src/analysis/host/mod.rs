@@ -306,6 +306,7 @@ impl<'a> Machine<'a> {
         let name = subject.expr.variable().spell(self.language());
         let is_other =
             |it: &Name| self.frames.len() > 1 && !it.is_empty() && !it.eq_ignore_ascii_case(&name);
+        let own = || self.frames.last().map(|it| self.program.notation(&it.procedure));
         Defect {
             outer_name: Some(root.name.clone()).filter(is_other),
             kind,
@@ -316,6 +317,7 @@ impl<'a> Machine<'a> {
 
             span: subject.span,
             language: self.language(),
+            notation: self.directives.notation.or_else(own).unwrap_or_default(),
             origin: self.root(subject.view.object).origin,
             cause: None,
             access: subject.access,

@@ -5,7 +5,7 @@ use super::guard::NEVER;
 use super::marks::MarkKind;
 use super::object::{ObjectId, Value};
 use super::{DefectKind, Machine, Overtaking, Question, Subject};
-use crate::ir::{self, Awaited, DataEnvironment, Expr};
+use crate::ir::{self, Awaited, DataEnvironment, Dependence, Expr, Map, MapAction};
 use crate::solve::Sym;
 use crate::source::Span;
 
@@ -16,6 +16,8 @@ pub enum Queue {
     /// A bare `async`.
     Default,
     Number(i64),
+    /// The work of the directive at this place, which has a queue to itself.
+    Task(Span),
 }
 
 /// When the current directive's work is done.
@@ -49,11 +51,18 @@ pub struct Queues {
     pub default_queue: Timing,
     /// Objects with unfinished asynchronous work.
     pub busy: Vec<ObjectId>,
+    /// Each place that a task has named, with whether it writes it. `None` may be any place.
+    dependences: Vec<(Span, Option<ObjectId>, bool)>,
 }
 
 impl Default for Queues {
     fn default() -> Self {
-        Self { timing: Timing::Now, default_queue: Timing::On(Queue::Default), busy: Vec::new() }
+        Self {
+            timing: Timing::Now,
+            default_queue: Timing::On(Queue::Default),
+            busy: Vec::new(),
+            dependences: Vec::new(),
+        }
     }
 }
 
@@ -81,18 +90,48 @@ impl Machine<'_> {
             Some(ir::Queue::Default) => self.queues.default_queue,
             Some(ir::Queue::Numbered(number)) => self.queue(Some(number)),
             Some(ir::Queue::Stream(stream)) => self.stream(stream.as_ref()),
+            Some(ir::Queue::Task(_)) => Timing::On(Queue::Task(data.span)),
         };
         for awaited in &data.awaited {
-            let queue = match awaited {
-                Awaited::Queue(number) => self.queue(Some(number)).queue(),
-                Awaited::All => None,
+            let queues = match awaited {
+                Awaited::Queue(number) => vec![self.queue(Some(number)).queue()],
+                Awaited::All => vec![None],
+                Awaited::Tasks(dependence) => self.tasks_before(dependence),
             };
-            match timing {
-                Timing::On(later) => self.order_before(queue, later),
-                _ => self.finish_work(queue),
+            for queue in queues {
+                match timing {
+                    Timing::On(later) => self.order_before(queue, later),
+                    _ => self.finish_work(queue),
+                }
+            }
+        }
+        if let Some(ir::Queue::Task(dependences)) = &data.queue {
+            for dependence in dependences {
+                let named = (data.span, self.depended_on(dependence), dependence.writes);
+                if !self.queues.dependences.contains(&named) {
+                    self.queues.dependences.push(named);
+                }
             }
         }
         timing
+    }
+
+    /// The allocation that a dependence names. Its elements are not told apart.
+    fn depended_on(&mut self, dependence: &Dependence) -> Option<ObjectId> {
+        let map =
+            Map { place: dependence.place.clone(), action: MapAction::Detach, word: "depend" };
+        let earlier = self.trace.defects.len();
+        let item = map.place.is_place().then(|| self.section(&map).pop()).flatten();
+        self.trace.defects.truncate(earlier);
+        item.map(|it| self[it.subject.view.object].root).filter(|it| !self[*it].untracked)
+    }
+
+    fn tasks_before(&mut self, dependence: &Dependence) -> Vec<Option<Queue>> {
+        let own = self.depended_on(dependence);
+        let conflicts = |(_, place, writes): &&(Span, Option<ObjectId>, bool)| {
+            (*writes || dependence.writes) && place.zip(own).is_none_or(|(a, b)| a == b)
+        };
+        self.queues.dependences.iter().filter(conflicts).map(|it| Some(Queue::Task(it.0))).collect()
     }
 
     /// `acc_wait(q)`, or any call that waits for everything.
@@ -108,6 +147,7 @@ impl Machine<'_> {
             for mark in &mut self[id].freshness.marks {
                 if let MarkKind::InFlight(flight) = &mut mark.kind
                     && flight.is_awaited(awaited)
+                    && !flight.queues.contains(&later)
                 {
                     flight.queues.push(later);
                 }

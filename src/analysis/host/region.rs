@@ -1,4 +1,4 @@
-//! OpenACC compute constructs and `!$cuf` loops.
+//! Compute constructs and `!$cuf` loops.
 
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ use super::queue::Queue;
 use super::{Consumer, Defect, DefectKind, Machine, Question, Subject};
 use crate::analysis::site::Site;
 use crate::ir::{
-    Execution, Language, Offload, Region, Sharing, Space, StmtKind, Storage, SymbolRef, walk_stmts,
+    Defaults, Execution, Language, Offload, Region, Sharing, Space, StmtKind, Storage, SymbolRef,
+    walk_stmts,
 };
 use crate::source::{Compiler, Span};
 
@@ -29,6 +30,13 @@ struct Visit<'r> {
     roots: Vec<(SymbolRef, View)>,
     run: DeviceRun,
     reduced: Vec<&'r SymbolRef>,
+}
+
+impl Visit<'_> {
+    fn passes_by_value(&self, touch: &Touch) -> bool {
+        touch.is_scalar
+            && touch.variable.as_var().is_some_and(|it| self.offload.passes_by_value(it))
+    }
 }
 
 impl Machine<'_> {
@@ -205,6 +213,7 @@ impl Machine<'_> {
         }
         let is_named = self.frames.last().is_some_and(|frame| frame.named.contains(&root))
             || self[root].entry.declared;
+        let is_named = is_named && !visit.passes_by_value(touch);
         let is_reduced =
             touch.variable.as_var().is_some_and(|symbol| visit.reduced.contains(&symbol));
         if touch.is_scalar && !is_named {
@@ -244,10 +253,10 @@ impl Machine<'_> {
             return Vec::new();
         }
         self.root_mut(id).freshness.written |= touch.access != Access::Read;
-        self.copy_implicitly(touch, subject)
+        self.copy_implicitly(visit, touch, subject)
     }
 
-    fn copy_implicitly(&mut self, touch: &Touch, subject: &Subject) -> Vec<Defect> {
+    fn copy_implicitly(&mut self, visit: &Visit, touch: &Touch, subject: &Subject) -> Vec<Defect> {
         let id = touch.view.object;
         if touch.access == Access::Read {
             self.host_read(subject, &touch.extent);
@@ -255,13 +264,14 @@ impl Machine<'_> {
         // GCC passes a pointer that no clause names as it is; other compilers infer its extent.
         let bare_pointer =
             self.language() == Language::C && self.root(id).lifetime == Lifetime::Heap;
-        if bare_pointer
-            && self
+        let is_passed_as_it_is = match visit.offload.defaults {
+            Defaults::Literal => touch.access != Access::Address,
+            Defaults::Inferred => self
                 .frames
                 .first()
-                .is_some_and(|it| self.program.compiler(&it.procedure) == Compiler::Gcc)
-            && self.is_host_only(&touch.view)
-        {
+                .is_some_and(|it| self.program.compiler(&it.procedure) == Compiler::Gcc),
+        };
+        if bare_pointer && is_passed_as_it_is && self.is_host_only(&touch.view) {
             return vec![self.defect(DefectKind::HostMemory(Consumer::BarePointer), subject)];
         }
         Vec::new()
@@ -276,6 +286,12 @@ impl Machine<'_> {
         is_reduced: bool,
     ) {
         let id = touch.view.object;
+        if visit.passes_by_value(touch) && touch.access == Access::Read {
+            if self.has_mark(id, CONTENTS) {
+                self.host_read(subject, &touch.extent);
+            }
+            return;
+        }
         if !self.is_absent(id) {
             return self.invalidate(id, Loss::Freshness, BY_COMPILER);
         }

@@ -3,9 +3,9 @@
 use super::{governed_loop, has_one_name};
 use crate::analysis::device::sharing::update;
 use crate::ir::{
-    BinaryOp, Command, Copies, Execution, Expr, ExprKind, Hold, IfAbsent, Language, MapAction,
-    Procedure, ReductionOp, Stmt, StmtKind, Storage, SymbolRef, Target, Type, walk_exprs,
-    walk_stmts,
+    BinaryOp, Command, Copies, Defaults, Execution, Expr, ExprKind, Hold, IfAbsent, Language,
+    MapAction, Procedure, ReductionOp, Stmt, StmtKind, Storage, SymbolRef, Target, Type,
+    walk_exprs, walk_stmts,
 };
 use crate::models::Effect;
 use crate::resolve::Program;
@@ -220,7 +220,11 @@ fn result_arrives(procedure: &Procedure, nest: &Stmt, symbol: &SymbolRef) -> boo
                 && nest.directive() != Some(offload.span());
             let comes_back =
                 offload.is_combined || offload.execution == Execution::Automatic || is_mapped;
-            arrives = maps.all(|map| is_copied(map.action))
+            // OpenMP's `distribute` takes no reduction, and an inner loop's result needs one further out too.
+            let takes_it =
+                offload.defaults == Defaults::Inferred || nest.directive() == Some(offload.span());
+            arrives = takes_it
+                && maps.all(|map| is_copied(map.action))
                 && (is_inner || comes_back && !is_own_copy && offload.data.queue.is_none());
         }
         StmtKind::Data { data, .. } => {

@@ -31,6 +31,8 @@ struct Level {
     int loop, low_bit;
     // Each gang runs its iterations one after another.
     bool by_gang;
+    // Its iterations are spread over the threads of a gang.
+    bool has_threads;
 };
 
 enum Access { READ, WRITE, ATOMIC };
@@ -40,6 +42,10 @@ struct Thread : Position {
     Level levels[MOST_LEVELS];
     int depth = 0;
     Long steps = 0;
+    // Its OpenMP team: how many threads it has, if any, and which of the levels stands for it.
+    Long team_size = 0;
+    int team_level = 0, locks_held = 0;
+    Word* locks = nullptr;
     Word gang_loops = 0, lane_loops = 0, serial_loops = 0, barriers = 0, rounds = 0, unseen_calls = 0;
     char *chunk = nullptr, *top = nullptr, *chunk_end = nullptr, *private_copy = nullptr;
 
@@ -188,7 +194,8 @@ struct Thread : Position {
         if (trial.settings.privatised && !extent.folded) return privatised(at, extent);
         if (trial.settings.races && site != NO_SITE) {
             let_others_run();
-            for (int level = min(depth, MOST_LEVELS) - 1; level >= extent.owners; level--)
+            // A lock orders a gang's own threads, and no others.
+            for (int level = locks_held ? 0 : min(depth, MOST_LEVELS) - 1; level >= extent.owners; level--)
                 if (!levels[level].by_gang || !extent.owners)
                     watch(named, level, access, site, extent.variable, offset / size, value);
         }

@@ -8,8 +8,8 @@ use super::{Criterion, Depth, Role, Slice, address};
 use crate::confirm::translate::is_plain;
 use crate::finding::Repair;
 use crate::ir::{
-    BinaryOp, Call, Expr, ExprKind, Language, LoopControl, Procedure, StmtKind, Storage, Subscript,
-    SymbolId, SymbolRef,
+    BinaryOp, Call, Command, Expr, ExprKind, Language, LoopControl, Procedure, StmtKind, Storage,
+    Subscript, SymbolId, SymbolRef,
 };
 use crate::models::Effect;
 use crate::resolve::Program;
@@ -129,7 +129,8 @@ impl<'a> Demand<'a> {
             };
             node.stmt.for_each_expr(|expr| self.watch_in(at, expr, &is_watched));
             let starts_here = |repair: &Repair| matches!(repair, Repair::AddBarrier { before, .. } if (before.file, before.start) == (node.stmt.span.file, node.stmt.span.start));
-            if repairs.iter().any(starts_here) {
+            let is_barrier = matches!(&node.stmt.kind, StmtKind::Command(it) if matches!(**it, Command::Barrier));
+            if is_barrier || repairs.iter().any(starts_here) {
                 self.keep_for_effect(at);
             }
         }
@@ -178,7 +179,7 @@ impl<'a> Demand<'a> {
         let is_race = self.criterion.depth > Depth::Accesses;
         let orders = match effect {
             Some(Effect::BlockBarrier | Effect::WarpBarrier) => true,
-            Some(Effect::Fence) | None => is_race,
+            Some(Effect::Fence | Effect::Lock | Effect::Unlock) | None => is_race,
             _ => false,
         };
         let is_memory = |it: &Expr| {

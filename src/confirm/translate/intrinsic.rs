@@ -49,6 +49,11 @@ impl Translator<'_> {
     pub(super) fn intrinsic(&mut self, call: &Call, expr: &Expr) -> Result<Option<String>> {
         let name = call.name.trim_start_matches('_').to_ascii_lowercase();
         let first = || call.args.first().map(|arg| &arg.value).ok_or("a missing argument");
+        if let Some(effect) = self.program.effect(call)
+            && let Some(code) = self.team_call(effect, call)?
+        {
+            return Ok(Some(code));
+        }
         let code = match (self.program.effect(call), name.as_str()) {
             _ if is_reduction(call) => self.reduce(call, expr)?,
             (Some(Effect::BlockBarrier), _) => self.barrier(&name, call, expr)?,
@@ -61,6 +66,7 @@ impl Translator<'_> {
             }
             (_, "builtin_assume" | "builtin_unreachable" | "nanosleep") => NOTHING.into(),
             (_, "acc_on_device") => "true".into(),
+            (_, "omp_is_initial_device") => "false".into(),
             // Time passes with the loop trips, so that a wait for the clock ends.
             (_, "clock" | "clock64") => "(t.steps << 16)".into(),
             (_, "size" | "lbound" | "ubound") if self.is_fortran() => {

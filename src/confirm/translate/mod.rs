@@ -12,6 +12,7 @@ mod region;
 mod remains;
 mod scope;
 mod stmt;
+mod team;
 mod types;
 
 use std::sync::Arc;
@@ -122,6 +123,8 @@ pub struct Translator<'a> {
     pub chosen: FxHashMap<SymbolId, i64>,
     /// The values that were chosen so.
     pub placeholders: Vec<String>,
+    /// The names of the locks, by their place in a team's table.
+    locks: Vec<Name>,
     input_names: Names,
     probe_numbers: FxHashMap<(Span, String), usize>,
     variant: Variant,
@@ -151,6 +154,7 @@ impl<'a> Translator<'a> {
             placeholder_size: None,
             chosen: FxHashMap::default(),
             placeholders: Vec::new(),
+            locks: Vec::new(),
             input_names: Names::default(),
             probe_numbers: FxHashMap::default(),
             variant: Variant::default(),

@@ -1,15 +1,15 @@
-//! Private copies and reductions, by clause and by OpenACC's rules for scalars.
+//! Private copies and reductions, by clause and by the rules for scalars that no clause names.
 
 use super::math::limit;
 use super::scope::{Form, Mode};
-use super::stmt::atomic_location;
+use super::stmt::{atomic_location, holds};
 use super::{Code, Result, Translator};
 use crate::confirm::slice::Role;
 use crate::finding::Repair;
 use crate::ir::{
-    BinaryOp, Execution, Expr, ExprKind, Intent, LoopControl, Offload, ParallelLoop, Private,
-    ReductionOp, Region, Shape, Sharing, Stmt, StmtKind, Storage, Subscript, SymbolRef, Type,
-    walk_exprs, walk_stmts,
+    BinaryOp, Exclusion, Execution, Expr, ExprKind, Intent, LoopControl, Offload, ParallelLoop,
+    Private, ReductionOp, Region, Shape, SharedScalars, Sharing, Stmt, StmtKind, Storage,
+    Subscript, SymbolRef, Type, walk_exprs, walk_stmts,
 };
 use crate::source::Span;
 
@@ -61,6 +61,11 @@ fn values_assigned<'a>(body: &'a [Stmt], symbol: &SymbolRef) -> Vec<&'a Expr> {
         _ => {}
     });
     values
+}
+
+fn counts_a_loop(body: &[Stmt], symbol: &SymbolRef) -> bool {
+    let counts = |it: &Stmt| matches!(&it.kind, StmtKind::Loop(nest) if matches!(&nest.control, LoopControl::Counted { index, .. } if index == symbol));
+    body.iter().any(|stmt| holds(stmt, counts))
 }
 
 /// Whether the first statement that names the symbol sets it, whatever the path.
@@ -143,9 +148,17 @@ impl Translator<'_> {
         let mut kept: Vec<&SymbolRef> = named.iter().filter_map(|it| it.place.root()).collect();
         walk_stmts(body, &mut |stmt| match &stmt.kind {
             StmtKind::Declare(symbol) => kept.push(symbol),
-            StmtKind::Atomic { only_reads, body, .. } => {
+            StmtKind::Atomic { exclusion: Exclusion::Lock(_), body, .. } => {
+                walk_stmts(body, &mut |inner| {
+                    if let StmtKind::Assign { target, .. } = &inner.kind {
+                        kept.extend(target.as_var());
+                    }
+                })
+            }
+            StmtKind::Atomic { exclusion, body, .. } => {
                 kept.extend(
-                    atomic_location(*only_reads, body, self.scope.language).and_then(Expr::as_var),
+                    atomic_location(*exclusion == Exclusion::Read, body, self.scope.language)
+                        .and_then(Expr::as_var),
                 );
             }
             _ => {}
@@ -163,11 +176,14 @@ impl Translator<'_> {
         items: &[Private],
         body: &[Stmt],
         indices: &[&SymbolRef],
+        shared: &SharedScalars,
     ) -> LoopScalars {
         let mut sharing = LoopScalars { reduced: reduced(items), ..LoopScalars::default() };
-        for symbol in
-            self.loose_scalars(body, items).into_iter().filter(|symbol| !indices.contains(&symbol))
-        {
+        let is_copied = |symbol: &SymbolRef| {
+            !indices.contains(&symbol)
+                && (!shared.contains(symbol) || self.is_fortran() && counts_a_loop(body, symbol))
+        };
+        for symbol in self.loose_scalars(body, items).into_iter().filter(is_copied) {
             let (values, uses) = (values_assigned(body, &symbol), mentions(body, &symbol));
             let op = values.first().and_then(|value| accumulation(&symbol, value));
             let accumulates = uses == 2 * values.len()

@@ -4,8 +4,8 @@ use super::scope::{Form, Mode};
 use super::stmt::holds;
 use super::{Code, Result, Translator, Widths};
 use crate::ir::{
-    Execution, Expr, Levels, Loop, LoopControl, ParallelLoop, Procedure, Region, Stmt, StmtKind,
-    SymbolRef,
+    Defaults, Execution, Expr, Levels, Loop, LoopControl, ParallelLoop, Procedure, Region, Stmt,
+    StmtKind, SymbolRef,
 };
 use std::sync::Arc;
 
@@ -54,11 +54,16 @@ impl Translator<'_> {
             return false;
         };
         let may_spread = |callee: &Arc<Procedure>| callee.routine.is_some_and(|it| it.levels.any());
-        parallel.is_independent()
-            && !self.variant.is_serial
-            && (self.uses_gangs(parallel.levels) || self.uses_lanes(parallel.levels))
-            && region.offload.execution != Execution::Single
-            && self.scope.procedure.as_ref().is_none_or(may_spread)
+        parallel.is_team
+            || parallel.is_independent()
+                && !self.variant.is_serial
+                && (self.uses_gangs(parallel.levels) || self.uses_lanes(parallel.levels))
+                && region.offload.execution != Execution::Single
+                && self.scope.procedure.as_ref().is_none_or(may_spread)
+    }
+
+    fn is_literal(&self) -> bool {
+        matches!(self.code, Code::Region(_, region) if region.offload.defaults == Defaults::Literal)
     }
 
     fn uses_gangs(&self, levels: Levels) -> bool {
@@ -118,6 +123,7 @@ impl Translator<'_> {
             if splits { region.body.chunks(1).collect() } else { vec![region.body.as_slice()] };
         self.phases = phases.len();
         let mut code = format!("{}enter_region(t);\n", self.quote(offload.span()));
+        let prologue = code.len();
         for (phase, body) in phases.into_iter().enumerate() {
             let gangs = match body {
                 [only] if is_kernels => self.may_use_gangs(only),
@@ -125,7 +131,7 @@ impl Translator<'_> {
                 _ => body.iter().any(|stmt| holds(stmt, |inner| self.may_use_gangs(inner))),
             };
             let is_redundant = offload.execution == Execution::Redundant
-                && self.widths.gangs > Some(1)
+                && self.widths.gangs.map_or(self.is_literal(), |it| it > 1)
                 && !self.variant.is_serial;
             let body = self.nested(Mode::Team { gangs }, |this| {
                 let (open, close) = this.gang_copies(region)?;
@@ -133,6 +139,9 @@ impl Translator<'_> {
             })?;
             let one_gang = if gangs || is_redundant { "" } else { " && t.gang() == 0" };
             code += &format!("if (t.trial.step == {phase}{one_gang}) {{\n{body}}}\n");
+        }
+        if !self.locks.is_empty() {
+            code.insert_str(prologue, "make_locks(t);\n");
         }
         Ok(code)
     }
@@ -147,8 +156,14 @@ impl Translator<'_> {
             return Err("a parallel loop that is not counted".into());
         };
         let body = innermost.nest.body.as_slice();
-        let has_inner = body.iter().any(|inner| self.has_parallel_loop(inner));
+        // A simd loop inside leaves the threads to an OpenMP loop that names them.
+        let has_threads = directive.levels.worker && self.is_literal();
+        let has_inner = !has_threads && body.iter().any(|inner| self.has_parallel_loop(inner));
+        let is_shared_out = directive.levels.worker || !directive.levels.any();
         let (spread, mode, sample) = match self.scope.mode {
+            Mode::Thread if self.scope.in_team && is_shared_out => {
+                ("OVER_TEAM", Mode::Thread, SAMPLE_OVER_THREADS)
+            }
             Mode::Thread => ("IN_TURN", Mode::Thread, SAMPLE_OVER_THREADS),
             Mode::Team { gangs } if !gangs || !self.may_use_gangs(stmt) => {
                 ("OVER_LANES", Mode::Thread, SAMPLE_OVER_THREADS)
@@ -180,7 +195,9 @@ impl Translator<'_> {
         let was_shared = self.scope.subject_is_shared;
         self.scope.subject_is_shared |= self.shares_subject_from(directive.span);
         self.scope.parallel_depth += 1;
+        let in_team = std::mem::take(&mut self.scope.in_team);
         let code = self.nested(mode, |this| this.iterations(&name, &levels, directive));
+        self.scope.in_team = in_team;
         self.scope.parallel_depth -= 1;
         self.scope.subject_is_shared = was_shared;
         let end = if self.scope.mode == Mode::Thread { "" } else { "vote(true);\n" };
@@ -199,6 +216,7 @@ impl Translator<'_> {
             &privates,
             body,
             &levels.iter().map(|level| level.index).collect::<Vec<_>>(),
+            &directive.shared,
         );
         let (open, close) = self.reductions(&sharing.reduced, directive.span)?;
         let trip = self.trip(self.scope.mode, |this| {

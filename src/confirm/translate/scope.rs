@@ -118,6 +118,8 @@ pub struct Scope {
     pub is_replacing: bool,
     pub parallel_depth: usize,
     pub subject_is_shared: bool,
+    /// Each thread of a team runs this code.
+    pub in_team: bool,
     outermost: FxHashMap<SymbolId, Binding>,
     blocks: Vec<FxHashMap<SymbolId, Binding>>,
     declaring: Vec<SymbolId>,
@@ -140,6 +142,7 @@ impl Scope {
             is_replacing: false,
             parallel_depth: 0,
             subject_is_shared: false,
+            in_team: false,
             outermost: FxHashMap::default(),
             blocks: Vec::new(),
             declaring: Vec::new(),

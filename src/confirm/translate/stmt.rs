@@ -2,12 +2,13 @@
 
 use super::place::NO_PROBE;
 use super::scope::{Form, Mode};
+use super::team::is_team;
 use super::{Result, Translator};
 use crate::confirm::slice::Role;
 use crate::finding::Repair;
 use crate::ir::{
-    Allocate, BinaryOp, Expr, ExprKind, Loop, LoopControl, Side, Space, Stmt, StmtKind, Storage,
-    Type, walk_exprs, walk_stmts,
+    Allocate, BinaryOp, Command, Exclusion, Expr, ExprKind, Loop, LoopControl, Side, Space, Stmt,
+    StmtKind, Storage, Type, walk_exprs, walk_stmts,
 };
 use crate::models::Effect;
 use crate::solve::constant;
@@ -188,6 +189,7 @@ impl Translator<'_> {
                 }
             }
             StmtKind::Where { mask, then, otherwise } => self.masked(mask, [then, otherwise])?,
+            StmtKind::Loop(nest) if is_team(nest) => self.team(stmt, nest)?,
             StmtKind::Loop(nest) if self.is_parallel(nest) => self.parallel_loop(stmt, nest)?,
             StmtKind::Loop(nest) => {
                 self.nested(self.scope.mode, |this| this.sequential_loop(stmt, nest))?
@@ -207,7 +209,15 @@ impl Translator<'_> {
                 format!("{};\n", self.discard(reads.iter()))
             }
             StmtKind::Allocate(allocate) => self.allocate(allocate)?,
-            StmtKind::Atomic { only_reads, body, .. } => self.atomic(*only_reads, body)?,
+            StmtKind::Atomic { exclusion: Exclusion::Lock(name), body, .. } => {
+                self.critical(name, body)?
+            }
+            StmtKind::Atomic { exclusion, body, .. } => {
+                self.atomic(*exclusion == Exclusion::Read, body)?
+            }
+            StmtKind::Command(command) if matches!(**command, Command::Barrier) => {
+                "team_barrier(t);\n".into()
+            }
             StmtKind::Data { body, .. } => self.statements(body)?,
             StmtKind::Command(_) | StmtKind::Deallocate(_) => String::new(),
             StmtKind::Io { .. } => return Err("input in device code".into()),

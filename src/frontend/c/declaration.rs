@@ -30,6 +30,7 @@ impl<'a> Lowerer<'a> {
                 let first_new = this.functions.len();
                 let declared = this.item(item, &[]);
                 this.give_routine(routine, declared, first_new);
+                this.target_variables(item);
                 Some(())
             });
             self.pass_directives(item.end());

@@ -40,6 +40,8 @@ pub struct Frame {
     pub next_directive: usize,
     /// The call whose accessor is being inlined.
     pub inlined_at: Option<Span>,
+    /// How many `target` regions are open.
+    pub targets: usize,
     /// How many of the next nested loops a loop directive governs.
     pub governed_loops: usize,
     pub passed_limit: bool,

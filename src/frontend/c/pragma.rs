@@ -1,4 +1,4 @@
-//! Attaches `#pragma acc` lines to what follows them, by position.
+//! Attaches `#pragma acc` and `#pragma omp` lines to what follows them, by position.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,8 +10,10 @@ use crate::frontend::directive::{
     self, Directive, DirectiveKind, DirectiveText, Names, Parsed, Role,
 };
 use crate::ir::{
-    DeviceRoutine, Expr, Language, Remark, RemarkKind, Stmt, StmtKind, Subscript, Symbol, Target,
+    DeviceRoutine, Expr, Language, Levels, Name, Remark, RemarkKind, Residency, Stmt, StmtKind,
+    Subscript, Symbol, Target,
 };
+use crate::preprocess::Text;
 use crate::source::Span;
 
 /// How many directives may govern one statement.
@@ -25,6 +27,10 @@ impl Names for Lowerer<'_> {
     fn member(&mut self, base: Expr, field: &str, span: Span) -> Expr {
         self.container_method(&base, field, &[], span)
             .unwrap_or_else(|| self.member_named(base, field, span))
+    }
+
+    fn mappers(&self) -> Vec<String> {
+        self.text.mappers().map(Into::into).collect()
     }
 
     fn apply(&mut self, name: &str, args: Vec<Subscript>, span: Span) -> Expr {
@@ -91,8 +97,12 @@ impl<'a> Lowerer<'a> {
             let mut remarks = Vec::new();
             let parsed = directive::parse(&source, self, &mut remarks);
             self.frame.remarks.extend(remarks);
-            if let Parsed::Directive(directive) = parsed {
+            let Parsed::Directive(directive) = parsed else { continue };
+            let routine = self.frame.function.and_then(|it| self.functions[it.0].routine);
+            if self.frame.targets > 0 || routine.is_some_and(|it| !it.needs_announcing) {
                 return Some(directive);
+            } else if let Some(kept) = directive.on_host(Language::C, || self.text.has_tasks()) {
+                return Some(kept);
             }
         }
         None
@@ -100,12 +110,15 @@ impl<'a> Lowerer<'a> {
 
     /// A statement with the directives before it.
     pub(super) fn statement(&mut self, node: Node<'a>) {
-        let (mut governing, mut routine) = (Vec::new(), None);
+        let (mut governing, mut routine, targets) = (Vec::new(), None, self.frame.targets);
         while let Some(directive) = self.take_directive(node.start()) {
             match Role::of(&directive) {
                 Role::Routine => routine = self.named_routine(directive).or(routine),
                 Role::Alone if governing.is_empty() => self.lone_directive(directive),
-                _ if governing.len() < MAX_STACKED => governing.push(directive),
+                _ if governing.len() < MAX_STACKED => {
+                    self.frame.targets += usize::from(directive.starts_target());
+                    governing.push(directive)
+                }
                 _ => self.skip(directive.span, "too many directives on one statement"),
             }
         }
@@ -115,6 +128,7 @@ impl<'a> Lowerer<'a> {
         } else {
             self.governed_statement(node, governing);
         }
+        self.frame.targets = targets;
         self.give_routine(routine, None, first_new);
     }
 
@@ -161,7 +175,7 @@ impl<'a> Lowerer<'a> {
 
     /// After a syntax error, the fault may be ours.
     fn misplace(&mut self, directive: &Directive) {
-        if self.frame.skipped.is_empty() {
+        if self.frame.skipped.is_empty() && directive.kind.offloads() {
             self.frame.remarks.push(directive::misplaced(directive));
         }
     }
@@ -208,28 +222,76 @@ impl<'a> Lowerer<'a> {
         let mut routine = None;
         while let Some(directive) = self.take_directive(offset) {
             match directive.kind {
-                DirectiveKind::Routine => routine = self.named_routine(directive).or(routine),
+                _ if Role::of(&directive) == Role::Routine => {
+                    routine = self.named_routine(directive).or(routine)
+                }
                 DirectiveKind::Declare => self.lone_directive(directive),
                 _ => self.misplace(&directive),
             }
         }
-        routine
+        let in_block = self.target_block(offset);
+        routine.or(in_block.map(|span| DeviceRoutine {
+            span,
+            levels: Levels::default(),
+            is_replaced: false,
+            needs_announcing: false,
+        }))
+    }
+
+    /// The `declare target` directive whose `end` has not come by this offset.
+    fn target_block(&self, offset: usize) -> Option<Span> {
+        let blocks = &self.target_blocks;
+        let last = blocks.partition_point(|it| it.0 <= offset).checked_sub(1)?;
+        blocks[last].1
+    }
+
+    /// Puts the variables of a declaration in a `declare target` block on the device.
+    pub(super) fn target_variables(&mut self, item: Node<'a>) {
+        let Some(block) = self.target_block(item.start()).filter(|_| item.is("declaration")) else {
+            return;
+        };
+        for name in item.children().into_iter().filter_map(|it| it.declared_name()) {
+            let name = &self.text.code.as_str()[name.range()];
+            self.target_variable(name, &|is_pointer| {
+                Directive::target_residency(block, is_pointer)
+            });
+        }
+    }
+
+    fn target_variable(&mut self, name: &str, residency: &dyn Fn(bool) -> Residency) {
+        if let Some(Entity::Variable(symbol)) = self.qualified_entity(name) {
+            self.redefine(Symbol {
+                declared: Some(residency(symbol.ty.is_pointer())),
+                ..(*symbol).clone()
+            });
+        }
     }
 
     /// Applies `routine(f)`. Returns a directive that is for the next function instead.
     fn named_routine(&mut self, directive: Directive) -> Option<DeviceRoutine> {
         let routine = directive.device_routine();
+        if directive.openmp().is_some() {
+            for (name, residency) in directive.targeted() {
+                self.target_variable(name, &residency);
+                self.name_routine(name, routine);
+            }
+            return None;
+        }
         let Some(name) = directive.routine_name() else { return Some(routine) };
+        self.name_routine(name, routine);
+        None
+    }
+
+    fn name_routine(&mut self, name: &Name, routine: DeviceRoutine) {
         let functions = match self.qualified_entity(name) {
             Some(Entity::Functions(functions)) => functions,
             Some(Entity::Variable(closure)) => self.closure_call(&closure.ty).into_iter().collect(),
             _ => {
                 self.early_routines.insert(name.clone(), routine);
-                return None;
+                return;
             }
         };
         functions.into_iter().for_each(|function| self.set_routine(function, routine));
-        None
     }
 
     /// Gives `routine` to the function just declared: `declared`, or the first from `first_new` on.
@@ -268,4 +330,19 @@ impl<'a> Lowerer<'a> {
             span: miss.span,
         }));
     }
+}
+
+/// Each offset at which a `declare target` block opens or closes, with the directive that is open from there on.
+pub fn target_blocks(text: &Text) -> Vec<(usize, Option<Span>)> {
+    let (mut open, mut changes) = (Vec::new(), Vec::new());
+    for line in text.directives.iter().filter(|it| it.is_openmp()) {
+        let words: String = line.text.as_str().split_whitespace().collect();
+        match words.split_once("declaretarget") {
+            Some(("ompend", _)) => drop(open.pop()),
+            Some(("ompbegin", _) | ("omp", "")) => open.push(line.span),
+            _ => continue,
+        }
+        changes.push((line.offset, open.last().copied()));
+    }
+    changes
 }

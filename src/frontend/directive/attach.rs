@@ -4,7 +4,8 @@ use super::End;
 use super::written::{ClauseKind, Directive, DirectiveKind};
 use crate::frontend::jumps;
 use crate::ir::{
-    Execution, Independence, Loop, ParallelLoop, Region, Remark, RemarkKind, Stmt, StmtKind,
+    Exclusion, Execution, Independence, Loop, ParallelLoop, Region, Remark, RemarkKind, Stmt,
+    StmtKind,
 };
 use crate::source::Span;
 
@@ -27,6 +28,7 @@ impl Role {
     pub fn of(directive: &Directive) -> Role {
         use DirectiveKind::*;
         match directive.kind {
+            OpenMp(construct) => construct.role(),
             _ if directive.combined => Role::Loop,
             Loop | CufKernel => Role::Loop,
             Parallel | Serial | Kernels | Data | HostData => Role::Block,
@@ -48,6 +50,9 @@ pub fn closes(end: &End, directive: &Directive) -> bool {
 /// `Alone`). Combined constructs are split. A loop directive goes to the last statement of `body`,
 /// so declarations and temporaries may come first; with no loop there it is `Misplaced`.
 pub fn attach(directive: Directive, mut body: Vec<Stmt>, remarks: &mut Vec<Remark>) -> Vec<Stmt> {
+    if let Some(construct) = directive.openmp() {
+        return super::openmp::attach(&directive, construct, body, remarks);
+    }
     let span = body.iter().map(|stmt| stmt.span).reduce(Span::to).unwrap_or(directive.span);
     let kind = match Role::of(&directive) {
         Role::Routine => return body,
@@ -69,8 +74,9 @@ pub fn attach(directive: Directive, mut body: Vec<Stmt>, remarks: &mut Vec<Remar
         Role::Block if is_compute(directive.kind) => region(&directive, body),
         Role::Block => StmtKind::Data { data: Box::new(directive.data()), body },
         Role::Atomic => {
-            let only_reads = directive.has(ClauseKind::Read);
-            StmtKind::Atomic { directive: directive.span, only_reads, body }
+            let exclusion =
+                if directive.has(ClauseKind::Read) { Exclusion::Read } else { Exclusion::Update };
+            StmtKind::Atomic { directive: directive.span, exclusion, body }
         }
     };
     vec![Stmt { kind, span }]
@@ -115,7 +121,7 @@ fn settle_independence(body: &mut [Stmt], execution: Execution) {
     }
 }
 
-fn governed_loop(body: &mut [Stmt]) -> Option<&mut Loop> {
+pub(super) fn governed_loop(body: &mut [Stmt]) -> Option<&mut Loop> {
     let candidate =
         |stmt: &&mut Stmt| matches!(stmt.kind, StmtKind::Loop(_) | StmtKind::Block { .. });
     match &mut body.iter_mut().rfind(candidate)?.kind {
@@ -130,6 +136,7 @@ fn joined(directive: &Directive, own: Option<ParallelLoop>) -> ParallelLoop {
     let mut parallel = directive.parallel_loop();
     let Some(own) = own else { return parallel };
     parallel.privates.extend(own.privates);
+    parallel.shared = own.shared;
     parallel.depth = parallel.depth.zip(own.depth).map(|(a, b)| a.max(b));
     if parallel.independence == Independence::Implied {
         parallel.independence = own.independence;

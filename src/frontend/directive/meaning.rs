@@ -2,9 +2,9 @@
 
 use super::written::{Clause, ClauseKind, Directive, DirectiveKind};
 use crate::ir::{
-    Awaited, BinaryOp, Command, Copies, DataEnvironment, DeviceRoutine, Execution, Expr, ExprKind,
-    Hold, IfAbsent, Independence, Levels, Map, MapAction, Name, Offload, ParallelLoop, Private,
-    Queue, Residency, Sharing, Type, UnaryOp,
+    Awaited, BinaryOp, Command, Copies, DataEnvironment, Defaults, DeviceRoutine, Execution, Expr,
+    ExprKind, Hold, IfAbsent, Independence, Levels, Map, MapAction, Name, Notation, Offload,
+    ParallelLoop, Private, Queue, Residency, SharedScalars, Sharing, Type, UnaryOp,
 };
 use crate::solve::constant;
 
@@ -27,6 +27,7 @@ impl Directive {
         Offload {
             data: self.data(),
             execution,
+            defaults: Defaults::Inferred,
             gangs: sizes(&[ClauseKind::NumGangs, ClauseKind::Grid]),
             workers: sizes(&[ClauseKind::NumWorkers]),
             lanes: sizes(&[ClauseKind::VectorLength, ClauseKind::Block]),
@@ -53,6 +54,8 @@ impl Directive {
             depth: self.bound_loops(),
             privates,
             has_directive: true,
+            shared: SharedScalars::NONE,
+            is_team: false,
         }
     }
 
@@ -72,6 +75,7 @@ impl Directive {
         DataEnvironment {
             word: self.kind.spelling(false),
             span: self.span,
+            notation: Notation::OpenAcc,
             condition: self.condition(),
             queue: self.queue(),
             awaited: self.awaited(),
@@ -84,6 +88,7 @@ impl Directive {
     pub fn command(&self) -> Command {
         use DirectiveKind::{Declare, EnterData, ExitData, Shutdown, Update, Wait};
         match self.kind {
+            DirectiveKind::OpenMp(construct) => self.command_of(construct),
             EnterData | ExitData | Update | Wait => Command::Move(self.data()),
             Declare => Command::Declare(self.data()),
             kind if kind == Shutdown || self.has(ClauseKind::DeviceNum) => Command::SwitchDevice,
@@ -107,7 +112,12 @@ impl Directive {
 
     pub fn device_routine(&self) -> DeviceRoutine {
         let is_replaced = self.has(ClauseKind::Bind);
-        DeviceRoutine { span: self.span, levels: self.levels(), is_replaced }
+        DeviceRoutine {
+            span: self.span,
+            levels: self.levels(),
+            is_replaced,
+            needs_announcing: self.openmp().is_none(),
+        }
     }
 
     /// The `f` of `routine(f)`.
@@ -130,15 +140,19 @@ impl Directive {
         }
     }
 
-    fn privates(&self) -> Vec<Private> {
+    pub(super) fn privates(&self) -> Vec<Private> {
         let private = |(clause, place): (&Clause, &Expr)| {
             Some(Private { sharing: clause.sharing()?, place: place.clone() })
         };
         let mut all: Vec<_> = self.items().filter_map(private).collect();
-        // The compilers that take both clauses for one variable make it a reduction.
-        let is_reduced = |it: &&Private| matches!(it.sharing, Sharing::Reduction(_));
+        // The compilers that take both clauses for one variable make it a reduction, and a
+        // `lastprivate` copy may start with a value too.
+        let wins = |it: &&Private| match it.sharing {
+            Sharing::FirstPrivate => self.has(ClauseKind::LastPrivate),
+            other => other != Sharing::Private,
+        };
         let reduced: Vec<_> =
-            all.iter().filter(is_reduced).filter_map(|it| it.place.root().cloned()).collect();
+            all.iter().filter(wins).filter_map(|it| it.place.root().cloned()).collect();
         all.retain(|it| {
             it.sharing != Sharing::Private || it.place.root().is_none_or(|it| !reduced.contains(it))
         });
@@ -190,9 +204,11 @@ impl Directive {
         };
         let must_be_present = !self.has(ClauseKind::IfPresent);
         Some(match clause.kind {
-            CopyOut | Delete if self.kind == DirectiveKind::ExitData => {
-                MapAction::Release { to_host, all: self.has(ClauseKind::Finalize) }
-            }
+            CopyOut | Delete if self.kind == DirectiveKind::ExitData => MapAction::Release {
+                to_host,
+                all: self.has(ClauseKind::Finalize),
+                from_constructs: false,
+            },
             Copy | CopyIn | CopyOut | ClauseKind::Create => hold(IfAbsent::Allocate),
             ClauseKind::Present => hold(IfAbsent::Fail),
             ClauseKind::NoCreate => hold(IfAbsent::UseHostCopy),
@@ -212,7 +228,7 @@ impl Directive {
 impl Clause {
     pub(super) fn sharing(&self) -> Option<Sharing> {
         match self.kind {
-            ClauseKind::Private => Some(Sharing::Private),
+            ClauseKind::Private | ClauseKind::LastPrivate => Some(Sharing::Private),
             ClauseKind::FirstPrivate => Some(Sharing::FirstPrivate),
             ClauseKind::Reduction(op) => Some(Sharing::Reduction(op)),
             _ => None,

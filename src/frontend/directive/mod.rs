@@ -1,4 +1,4 @@
-//! Reads one OpenACC or `!$cuf` directive, for either front end.
+//! Reads one OpenACC, OpenMP or `!$cuf` directive, for either front end.
 
 mod attach;
 mod device_type;
@@ -6,6 +6,7 @@ mod expression;
 mod legacy;
 mod meaning;
 mod names;
+mod openmp;
 mod reader;
 mod syntax;
 #[cfg(test)]
@@ -17,10 +18,12 @@ use std::ops::Range;
 
 pub use attach::{Role, attach, closes, misplaced, unmatched};
 pub use names::{Names, Unresolved};
+pub use openmp::{Construct, barrier, drop_wait};
 pub use vocabulary::reduction;
 pub use written::{ClauseKind, Directive, DirectiveKind};
 
 use crate::ir::{Language, Remark};
+use crate::preprocess::starts_with;
 use crate::source::Span;
 
 /// A directive with more bytes than this is not read.
@@ -28,7 +31,7 @@ const LONGEST: usize = 1 << 16;
 
 /// One logical directive: continuation lines joined, comments gone and macros expanded.
 pub struct DirectiveText<'a> {
-    /// From the word `acc` or `cuf` on, without `!$` or `#pragma`: `acc parallel loop gang`.
+    /// From the word `acc`, `omp` or `cuf` on, without `!$` or `#pragma`: `acc parallel loop gang`.
     pub text: &'a str,
     pub language: Language,
     /// From the sentinel to the end of the last clause.
@@ -50,6 +53,7 @@ pub enum Parsed {
 pub struct End {
     pub kind: DirectiveKind,
     pub combined: bool,
+    pub nowait: bool,
     pub span: Span,
 }
 
@@ -57,6 +61,7 @@ pub struct End {
 pub fn parse(source: &DirectiveText, names: &mut dyn Names, remarks: &mut Vec<Remark>) -> Parsed {
     let syntax = (source.text.len() <= LONGEST).then(|| syntax::Syntax::parse(source)).flatten();
     match syntax {
+        Some(syntax) if starts_with(source.text, "omp") => openmp::read(&syntax, names, remarks),
         Some(syntax) => reader::Reader::new(&syntax, names, remarks).read(),
         None => Parsed::Nothing,
     }

@@ -16,6 +16,11 @@ pub trait Names {
     /// `name(args)`: a call, or in Fortran perhaps an element or section.
     fn apply(&mut self, name: &str, args: Vec<Subscript>, span: Span) -> Expr;
 
+    /// The text of each `declare mapper` directive that may be in scope.
+    fn mappers(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// C's `base[..]`, or Fortran's `base(..)` after a member. By default a section has the type of
     /// an element, so that `a[0:n][0:m]` nests.
     fn index(&mut self, base: Expr, subscripts: Vec<Subscript>, span: Span) -> Expr {

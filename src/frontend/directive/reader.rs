@@ -46,7 +46,7 @@ impl<'a> Reader<'a> {
         self.expressions.inclusive_sections |= is_legacy;
         let Head { kind, combined, .. } = head;
         let parsed = if is_end {
-            Parsed::End(End { kind, combined, span })
+            Parsed::End(End { kind, combined, nowait: false, span })
         } else {
             Parsed::Directive(Directive { kind, combined, clauses: self.clauses(name, head), span })
         };

@@ -34,6 +34,8 @@ pub enum DirectiveKind {
     Init,
     Shutdown,
     Set,
+    /// Its clauses are held as the nearest of OpenACC's.
+    OpenMp(super::Construct),
 }
 
 #[derive(Clone, Debug)]
@@ -103,6 +105,10 @@ pub enum ClauseKind {
     Grid,
     Block,
     Stream,
+    LastPrivate,
+    Shared,
+    DefaultMap,
+    NumThreads,
 }
 
 impl Directive {
@@ -163,6 +169,11 @@ pub const KEYWORDS: [(&str, ClauseKind); 42] = {
 };
 
 impl DirectiveKind {
+    /// Whether it concerns the device wherever it stands.
+    pub fn offloads(self) -> bool {
+        !matches!(self, Self::OpenMp(construct) if !construct.offloads())
+    }
+
     /// The words after the sentinel.
     pub fn spelling(self, combined: bool) -> &'static str {
         match self {
@@ -187,6 +198,7 @@ impl DirectiveKind {
             Self::Init => "init",
             Self::Shutdown => "shutdown",
             Self::Set => "set",
+            Self::OpenMp(construct) => construct.spelling(),
         }
     }
 }

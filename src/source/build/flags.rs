@@ -11,6 +11,8 @@ pub struct Flags {
     pub wide_reals: bool,
     /// Whichever compilers offload, GCC is not among them.
     pub without_gcc: bool,
+    /// Some build runs `do concurrent` loops on the device.
+    pub stdpar: bool,
 }
 
 impl Flags {
@@ -55,7 +57,8 @@ impl Flags {
     }
 
     fn under(compiler: Compiler, line: &str) -> Self {
-        Self { compiler, without_gcc: !line.contains("-fopenacc"), ..Self::default() }
+        let stdpar = words(line).any(offloads_concurrent_loops);
+        Self { compiler, without_gcc: !line.contains("-fopenacc"), stdpar, ..Self::default() }
     }
 
     pub(super) fn and(self, other: Self) -> Self {
@@ -64,6 +67,7 @@ impl Flags {
             memory: self.memory.min(other.memory),
             wide_reals: self.wide_reals && other.wide_reals,
             without_gcc: self.without_gcc && other.without_gcc,
+            stdpar: self.stdpar || other.stdpar,
         }
     }
 }
@@ -94,6 +98,7 @@ pub(super) fn offloading_compiler(words: &[&str]) -> Option<Compiler> {
             "-acc" | "-ta" | "-gpu" | "-stdpar" | "-cuda" | "-Mcuda" if !is_for_host => {
                 Some(Compiler::Nvhpc)
             }
+            "-mp" if value.split(',').any(|it| it == "gpu") => Some(Compiler::Nvhpc),
             "-fopenacc" => Some(Compiler::Gcc),
             "-hacc" => Some(Compiler::Portable),
             "-h" if words.get(at + 1).is_some_and(|it| it.split(',').any(|it| it == "acc")) => {
@@ -103,6 +108,10 @@ pub(super) fn offloading_compiler(words: &[&str]) -> Option<Compiler> {
         }
     };
     words.iter().enumerate().filter_map(compiler).reduce(agree)
+}
+
+fn offloads_concurrent_loops(word: &str) -> bool {
+    matches!(word, "-stdpar" | "-stdpar=gpu")
 }
 
 fn agree(one: Compiler, other: Compiler) -> Compiler {
@@ -121,7 +130,7 @@ fn memory_of(words: &[&str]) -> MemoryModel {
     let targets = words.iter().filter(|it| it.starts_with("-gpu=") || it.starts_with("-ta="));
     let options: Vec<_> = targets.flat_map(|it| it.split([':', ',', '='])).collect();
     let has = |names: &[&str]| options.iter().any(|it| names.contains(it));
-    let is_implied = words.iter().any(|it| matches!(*it, "-stdpar" | "-stdpar=gpu"));
+    let is_implied = words.iter().copied().any(offloads_concurrent_loops);
     match () {
         _ if has(&["unified"]) => MemoryModel::Unified,
         _ if has(&["managed"]) || is_implied && !has(&["nomanaged", "separate"]) => {

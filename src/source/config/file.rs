@@ -14,7 +14,7 @@ use crate::source::{FileKind, Request, SourceFile, check_merged, spelling};
 
 pub const FILE_NAME: &str = "acclint.toml";
 
-const KEYS: [&str; 21] = [
+const KEYS: [&str; 23] = [
     "select",
     "extend-select",
     "ignore",
@@ -28,6 +28,8 @@ const KEYS: [&str; 21] = [
     "compile-commands",
     "compiler",
     "memory",
+    "directives",
+    "stdpar",
     "functions",
     "baseline",
     "min-coverage",
@@ -59,6 +61,8 @@ struct Document {
     compile_commands: Option<PathBuf>,
     compiler: Option<Word>,
     memory: Option<Word>,
+    directives: Option<Word>,
+    stdpar: Option<bool>,
     functions: Vec<Word>,
     baseline: Option<PathBuf>,
     min_coverage: Option<Spanned<f64>>,
@@ -76,6 +80,8 @@ struct Build {
     undefines: Vec<String>,
     compiler: Option<Word>,
     memory: Option<Word>,
+    directives: Option<Word>,
+    stdpar: Option<bool>,
 }
 
 pub fn read(root: &Path, request: &Request) -> Result<Options, String> {
@@ -115,6 +121,8 @@ fn parse(text: &str, request: &Request) -> Result<Options, Mistake> {
             undefines: it.undefines.clone(),
             compiler: it.compiler.as_ref().map(choice).transpose()?,
             memory: it.memory.as_ref().map(choice).transpose()?,
+            directives: it.directives.as_ref().map(choice).transpose()?,
+            stdpar: it.stdpar,
             ..Options::default()
         })
     };
@@ -134,6 +142,8 @@ fn parse(text: &str, request: &Request) -> Result<Options, Mistake> {
         compile_commands: document.compile_commands,
         compiler: document.compiler.as_ref().map(choice).transpose()?,
         memory: document.memory.as_ref().map(choice).transpose()?,
+        directives: document.directives.as_ref().map(choice).transpose()?,
+        stdpar: document.stdpar,
         functions: document
             .functions
             .iter()

@@ -209,6 +209,8 @@ fn settings(
     Ok(Settings {
         compiler: options.compiler,
         memory: options.memory,
+        directives: options.directives,
+        stdpar: options.stdpar,
         build: Default::default(),
         undefines: undefines.chain(&options.undefines).cloned().collect(),
         bare_defines: options

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::{ALL, Severity};
-use crate::source::{Compiler, FileKind, MemoryModel, SourceForm, paths};
+use crate::source::{Compiler, Directives, FileKind, MemoryModel, SourceForm, paths};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Settings (each is also a key of acclint.toml)")]
@@ -49,6 +49,12 @@ pub struct Options {
     /// How host and device share memory [default: separate]
     #[arg(long, hide_possible_values = true, value_name = "separate|managed|unified")]
     pub memory: Option<MemoryModel>,
+    /// Obey only these directives [default: both, as two builds if they mark the same code]
+    #[arg(long, hide_possible_values = true, value_name = "openacc|openmp")]
+    pub directives: Option<Directives>,
+    /// Whether `do concurrent` runs on the device [default: as the build files say]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub stdpar: Option<bool>,
     /// Check only these of the builds in acclint.toml [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub build: Vec<String>,
@@ -145,6 +151,8 @@ impl Options {
             functions: join(self.functions, file.functions),
             compiler: self.compiler.or(file.compiler),
             memory: self.memory.or(file.memory),
+            directives: self.directives.or(file.directives),
+            stdpar: self.stdpar.or(file.stdpar),
             severity: join(file.severity, self.severity),
             per_file_ignores: join(file.per_file_ignores, self.per_file_ignores),
             extensions: join(file.extensions, self.extensions),

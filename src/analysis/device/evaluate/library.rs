@@ -29,6 +29,12 @@ impl Machine<'_> {
             }
             Effect::WarpBarrier => return self.warp_call(call),
             Effect::Atomic { may_lock } => return self.atomic(call, may_lock),
+            Effect::ThreadNumber => return self.thread_number(),
+            Effect::TeamSize => return self.team_size(),
+            Effect::TeamNumber => return self.team_number(),
+            Effect::TeamCount => return Value::Int(super::team::chosen("omp_get_num_teams()")),
+            Effect::Lock => self.set_lock(call, true),
+            Effect::Unlock => self.set_lock(call, false),
             Effect::Inquiry => return self.inquiry(call, expr),
             Effect::Pure | Effect::OnDevice => return self.intrinsic(call, expr),
             Effect::Assert => return self.assertion(call),
@@ -90,6 +96,7 @@ impl Machine<'_> {
         }
         if may_wait {
             self.barrier(Scope::Possible, call, None);
+            self.next_phase();
         }
         let taint = self.taint_of_all(&values);
         self.unknown(Taint { murky: true, rounded: false, ..taint })

@@ -180,11 +180,13 @@ impl Machine<'_> {
     fn recorded_trip(&mut self, pass: &Pass, span: Span) {
         let (accesses, barriers) = (self.trace.accesses.len(), self.trace.barriers.len());
         let (outer, trip) = (std::mem::take(&mut self.steps), pass.trip);
+        let first_phase = self.order.phase;
         let Ending { test, tested } = self.one_trip(pass);
         let body = std::mem::replace(&mut self.steps, outer);
         self.steps.push(Step::Loop(trip, body));
         let trips = self.trace.loops.entry(trip).or_default();
         trips.test = test;
+        trips.phases = Some((first_phase, self.order.phase)).filter(|(first, last)| first < last);
 
         // A trip runs only if the earlier ones went on.
         let skip = if trips.counted.is_some() { tested } else { pass.start.guards };

@@ -11,6 +11,7 @@ mod parallel;
 mod paths;
 mod places;
 mod statements;
+mod team;
 mod updates;
 mod value;
 
@@ -26,7 +27,7 @@ use super::inputs::Taint;
 use super::trace::{
     AXES, Code, Guard, GuardKind, Position, Step, Trace, block_id, index_input, thread_id,
 };
-use super::uses::Via;
+use super::uses::{Order, Via};
 use crate::analysis::site::Site;
 use crate::ir::{Expr, Label, Language, Name, Procedure, ReductionOp, Region};
 use crate::resolve::Program;
@@ -111,6 +112,7 @@ struct Machine<'a> {
     /// The indices of the enclosing loops that have their own.
     counting: Vec<Key>,
     nesting_at: Nesting,
+    order: Order,
     /// The assignment that its `if` makes a maximum or a minimum.
     extremum: Option<(Span, ReductionOp)>,
     /// The variables that a dry pass has read from `outside`.
@@ -178,6 +180,7 @@ impl<'a> Machine<'a> {
             copies: FxHashMap::default(),
             counting: Vec::new(),
             nesting_at: Nesting::default(),
+            order: Order::default(),
             extremum: None,
             peeked: Vec::new(),
             steps: Vec::new(),

@@ -78,6 +78,8 @@ impl Machine<'_> {
             depth: self.trips.len() - 1,
             parent: self.nesting_at.nest,
             levels: parallel.levels,
+            shared: parallel.shared.clone(),
+            is_team: parallel.is_team,
             independent: parallel.is_independent(),
             automatic: parallel.independence == Independence::Automatic,
             in_callee: self.depth() > 0,

@@ -183,6 +183,7 @@ impl Machine<'_> {
             mode,
             value,
             atomic: false,
+            order: self.order.clone(),
             loops: [self.trips.as_slice(), &sections].concat(),
             guards,
             span: expr.span,

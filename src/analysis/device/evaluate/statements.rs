@@ -7,7 +7,7 @@ use crate::analysis::device::trace::{
     AXES, GuardKind, Position, Scope, block_id, is_grid_index, uses,
 };
 use crate::analysis::device::uses::{Home, Mode};
-use crate::ir::{Expr, Label, Stmt, StmtKind, Storage, SymbolRef};
+use crate::ir::{Command, Exclusion, Expr, Label, Stmt, StmtKind, Storage, SymbolRef};
 use crate::solve::Sym;
 use crate::source::Span;
 
@@ -65,7 +65,13 @@ impl Machine<'_> {
             StmtKind::Mark(_) => {}
             StmtKind::Data { body, .. } => self.run(body),
             // An atomic read is no part of the update that came before it.
-            StmtKind::Atomic { body, only_reads: true, .. } => self.run(body),
+            StmtKind::Atomic { body, exclusion: Exclusion::Read, .. } => self.run(body),
+            StmtKind::Atomic { body, exclusion: Exclusion::Lock(name), .. } => {
+                self.locked(name, body)
+            }
+            StmtKind::Command(command) if matches!(**command, Command::Barrier) => {
+                self.next_phase()
+            }
             StmtKind::Atomic { body, .. } => self.atomically(body),
             StmtKind::Region(region) => self.run(&region.body),
             StmtKind::Allocate(allocate) => drop(self.hand_over(&allocate.target, Mode::Unknown)),

@@ -69,6 +69,10 @@ pub enum Kind {
     Overwrite,
     /// Outside the gang loops, every gang makes the same update.
     EveryGang,
+    /// A thread uses what another thread of its team writes, with no barrier between.
+    Unordered,
+    /// The region sets a scalar that it was given by value, and the host reads its own.
+    Lost { read: Span },
 }
 
 /// Why the iterations have one copy between them.
@@ -77,6 +81,8 @@ pub enum Shared {
     /// An array, a record or a pointer's target.
     Aggregate,
     InClause(&'static str, Span),
+    /// A scalar that no clause makes private, where the compiler does not either.
+    ByDefault,
     /// A module or file-scope variable that a called routine sets.
     GlobalInCallee,
     /// The remaining ones are scalars that NVHPC does not privatise.
@@ -108,6 +114,8 @@ pub struct Touch {
     pub span: Span,
     pub statement: Span,
     pub writes: bool,
+    /// Its thread holds a lock.
+    pub is_locked: bool,
     /// The region's call that leads to it.
     pub call: Option<Via>,
 }
@@ -122,6 +130,12 @@ impl Touch {
 impl From<&Use> for Touch {
     fn from(access: &Use) -> Self {
         let (span, statement, call) = (access.span, access.statement, access.call.clone());
-        Self { span, statement, writes: access.writes(), call }
+        Self {
+            span,
+            statement,
+            writes: access.writes(),
+            is_locked: !access.order.locks.is_empty(),
+            call,
+        }
     }
 }

@@ -21,7 +21,7 @@ pub use table::{Level, Reason, Row, Standing, kernel_rows};
 use self::setting::{Setting, settings};
 use super::trace::Trace;
 use super::{Run, evaluate};
-use crate::ir::{Execution, Procedure, SymbolRef};
+use crate::ir::{Execution, Notation, Procedure, SymbolRef};
 use crate::resolve::Program;
 use crate::source::Span;
 
@@ -84,6 +84,10 @@ impl RegionSharing {
 
     pub fn maps(&self, symbol: &SymbolRef) -> bool {
         self.setting.clause_for(symbol).is_some()
+    }
+
+    pub fn notation(&self) -> Notation {
+        self.setting.notation
     }
 
     /// The directive's name.

@@ -2,8 +2,8 @@
 
 use crate::analysis::device::trace::Code;
 use crate::ir::{
-    Command, DataEnvironment, Execution, Expr, Map, MapAction, Offload, Procedure, Stmt, StmtKind,
-    SymbolRef, walk_stmts,
+    Command, DataEnvironment, Defaults, Execution, Expr, Map, MapAction, Notation, Offload,
+    Procedure, Stmt, StmtKind, SymbolRef, walk_stmts,
 };
 use crate::solve::constant;
 use crate::source::Span;
@@ -20,6 +20,8 @@ pub struct Setting {
     /// Each gang is one thread.
     pub one_lane: bool,
     pub default_present: bool,
+    pub defaults: Defaults,
+    pub notation: Notation,
     /// The variables in its own data clauses, and in those of the constructs around it.
     mapped: Mapped,
 }
@@ -35,6 +37,11 @@ impl Setting {
 
     pub fn is(&self, execution: Execution) -> bool {
         self.execution == Some(execution)
+    }
+
+    /// Variables are shared as the source says, and the compiler infers nothing.
+    pub fn is_literal(&self) -> bool {
+        self.defaults == Defaults::Literal
     }
 
     pub fn is_routine(&self) -> bool {
@@ -93,7 +100,14 @@ fn setting(offload: &Offload, around: &Mapped) -> Setting {
         one_lane: size(&offload.lanes) == Some(Some(1))
             && size(&offload.workers).is_none_or(|workers| workers == Some(1)),
         default_present: offload.data.requires_present,
-        mapped: around.iter().cloned().chain(mapped_by(&offload.data)).collect(),
+        defaults: offload.defaults,
+        notation: offload.data.notation,
+        mapped: around
+            .iter()
+            .filter(|it| !offload.passes_by_value(&it.0))
+            .cloned()
+            .chain(mapped_by(&offload.data))
+            .collect(),
     }
 }
 
@@ -111,6 +125,8 @@ fn orphaned(procedure: &Procedure) -> Option<Setting> {
         gangs: None,
         one_lane: false,
         default_present: false,
+        defaults: if routine.needs_announcing { Defaults::Inferred } else { Defaults::Literal },
+        notation: if routine.needs_announcing { Notation::OpenAcc } else { Notation::OpenMp },
         mapped: Vec::new(),
     })
 }

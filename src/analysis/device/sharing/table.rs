@@ -111,6 +111,7 @@ impl RegionSharing {
             _ if self.setting.default_present && !is_scalar => {
                 (Level::Shared, Reason::Implicit("present"))
             }
+            _ if self.setting.is_literal() => (Level::Shared, Reason::Implicit("map(tofrom)")),
             _ => (Level::Shared, Reason::Implicit("copy")),
         }
     }
@@ -118,7 +119,9 @@ impl RegionSharing {
     fn level_within(&self, nest: Option<usize>) -> Level {
         let Some(at) = nest else { return Level::Gang };
         match (&self.trace.nests[at], Schedule::of(&self.trace, &self.setting, at)) {
-            (nest, _) if nest.levels.vector => Level::Thread,
+            (nest, _) if nest.levels.vector || nest.levels.worker && self.setting.is_literal() => {
+                Level::Thread
+            }
             (nest, _) if nest.levels.worker => Level::Worker,
             (_, Schedule { gangs: true, lanes: false, .. }) => Level::Gang,
             _ => Level::Iteration,

@@ -248,7 +248,7 @@ impl<'a> Lowerer<'a> {
             match lowercase(words.nth(1).unwrap_or_default()).as_str() {
                 "ignore_tkr" if line.sentinel == Sentinel::Compiler => self.ignore_types(line),
                 "declare" | "mirror" | "reflected" | "routine"
-                    if line.sentinel == Sentinel::Acc =>
+                    if line.sentinel == Sentinel::Acc || line.sentinel.is_offloading_openmp() =>
                 {
                     let parsed = parse_directive(line, &mut Unresolved, &mut Vec::new());
                     if let Parsed::Directive(directive) = parsed {
@@ -261,6 +261,25 @@ impl<'a> Lowerer<'a> {
     }
 
     fn gather_directive(&mut self, directive: Directive, line: &DirectiveLine) {
+        if directive.openmp().is_some() {
+            let (routine, before) = (directive.device_routine(), self.frame.table.routines.len());
+            for (name, residency) in directive.targeted() {
+                let block = lowercase(name.trim_matches(['/', ' ']));
+                let is_it = |(own, draft): &(&Name, &mut Draft)| match name.starts_with('/') {
+                    true => draft.common.as_ref() == Some(&block),
+                    false => **own == block,
+                };
+                for (_, draft) in self.frame.drafts.variables.iter_mut().filter(is_it) {
+                    draft.declared =
+                        Some(residency(draft.attributes.pointer || draft.attributes.allocatable));
+                }
+                self.frame.table.routines.push((Some(name.clone()), routine));
+            }
+            if self.frame.table.routines.len() == before {
+                self.frame.table.routines.push((None, routine));
+            }
+            return;
+        }
         if directive.kind == DirectiveKind::Routine {
             let routine = (directive.routine_name().cloned(), directive.device_routine());
             self.frame.table.routines.push(routine);

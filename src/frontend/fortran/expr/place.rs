@@ -178,6 +178,10 @@ impl Names for Lowerer<'_> {
         self.component(base, field, span)
     }
 
+    fn mappers(&self) -> Vec<String> {
+        self.units.index().fortran_mappers().to_vec()
+    }
+
     fn apply(&mut self, name: &str, args: Vec<Subscript>, span: Span) -> Expr {
         self.apply_in_clause(name, args, span)
     }

@@ -10,7 +10,7 @@ use crate::frontend::fortran::scope::Entity;
 use crate::frontend::fortran::syntax::{ERROR, Node};
 use crate::ir::{
     Expr, ExprKind, Independence, Label, Levels, Loop, LoopControl, ParallelLoop, Private,
-    ReductionOp, Sharing, Stmt, StmtKind, Storage, Symbol, SymbolRef, Type,
+    ReductionOp, SharedScalars, Sharing, Stmt, StmtKind, Storage, Symbol, SymbolRef, Type,
 };
 
 /// Fortran's highest rank.
@@ -52,11 +52,14 @@ impl<'a> Lowerer<'a> {
                 self.redeclare(index, ty.clone());
             }
         }
-        let (mut locals, mut privates) = (Vec::new(), Vec::new());
+        let (mut locals, mut privates, mut shared) = (Vec::new(), Vec::new(), Vec::new());
         for locality in statement.all("concurrent_locality") {
             let keyword = self.keyword(locality);
             if keyword == "reduce" {
                 privates.extend(self.reduced(locality));
+            }
+            for name in locality.all("identifier").filter(|_| keyword == "shared") {
+                shared.extend(self.expression(name).as_var().cloned());
             }
             for name in locality.all("identifier").filter(|_| keyword.starts_with("local")) {
                 let value = self.expression(name);
@@ -82,6 +85,8 @@ impl<'a> Lowerer<'a> {
                 depth: Some(header.all("concurrent_control").count()),
                 privates,
                 has_directive: false,
+                shared: SharedScalars::Listed(shared),
+                is_team: false,
             });
         }
         lowered

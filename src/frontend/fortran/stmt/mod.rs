@@ -1,5 +1,6 @@
 //! Lowers a body: its simple statements here, and its constructs in the modules below.
 
+mod concurrent;
 mod construct;
 mod io;
 mod jump;
@@ -40,6 +41,8 @@ pub struct Flow<'a> {
     constructs: Vec<Construct>,
     labels: u32,
     nesting: usize,
+    /// How many `target` regions or device routines are open.
+    targets: usize,
     /// How many of the unit's directives and statement labels have been placed.
     directives_done: usize,
     marks_done: usize,
@@ -56,7 +59,11 @@ struct Construct {
 impl<'a> Lowerer<'a> {
     pub fn procedure(mut self, scope: &Scope, tree: Option<&'a Tree>) -> Procedure {
         let mut procedure = Procedure::clone(&scope.signature);
-        self.flow = Some(Flow { result: scope.result.clone(), ..Flow::default() });
+        self.flow = Some(Flow {
+            result: scope.result.clone(),
+            targets: usize::from(procedure.routine.is_some_and(|it| !it.needs_announcing)),
+            ..Flow::default()
+        });
         let mut body = match tree {
             Some(tree) => {
                 self.skip_errors(tree);
@@ -76,6 +83,9 @@ impl<'a> Lowerer<'a> {
             &mut body,
         ));
         crate::frontend::jumps::structure(&mut body);
+        if procedure.routine.is_none() && procedure.side == crate::ir::Side::Host {
+            concurrent::offload(&mut body, self.units.index().stdpar(self.unit));
+        }
         if let Some(result) = &scope.result {
             let end = self.parts.extent.end;
             let span = self.text.code.span(end.saturating_sub(1)..end);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::MAX_NESTING;
 use crate::frontend::directive::{
     self, ClauseKind, Directive, DirectiveKind, DirectiveText, End, Names, Parsed, Role, attach,
-    closes, unmatched,
+    barrier, closes, drop_wait, unmatched,
 };
 use crate::frontend::fortran::builtin::LOGICAL;
 use crate::frontend::fortran::expr::opaque;
@@ -62,6 +62,14 @@ impl<'a> Lowerer<'a> {
             if self.is_continue(node) {
                 continue;
             }
+            // After a `block` construct, OpenMP needs no `end` directive.
+            if node.kind == "block_construct"
+                && sequence.out.is_empty()
+                && let Some(open) =
+                    sequence.open.last_mut().filter(|it| it.directive.openmp().is_some())
+            {
+                open.wants = Some(1);
+            }
             self.statement(node, &mut sequence.out);
             while let Some(wants) = sequence.open.last_mut().and_then(|open| open.wants.as_mut()) {
                 *wants -= 1;
@@ -96,8 +104,19 @@ impl<'a> Lowerer<'a> {
             let parsed = parse_directive(line, self, &mut remarks);
             self.remarks.append(&mut remarks);
             match parsed {
-                Parsed::Directive(directive) => self.open(sequence, directive),
-                Parsed::End(end) => self.end(sequence, end),
+                Parsed::Directive(directive) if self.flow().targets > 0 => {
+                    self.open(sequence, directive)
+                }
+                Parsed::Directive(directive) => {
+                    let kept = directive.on_host(Language::Fortran, || self.text.has_tasks());
+                    kept.into_iter().for_each(|it| self.open(sequence, it));
+                }
+                Parsed::End(end) => {
+                    self.end(sequence, end);
+                    if end.nowait && (self.flow().targets > 0 || end.kind.offloads()) {
+                        drop_wait(&mut sequence.out);
+                    }
+                }
                 Parsed::Nothing => {}
             }
         }
@@ -128,7 +147,11 @@ impl<'a> Lowerer<'a> {
             Role::Atomic => Some(1 + usize::from(directive.has(ClauseKind::Capture))),
             Role::Block => None,
             // The unit's own `routine` is in its signature. One that names a callee is kept here.
-            Role::Routine if !directive.has(ClauseKind::Routine) => return,
+            Role::Routine
+                if !directive.has(ClauseKind::Routine) || directive.openmp().is_some() =>
+            {
+                return;
+            }
             Role::Alone | Role::Routine => {
                 let kind = StmtKind::Command(Box::new(directive.command()));
                 sequence.out.push(Stmt { kind, span: directive.span });
@@ -140,6 +163,7 @@ impl<'a> Lowerer<'a> {
         }
         let flow = self.flow();
         flow.nesting += 1;
+        flow.targets += usize::from(directive.starts_target());
         let device_addresses = flow.device_addresses.len();
         for (_, item) in directive.items().filter(|(it, _)| it.kind == ClauseKind::UseDevice) {
             if let ExprKind::Var(symbol) | ExprKind::Member(_, symbol) = &item.variable().kind {
@@ -155,6 +179,7 @@ impl<'a> Lowerer<'a> {
     fn close(&mut self, sequence: &mut Sequence) -> Option<DirectiveKind> {
         let Open { directive, before, device_addresses, .. } = sequence.open.pop()?;
         self.flow().nesting -= 1;
+        self.flow().targets -= usize::from(directive.starts_target());
         self.flow().device_addresses.truncate(device_addresses);
         let (kind, body) = (directive.kind, std::mem::replace(&mut sequence.out, before));
         match rival_loop(&directive, &body) {
@@ -173,7 +198,7 @@ impl<'a> Lowerer<'a> {
     /// Closes the directives past the first `keep`, which got no end or no statement.
     fn abandon(&mut self, sequence: &mut Sequence, keep: usize) {
         while let Some(open) = sequence.open.get(keep..).and_then(<[Open]>::last) {
-            if open.wants.is_none() {
+            if open.wants.is_none() && open.directive.kind.offloads() {
                 self.remarks.push(unmatched(open.directive.kind, false, open.directive.span));
             }
             self.close(sequence);
@@ -193,6 +218,13 @@ impl<'a> Lowerer<'a> {
             Some(at) => {
                 self.abandon(sequence, at + 1);
                 self.close(sequence);
+            }
+            None if !end.kind.offloads() => {
+                let joins = matches!(end.kind, DirectiveKind::OpenMp(it) if it.joins_tasks());
+                sequence.out.extend(
+                    (joins && self.flow().targets == 0 && self.text.has_tasks())
+                        .then(|| barrier(end.span)),
+                );
             }
             None if sequence.may_end.contains(&end.kind) || end.kind == DirectiveKind::Loop => {}
             None => self.remarks.push(unmatched(end.kind, true, end.span)),

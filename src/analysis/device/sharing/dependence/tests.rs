@@ -101,6 +101,7 @@ fn sample(random: &mut fastrand::Rng, symbolic: bool) -> Sample {
             mode: Mode::Write,
             value: None,
             atomic: false,
+            order: Default::default(),
             loops: loops.clone(),
             guards: guards.into_iter().nth(random.usize(..8)).unwrap_or_default(),
             span: Span::default(),

@@ -32,16 +32,12 @@ impl Judge<'_> {
                 && (is_mapped || !access.steps.is_empty() || variable.symbol.ty.is_array())
         };
         let accesses: Vec<_> = accesses.iter().copied().filter(is_shared).collect();
-        let around = |access: &Use| {
-            gang_loops
-                .iter()
-                .copied()
-                .find(|nest| nest.indices.first().is_some_and(|id| access.loops.contains(id)))
-        };
+        let around = |access: &Use| gang_loops.iter().copied().find(|nest| access.is_in(nest));
         let placed: Vec<_> =
             distinct(&accesses)?.into_iter().map(|access| (access, around(access))).collect();
-        let several =
-            !gang_loops.is_empty() || self.setting.gangs.flatten().is_some_and(|gangs| gangs > 1);
+        let several = !gang_loops.is_empty()
+            || self.setting.is_literal() && self.setting.gangs.is_none()
+            || self.setting.gangs.flatten().is_some_and(|gangs| gangs > 1);
         let repeated = placed
             .iter()
             .find(|(access, nest)| several && nest.is_none() && self.changes_each_time(access));
@@ -65,6 +61,7 @@ impl Judge<'_> {
         matches!(access.mode, Mode::Update(Add | Mul | BitXor))
             && access.guards.is_empty()
             && !is_called
+            && !(self.setting.is_literal() && access.subscripts().any(|it| self.trace.has_data(it)))
     }
 
     fn across_loops(

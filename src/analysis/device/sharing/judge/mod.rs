@@ -4,6 +4,7 @@ mod aggregate;
 mod gangs;
 mod scalar;
 mod scatter;
+mod team;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -87,7 +88,9 @@ impl<'a> Judge<'a> {
         }
         for (part, accesses) in self.written_parts(&self.trace.uses) {
             if records.get(&part).is_none_or(|record| record.faulty.is_empty())
-                && let Some(hazard) = self.between_gangs(&part, &accesses)
+                && let Some(hazard) = self
+                    .between_gangs(&part, &accesses)
+                    .or_else(|| self.lost_scalar(&part, &accesses))
             {
                 Record::of(&mut records, &part, &accesses).verdict.hazards.push(hazard);
             }
@@ -103,7 +106,7 @@ impl<'a> Judge<'a> {
         let parts = self.written_parts(self.trace.uses_in(at));
         for (part, accesses) in self.joined(parts, at) {
             let variable = &self.trace.variables[part.0];
-            if !self.shares(variable, nest, schedule) {
+            if !self.shares(variable, at, schedule) {
                 let misused = self.private_total(at, &part, &accesses);
                 if let Some(hazard) = misused.or_else(|| self.wrong_operator(at, &part, &accesses))
                 {
@@ -116,7 +119,7 @@ impl<'a> Judge<'a> {
             if record.faulty.iter().any(is_inside) {
                 continue;
             }
-            let usage = Usage {
+            let usage = |accesses| Usage {
                 judge: self,
                 nest,
                 schedule,
@@ -125,11 +128,13 @@ impl<'a> Judge<'a> {
                 accesses,
                 stores_alike: OnceCell::new(),
             };
-            match usage.ruling() {
+            let whole = usage(accesses);
+            let ruling = if nest.is_team { whole.in_team(at, usage) } else { whole.ruling() };
+            match ruling {
                 Ruling::Safe => {}
                 Ruling::Doubt(cause) => {
                     record.verdict.doubt = Some(cause);
-                    record.verdict.may_be_scratch |= usage.may_be_scratch();
+                    record.verdict.may_be_scratch |= whole.may_be_scratch();
                 }
                 Ruling::Hazard(hazard) => record.blame(at, *hazard),
             }
@@ -190,13 +195,14 @@ impl<'a> Judge<'a> {
         joined
     }
 
-    fn shares(&self, variable: &Variable, nest: &Nest, schedule: Schedule) -> bool {
+    fn shares(&self, variable: &Variable, at: usize, schedule: Schedule) -> bool {
+        let nest = &self.trace.nests[self.trace.team_of(at).unwrap_or(at)];
         let is_per_gang = variable.home != Home::Outside && variable.owner.is_none();
         let is_in_routine = self.setting.is_routine() && variable.symbol.storage == Storage::Local;
         let is_combined = matches!(
             variable.home,
             Home::Clause { kind: Sharing::Reduction(_), on_construct: true, .. }
-        );
+        ) && !(self.setting.is_literal() && nest.levels.worker);
         variable.depth <= nest.depth
             && !is_combined
             && (schedule.lanes || !is_per_gang && !is_in_routine)
@@ -255,7 +261,14 @@ fn summary(accesses: &[&Use]) -> Verdict {
 fn distinct<'a>(accesses: &[&'a Use]) -> Option<Vec<&'a Use>> {
     let mut seen = rustc_hash::FxHashSet::default();
     let is_new = |access: &&'a Use| {
-        seen.insert((&access.steps, access.mode, access.atomic, &access.loops, &access.guards))
+        seen.insert((
+            &access.steps,
+            access.mode,
+            access.atomic,
+            &access.loops,
+            &access.guards,
+            &access.order,
+        ))
     };
     let distinct: Vec<_> = accesses.iter().copied().filter(is_new).collect();
     (distinct.len() <= MOST_ACCESSES).then_some(distinct)
@@ -275,7 +288,10 @@ impl<'a> Usage<'a> {
             {
                 Ruling::Doubt("declaration not found")
             }
-            () if is_whole && is_scalar => self.read_apart().unwrap_or_else(|| self.scalar()),
+            () if is_whole && is_scalar => self
+                .read_apart()
+                .or_else(|| self.under_two_locks())
+                .unwrap_or_else(|| self.scalar()),
             () if self.accesses.len() > MOST_MENTIONS => Ruling::Doubt("too many accesses"),
             () => self.read_apart().unwrap_or_else(|| self.aggregate()),
         }
@@ -319,13 +335,16 @@ impl<'a> Usage<'a> {
     }
 
     fn ask(&self, left: &Use, right: &Use) -> Answer {
+        if !self.schedule.gangs && left.shares_lock(right) {
+            return Answer::Apart;
+        }
         let parallel: Vec<(u64, u64)> = self.nest.indices.iter().map(|id| (*id, *id)).collect();
         // Between collapsed loops there may be statements that only the outer ones enclose.
         let parallel: Vec<_> = parallel
             .into_iter()
             .filter(|(id, _)| left.loops.contains(id) && right.loops.contains(id))
             .collect();
-        let common = left.loops.get(..self.nest.depth).unwrap_or_default();
+        let common = &self.common_loops(left, right);
         Question {
             trace: self.judge.trace,
             left,

@@ -5,7 +5,9 @@ use crate::analysis::device::inputs::Source;
 use crate::analysis::device::sharing::dependence::{Answer, Condition, Meeting};
 use crate::analysis::device::sharing::hazard::{Hazard, Kind, Shared};
 use crate::analysis::device::sharing::liveness::Later;
+use crate::analysis::device::trace::Code;
 use crate::analysis::device::uses::{Home, Mode, Use};
+use crate::evidence::Doubt;
 use crate::ir::{Execution, ReductionOp, Sharing, Space, Storage};
 use crate::source::Compiler;
 
@@ -37,6 +39,32 @@ impl Judge<'_> {
             self.trace.nests[nest].directive,
             first,
         ))
+    }
+
+    /// A result in a scalar of which the region has only a copy.
+    pub(super) fn lost_scalar(&self, part: &Part, accesses: &[&Use]) -> Option<Hazard> {
+        let (variable, Code::Region(region)) = (&self.trace.variables[part.0], &self.trace.code)
+        else {
+            return None;
+        };
+        let symbol = &variable.symbol;
+        let write =
+            accesses.iter().find(|it| it.writes() && (it.call.is_none() || it.by_reference))?;
+        // A scratch value is read in the region after it is set.
+        let is_result = accesses.last().is_some_and(|it| it.writes());
+        if variable.home != Home::Outside || !region.offload.passes_by_value(symbol) || !is_result {
+            return None;
+        }
+        let read = match self.liveness.after(self.setting.span, symbol) {
+            Later::Read(span) => span,
+            Later::Escapes if symbol.storage == Storage::Parameter => symbol.span,
+            _ => return None,
+        };
+        let evidence = Doubt::assuming("the host wants the value that the region sets").into();
+        Some(Hazard {
+            evidence,
+            ..self.hazard(Kind::Lost { read }, part, self.setting.span, write)
+        })
     }
 
     /// A `reduction` whose operator is not the one that all of its updates have.
@@ -141,7 +169,9 @@ impl Usage<'_> {
         let Some(why) = why else { return Ruling::Safe };
         let assumption = match why {
             Shared::GlobalInCallee => None,
-            Shared::InClause(..) => Some("the compiler does not keep the value in a register"),
+            Shared::InClause(..) | Shared::ByDefault => {
+                Some("the compiler does not keep the value in a register")
+            }
             _ => Some("NVHPC builds this, and does not privatise it"),
         };
         self.flag(Kind::Scratch(why), write, read, Some(meeting), assumption)
@@ -166,7 +196,12 @@ impl Usage<'_> {
         if let Some((kind, span)) = clause {
             return Some(Shared::InClause(kind, span));
         }
-        if self.judge.compiler == Compiler::Gcc && !setting.is(Execution::Automatic) {
+        if self.schedule.lanes && self.nest.shared.contains(symbol) {
+            return Some(Shared::ByDefault);
+        }
+        if setting.is_literal()
+            || self.judge.compiler == Compiler::Gcc && !setting.is(Execution::Automatic)
+        {
             return None;
         }
         let is_listed = matches!(self.variable.home, Home::Clause { .. } | Home::Declared);
@@ -207,6 +242,7 @@ impl Usage<'_> {
         }
         let setting = self.judge.setting;
         let is_lost = setting.is(Execution::Redundant)
+            && !setting.is_literal()
             && self.variable.home == Home::Outside
             && setting.clause_for(&self.variable.symbol).is_none()
             && self.variable.symbol.space == Space::Host
@@ -227,7 +263,8 @@ impl Usage<'_> {
 
     fn accumulator(&self, write: &Use, meeting: Meeting) -> Ruling {
         let Mode::Update(op) = write.mode else { return Ruling::Safe };
-        let inferable = self.writes().all(|one| one.call.is_none());
+        let inferable =
+            !self.judge.setting.is_literal() && self.writes().all(|one| one.call.is_none());
         let is_listed = matches!(
             self.variable.home,
             Home::Clause { kind: Sharing::FirstPrivate | Sharing::Private, .. }

@@ -1,0 +1,133 @@
+//! Judges what the threads of a team do between two of its barriers, and under its locks.
+
+use super::{Ruling, Usage, distinct};
+use crate::analysis::device::sharing::dependence::{Answer, Condition, Question};
+use crate::analysis::device::sharing::hazard::Kind;
+use crate::analysis::device::uses::{Mode, Nest, Use};
+
+/// At most this many pairs of accesses are compared for one variable.
+const MOST_PAIRS: usize = 200;
+
+impl<'a> Usage<'a> {
+    /// The loops whose trip is the same for both: those around the nest, and those that hold a team's barrier.
+    pub(super) fn common_loops(&self, left: &Use, right: &Use) -> Vec<u64> {
+        let (outer, rest) = left.loops.split_at(self.nest.depth.min(left.loops.len()));
+        let keeps_step = |id: &&u64| {
+            self.nest.is_team && right.loops.contains(id) && self.phases(**id).is_some()
+        };
+        outer.iter().chain(rest.iter().skip(1).filter(keeps_step)).copied().collect()
+    }
+
+    fn phases(&self, trip: u64) -> Option<(u32, u32)> {
+        self.judge.trace.loops.get(&trip)?.phases
+    }
+
+    /// The loops that the team shares out are judged by themselves, and here only against the rest.
+    pub(super) fn in_team<'u>(
+        &self,
+        team: usize,
+        usage: impl Fn(Vec<&'a Use>) -> Usage<'u>,
+    ) -> Ruling {
+        let trace = self.judge.trace;
+        let shared_out = trace.descendants(team).filter(|at| trace.team_of(*at).is_some());
+        let shared_out: Vec<_> = shared_out.map(|at| &trace.nests[at]).collect();
+        let own = self
+            .accesses
+            .iter()
+            .copied()
+            .filter(|it| !shared_out.iter().any(|nest| it.is_in(nest)));
+        let (own, mut doubt) = (own.collect::<Vec<_>>(), None);
+        for phase in own
+            .chunk_by(|a, b| a.order.phase == b.order.phase)
+            .filter(|it| it.iter().any(|it| it.writes()))
+        {
+            match usage(phase.to_vec()).ruling() {
+                Ruling::Safe => {}
+                Ruling::Doubt(cause) => doubt = Some(cause),
+                Ruling::Hazard(mut hazard) => {
+                    let is_apart = hazard
+                        .other
+                        .as_ref()
+                        .is_some_and(|it| it.statement != hazard.write.statement);
+                    if hazard.kind == Kind::Dependence && is_apart {
+                        hazard.kind = Kind::Unordered;
+                    }
+                    return Ruling::Hazard(hazard);
+                }
+            }
+        }
+        let unordered =
+            self.unordered(&shared_out).filter(|_| trace.complete && !self.nest.unclear);
+        unordered.or(doubt.map(Ruling::Doubt)).unwrap_or(Ruling::Safe)
+    }
+
+    fn unordered(&self, shared_out: &[&Nest]) -> Option<Ruling> {
+        let accesses = distinct(&self.accesses)?;
+        let around = |access: &Use| shared_out.iter().copied().find(|nest| access.is_in(nest));
+        let writes = accesses.iter().filter(|it| it.writes());
+        let pairs = writes.flat_map(|write| accesses.iter().map(move |other| (*write, *other)));
+        let may_race = |(write, other): &(&Use, &Use)| {
+            let is_one_loop =
+                around(write).zip(around(other)).is_some_and(|(a, b)| std::ptr::eq(a, b));
+            let is_harmless = write.atomic && other.atomic
+                || write.shares_lock(other)
+                || (write.mode, other.mode) == (Mode::Write, Mode::Write)
+                    && write.value == other.value;
+            let is_unordered =
+                write.order.phase == other.order.phase || self.wraps_around(write, other).is_some();
+            is_unordered
+                && !is_one_loop
+                && !is_harmless
+                && write.statement != other.statement
+                && other.mode != Mode::Unknown
+        };
+        pairs.filter(may_race).take(MOST_PAIRS).find_map(|(write, other)| {
+            // Loops of one shape may give each thread the same iterations.
+            let (left, right) = around(write).zip(around(other)).unwrap_or((self.nest, self.nest));
+            let parallel: Vec<_> =
+                left.indices.iter().copied().zip(right.indices.iter().copied()).collect();
+            let encloses =
+                parallel.iter().all(|(a, b)| write.loops.contains(a) && other.loops.contains(b));
+            let mut common = self.common_loops(write, other);
+            common.retain(|it| Some(*it) != self.wraps_around(write, other));
+            let (trace, effort) = (self.judge.trace, &self.judge.effort);
+            let question = Question {
+                trace,
+                left: write,
+                right: other,
+                common: &common,
+                parallel: &parallel,
+                effort,
+            };
+            match (encloses && !effort.is_spent()).then(|| question.answer())? {
+                Answer::Meet(meeting) if meeting.condition <= Condition::Measured => {
+                    Some(self.flag(Kind::Unordered, write, Some(other), Some(meeting), None))
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// The loop in which one follows the last barrier of a trip, and the other precedes the next trip's first.
+    fn wraps_around(&self, a: &Use, b: &Use) -> Option<u64> {
+        let ends = (a.order.phase.min(b.order.phase), a.order.phase.max(b.order.phase));
+        let mut inner = a.loops.iter().skip(self.nest.depth + 1).filter(|it| b.loops.contains(it));
+        let trip = *inner.find(|it| self.phases(**it) == Some(ends))?;
+        // Which trips meet is not asked, so the elements must be the same in all of them.
+        let moves = a
+            .subscripts()
+            .chain(b.subscripts())
+            .any(|it| self.judge.trace.varies_with(it, &[trip]));
+        (!moves).then_some(trip)
+    }
+
+    /// Updates that each hold a lock, but not the same one.
+    pub(super) fn under_two_locks(&self) -> Option<Ruling> {
+        let first = self.writes().find(|it| !it.order.locks.is_empty() && !self.schedule.gangs)?;
+        let other = self
+            .writes()
+            .find(|it| !it.shares_lock(first) && matches!(it.mode, Mode::Update(_)))?;
+        let Answer::Meet(meeting) = self.ask(first, other) else { return None };
+        Some(self.flag(Kind::Update, first, Some(other), Some(meeting), None))
+    }
+}

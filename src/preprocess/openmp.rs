@@ -1,0 +1,113 @@
+//! Tells the OpenMP directives that offload from the host's, and a project's builds from each other.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use rayon::prelude::*;
+
+use super::token::split_word;
+use crate::source::Sources;
+
+/// What an OpenMP directive has to do with the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// It starts a `target` region.
+    Code,
+    /// It moves or declares data or procedures, or ends a construct.
+    Other,
+    Mapper,
+    /// It says that host and device share all memory.
+    SharedMemory,
+    /// It concerns the device only if it stands in device code.
+    None,
+}
+
+impl Target {
+    /// `text` follows `omp`.
+    pub(super) fn of(text: &str) -> Self {
+        let text: String = text.split_whitespace().collect::<String>().to_ascii_lowercase();
+        let starts = |text: &str, words: &[&str]| words.iter().any(|it| text.starts_with(it));
+        match text.strip_prefix("target") {
+            Some(rest) if starts(rest, &["data", "enterdata", "exitdata", "update"]) => Self::Other,
+            Some(_) => Self::Code,
+            None if text.starts_with("requires") && text.contains("unified_shared_memory") => {
+                Self::SharedMemory
+            }
+            None if starts(&text, &["endtarget", "declaretarget", "begindeclaretarget"]) => {
+                Self::Other
+            }
+            None if text.starts_with("declaremapper") => Self::Mapper,
+            None => Self::None,
+        }
+    }
+}
+
+/// Whether this reads as the start of an offloading directive without its sentinel.
+pub fn is_target_text(text: &str) -> bool {
+    let (first, rest) = split_word(text.trim_start());
+    let (second, rest) = split_word(rest.trim_start());
+    let is = |words: &[&str]| words.iter().any(|it| second.eq_ignore_ascii_case(it));
+    first.eq_ignore_ascii_case("target")
+        && (is(&["teams", "parallel"])
+            || is(&["data", "enter", "exit", "update", "map"]) && rest.contains('('))
+}
+
+/// The directives that a project's sources have, in any branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Notations {
+    pub openacc: bool,
+    pub openmp: bool,
+    /// Both mark the same code somewhere, so each is for a build of its own.
+    pub are_rivals: bool,
+}
+
+const OPENMP_MARKS: &[&str] =
+    &["omp target", "OMP TARGET", "OMP target", "omp TARGET", "(target teams"];
+const OPENACC_MARKS: &[&str] = &["$acc ", "$ACC ", "pragma acc "];
+
+static MARKS: LazyLock<[Option<AhoCorasick>; 2]> =
+    LazyLock::new(|| [OPENACC_MARKS, OPENMP_MARKS].map(|marks| AhoCorasick::new(marks).ok()));
+
+impl Notations {
+    pub fn of(sources: &Sources) -> Self {
+        let texts: Vec<&str> = sources.iter().map(|(_, file)| file.text.as_str()).collect();
+        let has =
+            |which: usize, text: &str| MARKS[which].as_ref().is_some_and(|it| it.is_match(text));
+        let offloading: Vec<_> = texts.par_iter().filter(|text| has(1, text)).collect();
+        Self {
+            openacc: texts.iter().any(|text| has(0, text)),
+            openmp: !offloading.is_empty(),
+            are_rivals: offloading.par_iter().any(|text| has(0, text) && has_twins(text)),
+        }
+    }
+}
+
+/// Whether a directive of each kind does the same thing, with no statement between them.
+fn has_twins(text: &str) -> bool {
+    let (mut open, mut is_continued) = ([[false; 2]; 2], false);
+    for line in text.lines().map(str::trim) {
+        let is_part = std::mem::replace(&mut is_continued, line.ends_with('\\'));
+        let rest = match line.strip_prefix('#') {
+            Some(rest) => rest.trim_start().strip_prefix("pragma").unwrap_or_default(),
+            None if line.get(1..2) == Some("$") => &line[2..],
+            None if is_part || line.is_empty() || line.starts_with(['!', '/']) => continue,
+            None => {
+                open = Default::default();
+                continue;
+            }
+        };
+        let (sentinel, rest) = split_word(rest.trim_start());
+        let name = split_word(rest.trim_start()).0.to_ascii_lowercase();
+        let (side, starts_code) = match (sentinel.to_ascii_lowercase().as_str(), name.as_str()) {
+            ("acc", "parallel" | "kernels" | "serial") => (0, true),
+            ("acc", "data" | "enter" | "exit" | "update") => (0, false),
+            ("omp", "target") => (1, Target::of(rest) == Target::Code),
+            _ => continue,
+        };
+        open[side][usize::from(starts_code)] = true;
+        if open[1 - side][usize::from(starts_code)] {
+            return true;
+        }
+    }
+    false
+}
