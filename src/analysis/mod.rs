@@ -11,4 +11,5 @@ pub mod misdirected;
 pub mod route;
 pub mod safety;
 pub mod site;
+pub mod unsent;
 mod unset;

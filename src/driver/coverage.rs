@@ -156,6 +156,7 @@ pub fn account(
     let is_in_region = |span: &&Span| {
         let before = regions.0.range(..=(span.file, span.start)).next_back();
         matches!(before, Some((_, (_, Status::Lowered(region)))) if region.whole.contains(**span))
+            || regions.key(**span).is_some()
     };
     summary.concurrent_loops = written
         .iter()

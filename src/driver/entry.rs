@@ -11,6 +11,7 @@ use crate::analysis::device::MOST_INSTANCES;
 use crate::analysis::device::traced::Traced;
 use crate::analysis::host::Look;
 use crate::analysis::site::Site;
+use crate::analysis::unsent::is_resident_scalar;
 use crate::finding::Finding;
 use crate::index::{UnitId, is_gpu_library};
 use crate::ir::{
@@ -154,6 +155,12 @@ impl Entry {
             answers.checks.extend(checks.map(|check| (rule.name, check)));
         }
         answers.findings.extend(apply_filters(&context, findings));
+        let is_wanted = |it: &AcrossCalls| {
+            covers(it.used) && request.rules.iter().any(|rule| rule.name == it.finding.rule)
+        };
+        answers
+            .across_calls
+            .extend(across_calls::check_globals(&context).into_iter().filter(is_wanted));
         answers.is_whole = context.is_whole();
         if answers.is_whole && !context.trace().is_sampled {
             let untaken = context.trace().branches.iter().filter(|it| !it.1 && covers(*it.0));
@@ -263,6 +270,7 @@ fn has_accelerator_code(procedure: &Procedure) -> bool {
         || !procedure.remarks.is_empty();
     walk_stmts(&procedure.body, &mut |stmt| {
         found |= stmt.directive().is_some() || matches!(stmt.kind, StmtKind::Launch(_));
+        found |= matches!(&stmt.kind, StmtKind::Assign { target, .. } if target.as_var().is_some_and(is_resident_scalar));
     });
     walk_exprs(&procedure.body, &mut |expr| {
         found |= match &expr.kind {

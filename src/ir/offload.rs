@@ -68,6 +68,8 @@ pub struct ParallelLoop {
     pub shared: SharedScalars,
     /// Its iterations are the threads of a team. They meet at barriers, and share out the parallel loops inside.
     pub is_team: bool,
+    /// Its iterations are the teams of a region that shares out its work by hand.
+    pub is_league: bool,
 }
 
 /// The scalars of which a loop's iterations have one copy, though each of them sets it first.
@@ -203,6 +205,8 @@ pub enum MapAction {
     Update {
         to_host: bool,
         must_be_present: bool,
+        /// The source has no way to say that it may be absent, so it is taken to be there.
+        is_expected: bool,
     },
     /// In the construct, the name stands for the device's copy.
     UseDeviceCopy {

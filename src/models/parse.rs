@@ -235,9 +235,11 @@ fn effect(words: &str) -> Option<Effect> {
         ("free", word) => Effect::Free(Some(space(word)?)),
         ("copyout", detail @ ("" | "finalize")) => release(Copies::Once, detail),
         ("delete", detail @ ("" | "finalize")) => release(Copies::Never, detail),
-        ("update", side @ ("host" | "device")) => {
-            Effect::Map(MapAction::Update { to_host: side == "host", must_be_present: true })
-        }
+        ("update", side @ ("host" | "device")) => Effect::Map(MapAction::Update {
+            to_host: side == "host",
+            must_be_present: true,
+            is_expected: false,
+        }),
         ("atomic", detail @ ("" | "lock")) => Effect::Atomic { may_lock: detail == "lock" },
         (word, "") => SIMPLE_EFFECTS.iter().find(|(name, _)| *name == word)?.1,
         _ => return None,

@@ -174,6 +174,8 @@ pub(super) fn names(condition: &str) -> impl Iterator<Item = &str> {
 struct Survey<'a> {
     conditionals: Vec<Conditional>,
     defined: Vec<&'a str>,
+    /// The others: those that it defines as nothing, under a test of switches that is no include guard.
+    relayed: Vec<&'a str>,
     /// The macros that it defines as one other name, under no condition.
     aliases: Vec<(&'a str, &'a str)>,
     tested: Vec<String>,
@@ -195,7 +197,11 @@ impl<'a> Survey<'a> {
     }
 
     fn define(&mut self, definition: &'a Macro, under: Option<&Branch>) {
-        self.defined.push(&definition.name);
+        let is_relayed = definition.body.is_empty()
+            && definition.parameters.is_none()
+            && under
+                .is_some_and(|it| !it.condition.contains('!') && it.condition.contains("defined"));
+        if is_relayed { &mut self.relayed } else { &mut self.defined }.push(&definition.name);
         if let ([word], None, None) = (&definition.body[..], &definition.parameters, under) {
             self.aliases.extend(names(&word.text).next().map(|it| (&*definition.name, it)));
         }
@@ -332,6 +338,9 @@ pub fn infer(project: &Preprocessor) -> Switches {
         defined: surveys.iter().flat_map(|survey| survey.defined.iter().copied()).collect(),
         ..Choice::default()
     };
+    // Where a project has OpenMP beside another back end, a header often turns one switch into another.
+    let relayed = surveys.iter().flat_map(|survey| &survey.relayed);
+    choice.defined.extend(relayed.filter(|_| !project.switches.notations.openmp));
     // Macros for both sentinels mark each loop twice, for two builds. OpenACC's is taken.
     let both = surveys.iter().filter(|survey| survey.defines_acc_sentinel);
     let rivals: Vec<&str> = both.flat_map(|it| &it.cuf_switches).map(|name| &**name).collect();

@@ -44,6 +44,10 @@ impl Program<'_> {
                     None => self.bound_c_function(call, from),
                 }
             }
+            // A namespace that no header shows is not the global one.
+            (Target::External { interface: None, .. }, Language::C) if call.qualifier.is_some() => {
+                None
+            }
             (&Target::External { from, interface }, Language::C) => {
                 let in_fortran = || {
                     self.procedure(ProcedureId {

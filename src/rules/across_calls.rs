@@ -4,7 +4,10 @@ use super::advice::Advice;
 use super::filters::{in_dormant_code, tests_of_separate_memory};
 use super::{Context, route};
 use crate::analysis::flow::{Event, Fault, Kind, faults, route_of};
+use crate::analysis::unsent::unsent_writes;
+use crate::evidence::Doubt;
 use crate::finding::Finding;
+use crate::ir::SymbolRef;
 use crate::solve::Sym;
 use crate::source::Span;
 
@@ -35,6 +38,33 @@ pub fn check(context: &Context) -> Vec<AcrossCalls> {
         cause: fault.cause.map(|it| it.at),
     };
     faults.into_iter().zip(findings).map(word).collect()
+}
+
+/// C has no summaries, so only what no code of the project does is known there.
+pub fn check_globals(context: &Context) -> Vec<AcrossCalls> {
+    let advice = Advice(context.program.notation(context.procedure));
+    let word = |(symbol, at): (&SymbolRef, Span)| {
+        let name = symbol.name.as_str();
+        let message = format!(
+            "the host sets `{name}`, which has a copy on the device, and nothing ever sends it there"
+        );
+        let finding = Finding::new(Doubt::assuming("device code reads it"), at, name, message)
+            .help(format!("add {} after this change", advice.send(name)))
+            .related(
+                symbol.declared.map(|it| it.span),
+                "the device's copy keeps its initial value",
+            );
+        let finding = Finding { rule: "stale-device-data", ..finding };
+        AcrossCalls {
+            finding,
+            used: at,
+            cause: Some(at),
+            call: None,
+            branch: None,
+            is_joined: false,
+        }
+    };
+    unsent_writes(context.program, context.procedure).into_iter().map(word).collect()
 }
 
 impl AcrossCalls {
@@ -68,6 +98,15 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
             format!("add {} between the device's write and this read", advice.fetch(&name)),
             "the device writes it",
             "the host reads it here",
+        ),
+        (Kind::HostNewer, None) if used.clause.is_some() => (
+            "stale-device-data",
+            format!(
+                "this puts the older device copy of `{name}` over the values that the host has just computed"
+            ),
+            format!("to send them instead, use {}", advice.send(&name)),
+            "the host writes it",
+            "it is fetched here",
         ),
         (Kind::HostNewer, None) if cause.as_ref().is_some_and(|it| it.at == used.through) => (
             "stale-device-data",

@@ -15,11 +15,12 @@ fn word(race: &Race) -> Option<Finding> {
     let hazard = race.hazard;
     let (name, meeting) = (&hazard.name, hazard.meeting.as_ref()?);
     let [writer, other] = &meeting.iterations;
-    let what = if hazard.symbol.ty.is_number() {
-        format!("the value of `{name}`")
-    } else {
-        format!("an element of `{name}`")
-    };
+    let what =
+        if hazard.symbol.ty.is_number() || hazard.symbol.ty.is_pointer() && hazard.write.is_whole {
+            format!("the value of `{name}`")
+        } else {
+            format!("an element of `{name}`")
+        };
     match hazard.kind {
         Kind::Dependence => {
             let verb = if meeting.left_first { "writes" } else { "overwrites" };
@@ -28,6 +29,12 @@ fn word(race: &Race) -> Option<Finding> {
             let help = match race.region.execution() {
                 Some(Execution::Grid) => {
                     "leave this loop out of the `kernel do`, or write to a second array"
+                }
+                _ if race.advice().is_openmp()
+                    && hazard.write.is_whole
+                    && hazard.symbol.ty.is_pointer() =>
+                {
+                    "all threads share this pointer: step a local copy of it instead"
                 }
                 _ if race.is_team() => {
                     "read the old values first, then put a `barrier`, then write the new ones"

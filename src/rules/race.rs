@@ -115,9 +115,13 @@ impl Race<'_> {
         }
     }
 
-    /// The iterations are the threads of a team.
+    /// The iterations are the threads of a team, or the teams.
     pub fn is_team(&self) -> bool {
-        self.region.trace.nests.iter().any(|it| it.is_team && it.directive == self.hazard.directive)
+        self.region
+            .trace
+            .nests
+            .iter()
+            .any(|it| (it.is_team || it.is_league) && it.directive == self.hazard.directive)
     }
 
     /// Repairs the finding with a clause, which is offered as safe if `is_proved`.

@@ -46,6 +46,8 @@ pub struct Nest {
     pub shared: SharedScalars,
     /// Its iterations are the threads of a team.
     pub is_team: bool,
+    /// They are the teams.
+    pub is_league: bool,
     /// The program promises that its iterations may run at once.
     pub independent: bool,
     /// It is left to the compiler whether they do.

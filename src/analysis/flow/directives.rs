@@ -303,8 +303,15 @@ impl Reader<'_> {
                 Track::doing(Deeds::CLAUSE).ending(&[HostNewer, Mapped])
             }
             MapAction::Release { .. } => copied(Deeds::FETCH).ending(&[Mapped]),
-            MapAction::Update { to_host, must_be_present } => {
-                let mut track = if must_be_present { needed(event) } else { Track::default() };
+            MapAction::Update { to_host, must_be_present, is_expected } => {
+                let mut track =
+                    if must_be_present { needed(event.clone()) } else { Track::default() };
+                if is_expected && !must_be_present {
+                    track = track.causing(Mapped, event.clone());
+                }
+                if to_host && item.as_var().is_some() {
+                    track = track.using(HostNewer, event);
+                }
                 track.then(copied(if to_host { Deeds::FETCH } else { Deeds::SEND }), &mut drop);
                 track
             }

@@ -178,6 +178,15 @@ fn is_in_gpu_build(program: &Program, procedure: &Procedure, place: &Place, kind
 fn is_firm(program: &Program, place: &Place, meeting: &Meeting) -> bool {
     let Meeting { cause, used, .. } = meeting;
     let is_apart = used.when.iter().any(|it| cause.when.iter().all(|other| other != it));
+    // Values that are only cleared or created are meant to be replaced by a fetch.
+    if meeting.kind == Kind::HostNewer && used.clause.is_some() {
+        return cause.clause.is_none()
+            && !cause.is_reset
+            && !cause.is_veiled
+            && !used.is_veiled
+            && !is_apart
+            && used.call.is_none();
+    }
     let cures = match meeting.kind {
         Kind::DeviceNewer => Deeds::FETCH,
         Kind::HostNewer => Deeds::SEND.and(Deeds::DEVICE_WRITE),
@@ -200,7 +209,11 @@ fn never_sent(program: &Program, place: &Place) -> Option<Entry> {
         return None;
     }
     let all = census::entry(program, symbol);
-    let starts_unset = |it: Residency| it.action.to_device() == Copies::Never;
+    // A module's variable is copied when the program starts, before the host has set it.
+    let starts_unset = |it: Residency| {
+        it.action.to_device() == Copies::Never
+            || !place.is_dynamic() && place.root().storage == Storage::Global
+    };
     let is_mapped = all.deeds.any(Deeds::MAP)
         || place.is_declared() && place.root().declared.is_some_and(starts_unset);
     let is_set = all.deeds.any(SETS_DEVICE_COPY.and(Deeds::COPY_IN));

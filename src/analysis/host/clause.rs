@@ -211,7 +211,9 @@ impl Machine<'_> {
             MapAction::Release { all, .. } => {
                 self.exit(item, if all { Counter::Final } else { Counter::Dynamic });
             }
-            MapAction::Update { to_host, must_be_present } => {
+            MapAction::Update { to_host, must_be_present, is_expected } => {
+                let must_be_present =
+                    must_be_present || is_expected && !self.is_absent(view.object);
                 self.update(item, to_host, !must_be_present);
             }
             MapAction::UseDeviceCopy { must_be_present } => {

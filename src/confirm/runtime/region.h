@@ -6,7 +6,7 @@ enum Spread { OVER_GRID, OVER_GANGS, OVER_LEADERS, OVER_LANES, OVER_TEAM, IN_TUR
 
 ACL_FN void enter_region(Thread& t) {
     t.levels[0] = {mix(0, t.trial.step), t.gang(), GANGS, 0};
-    t.depth = 1;
+    t.depth = 1, t.team_number = t.gang(), t.team_count = t.gangs();
 }
 
 // Evaluates `compute` in the first lane, and hands the result to all lanes.

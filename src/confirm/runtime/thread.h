@@ -43,7 +43,7 @@ struct Thread : Position {
     int depth = 0;
     Long steps = 0;
     // Its OpenMP team: how many threads it has, if any, and which of the levels stands for it.
-    Long team_size = 0;
+    Long team_size = 0, team_number = 0, team_count = 1;
     int team_level = 0, locks_held = 0;
     Word* locks = nullptr;
     Word gang_loops = 0, lane_loops = 0, serial_loops = 0, barriers = 0, rounds = 0, unseen_calls = 0;

@@ -55,6 +55,7 @@ impl Translator<'_> {
         };
         let may_spread = |callee: &Arc<Procedure>| callee.routine.is_some_and(|it| it.levels.any());
         parallel.is_team
+            || parallel.is_league
             || parallel.is_independent()
                 && !self.variant.is_serial
                 && (self.uses_gangs(parallel.levels) || self.uses_lanes(parallel.levels))
@@ -165,6 +166,9 @@ impl Translator<'_> {
                 ("OVER_TEAM", Mode::Thread, SAMPLE_OVER_THREADS)
             }
             Mode::Thread => ("IN_TURN", Mode::Thread, SAMPLE_OVER_THREADS),
+            Mode::Team { .. } if directive.is_league => {
+                ("OVER_GANGS", Mode::Team { gangs: false }, SAMPLE_OVER_GANGS)
+            }
             Mode::Team { gangs } if !gangs || !self.may_use_gangs(stmt) => {
                 ("OVER_LANES", Mode::Thread, SAMPLE_OVER_THREADS)
             }
@@ -224,6 +228,10 @@ impl Translator<'_> {
             for (axis, level) in levels.iter().enumerate() {
                 let value = format!("({}){name}.index[{axis}]", this.spell(&level.index.ty)?);
                 code += &this.scope.bind(level.index, Form::Value, &value);
+                if directive.is_league {
+                    code +=
+                        &format!("t.team_number = {value}, t.team_count = {name}.ranges[0].all;\n");
+                }
             }
             code += &this.explicit_privates(&privates)?;
             code += &this.implicit_privates(&sharing.private, body)?;

@@ -69,8 +69,8 @@ impl Translator<'_> {
             Effect::ThreadNumber => if is_for_threads { "thread_number(t)" } else { "0" }.into(),
             Effect::TeamSize if call.name.contains("max") => "(int)t.lanes()".into(),
             Effect::TeamSize => if is_for_threads { "team_size(t)" } else { "1" }.into(),
-            Effect::TeamNumber => "(int)t.gang()".into(),
-            Effect::TeamCount => "(int)t.gangs()".into(),
+            Effect::TeamNumber => "(int)t.team_number".into(),
+            Effect::TeamCount => "(int)t.team_count".into(),
             Effect::Lock | Effect::Unlock => {
                 let name = call
                     .args

@@ -56,6 +56,7 @@ impl Directive {
             has_directive: true,
             shared: SharedScalars::NONE,
             is_team: false,
+            is_league: false,
         }
     }
 
@@ -212,9 +213,11 @@ impl Directive {
             Copy | CopyIn | CopyOut | ClauseKind::Create => hold(IfAbsent::Allocate),
             ClauseKind::Present => hold(IfAbsent::Fail),
             ClauseKind::NoCreate => hold(IfAbsent::UseHostCopy),
-            UpdateSelf | ClauseKind::UpdateDevice => {
-                MapAction::Update { to_host: clause.kind == UpdateSelf, must_be_present }
-            }
+            UpdateSelf | ClauseKind::UpdateDevice => MapAction::Update {
+                to_host: clause.kind == UpdateSelf,
+                must_be_present,
+                is_expected: false,
+            },
             ClauseKind::UseDevice => MapAction::UseDeviceCopy { must_be_present },
             ClauseKind::DevicePtr => MapAction::IsDeviceAddress,
             ClauseKind::DeviceResident | ClauseKind::Link => MapAction::DeviceResident,

@@ -74,7 +74,10 @@ impl BuildFacts {
 
     /// The nearest folder that has a say decides.
     pub fn flags(&self, file: &Path) -> Flags {
-        self.nearest(file).map_or_else(Flags::default, |it| it.0)
+        let flags = self.nearest(file).map_or_else(Flags::default, |it| it.0);
+        // A configuration further up may pass its flags to a makefile's template.
+        let mut above = file.ancestors().filter_map(|folder| self.flags.get(folder));
+        Flags { stdpar: file.is_relative() && above.any(|it| it.0.stdpar), ..flags }
     }
 
     /// The same, with a build file that says so.

@@ -32,7 +32,7 @@ impl Machine<'_> {
             Effect::ThreadNumber => return self.thread_number(),
             Effect::TeamSize => return self.team_size(),
             Effect::TeamNumber => return self.team_number(),
-            Effect::TeamCount => return Value::Int(super::team::chosen("omp_get_num_teams()")),
+            Effect::TeamCount => return self.team_count(),
             Effect::Lock => self.set_lock(call, true),
             Effect::Unlock => self.set_lock(call, false),
             Effect::Inquiry => return self.inquiry(call, expr),

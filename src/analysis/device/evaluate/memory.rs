@@ -41,7 +41,9 @@ impl Machine<'_> {
             expr.as_var().map_or(expr.ty.is_pointer(), |it| is_pointer(it, self.language));
         let (value, path) = match place {
             Place::Slot(slot) => {
-                (self.slot_value(&slot), is_address.then(|| self.slot_path(&slot)).flatten())
+                let value =
+                    self.left_by_team(&slot, expr).unwrap_or_else(|| self.slot_value(&slot));
+                (value, is_address.then(|| self.slot_path(&slot)).flatten())
             }
             Place::Elsewhere(value) => (value, None),
             Place::Memory(view) => {
@@ -82,14 +84,15 @@ impl Machine<'_> {
         taint.objects |= Taint::object_bit(view.object);
         taint.rounded = false;
         taint.computed |= changes;
-        taint.murky |= object.kind == ObjectKind::Private;
+        let trips = self.trips_seen_by(view.path.as_ref().map(|it| it.variable));
+        taint.murky |= object.kind == ObjectKind::Private && trips.len() == self.trips.len();
         // What a pointer that was loaded leads to varies as the pointer does.
         if let Some(pointer) = self.pointers.get(&view.object) {
             taint.add_loops(&pointer.loops);
         }
         if changes {
-            self.trips.iter().for_each(|trip| taint.add_source(&index_input(*trip)));
-            taint.add_loops(&self.trips);
+            trips.iter().for_each(|trip| taint.add_source(&index_input(*trip)));
+            taint.add_loops(&trips);
         } else {
             taint.origin = Source::Table(view.object);
         }

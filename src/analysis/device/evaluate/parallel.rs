@@ -18,6 +18,11 @@ pub struct Nesting {
     /// How many more loops the last directive binds, and the next of them.
     more: usize,
     next: Option<*const Loop>,
+    /// The trip counters that stand for OpenMP's thread and team numbers.
+    pub team: Option<u64>,
+    pub league: Option<u64>,
+    /// Some loop around may be spread over threads.
+    pub has_threads: bool,
 }
 
 /// A name that a clause has given a new copy.
@@ -52,7 +57,15 @@ impl Machine<'_> {
             let more = parallel.map_or(outer.more, |it| it.depth.unwrap_or(1)).saturating_sub(1);
             let next = inner_loop(&nest.body).map(std::ptr::from_ref);
             let own = parallel.filter(|_| !self.dry).map(|it| self.new_nest(it));
-            self.nesting_at = Nesting { nest: own.or(outer.nest), more, next };
+            self.nesting_at = Nesting {
+                nest: own.or(outer.nest),
+                more,
+                next,
+                team: parallel.is_some_and(|it| it.is_team).then_some(trip).or(outer.team),
+                league: parallel.is_some_and(|it| it.is_league).then_some(trip).or(outer.league),
+                has_threads: outer.has_threads
+                    || parallel.is_some_and(|it| it.levels.worker || !it.levels.any()),
+            };
             if let Some(at) = self.nesting_at.nest.filter(|_| !self.dry) {
                 self.trace.nests[at].indices.push(trip);
                 self.trace.nests[at].unclear |= matches!(nest.control, LoopControl::While { .. });
@@ -80,6 +93,7 @@ impl Machine<'_> {
             levels: parallel.levels,
             shared: parallel.shared.clone(),
             is_team: parallel.is_team,
+            is_league: parallel.is_league,
             independent: parallel.is_independent(),
             automatic: parallel.independence == Independence::Automatic,
             in_callee: self.depth() > 0,

@@ -16,7 +16,7 @@ const FIRST_HOLE: u64 = 1 << 61;
 
 #[derive(Clone, Debug)]
 pub struct Path {
-    variable: usize,
+    pub variable: usize,
     steps: Vec<Selector>,
     /// How many dimensions are left to subscript. Each has a [`hole`] in the steps.
     rank: usize,

@@ -1,15 +1,15 @@
 //! The threads of an OpenMP team: their numbers, their barriers and their locks.
 
 use super::Machine;
-use super::value::{Value, key_of};
+use super::value::{Slot, Value, key_of};
 use crate::analysis::device::inputs::Taint;
 use crate::analysis::device::trace::{Code, index_input};
 use crate::analysis::device::uses::Nest;
-use crate::ir::{Call, ExprKind, Name, Stmt};
+use crate::ir::{Call, Expr, ExprKind, Name, Stmt};
 use crate::solve::{Origin, Sym};
 
 /// A count that the runtime chooses.
-pub fn chosen(name: &str) -> Sym {
+fn chosen(name: &str) -> Sym {
     Sym::input(key_of(name), name.into(), Origin::Caller)
 }
 
@@ -20,40 +20,83 @@ impl Machine<'_> {
         all.map(|at| &self.trace.nests[at])
     }
 
-    /// The trip counter of the loop that stands for the team's threads.
-    fn team(&self) -> Option<u64> {
-        self.nests_around().find(|it| it.is_team)?.indices.first().copied()
+    fn count_of(&self, trip: Option<u64>, otherwise: &str) -> Value {
+        let counted = trip.and_then(|trip| self.trace.loops.get(&trip)?.counted.as_ref());
+        Value::Int(counted.map_or_else(|| chosen(otherwise), |it| &it.last + 1))
     }
 
     pub(super) fn thread_number(&mut self) -> Value {
-        // A dry pass does not keep track of the nests that it enters.
-        let is_known =
-            matches!(self.trace.code, Code::Region(_)) && (!self.dry || self.trips.is_empty());
-        let has_threads = self.nests_around().any(|it| it.levels.worker || !it.levels.any());
-        match self.team() {
+        let is_alone = matches!(self.trace.code, Code::Region(_)) && !self.nesting_at.has_threads;
+        match self.nesting_at.team {
             Some(trip) => Value::Int(index_input(trip)),
-            None if is_known && !has_threads => Value::Int(0.into()),
+            None if is_alone => Value::Int(0.into()),
             None => self.unknown(Taint::murky()),
         }
     }
 
-    pub(super) fn team_size(&mut self) -> Value {
-        let threads = self.team().and_then(|trip| self.trace.loops.get(&trip)?.counted.as_ref());
-        Value::Int(threads.map_or_else(|| chosen("omp_get_num_threads()"), |it| &it.last + 1))
+    pub(super) fn team_size(&self) -> Value {
+        self.count_of(self.nesting_at.team, "omp_get_num_threads()")
     }
 
-    /// It is the same throughout an iteration of the loop that the teams share out.
+    pub(super) fn team_count(&self) -> Value {
+        self.count_of(self.nesting_at.league, "omp_get_num_teams()")
+    }
+
+    /// It is the same throughout an iteration of a loop that the teams share out.
     pub(super) fn team_number(&mut self) -> Value {
+        if let Some(trip) = self.nesting_at.league {
+            return Value::Int(index_input(trip));
+        }
         let shared_out = self.nests_around().filter(|it| it.levels.gang || !it.levels.any());
         let loops: Vec<u64> = shared_out.flat_map(|it| it.indices.clone()).collect();
-        let id = key_of(("team", &loops));
+        Value::Int(self.same_for_threads(
+            key_of(("team", &loops)),
+            "omp_get_team_num()".into(),
+            loops,
+        ))
+    }
+
+    fn same_for_threads(&mut self, id: u64, name: Name, loops: Vec<u64>) -> Sym {
         let sources = loops.iter().map(|it| index_input(*it)).collect();
         self.trace.unknowns.insert(id, Taint { loops, sources, ..Taint::computed() });
-        Value::Int(Sym::input(id, "omp_get_team_num()".into(), Origin::Caller))
+        Sym::input(id, name, Origin::Caller)
+    }
+
+    /// The trips in which a variable may hold different values. All threads see the same in one that they share.
+    pub(super) fn trips_seen_by(&self, variable: Option<usize>) -> Vec<u64> {
+        let depth = variable.map(|at| self.trace.variables[at].depth);
+        let is_shared = |at: usize, trip: &u64| {
+            Some(*trip) == self.nesting_at.team && depth.is_some_and(|it| it <= at)
+        };
+        self.trips
+            .iter()
+            .enumerate()
+            .filter(|(at, trip)| !is_shared(*at, trip))
+            .map(|it| *it.1)
+            .collect()
+    }
+
+    /// A shared scalar that some thread has set before the last barrier.
+    pub(super) fn left_by_team(&mut self, slot: &Slot, expr: &Expr) -> Option<Value> {
+        let team =
+            self.nesting_at.team.filter(|_| expr.ty.is_number() && slot.fields.is_empty())?;
+        let variable = *self.copies.get(&slot.key)?;
+        let last = self
+            .trace
+            .uses
+            .iter()
+            .rev()
+            .take_while(|it| it.loops.contains(&team))
+            .find(|it| it.variable == variable && it.writes())?;
+        let loops = self.trips_seen_by(Some(variable));
+        let is_settled = last.order.phase < self.order.phase && !loops.contains(&team);
+        let (id, name) =
+            (key_of(("shared", variable, last.order.phase)), expr.spell(self.language).into());
+        is_settled.then(|| Value::Int(self.same_for_threads(id, name, loops)))
     }
 
     pub(super) fn next_phase(&mut self) {
-        self.order.phase += u32::from(!self.dry && self.team().is_some());
+        self.order.phase += u32::from(!self.dry && self.nesting_at.team.is_some());
     }
 
     pub(super) fn locked(&mut self, name: &Name, body: &[Stmt]) {

@@ -114,6 +114,8 @@ pub struct Touch {
     pub span: Span,
     pub statement: Span,
     pub writes: bool,
+    /// It concerns the variable itself, and no element or member.
+    pub is_whole: bool,
     /// Its thread holds a lock.
     pub is_locked: bool,
     /// The region's call that leads to it.
@@ -134,6 +136,7 @@ impl From<&Use> for Touch {
             span,
             statement,
             writes: access.writes(),
+            is_whole: access.steps.is_empty(),
             is_locked: !access.order.locks.is_empty(),
             call,
         }

@@ -110,12 +110,29 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> 
     let (mut local_types, partners) = (Vec::new(), tokens.partners());
     for (at, token) in tokens.0.iter().enumerate() {
         match token.text {
+            // The grammar has no `decltype(x){0}`. Its value stands for it.
+            "decltype" => {
+                let close = partners.get(at + 1).copied().flatten();
+                let open = close
+                    .map(|it| it + 1)
+                    .filter(|it| tokens.text(*it) == "{" && tokens.text(it + 1) != "}");
+                let is_operand =
+                    matches!(tokens.before(at), "=" | "(" | "," | "return" | "<" | "+" | "-" | "*");
+                if let Some((open, end)) = open
+                    .and_then(|it| Some((it, partners[it]?)))
+                    .filter(|it| is_operand && tokens.0[it.1].start < code.len())
+                {
+                    blank(code, token.start..tokens.0[open].start);
+                    (code[tokens.0[open].start], code[tokens.0[end].start]) = (b'(', b')');
+                }
+            }
             "using" => local_types.push(tokens.text(at + 1)),
             "typedef" => {
                 let end = (at..at + SIGHT).find(|&at| tokens.text(at) == ";");
                 local_types.extend(end.map(|end| tokens.before(end)));
             }
 
+            "(" if tokens.before(at) == "decltype" => {}
             "(" if partners[at].is_some_and(|close| looks_like_cast(tokens, at, close))
                 && !TYPE_WORDS.contains(&tokens.text(at + 1))
                 && meaning(tokens.text(at + 1)) != Meaning::Type

@@ -100,7 +100,7 @@ fn runtime_call(name: &str, span: Span) -> Expr {
     Expr::new(ExprKind::Call(Box::new(call)), Type::INT, span)
 }
 
-fn last_thread(count: Expr) -> Expr {
+fn last_number(count: Expr) -> Expr {
     let one = Expr::int(1, count.span);
     Expr::binary(BinaryOp::Sub, count, one, Type::INT)
 }
@@ -165,6 +165,14 @@ fn compute(
         limit_teams(&mut body, limit);
         offload.lanes = vec![Expr::int(1, directive.span)];
     }
+    if leaves.teams && works_by_team_number(&body) {
+        let count = offload
+            .gangs
+            .first()
+            .cloned()
+            .unwrap_or_else(|| runtime_call("omp_get_num_teams", directive.span));
+        body = vec![league(directive.span, count, body, span)];
+    }
     if leaves.target {
         map_implicitly(directive, &mut offload, results, &body);
     }
@@ -182,30 +190,75 @@ fn joined(mut parallel: ParallelLoop, own: Option<ParallelLoop>) -> ParallelLoop
 
 /// A loop over the threads of a team.
 fn team(directive: &Directive, privates: Vec<Private>, body: Vec<Stmt>, span: Span) -> Stmt {
-    let at = directive.span;
-    let (id, storage) = (SymbolId::of(("thread", at)), Storage::Temporary);
+    let count = directive.clause(ClauseKind::NumThreads).and_then(|it| it.args.last().cloned());
+    let count = count.unwrap_or_else(|| runtime_call(UNLIMITED, directive.span));
+    let levels = Levels { worker: true, ..Levels::default() };
+    let parallel = ParallelLoop {
+        privates,
+        shared: SharedScalars::All,
+        is_team: true,
+        ..members(directive.span, levels)
+    };
+    loop_over("thread", count, parallel, body, span)
+}
+
+/// A loop over the teams.
+fn league(directive: Span, count: Expr, body: Vec<Stmt>, span: Span) -> Stmt {
+    let parallel = ParallelLoop {
+        is_league: true,
+        ..members(directive, Levels { gang: true, ..Levels::default() })
+    };
+    loop_over("team", count, parallel, body, span)
+}
+
+fn works_by_team_number(body: &[Stmt]) -> bool {
+    let (mut asks, mut distributes) = (false, false);
+    walk_exprs(body, &mut |expr| {
+        asks |= expr.as_call().is_some_and(|it| it.name.eq_ignore_ascii_case("omp_get_team_num"))
+    });
+    walk_stmts(body, &mut |stmt| {
+        let StmtKind::Loop(nest) = &stmt.kind else { return };
+        distributes |= nest.parallel.as_ref().is_some_and(|it| it.levels.gang || !it.levels.any());
+    });
+    asks && !distributes
+}
+
+fn members(span: Span, levels: Levels) -> ParallelLoop {
+    ParallelLoop {
+        span,
+        independence: Independence::Stated,
+        levels,
+        depth: Some(1),
+        privates: Vec::new(),
+        has_directive: true,
+        shared: SharedScalars::NONE,
+        is_team: false,
+        is_league: false,
+    }
+}
+
+fn loop_over(
+    name: &'static str,
+    count: Expr,
+    parallel: ParallelLoop,
+    body: Vec<Stmt>,
+    span: Span,
+) -> Stmt {
+    let (at, storage) = (parallel.span, Storage::Temporary);
     let index = Arc::new(Symbol {
-        id,
-        name: "thread".into(),
+        id: SymbolId::of((name, at)),
+        name: name.into(),
         ty: Type::INT,
         storage,
         span,
         ..Symbol::default()
     });
-    let count = directive.clause(ClauseKind::NumThreads).and_then(|it| it.args.last().cloned());
-    let last = last_thread(count.unwrap_or_else(|| runtime_call(UNLIMITED, at)));
-    let parallel = ParallelLoop {
-        span: at,
-        independence: Independence::Stated,
-        levels: Levels { worker: true, ..Levels::default() },
-        depth: Some(1),
-        privates,
-        has_directive: true,
-        shared: SharedScalars::All,
-        is_team: true,
+    let control = LoopControl::Counted {
+        index,
+        first: Expr::int(0, at),
+        last: last_number(count),
+        step: Expr::int(1, at),
     };
-    let control =
-        LoopControl::Counted { index, first: Expr::int(0, at), last, step: Expr::int(1, at) };
     Stmt {
         kind: StmtKind::Loop(Box::new(Loop {
             label: NO_LABEL,
@@ -224,7 +277,7 @@ fn limit_teams(body: &mut [Stmt], limit: &Expr) {
                 (&nest.parallel, &mut nest.control)
             && last.any(|it| it.as_call().is_some_and(|call| call.name == UNLIMITED))
         {
-            *last = last_thread(limit.clone());
+            *last = last_number(limit.clone());
         }
         bodies(stmt).into_iter().flatten().for_each(|inner| limit_teams(inner, limit));
     }

@@ -43,9 +43,11 @@ impl Clause {
             }
             (Copy | CopyIn | CopyOut | Create, Construct::EnterData) => hold(Copies::Never),
             (Copy | CopyIn | CopyOut | Create, _) => hold(to_host),
-            (UpdateDevice | UpdateSelf, _) => {
-                MapAction::Update { to_host: self.kind == UpdateSelf, must_be_present }
-            }
+            (UpdateDevice | UpdateSelf, _) => MapAction::Update {
+                to_host: self.kind == UpdateSelf,
+                must_be_present,
+                is_expected: true,
+            },
             (ClauseKind::UseDevice, _) => MapAction::UseDeviceCopy { must_be_present: true },
             (ClauseKind::DevicePtr, _) => MapAction::IsDeviceAddress,
             (ClauseKind::Link, _) => MapAction::DeviceResident,
@@ -161,6 +163,7 @@ impl Directive {
             has_directive: true,
             shared: if has_threads { SharedScalars::All } else { SharedScalars::NONE },
             is_team: false,
+            is_league: false,
         }
     }
 

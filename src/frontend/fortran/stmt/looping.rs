@@ -87,6 +87,7 @@ impl<'a> Lowerer<'a> {
                 has_directive: false,
                 shared: SharedScalars::Listed(shared),
                 is_team: false,
+                is_league: false,
             });
         }
         lowered

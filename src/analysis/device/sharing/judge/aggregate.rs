@@ -108,6 +108,12 @@ impl Usage<'_> {
         if self.all_store_alike() {
             return Ruling::Safe;
         }
+        if meeting.stores_alike
+            && self.judge.setting.is_literal()
+            && (self.nest.is_team || self.nest.is_league)
+        {
+            return Ruling::Doubt("may store one value");
+        }
         let is_set_before = before.iter().filter(overlaps).any(|one| one.mode != Mode::Read);
         if let Some(read) =
             before.iter().filter(is_read).find(same_place).filter(|_| !is_set_before)

@@ -14,6 +14,7 @@ use super::hazard::{Hazard, Kind, Touch, Verdict};
 use super::liveness::{Later, Liveness};
 use super::schedule::Schedule;
 use super::setting::Setting;
+use crate::analysis::device::inputs::Source;
 use crate::analysis::device::trace::Trace;
 use crate::analysis::device::uses::{Home, Mode, Nest, Use, Variable};
 use crate::evidence::{Doubt, Evidence};
@@ -361,7 +362,20 @@ impl<'a> Usage<'a> {
     }
 
     fn stores_varying(&self, write: &Use) -> bool {
-        write.mode != Mode::Write || write.value.as_ref().is_none_or(|value| self.varies(value))
+        let inner =
+            write.loops.get(self.nest.depth + self.nest.indices.len()..).unwrap_or_default();
+        // A test of the iteration's own data may pick the trip of an inner loop whose value is stored.
+        let is_picked = |value: &Sym| {
+            let picks = |trip: &u64| {
+                let follows = |it: &Sym| self.judge.trace.varies_with(it, &[*trip]);
+                follows(value)
+                    && !write.subscripts().any(follows)
+                    && write.guards.iter().any(follows)
+            };
+            inner.iter().any(picks) && write.guards.iter().any(|it| self.has(it, Source::is_data))
+        };
+        write.mode != Mode::Write
+            || write.value.as_ref().is_none_or(|it| self.varies(it) || is_picked(it))
     }
 
     /// What happens to the value that the nest leaves behind.

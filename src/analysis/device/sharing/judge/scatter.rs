@@ -140,7 +140,8 @@ impl Usage<'_> {
             .any(|(_, id)| self.judge.trace.loops_of(id).iter().any(|it| inner.contains(it)));
         let together = other.guards.iter().all(|guard| update.guards.contains(guard));
         !mine.is_empty()
-            && mine != theirs
+            // An entry that both have may be the offset of the iteration's own block.
+            && !mine.iter().any(|it| theirs.contains(it))
             && together
             && !self.judge.effort.is_spent()
             && update.may_overlap(other)

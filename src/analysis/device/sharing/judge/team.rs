@@ -71,6 +71,9 @@ impl<'a> Usage<'a> {
                 around(write).zip(around(other)).is_some_and(|(a, b)| std::ptr::eq(a, b));
             let is_harmless = write.atomic && other.atomic
                 || write.shares_lock(other)
+                || self.is_repeated_by_all(write)
+                    && write.span.start < other.span.start
+                    && write.order.phase == other.order.phase
                 || (write.mode, other.mode) == (Mode::Write, Mode::Write)
                     && write.value == other.value;
             let is_unordered =
@@ -100,12 +103,22 @@ impl<'a> Usage<'a> {
                 effort,
             };
             match (encloses && !effort.is_spent()).then(|| question.answer())? {
-                Answer::Meet(meeting) if meeting.condition <= Condition::Measured => {
+                Answer::Meet(meeting)
+                    if meeting.condition == Condition::None
+                    // Perhaps only one thread passes a test that guards both.
+                    || meeting.condition == Condition::Measured && other.guards.is_empty() =>
+                {
                     Some(self.flag(Kind::Unordered, write, Some(other), Some(meeting), None))
                 }
                 _ => None,
             }
         })
+    }
+
+    /// Each thread makes the same store, and so has seen its value whatever the others do.
+    fn is_repeated_by_all(&self, write: &Use) -> bool {
+        !self.stores_varying(write)
+            && !write.subscripts().chain(&write.guards).any(|it| self.varies(it))
     }
 
     /// The loop in which one follows the last barrier of a trip, and the other precedes the next trip's first.
