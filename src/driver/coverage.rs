@@ -161,7 +161,10 @@ pub fn account(
     summary.concurrent_loops = written
         .iter()
         .flat_map(|written| &written.concurrent_loops)
-        .filter(|it| !is_in_region(it))
+        .filter(|it| {
+            !is_in_region(it)
+                && !program.settings.offloads_concurrent_loops(&program.sources.get(it.file).path)
+        })
         .count();
     summary.regions = regions.0.len();
     for (span, status) in regions.0.into_values() {

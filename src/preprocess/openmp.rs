@@ -61,8 +61,15 @@ pub struct Notations {
     pub are_rivals: bool,
 }
 
-const OPENMP_MARKS: &[&str] =
-    &["omp target", "OMP TARGET", "OMP target", "omp TARGET", "(target teams"];
+const OPENMP_MARKS: &[&str] = &[
+    "omp target",
+    "OMP TARGET",
+    "OMP target",
+    "omp TARGET",
+    "omp declare target",
+    "OMP DECLARE TARGET",
+    "(target teams",
+];
 const OPENACC_MARKS: &[&str] = &["$acc ", "$ACC ", "pragma acc "];
 
 static MARKS: LazyLock<[Option<AhoCorasick>; 2]> =

@@ -47,6 +47,9 @@ pub fn tests_of_separate_memory(context: &Context, findings: Vec<Finding>) -> Ve
                 probes.push(variable);
                 tests.push(stmt.span);
             }
+            withheld.extend(
+                overwritten_on_purpose(stmt).into_iter().map(|it| (host.span, host.language, it)),
+            );
             withheld
                 .extend(switched_off(stmt).into_iter().map(|it| (host.span, host.language, it)));
             if let StmtKind::If { condition, .. } = &stmt.kind
@@ -81,6 +84,14 @@ fn probe(stmt: &Stmt) -> Option<&SymbolRef> {
     };
     let is_literal = |it: &Expr| constant(it).is_some() || matches!(it.kind, ExprKind::Bool(_));
     target.root().filter(|_| is_literal(value.without_casts()) && !target.ty.is_array())
+}
+
+/// The variables of a data construct in which the host does nothing but store constants.
+fn overwritten_on_purpose(stmt: &Stmt) -> Vec<&Expr> {
+    let StmtKind::Data { data, body } = &stmt.kind else { return Vec::new() };
+    let stores_constant = |it: &Stmt| matches!(&it.kind, StmtKind::Assign { value, .. } if constant(value.without_casts()).is_some());
+    let is_test = !body.is_empty() && body.iter().all(stores_constant);
+    data.maps.iter().filter(|_| is_test).map(|map| &map.place).collect()
 }
 
 /// The variables of an `update` whose condition is false in the source.

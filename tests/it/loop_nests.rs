@@ -1,4 +1,4 @@
-//! Seeded random OpenACC programs, each with one region that is free of races.
+//! Seeded random programs, each with one region that is free of races.
 
 use fastrand::Rng;
 
@@ -147,4 +147,31 @@ pub fn program(dialect: Dialect, seed: u64) -> String {
     let body = expand(BODY[side], side, 0, &mut random);
     let body = if dialect == Dialect::Fortran { folded(&body) } else { body };
     PROGRAM[side].replace('@', &NESTS[seed as usize % NESTS.len()][side].replace('@', &body))
+}
+
+/// Each OpenACC directive of the programs above, and its OpenMP form in Fortran and in C.
+const OPENMP: &[(&str, Both)] = &[
+    ("acc parallel loop gang", ["omp target teams distribute private(row)"; 2]),
+    (
+        "acc parallel loop",
+        [
+            "omp target teams distribute parallel do private(row, t, m)",
+            "omp target teams distribute parallel for private(row, t, m)",
+        ],
+    ),
+    ("acc loop vector", ["omp parallel do private(t, m)", "omp parallel for private(t, m)"]),
+    ("acc atomic", ["omp atomic"; 2]),
+    ("copy(bins)", ["map(bins)"; 2]),
+    ("!$acc routine seq", ["!$omp declare target"; 2]),
+    ("#pragma acc routine seq\n", [""; 2]),
+];
+
+pub fn openmp_program(dialect: Dialect, seed: u64) -> String {
+    let respell =
+        |text: String, (old, new): &(&str, Both)| text.replace(old, new[dialect as usize]);
+    let text = OPENMP.iter().fold(program(dialect, seed), respell);
+    match dialect {
+        Dialect::Fortran => text.replace(" reduction(+:total)", " &\n!$omp reduction(+:total)"),
+        Dialect::C => text,
+    }
 }

@@ -26,6 +26,7 @@ mod listing;
 mod loop_nests;
 mod map;
 mod metamorphic;
+mod openmp;
 mod oracle;
 mod pages;
 mod ranges;

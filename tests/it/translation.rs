@@ -4,7 +4,7 @@
 use std::fs;
 
 use crate::fixtures::cases;
-use crate::loop_nests::{Dialect, program};
+use crate::loop_nests::{Dialect, openmp_program, program};
 use crate::support::{Project, Run, assert_none, files_under, installed};
 
 struct Variable {
@@ -112,7 +112,11 @@ fn run_reference(project: &Project, region: &Region, sources: &[String]) -> Opti
         project
             .command(compiler[0])
             .args(&compiler[1..])
-            .args(["-fopenacc", "-foffload=disable", "-w"])
+            .args([
+                if inside.contains("omp target") { "-fopenmp" } else { "-fopenacc" },
+                "-foffload=disable",
+                "-w",
+            ])
             .args(sources)
             .args(["-lm", "-o", "reference"]),
     );
@@ -199,7 +203,11 @@ fn the_openacc_fixtures_compute_what_gcc_does() {
     assert!(compared >= 20, "only {compared} regions could be compared");
 }
 
-fn random_nests_compute_what_gcc_does(dialect: Dialect, file: &str) {
+fn random_nests_compute_what_gcc_does(
+    program: fn(Dialect, u64) -> String,
+    dialect: Dialect,
+    file: &str,
+) {
     let seeds = std::env::var("NESTS").map_or(6, |count| count.parse().unwrap());
     for seed in (0..seeds).take_while(|_| has_compilers()) {
         let source = program(dialect, seed);
@@ -213,10 +221,20 @@ fn random_nests_compute_what_gcc_does(dialect: Dialect, file: &str) {
 
 #[test]
 fn random_fortran_nests_compute_what_gfortran_does() {
-    random_nests_compute_what_gcc_does(Dialect::Fortran, "main.f90");
+    random_nests_compute_what_gcc_does(program, Dialect::Fortran, "main.f90");
 }
 
 #[test]
 fn random_c_nests_compute_what_gcc_does() {
-    random_nests_compute_what_gcc_does(Dialect::C, "main.c");
+    random_nests_compute_what_gcc_does(program, Dialect::C, "main.c");
+}
+
+#[test]
+fn random_openmp_nests_compute_what_gfortran_does() {
+    random_nests_compute_what_gcc_does(openmp_program, Dialect::Fortran, "main.f90");
+}
+
+#[test]
+fn random_openmp_nests_compute_what_gcc_does() {
+    random_nests_compute_what_gcc_does(openmp_program, Dialect::C, "main.c");
 }

@@ -182,6 +182,9 @@ fn is_firm(program: &Program, place: &Place, meeting: &Meeting) -> bool {
     if meeting.kind == Kind::HostNewer && used.clause.is_some() {
         return cause.clause.is_none()
             && !cause.is_reset
+            && !cause.is_fill
+            // A wrapper of a library often picks the side by itself.
+            && !cause.is_in_library
             && !cause.is_veiled
             && !used.is_veiled
             && !is_apart

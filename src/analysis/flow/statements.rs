@@ -292,6 +292,20 @@ impl<'a> Reader<'a> {
                             host_write(Event { is_reset, ..self.event(target) }),
                         )
                     }
+                    false
+                        if target.as_var().is_some()
+                            && target.ty.is_array()
+                            && matches!(
+                                value.without_casts().kind,
+                                ExprKind::Int(_) | ExprKind::Real(_)
+                            ) =>
+                    {
+                        self.apply(
+                            out,
+                            target,
+                            host_write(Event { is_fill: true, ..self.event(target) }),
+                        )
+                    }
                     false => self.write(out, target),
                 }
                 self.values.assign(target, value);

@@ -32,6 +32,8 @@ pub struct Event {
     pub is_in_place: bool,
     /// It stores a constant in a scalar.
     pub is_reset: bool,
+    /// It gives all of an array one literal value.
+    pub is_fill: bool,
     /// A library makes the access, and may know what to do with a device address.
     pub is_in_library: bool,
     /// A directive in the same code has put the variable on the device before.
@@ -103,6 +105,7 @@ impl Event {
             is_named: true,
             is_in_place: false,
             is_reset: false,
+            is_fill: false,
             follows_entry: false,
             is_in_library: false,
         }

@@ -1,5 +1,9 @@
 //! Function declarations and their signatures.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -268,18 +272,24 @@ impl<'a> Lowerer<'a> {
 
     fn is_same_function(&mut self, old: FunctionId, new: FunctionId) -> bool {
         let [a, b] = [old, new].map(|id| &self.functions[id.0]);
-        let is_const =
-            |function: &Function| function.head.is_some_and(|head| head.has_word("const"));
-        let template_size =
-            |function: &Function| function.template.map(|list| list.children().len());
         if a.body().is_some() && b.body().is_some() {
             return false;
         }
-        !self.cpp
-            || (is_const(a) == is_const(b)
-                && template_size(a) == template_size(b)
-                && a.parameter_nodes().len() == b.parameter_nodes().len()
-                && self.spell_parameters(old) == self.spell_parameters(new))
+        !self.cpp || self.overload_key(old) == self.overload_key(new)
+    }
+
+    /// What tells a function from its overloads. It is kept, since a name may have hundreds.
+    fn overload_key(&mut self, id: FunctionId) -> u64 {
+        if let Some(key) = self.overload_keys.get(&id.0) {
+            return *key;
+        }
+        let function = &self.functions[id.0];
+        let is_const = function.head.is_some_and(|head| head.has_word("const"));
+        let sizes =
+            (function.template.map(|list| list.children().len()), function.parameter_nodes().len());
+        let key = FxBuildHasher.hash_one((is_const, sizes, self.spell_parameters(id)));
+        self.overload_keys.insert(id.0, key);
+        key
     }
 
     /// Makes `old` the function that both declare, and leaves `new` unused.

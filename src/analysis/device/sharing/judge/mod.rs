@@ -9,7 +9,7 @@ mod team;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::dependence::{Answer, Condition, Effort, Meeting, Question};
+use super::dependence::{Answer, Condition, Effort, Meeting};
 use super::hazard::{Hazard, Kind, Touch, Verdict};
 use super::liveness::{Later, Liveness};
 use super::schedule::Schedule;
@@ -345,16 +345,7 @@ impl<'a> Usage<'a> {
             .into_iter()
             .filter(|(id, _)| left.loops.contains(id) && right.loops.contains(id))
             .collect();
-        let common = &self.common_loops(left, right);
-        Question {
-            trace: self.judge.trace,
-            left,
-            right,
-            common,
-            parallel: &parallel,
-            effort: &self.judge.effort,
-        }
-        .answer()
+        self.answer(left, right, &self.common_loops(left, right), &parallel)
     }
 
     fn varies(&self, value: &Sym) -> bool {

@@ -3,8 +3,12 @@
 use super::{Ruling, Usage, distinct};
 use crate::analysis::device::sharing::dependence::{Answer, Condition, Question};
 use crate::analysis::device::sharing::hazard::Kind;
+use crate::analysis::device::trace::index_input;
 use crate::analysis::device::uses::{Mode, Nest, Use};
+use crate::solve::Sym;
 
+/// What a team of unknown size is taken to have at least: one warp.
+const SMALLEST_TEAM: i64 = 32;
 /// At most this many pairs of accesses are compared for one variable.
 const MOST_PAIRS: usize = 200;
 
@@ -16,6 +20,52 @@ impl<'a> Usage<'a> {
             self.nest.is_team && right.loops.contains(id) && self.phases(**id).is_some()
         };
         outer.iter().chain(rest.iter().skip(1).filter(keeps_step)).copied().collect()
+    }
+
+    /// Asks whether they meet. In a team, only a meeting that any run would have counts.
+    pub(super) fn answer(
+        &self,
+        left: &Use,
+        right: &Use,
+        common: &[u64],
+        parallel: &[(u64, u64)],
+    ) -> Answer {
+        let (trace, effort) = (self.judge.trace, &self.judge.effort);
+        let ask = |left, right| Question { trace, left, right, common, parallel, effort }.answer();
+        let answer = ask(left, right);
+        let (Answer::Meet(_), true, Some(thread)) =
+            (&answer, self.nest.is_team, self.nest.indices.first())
+        else {
+            return answer;
+        };
+        if self.needs_certain_trip(left, right) || self.needs_certain_trip(right, left) {
+            return Answer::Undecided;
+        }
+        if trace.loops[thread].counted.as_ref().is_some_and(|it| it.last.as_constant().is_some()) {
+            return answer;
+        }
+        let in_any_team = |access: &Use| {
+            let is_there = Sym::from(SMALLEST_TEAM - 1).at_least(&index_input(*thread));
+            Use {
+                guards: access.guards.iter().cloned().chain([is_there]).collect(),
+                ..access.clone()
+            }
+        };
+        let (left, right) = (in_any_team(left), in_any_team(right));
+        match (Question { trace, left: &left, right: &right, common, parallel, effort }).answer() {
+            Answer::Apart => Answer::Undecided,
+            answer => answer,
+        }
+    }
+
+    /// Of a loop with a barrier, only the first or the last trip can meet what is outside it.
+    fn needs_certain_trip(&self, inner: &Use, outer: &Use) -> bool {
+        let own = inner
+            .loops
+            .iter()
+            .filter(|it| !outer.loops.contains(it) && self.phases(**it).is_some());
+        let own: Vec<_> = own.copied().collect();
+        inner.subscripts().chain(&inner.guards).any(|it| self.judge.trace.varies_with(it, &own))
     }
 
     fn phases(&self, trip: u64) -> Option<(u32, u32)> {
@@ -71,7 +121,8 @@ impl<'a> Usage<'a> {
                 around(write).zip(around(other)).is_some_and(|(a, b)| std::ptr::eq(a, b));
             let is_harmless = write.atomic && other.atomic
                 || write.shares_lock(other)
-                || self.is_repeated_by_all(write)
+                || around(write).is_none()
+                    && self.is_repeated_by_all(write)
                     && write.span.start < other.span.start
                     && write.order.phase == other.order.phase
                 || (write.mode, other.mode) == (Mode::Write, Mode::Write)
@@ -93,16 +144,9 @@ impl<'a> Usage<'a> {
                 parallel.iter().all(|(a, b)| write.loops.contains(a) && other.loops.contains(b));
             let mut common = self.common_loops(write, other);
             common.retain(|it| Some(*it) != self.wraps_around(write, other));
-            let (trace, effort) = (self.judge.trace, &self.judge.effort);
-            let question = Question {
-                trace,
-                left: write,
-                right: other,
-                common: &common,
-                parallel: &parallel,
-                effort,
-            };
-            match (encloses && !effort.is_spent()).then(|| question.answer())? {
+            match (encloses && !self.judge.effort.is_spent())
+                .then(|| self.answer(write, other, &common, &parallel))?
+            {
                 Answer::Meet(meeting)
                     if meeting.condition == Condition::None
                     // Perhaps only one thread passes a test that guards both.
