@@ -11,5 +11,6 @@ pub mod misdirected;
 pub mod route;
 pub mod safety;
 pub mod site;
+pub mod story;
 pub mod unsent;
 mod unset;

@@ -12,7 +12,7 @@ use crate::source::Options;
 const EXIT_CODES: &str = "Exit status: 0 with no error or warning, 1 with at least one, \
                           2 if the run itself failed.";
 
-/// Finds faults in CUDA Fortran, CUDA C and OpenACC source, with no build.
+/// Finds faults in CUDA Fortran, CUDA C, OpenACC and OpenMP source, with no build.
 #[derive(Parser)]
 #[command(name = "acclint", version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
 pub struct Cli {
@@ -47,13 +47,22 @@ pub enum Command {
     },
     /// Write what acclint infers about the build as a commented acclint.toml
     Init,
-    /// Print a rule's page
-    Explain { rule: String },
+    /// Tell what happens to a variable on the way to a line, or to where a run has died
+    Why(WhyArgs),
+    /// Print a rule's page, or find the rules whose faults give an error message
+    Explain {
+        #[arg(value_name = "RULE|MESSAGE", required = true)]
+        words: Vec<String>,
+    },
     /// List the rules
     Rules,
     /// Show how each region of a file shares, holds and moves its variables
     Map {
+        /// A line picks the region that holds it
+        #[arg(value_name = "FILE[:LINE]")]
         file: PathBuf,
+        /// Show only this variable
+        name: Option<String>,
         #[command(flatten)]
         options: Options,
     },
@@ -90,12 +99,48 @@ pub enum Command {
 }
 
 #[derive(Args)]
+pub struct WhyArgs {
+    /// With --log, the project's folder instead [default: .]
+    #[arg(value_name = "FILE:LINE", required_unless_present = "log")]
+    pub place: Option<PathBuf>,
+    /// The variable or member [default: the arrays on that line]
+    #[arg(conflicts_with = "log")]
+    pub name: Option<String>,
+    /// Take the place and the variable from what a run has printed; - is standard input
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+    /// How to print the answer
+    #[arg(long, visible_alias = "output-format", default_value = "human")]
+    pub format: AnswerFormat,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum AnswerFormat {
+    Human,
+    Json,
+}
+
+#[derive(Args)]
 pub struct CheckArgs {
     /// Files and folders to report on; the rest of the project is read as context [default: .]
     pub paths: Vec<PathBuf>,
     /// How to print findings
-    #[arg(long, default_value = "human")]
+    #[arg(long, visible_alias = "output-format", default_value = "human")]
     pub format: Format,
+    /// Write the findings to this file, and not to standard output
+    #[arg(short, long, value_name = "FILE", conflicts_with = "diff")]
+    pub output_file: Option<PathBuf>,
+    /// Silence each error and warning with a comment in the source
+    #[arg(long, conflicts_with_all = ["fix", "diff", "update_baseline", "stdin_filename", "pre_commit"])]
+    pub add_ignores: bool,
+    /// Print the settings that hold, and check nothing
+    #[arg(long)]
+    pub show_settings: bool,
+    /// Print the files that would be reported on, and check nothing
+    #[arg(long, conflicts_with = "show_settings")]
+    pub show_files: bool,
     /// Apply the safe fixes
     #[arg(long)]
     pub fix: bool,

@@ -31,7 +31,11 @@ pub fn run(args: &CheckArgs, confirm: Option<&confirm::Options>) -> Result<Statu
         since: since.as_ref().filter(|_| args.git_since.is_some()),
         ..Plan::default()
     };
-    let status = if args.update_baseline {
+    let status = if args.show_settings || args.show_files {
+        print::inputs(&projects, args.show_files, &input.cwd).map(|()| Status::Clean)?
+    } else if args.add_ignores {
+        add_ignores(projects, plan, &input)?
+    } else if args.update_baseline {
         baseline::update(&projects, jobs, &input.cwd).map(|()| Status::Clean)?
     } else if args.diff {
         show_diff(projects, args, plan, &input)?
@@ -110,6 +114,22 @@ fn save(project: &mut Project, change: &Change) -> bool {
         project.sources.set_text(change.file, change.old_text.clone());
     }
     result.is_ok()
+}
+
+fn add_ignores(projects: Vec<Project>, plan: Plan, input: &Input) -> Result<Status, String> {
+    let (mut comments, mut all_written) = (0, true);
+    for mut project in projects {
+        let baseline = pipeline::baseline_of(&project, &input.tree)?;
+        for change in
+            pipeline::add_ignores(&mut project, Plan { baseline: baseline.as_ref(), ..plan })?
+        {
+            let is_saved = save(&mut project, &change);
+            comments += if is_saved { change.fixes } else { 0 };
+            all_written &= is_saved;
+        }
+    }
+    console::say(&format!("Added {}.\n", count(comments, "comment")));
+    if all_written { Ok(Status::Clean) } else { Err("some comments could not be saved".into()) }
 }
 
 fn show_diff(

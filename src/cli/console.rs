@@ -38,3 +38,12 @@ pub fn uses_color(choice: ColorChoice) -> bool {
         }
     }
 }
+
+/// The terminal's columns, or what `COLUMNS` says.
+pub fn width() -> usize {
+    const USUAL: usize = 100;
+    let stated = std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok());
+    let measured =
+        || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    stated.or_else(measured).unwrap_or(USUAL).clamp(40, 1000)
+}

@@ -15,7 +15,7 @@ pub struct Input {
     pub watches: bool,
     /// Holds standard input, if that is what is checked.
     pub tree: Tree,
-    rules: Vec<(&'static str, bool)>,
+    rules: Vec<source::RuleName>,
 }
 
 impl Input {

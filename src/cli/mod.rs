@@ -1,6 +1,7 @@
 //! Arguments, commands and exit codes.
 
 mod args;
+mod asking;
 mod baseline;
 mod check;
 mod console;
@@ -16,7 +17,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::pipeline::Plan;
 use crate::report::escape;
-use crate::source::{Options, spelling};
+use crate::source::Options;
 use crate::system::signals;
 use crate::{confirm, pipeline};
 use args::{Cli, Command};
@@ -63,10 +64,11 @@ fn run(command: Command) -> Result<Status, String> {
             let options = confirm::Options { backend, all, emit, time_limit, ..Default::default() };
             return check::run(&check, Some(&options));
         }
-        Command::Explain { rule } => console::print(page_of(&rule)?),
+        Command::Why(args) => asking::why(&args),
+        Command::Explain { words } => asking::explain(&words.join(" ")),
         Command::Init => init::run(),
-        Command::Rules => console::print(rule_table()),
-        Command::Map { file, options } => map(file, &options),
+        Command::Rules => asking::rules(),
+        Command::Map { file, name, options } => asking::map(&file, name.as_deref(), &options),
         Command::Server { .. } if crate::server::run() => Ok(()),
         Command::Server { .. } => return Ok(Status::Failing),
         Command::Completions { shell } => {
@@ -85,38 +87,6 @@ fn run(command: Command) -> Result<Status, String> {
         }
     }?;
     Ok(Status::Clean)
-}
-
-fn page_of(name: &str) -> Result<&'static str, String> {
-    let catalog = pipeline::catalog();
-    let page = catalog.iter().find(|rule| rule.name == name).map(|rule| rule.page);
-    page.ok_or_else(|| spelling::unknown("rule", name, catalog.iter().map(|rule| rule.name)))
-}
-
-fn rule_table() -> String {
-    let catalog = pipeline::catalog();
-    let width = catalog.iter().map(|rule| rule.name.len()).max().unwrap_or(0);
-    let rows = catalog.iter().map(|rule| {
-        let default = if rule.on_by_default { "" } else { " (Off unless selected.)" };
-        format!("{:width$}  {}{default}\n", rule.name, pipeline::summary_of(rule.page))
-    });
-    rows.collect()
-}
-
-fn map(file: PathBuf, options: &Options) -> Result<(), String> {
-    let projects = Input::new(std::slice::from_ref(&file), None)?.load(options)?;
-    let project = projects.first().filter(|project| file.is_file() && project.reported.len() == 1);
-    let project =
-        project.ok_or_else(|| format!("map needs one source file, not {}", file.display()))?;
-    let table =
-        pipeline::analyze(project, &project.reported, Plan::default(), true, |program, report| {
-            let tables = project
-                .reported
-                .iter()
-                .map(|file| crate::report::map::render(program, *file, &report.regions));
-            tables.collect::<String>()
-        });
-    console::print(escape::block(&table))
 }
 
 type Measure<'a> =

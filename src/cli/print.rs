@@ -20,7 +20,10 @@ pub fn report(runs: &[Run], args: &CheckArgs, input: &Input) -> Result<Status, S
         Format::Sarif | Format::Github | Format::Gitlab => {
             Report::new(runs, &checkout(runs, &input.cwd)).render(args.format, false, hides)
         }
-        format => report.render(format, console::uses_color(args.color), hides),
+        format => {
+            let is_plain = args.output_file.is_some() && args.color != clap::ColorChoice::Always;
+            report.render(format, !is_plain && console::uses_color(args.color), hides)
+        }
     };
     let backends = runs.iter().filter_map(|(_, checked)| checked.confirmed_on.as_deref());
     let mut closing: String = backends.map(|line| escape::line(line) + "\n").collect();
@@ -28,8 +31,14 @@ pub fn report(runs: &[Run], args: &CheckArgs, input: &Input) -> Result<Status, S
     if args.quiet {
         closing.clear();
     }
-    if args.fix && args.stdin_filename.is_some() {
+    let prints_source = args.fix && args.stdin_filename.is_some();
+    if prints_source {
         console::print(fixed_input(runs, input))?;
+    }
+    if let Some(path) = &args.output_file {
+        write_report(path, &findings)?;
+        console::say(&closing);
+    } else if prints_source {
         console::say(&(findings + &closing));
     } else if args.format == Format::Human {
         console::print(findings + &closing)?;
@@ -40,6 +49,42 @@ pub fn report(runs: &[Run], args: &CheckArgs, input: &Input) -> Result<Status, S
     let shortfalls: Vec<_> = runs.iter().flat_map(|run| shortfalls(run, &input.cwd)).collect();
     shortfalls.iter().for_each(|message| console::complain("error", message));
     Ok(if report.fails() || !shortfalls.is_empty() { Status::Failing } else { Status::Clean })
+}
+
+fn write_report(path: &Path, text: &str) -> Result<(), String> {
+    let failed =
+        |error: std::io::Error| format!("{}: {}", path.display(), crate::source::describe(&error));
+    let path = std::path::absolute(path).map_err(failed)?;
+    // A pipe or a device cannot be replaced.
+    if path.exists() && !path.is_file() {
+        return std::fs::write(path, text).map_err(failed);
+    }
+    path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
+    crate::fix::replace_file(&path, std::fs::read(&path).ok().as_deref(), text.as_bytes())
+}
+
+/// The files that each project reports on, or else its settings.
+pub fn inputs(projects: &[Project], lists_files: bool, cwd: &Path) -> Result<(), String> {
+    let shown = |path: &Path| escape::path(&shown_path(path, cwd));
+    for project in projects {
+        if lists_files {
+            console::print(
+                project
+                    .reported
+                    .iter()
+                    .map(|it| shown(&project.absolute_path(*it)) + "\n")
+                    .collect::<String>(),
+            )?;
+        } else {
+            let file = project.config.file.as_deref().map_or("none".into(), shown);
+            let root = escape::line(&project.root.to_string_lossy());
+            console::print(format!(
+                "# Project: {root}\n# Settings file: {file}\n{}",
+                escape::block(&project.config.shown()?)
+            ))?;
+        }
+    }
+    Ok(())
 }
 
 /// The folder from which GitHub and GitLab count paths: the top of the repository, unless their

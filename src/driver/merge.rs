@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Checks;
+use super::OpenCheck;
 use super::entry::Answers;
 use crate::evidence::Doubt;
 use crate::finding::{Finding, Outcome, Severity, Sight};
@@ -169,7 +170,7 @@ pub fn checks(
     rules: &[&'static Rule],
     reported: &BTreeSet<FileId>,
     answers: &[Answers],
-) -> BTreeMap<&'static str, Checks> {
+) -> (BTreeMap<&'static str, Checks>, Vec<OpenCheck>) {
     // A proof holds if it needs no caller, or if it takes in all callers.
     let merged = |by_sight: BTreeMap<Sight, Outcome>| {
         let worst = *by_sight.values().max()?;
@@ -181,7 +182,8 @@ pub fn checks(
     let outcomes = outcomes.filter_map(|(key, by_sight)| Some((key, merged(by_sight)?)));
     let mut counts: BTreeMap<_, _> =
         rules.iter().map(|rule| (rule.name, Checks::default())).collect();
-    for ((rule, _), outcome) in outcomes {
+    let mut open = Vec::new();
+    for ((rule, (file, start, end)), outcome) in outcomes {
         let count = counts.entry(rule).or_default();
         match outcome {
             Outcome::Proved => count.proved += 1,
@@ -189,9 +191,10 @@ pub fn checks(
             Outcome::Settled => {}
             Outcome::Undecided(cause) => {
                 count.undecided += 1;
+                open.push(OpenCheck { span: Span::new(file, start, end), rule, cause });
                 *count.causes.entry(cause).or_default() += 1;
             }
         }
     }
-    counts
+    (counts, open)
 }

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 pub use entry::site_key;
-pub use report::{AnalyzedRegion, Checks, Report, Summary};
+pub use report::{AnalyzedRegion, Checks, OpenCheck, Report, Summary};
 
 use crate::index::{Cache, Index, UnitId};
 use crate::resolve::Program;
@@ -91,7 +91,12 @@ fn check(program: &Program, request: &Request) -> Report {
     merge::excuse_untaken(program, &mut answers);
 
     let mut report = coverage::account(program, &reported, &answers, request.keep_regions);
-    report.summary.checks = merge::checks(request.rules, &reported, &answers);
+    let (checks, open) = merge::checks(request.rules, &reported, &answers);
+    report.summary.checks = checks;
+    if request.keep_regions {
+        report.open = open;
+        report.open.sort();
+    }
     report.summary.switches =
         index.switches().iter().map(|name| (name.clone(), "1".into())).collect();
     report.findings = merge::findings(request.sources, answers);

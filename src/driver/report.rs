@@ -15,6 +15,15 @@ pub struct Report {
     pub summary: Summary,
     /// The analysed regions of the reported files, sorted by place, if the request asks for them.
     pub regions: Vec<AnalyzedRegion>,
+    /// Their undecided checks, likewise.
+    pub open: Vec<OpenCheck>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OpenCheck {
+    pub span: Span,
+    pub rule: &'static str,
+    pub cause: &'static str,
 }
 
 /// Counts for the reported files.
@@ -30,9 +39,9 @@ pub struct Summary {
     pub activators: BTreeMap<Span, String>,
     /// The lines that replace a macro of the settings.
     pub overridden: Vec<Skipped>,
-    /// OpenMP `target` regions, which are outside the count and are not checked.
+    /// Those that are OpenMP's.
     pub openmp_regions: usize,
-    /// `do concurrent` loops outside any region, which a compiler may offload. They are not checked.
+    /// `do concurrent` loops that are taken for host code.
     pub concurrent_loops: usize,
     pub checks: BTreeMap<&'static str, Checks>,
     /// Sorted by place.

@@ -13,6 +13,8 @@ pub enum Doubt {
     Undecided(&'static str),
     /// It is so, but does no harm, for this reason.
     Harmless(&'static str),
+    /// The results are right, but time is wasted.
+    Slow,
     /// It comes from a quick look, and must be found again by a thorough one.
     Unexamined,
 }
@@ -28,7 +30,7 @@ impl Evidence {
     pub fn verdict(&self) -> Result<Severity, &'static str> {
         let severity = |doubt: &Doubt| match doubt {
             Doubt::Assumption(..) => Ok(Severity::Warning),
-            Doubt::Harmless(_) => Ok(Severity::Note),
+            Doubt::Harmless(_) | Doubt::Slow => Ok(Severity::Note),
             Doubt::Undecided(cause) => Err(*cause),
             Doubt::Unexamined => Err("a call was not examined"),
         };

@@ -2,6 +2,7 @@
 
 mod builds;
 mod clause;
+pub mod comment;
 mod expression;
 mod layout;
 mod statement;

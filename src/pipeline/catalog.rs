@@ -1,32 +1,71 @@
 //! Everything that can be selected or explained: the rules, and the check of suppression comments.
 
 use crate::finding::suppression::UNUSED;
-use crate::rules::RULES;
+use crate::rules::{RULES, Rule};
+use crate::source::RuleName;
+
+const AT_RUN_TIME: &str = "\n## At run time\n";
 
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub name: &'static str,
     pub page: &'static str,
+    pub group: &'static str,
     pub on_by_default: bool,
+    pub has_fix: bool,
 }
 
 /// Sorted by name.
 pub fn catalog() -> Vec<Entry> {
     let page = include_str!("../../rules/unused-suppression.md");
-    let mut entries = vec![Entry { name: UNUSED, page, on_by_default: true }];
-    for rule in RULES {
-        entries.push(Entry { name: rule.name, page: rule.page, on_by_default: rule.on_by_default });
+    let mut entries =
+        vec![Entry { name: UNUSED, page, group: "comments", on_by_default: true, has_fix: false }];
+    for &Rule { name, page, group, on_by_default, has_fix, .. } in RULES {
+        entries.push(Entry { name, page, group, on_by_default, has_fix });
     }
     entries.sort_by_key(|entry| entry.name);
     entries
 }
 
-pub fn rule_names() -> Vec<(&'static str, bool)> {
-    catalog().iter().map(|entry| (entry.name, entry.on_by_default)).collect()
+pub fn rule_names() -> Vec<RuleName> {
+    let name = |Entry { name, group, on_by_default, .. }| RuleName { name, group, on_by_default };
+    catalog().into_iter().map(name).collect()
 }
 
-/// The sentence under a page's heading, on one line.
-pub fn summary_of(page: &str) -> String {
-    let lines = page.lines().skip(1).skip_while(|line| line.is_empty());
-    lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+impl Entry {
+    /// The sentence under its page's heading, on one line.
+    pub fn summary(&self) -> String {
+        let lines = self.page.lines().skip(1).skip_while(|line| line.is_empty());
+        lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// What its page says of a run that has the fault.
+    fn symptoms(&self) -> String {
+        let section = self.page.split_once(AT_RUN_TIME).map_or("", |it| it.1);
+        plain(section.split("\n## ").next().unwrap_or_default())
+    }
+
+    /// Whether `text` holds one of the messages that its page quotes.
+    pub fn can_cause(&self, text: &str) -> bool {
+        let text = plain(text);
+        self.symptoms().split('"').skip(1).step_by(2).any(|message| has_words(&text, message))
+    }
+
+    /// The same, or `text` is a part of what its page says.
+    pub fn is_found_by(&self, text: &str) -> bool {
+        self.can_cause(text) || has_words(&self.symptoms(), &plain(text))
+    }
+}
+
+fn plain(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// `700` is not in `7001`.
+fn has_words(text: &str, words: &str) -> bool {
+    let stands_apart = |(at, _): (usize, &str)| {
+        !text[..at].ends_with(char::is_alphanumeric)
+            && !text[at + words.len()..].starts_with(char::is_alphanumeric)
+    };
+    !words.is_empty() && text.match_indices(words).any(stands_apart)
 }

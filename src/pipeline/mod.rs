@@ -6,12 +6,16 @@ mod catalog;
 mod fixing;
 mod gaps;
 mod grouping;
+mod ignoring;
+mod log;
 mod renewal;
 mod silence;
 mod since;
+pub mod why;
 
-pub use catalog::{catalog, rule_names, summary_of};
+pub use catalog::{catalog, rule_names};
 pub use fixing::{Change, fix_project};
+pub use ignoring::add_ignores;
 pub use renewal::renew;
 pub use since::Since;
 
@@ -88,6 +92,13 @@ fn check_singly(project: &Project, files: &[FileId], plan: Plan) -> Result<Check
         Ok((name.as_str(), of_plan(Plan { build: Some(settings), cache: None, ..plan })?))
     });
     of_build.collect::<Result<_, String>>().map(builds::join)
+}
+
+/// The result of `run` in each of the project's builds.
+pub fn for_each_build<T>(project: &Project, plan: Plan, run: impl Fn(Plan) -> T) -> Vec<T> {
+    let all = builds::of(project);
+    let plans = all.iter().map(|(_, it)| Plan { build: Some(it), cache: None, ..plan });
+    plans.chain(all.is_empty().then_some(plan)).map(run).collect()
 }
 
 /// Checks the reported files, and adds the new findings of the watched ones.

@@ -1,12 +1,15 @@
 //! Renders `acclint map`: a table of the variables of each region in one file.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::table::{aligned, paragraph};
 use crate::analysis::device::sharing::{self, Level, Reason, Row, Standing};
 use crate::analysis::site::{Known, Memory, Newest, Residence, Site};
 use crate::driver::AnalyzedRegion;
 use crate::ir::{
-    Dim, Execution, Expr, Language, Procedure, ProcedureKind, Shape, Side, Space, SymbolId, Type,
+    Dim, Execution, Expr, ExprKind, Language, Notation, Procedure, ProcedureKind, Shape, Side,
+    Space, Stmt, SymbolId, SymbolRef, Type, walk_exprs,
 };
 use crate::resolve::Program;
 use crate::solve::{Origin, Sym, fold, size_of};
@@ -19,26 +22,51 @@ struct Map<'a> {
     program: &'a Program<'a>,
     file: FileId,
     reached: &'a [AnalyzedRegion],
+    wanted: &'a Wanted<'a>,
+}
+
+/// What to show of the file, and in how many columns.
+pub struct Wanted<'a> {
+    /// Only the regions that hold this line.
+    pub line: Option<usize>,
+    /// Only this variable, or its members.
+    pub name: Option<&'a str>,
+    pub width: usize,
 }
 
 /// `reached` holds what host code is known to have set up for each region.
-pub fn render(program: &Program, file: FileId, reached: &[AnalyzedRegion]) -> String {
-    let map = Map { program, file, reached };
+pub fn render(
+    program: &Program,
+    file: FileId,
+    reached: &[AnalyzedRegion],
+    wanted: &Wanted,
+) -> String {
+    let map = Map { program, file, reached, wanted };
     let mut tables = Vec::new();
     for procedure in program.procedures_in(file) {
         if procedure.side == Side::Kernel && procedure.kind == ProcedureKind::Routine {
             let title = format!("kernel `{}`", procedure.name);
-            tables.push(map.table(
+            tables.extend(map.table(
                 &procedure,
+                &procedure.body,
                 procedure.name_span,
                 title,
                 sharing::kernel_rows(&procedure),
             ));
         }
         for region in sharing::analyse(program, &procedure, &[]) {
-            let sentinel = if region.execution() == Some(Execution::Grid) { "cuf" } else { "acc" };
-            let title = format!("`{sentinel} {}` in `{}`", region.word(), procedure.name);
-            tables.push(map.table(&procedure, region.span(), title, region.rows()));
+            let sentinel = match region.notation() {
+                _ if region.execution() == Some(Execution::Grid) => "cuf ",
+                Notation::OpenAcc => "acc ",
+                Notation::OpenMp => "omp ",
+                Notation::Concurrent => "",
+            };
+            let title = format!("`{sentinel}{}` in `{}`", region.word(), procedure.name);
+            let code = match &region.trace.code {
+                crate::analysis::device::trace::Code::Region(region) => &region.body,
+                _ => &procedure.body,
+            };
+            tables.extend(map.table(&procedure, code, region.span(), title, region.rows()));
         }
     }
     // A template or an include gives one region many times.
@@ -46,8 +74,10 @@ pub fn render(program: &Program, file: FileId, reached: &[AnalyzedRegion]) -> St
     tables.sort_by_key(|(span, _)| span.start);
     tables.dedup_by_key(|(span, _)| span.start);
     if tables.is_empty() {
+        let line = wanted.line.map(|it| format!(" at line {it}")).unwrap_or_default();
+        let name = wanted.name.map(|it| format!(" that uses `{it}`")).unwrap_or_default();
         return format!(
-            "{} has no region in the GPU build\n",
+            "{} has no region{line}{name} in the GPU build\n",
             program.sources.get(file).path.display()
         );
     }
@@ -58,10 +88,11 @@ impl Map<'_> {
     fn table(
         &self,
         procedure: &Procedure,
+        code: &[Stmt],
         span: Span,
         title: String,
         mut rows: Vec<Row>,
-    ) -> (Span, String) {
+    ) -> Option<(Span, String)> {
         let region = self.reached.iter().find(|region| region.span == span);
         let mut sites = region.map(|region| region.sites.clone()).unwrap_or_default();
         // A main program sees all that the procedures on the way see, and more.
@@ -69,10 +100,33 @@ impl Map<'_> {
             sites.retain(|site| site.from_main);
         }
         rows.sort_by_key(|row| row.symbol.name.to_lowercase());
-        let cells: Vec<_> = rows.iter().map(|row| self.cells(procedure, row, &sites)).collect();
+        let Wanted { line: wanted_line, name, width } = *self.wanted;
+        let mut cells = Vec::new();
+        for row in &rows {
+            cells.push(self.cells(procedure, row, &sites));
+            cells.extend(members(code, &row.symbol, procedure.language).into_iter().map(
+                |(path, ty)| {
+                    [&path, "", "", &declared_extent(&ty, procedure.language), "", "", "", ""]
+                        .map(String::from)
+                },
+            ));
+        }
+        let is_named = |cell: &str, name: &str| {
+            cell.eq_ignore_ascii_case(name)
+                || cell.split(['%', '.']).any(|it| it.eq_ignore_ascii_case(name))
+        };
+        cells.retain(|row| name.is_none_or(|it| is_named(&row[0], it)));
         let source = self.program.sources.get(span.file);
-        let line = source.position(span.start as usize).line;
-        (span, format!("{}:{line}: {title}\n{}", source.path.display(), aligned(&cells)))
+        let line = source.line_of(span.start as usize);
+        let last = code.last().map_or(line, |it| source.line_of(it.span.end as usize));
+        if wanted_line.is_some_and(|it| !(line..=last).contains(&it))
+            || name.is_some() && cells.is_empty()
+        {
+            return None;
+        }
+        cells.insert(0, HEADINGS.map(String::from));
+        let title = paragraph(&format!("{}:{line}: {title}", source.path.display()), "", width);
+        Some((span, title + &aligned(&cells, width)))
     }
 
     fn cells(&self, procedure: &Procedure, row: &Row, sites: &[Arc<Site>]) -> [String; 8] {
@@ -246,24 +300,27 @@ fn declared_bounds(dim: &Dim, language: Language) -> String {
     }
 }
 
-/// The rows under their headings, without the columns that are empty.
-fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
-    let width = |column: usize| {
-        let widest = rows
-            .iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .filter(|widest| *widest > 0)?;
-        Some((column, widest.max(HEADINGS[column].len())))
-    };
-    let columns: Vec<_> = (0..N).filter_map(width).collect();
-    let line = |cell: &dyn Fn(usize) -> String| {
-        let padded: String = columns
-            .iter()
-            .map(|(column, width)| format!("  {:width$}", cell(*column), width = (*width).min(200)))
-            .collect();
-        format!("{}\n", padded.trim_end())
-    };
-    let body = rows.iter().map(|row| line(&|column| row[column].clone()));
-    std::iter::once(line(&|column| HEADINGS[column].into())).chain(body).collect()
+/// The members of `symbol` that `code` uses, without their subscripts.
+fn members(code: &[Stmt], symbol: &SymbolRef, language: Language) -> BTreeMap<String, Type> {
+    fn path(expr: &Expr, separator: &str) -> Option<String> {
+        match &expr.kind {
+            ExprKind::Var(symbol) => Some(symbol.name.to_string()),
+            ExprKind::Member(base, field) => {
+                Some(format!("{}{separator}{}", path(base, separator)?, field.name))
+            }
+            ExprKind::Index(base, _) | ExprKind::Deref(base) => path(base, separator),
+            _ => None,
+        }
+    }
+    let mut found = BTreeMap::new();
+    walk_exprs(code, &mut |expr| {
+        if let ExprKind::Member(_, field) = &expr.kind
+            && expr.root() == Some(symbol)
+            && field.ty.scalar().as_record().is_none()
+        {
+            let separator = if language == Language::Fortran { "%" } else { "." };
+            found.extend(path(expr, separator).map(|it| (it, field.ty.clone())));
+        }
+    });
+    found
 }

@@ -6,9 +6,12 @@ pub mod escape;
 mod human;
 pub mod inferred;
 mod json;
+mod junit;
 pub mod map;
 mod sarif;
 mod summary;
+pub mod table;
+pub mod why;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -36,6 +39,8 @@ pub enum Format {
     Github,
     /// A GitLab Code Quality report
     Gitlab,
+    /// JUnit XML, for the test reports of CI servers
+    Junit,
 }
 
 pub struct Report<'a> {
@@ -119,6 +124,7 @@ impl<'a> Report<'a> {
             Format::Concise => self.diagnostics.iter().map(ci::concise).collect(),
             Format::Github => self.diagnostics.iter().map(ci::github).collect(),
             Format::Gitlab => escape::json(&ci::gitlab(self)),
+            Format::Junit => junit::document(self),
             Format::Json => escape::json(&json::document(self)),
             Format::Sarif => escape::json(&sarif::document(self)),
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::summary::Unseen;
 use super::{Diagnostic, Place, Report};
-use crate::pipeline::{catalog, summary_of};
+use crate::pipeline::catalog;
 use crate::source::paths;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
@@ -14,8 +14,8 @@ pub fn document(report: &Report) -> Value {
     let rules = catalog.iter().map(|rule| {
         json!({
             "id": rule.name,
-            "shortDescription": {"text": summary_of(rule.page)},
-            "fullDescription": {"text": summary_of(rule.page)},
+            "shortDescription": {"text": rule.summary()},
+            "fullDescription": {"text": rule.summary()},
             "help": {"text": rule.page, "markdown": rule.page},
             "defaultConfiguration": {"enabled": rule.on_by_default},
         })

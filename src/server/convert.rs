@@ -26,6 +26,21 @@ pub fn path_of(uri: &str) -> Option<PathBuf> {
     Some(source::real_path(Path::new(path)))
 }
 
+/// The name at a column that counts UTF-16 units.
+pub fn word_at(line: &str, column: u32) -> Option<&str> {
+    let mut units = 0;
+    let (at, _) = line.char_indices().find(|(_, c)| {
+        units += c.len_utf16();
+        units > column as usize
+    })?;
+    let is_part = |c: char| c.is_alphanumeric() || c == '_';
+    let (start, end) = (
+        line[..at].trim_end_matches(is_part).len(),
+        line.len() - line[at..].trim_start_matches(is_part).len(),
+    );
+    Some(&line[start..end]).filter(|it| !it.is_empty())
+}
+
 pub struct Converter<'a> {
     pub project: &'a Project,
     pub document: FileId,

@@ -13,7 +13,7 @@ use lsp_types::notification::{
     ShowMessage,
 };
 use lsp_types::request::{
-    CodeActionRequest, Initialize, RegisterCapability, Request as _, Shutdown,
+    CodeActionRequest, HoverRequest, Initialize, RegisterCapability, Request as _, Shutdown,
 };
 use lsp_types::{CodeActionKind, MessageType, Range, TextDocumentContentChangeEvent};
 use serde::Deserialize;
@@ -77,6 +77,8 @@ struct DocumentParams {
     content_changes: Vec<TextDocumentContentChangeEvent>,
     #[serde(default)]
     range: Range,
+    #[serde(default)]
+    position: lsp_types::Position,
 }
 
 #[derive(Deserialize)]
@@ -100,6 +102,9 @@ impl Server {
             (_, CodeActionRequest::METHOD) => {
                 self.actions(params).map_err(|why| (ErrorCode::InvalidParams, why.to_string()))
             }
+            (_, HoverRequest::METHOD) => {
+                self.hover(params).map_err(|why| (ErrorCode::InvalidParams, why.to_string()))
+            }
             _ => Err((ErrorCode::MethodNotFound, format!("no `{method}`"))),
         };
         match result {
@@ -114,6 +119,7 @@ impl Server {
         self.stage = Stage::Running;
         let capabilities = json!({
             "textDocumentSync": {"openClose": true, "change": 1, "save": true},
+            "hoverProvider": true,
             "codeActionProvider": {"codeActionKinds": [CodeActionKind::QUICKFIX]},
         });
         let info = json!({"name": "acclint", "version": env!("CARGO_PKG_VERSION")});
@@ -154,6 +160,12 @@ impl Server {
         let DocumentParams { text_document, range, .. } = from_value(params)?;
         while self.workspace.is_stale(&text_document.uri) && self.publish_next() {}
         Ok(json!(self.workspace.actions(&text_document.uri, range)))
+    }
+
+    fn hover(&mut self, params: Value) -> serde_json::Result<Value> {
+        let DocumentParams { text_document, position, .. } = from_value(params)?;
+        let story = self.workspace.story(&text_document.uri, position);
+        Ok(json!(story.map(|it| json!({"contents": {"kind": "markdown", "value": it}}))))
     }
 
     /// Checks one stale document, and says whether there was one.

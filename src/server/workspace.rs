@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::convert::{self, Converter, Item};
 use crate::finding::baseline::Baseline;
 use crate::index::Cache;
-use crate::pipeline::{self, Plan};
+use crate::pipeline::{self, Plan, why};
+use crate::report::why::Page;
 use crate::source::{self, FileId, Options, Project, Request, Tree};
 
 /// The root of a project, or `None` for the documents that are in none.
@@ -111,11 +112,33 @@ impl Workspace {
         items.filter(meets).filter_map(|item| item.action.as_ref()).collect()
     }
 
-    fn check(&mut self, path: &Path) -> Result<Vec<Item>, String> {
+    /// The short story of the variable under the cursor.
+    pub fn story(&mut self, uri: &str, position: lsp_types::Position) -> Option<String> {
+        let path = convert::path_of(uri).filter(|it| self.documents.contains_key(it))?;
+        let root = self.loaded_root(&path);
+        let Loaded { project, cache, .. } = self.projects[&root].as_ref().ok()?;
+        let (file, line) = (project.find(&path)?, position.line as usize + 1);
+        let source = Some(project.sources.get(file)).filter(|it| line <= it.line_count())?;
+        let query = why::Query {
+            file,
+            line,
+            name: Some(convert::word_at(source.line(line), position.character)?.into()),
+        };
+        let answer =
+            why::at_place(project, &query, Plan { cache: Some(cache), ..Plan::default() }).ok()?;
+        Page::hover(project, &answer)
+    }
+
+    fn loaded_root(&mut self, path: &Path) -> Root {
         let root = self.root_of(path);
         if !self.projects.contains_key(&root) {
             self.projects.insert(root.clone(), self.load(&root));
         }
+        root
+    }
+
+    fn check(&mut self, path: &Path) -> Result<Vec<Item>, String> {
+        let root = self.loaded_root(path);
         let Loaded { project, baseline, cache } = self.projects[&root].as_ref()?;
         let Some(file) = project.find(path).filter(|file| project.reports(*file)) else {
             return Ok(Vec::new());

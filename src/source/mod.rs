@@ -24,7 +24,7 @@ pub mod vendor;
 mod walk;
 
 pub use build::Flags as BuildFlags;
-pub use config::{Config, FILE_NAME, Options, Severity};
+pub use config::{Config, FILE_NAME, Options, RuleName, Severity};
 pub use encoding::{Encoding, stray_carriage_returns};
 pub use file::{Position, SourceFile, Sources};
 pub use includes::IncludeName;

@@ -38,8 +38,8 @@ fn a_region_with_a_syntax_error_or_an_undeclared_array_is_not_analysed() {
 }
 
 #[test]
-fn openmp_regions_are_outside_the_count_and_said_to_be_unchecked() {
+fn openmp_regions_count() {
     let source = "void f() {\n#pragma omp target data\n#pragma omp target teams\n{}\n}\n";
-    assert_eq!(counts(&[("a.c", source)], &[]), [0, 0, 0]);
-    Project::with(&[("a.c", source)]).run(&[]).says("1 OpenMP");
+    assert_eq!(counts(&[("a.c", source)], &[]), [1, 1, 0]);
+    assert_eq!(Project::with(&[("a.c", source)]).report(&[]).summary["regions_openmp"], 1);
 }

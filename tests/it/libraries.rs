@@ -47,5 +47,5 @@ fn code_that_may_be_offloaded_is_counted_as_not_checked() {
     Project::with(&[("a.f90", text)])
         .run(&[])
         .exits(0)
-        .says("1 OpenMP target region and 1 do concurrent loop not checked");
+        .says("1 do concurrent loop taken for host code");
 }

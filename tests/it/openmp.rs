@@ -13,7 +13,7 @@ const FORTRAN: &str = "program main\nuse omp_lib\nimplicit none\ninteger, parame
                        real :: a(n), b(n), w(2), s, t\ninteger :: i\na = [(i, i = 1, n)]\nb = 0\ns = 0\n@\nprint *, s, b(2)\nend program\n";
 
 #[rustfmt::skip]
-const C_ON_DEVICE: &[Case] = &[
+const C_CONFIRMED: &[Case] = &[
     ("missing-private", "private(t)",
      "#pragma omp target teams distribute parallel for map(to: a[0:N]) map(from: b[0:N])<| private(t)>\nfor (int i = 0; i < N; i++) { t = a[i]; b[i] = t * t; }"),
     ("missing-reduction", "reduction(+:s)",
@@ -26,8 +26,6 @@ const C_ON_DEVICE: &[Case] = &[
      "#pragma omp target parallel for map(a[0:N], b[0:N])\nfor (int i = 1; i < N; i++) b[i] = <b|a>[i - 1] + 1;"),
     ("missing-barrier", "omp barrier",
      "#pragma omp target teams num_teams(1) thread_limit(32) map(a[0:N], b[0:N])\n{\ndouble tile[32];\n#pragma omp parallel\n{\nint me = omp_get_thread_num();\ntile[me] = a[me] + 1;\n<|#pragma omp barrier>\nb[me] = tile[31 - me];\n}\n}"),
-    ("missing-barrier", "nowait",
-     "#pragma omp target parallel map(a[0:N], b[0:N])\n{\n#pragma omp for< nowait|>\nfor (int i = 0; i < N; i++) a[i] = 2 * i + 1;\n#pragma omp for\nfor (int i = 0; i < N; i++) b[i] = a[N - 1 - i];\n}"),
     ("index-out-of-bounds", "",
      "#pragma omp target teams distribute parallel for map(a[0:N], b[0:N])\nfor (int i = 0; i <<=|<> N; i++) b[i] = 1;"),
     ("index-out-of-bounds", "",
@@ -35,7 +33,7 @@ const C_ON_DEVICE: &[Case] = &[
 ];
 
 #[rustfmt::skip]
-const C_ON_HOST: &[Case] = &[
+const C_FOUND: &[Case] = &[
     ("host-pointer-to-kernel", "map(tofrom: a[0:n])",
      "#pragma omp target teams loop map(from: b[0:N])<| map(to: a[0:N])>\nfor (int i = 0; i < N; i++) b[i] = a[i];"),
     ("host-pointer-to-kernel", "omp_target_alloc",
@@ -58,12 +56,14 @@ const C_ON_HOST: &[Case] = &[
      "#pragma omp target teams loop map(from: b[0:N]) nowait\nfor (int i = 0; i < N; i++) b[i] = 1;\n<|#pragma omp taskwait>"),
     ("missing-wait", "depend",
      "#pragma omp target data map(alloc: a[0:N]) map(from: b[0:N])\n{\n#pragma omp target teams loop nowait depend(out: a)\nfor (int i = 0; i < N; i++) a[i] = 1;\n#pragma omp target teams loop<| depend(in: a)>\nfor (int i = 0; i < N; i++) b[i] = a[i];\n}"),
+    ("missing-barrier", "nowait",
+     "#pragma omp target parallel map(a[0:N], b[0:N])\n{\n#pragma omp for< nowait|>\nfor (int i = 0; i < N; i++) a[i] = 2 * i + 1;\n#pragma omp for\nfor (int i = 0; i < N; i++) b[i] = a[N - 1 - i];\n}"),
     ("ignored-directive", "",
      "#pragma <|omp >target teams loop map(from: b[0:N])\nfor (int i = 0; i < N; i++) b[i] = 1;"),
 ];
 
 #[rustfmt::skip]
-const FORTRAN_ON_DEVICE: &[Case] = &[
+const FORTRAN_CONFIRMED: &[Case] = &[
     ("missing-private", "private(t)",
      "!$omp target teams distribute parallel do<| private(t)>\ndo i = 1, n\nt = a(i)\nb(i) = t * t\nend do"),
     ("index-out-of-bounds", "",
@@ -101,13 +101,13 @@ fn mismatches(frame: &str, &(rule, help, body): &Case) -> Vec<String> {
     wrong
 }
 
-fn on_device() -> impl Iterator<Item = (&'static str, &'static Case)> {
-    C_ON_DEVICE.iter().map(|it| (C, it)).chain(FORTRAN_ON_DEVICE.iter().map(|it| (FORTRAN, it)))
+fn confirmable() -> impl Iterator<Item = (&'static str, &'static Case)> {
+    C_CONFIRMED.iter().map(|it| (C, it)).chain(FORTRAN_CONFIRMED.iter().map(|it| (FORTRAN, it)))
 }
 
 #[test]
 fn each_fault_is_found_and_worded_in_the_users_notation() {
-    let all = on_device().chain(C_ON_HOST.iter().map(|it| (C, it)));
+    let all = confirmable().chain(C_FOUND.iter().map(|it| (C, it)));
     assert_none(&all.flat_map(|(frame, case)| mismatches(frame, case)).collect::<Vec<_>>());
 }
 
@@ -115,7 +115,7 @@ fn each_fault_is_found_and_worded_in_the_users_notation() {
 #[test]
 fn races_and_overruns_are_confirmed() {
     let mut wrong = Vec::new();
-    for (at, (frame, (rule, _, body))) in on_device().enumerate().filter(|_| has_backend("cpu")) {
+    for (at, (frame, (rule, _, body))) in confirmable().enumerate().filter(|_| has_backend("cpu")) {
         if let Some(folder) = std::env::var_os("KEEP") {
             let name = format!("case{at}.{}", if frame == C { "c" } else { "f90" });
             std::fs::write(std::path::Path::new(&folder).join(name), program(frame, body, 0))
@@ -133,7 +133,7 @@ fn races_and_overruns_are_confirmed() {
 
 #[test]
 fn running_the_repaired_programs_shows_no_fault() {
-    for (frame, (_, _, body)) in on_device().filter(|_| has_backend("cpu")) {
+    for (frame, (_, _, body)) in confirmable().filter(|_| has_backend("cpu")) {
         let report = project(frame, body, 1).report(&["confirm", "--all", "--backend", "cpu"]);
         assert!(report.alarms().next().is_none(), "{body}\n{report:?}");
     }
@@ -141,9 +141,9 @@ fn running_the_repaired_programs_shows_no_fault() {
 
 #[test]
 fn fixes_are_written_in_openmp() {
-    let project = project(C, C_ON_DEVICE[0].2, 0);
+    let project = project(C, C_CONFIRMED[0].2, 0);
     project.run(&["check", "--fix"]).exits(0);
-    assert_eq!(project.read("main.c"), program(C, C_ON_DEVICE[0].2, 1));
+    assert_eq!(project.read("main.c"), program(C, C_CONFIRMED[0].2, 1));
 
     let body = "!$omp target teams distribute parallel do\ndo i = 1, n\n<|!$omp atomic update\n>b(i / 2 + 1) = b(i / 2 + 1) + a(i)\nend do";
     let project = Project::with(&[(
@@ -177,7 +177,7 @@ fn two_notations_on_one_loop_are_two_builds_and_a_shared_fault_is_reported_once(
 
 #[test]
 fn do_concurrent_is_device_code_only_where_the_build_says_so() {
-    let source = program(FORTRAN, FORTRAN_ON_DEVICE[2].2, 0);
+    let source = program(FORTRAN, FORTRAN_CONFIRMED[2].2, 0);
     let project = Project::with(&[("main.f90", &source)]);
     project.run(&["check"]).exits(0).says("1 do concurrent loop taken for host code");
     project.write("Makefile", "main: main.f90\n\tnvfortran -stdpar=gpu -o $@ $<\n");
@@ -210,6 +210,6 @@ fn a_global_on_the_device_that_the_host_sets_must_be_sent() {
 #[test]
 fn unified_shared_memory_needs_no_maps() {
     let source =
-        format!("#pragma omp requires unified_shared_memory\n{}", program(C, C_ON_HOST[0].2, 0));
+        format!("#pragma omp requires unified_shared_memory\n{}", program(C, C_FOUND[0].2, 0));
     Project::with(&[("main.c", &source)]).run(&["check"]).exits(0);
 }

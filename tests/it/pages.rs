@@ -31,7 +31,8 @@ fn page(rule: &str) -> String {
 
 pub fn mismatches(rule: &str) -> Vec<String> {
     let (page, examples) = (page(rule), examples(rule));
-    let headings = [&format!("# {rule}"), "## What goes wrong", "## Examples", "## Limits"];
+    let headings =
+        [&format!("# {rule}"), "## What goes wrong", "## At run time", "## Examples", "## Limits"];
     let absent = headings.into_iter().filter(|heading| !page.lines().any(|line| line == *heading));
     let mut mismatches: Vec<_> = absent.map(|heading| format!("no heading `{heading}`")).collect();
     if ![true, false].iter().all(|faulty| examples.iter().any(|e| e.faulty == *faulty)) {

@@ -55,6 +55,7 @@ rules! {
     shared_write
     stale_device_data
     stale_host_data
+    transfer_in_loop
     unbalanced_data
     unbounded_thread_index
     unchecked_launch

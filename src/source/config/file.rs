@@ -84,16 +84,12 @@ struct Build {
     stdpar: Option<bool>,
 }
 
-pub fn read(root: &Path, request: &Request) -> Result<Options, String> {
+pub fn read(path: &Path, request: &Request) -> Result<Options, String> {
     let tree = request.tree;
-    let path = root.join(FILE_NAME);
-    if !tree.exists(&path) {
-        return Ok(Options::default());
-    }
-    let text = tree.read_text(&path).and_then(|(text, _)| check_merged(&text).map(|()| text));
+    let text = tree.read_text(path).and_then(|(text, _)| check_merged(&text).map(|()| text));
     let text = text.map_err(|why| format!("{}: {why}", path.display()))?;
     parse(&text, request).map_err(|(span, message)| {
-        let at = SourceFile::new(&path, FileKind::Header, text.as_str()).position(span.start);
+        let at = SourceFile::new(path, FileKind::Header, text.as_str()).position(span.start);
         format!("{}:{}:{}: {message}", path.display(), at.line, at.column)
     })
 }
@@ -128,6 +124,8 @@ fn parse(text: &str, request: &Request) -> Result<Options, Mistake> {
     };
     Ok(Options {
         build: Vec::new(),
+        config: None,
+        isolated: false,
         builds: table(&document.builds, |word| Ok(word.get_ref().clone()), build)?,
         select: document.select.as_ref().map(rules).transpose()?,
         extend_select: rules(&document.extend_select)?,

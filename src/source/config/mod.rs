@@ -2,6 +2,7 @@
 
 mod file;
 mod options;
+mod shown;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -38,8 +39,15 @@ impl Severity {
     }
 }
 
-/// Each rule's name, and whether it is on by default.
-pub type RuleNames = [(&'static str, bool)];
+/// What the settings know of a rule.
+#[derive(Clone, Copy)]
+pub struct RuleName {
+    pub name: &'static str,
+    pub group: &'static str,
+    pub on_by_default: bool,
+}
+
+pub type RuleNames = [RuleName];
 
 /// Says what is wrong with a function's signature.
 pub type CheckFunction = fn(&str) -> Result<(), String>;
@@ -68,6 +76,10 @@ impl PathSet {
 
 #[derive(Debug)]
 pub struct Config {
+    /// The settings file that was read.
+    pub file: Option<PathBuf>,
+    /// As they were stated, for showing them.
+    stated: Options,
     /// Those of the first build, where there are several.
     pub settings: Settings,
     /// The named builds that are to be checked.
@@ -98,10 +110,16 @@ impl Config {
         for row in &flags.functions {
             check_function(row).map_err(|why| format!("--function `{row}`: {why}"))?;
         }
-        let flags = flags.clone().anchored(cwd).rooted(cwd, root);
-        let file = file::read(root, request)?.anchored(root);
+        let flags = flags.clone().anchored(cwd).rooted(cwd, root).without_groups(known);
+        let path = match (&flags.config, flags.isolated) {
+            (_, true) => None,
+            (Some(chosen), _) => Some(chosen.clone()),
+            (None, _) => Some(root.join(FILE_NAME)).filter(|it| tree.exists(it)),
+        };
+        let file = path.as_ref().map(|it| file::read(it, request)).transpose()?;
+        let file = file.unwrap_or_default().anchored(root).without_groups(known);
         let is_fixable = |rule: &&str| flags.fixes(rule).or(file.fixes(rule)).unwrap_or(true);
-        let fixable = known.iter().map(|(rule, _)| *rule).filter(is_fixable).collect();
+        let fixable = known.iter().map(|it| it.name).filter(is_fixable).collect();
         if let Some(name) =
             flags.build.iter().find(|name| file.builds.iter().all(|it| it.0 != **name))
         {
@@ -126,6 +144,8 @@ impl Config {
         let of_build =
             |(name, own): &(String, Options)| Ok((name.clone(), settings(root, own, &build)?));
         Ok(Self {
+            file: path,
+            stated: options.clone(),
             settings: settings(root, chosen.first().map_or(&options, |it| &it.1), &build)?,
             builds: chosen.iter().map(of_build).collect::<Result<_, String>>()?,
             system_paths: build.system_paths.iter().map(|it| include_path(it, root)).collect(),
@@ -178,7 +198,7 @@ fn lists(names: &[String], rule: &str) -> bool {
 }
 
 fn check_rule(name: &str, known: &RuleNames) -> Result<(), String> {
-    let names = || known.iter().map(|(name, _)| *name).chain([ALL]);
+    let names = || known.iter().flat_map(|it| [it.name, it.group]).chain([ALL]);
     if names().any(|known| known == name) {
         Ok(())
     } else {
@@ -187,11 +207,11 @@ fn check_rule(name: &str, known: &RuleNames) -> Result<(), String> {
 }
 
 fn enabled_rules(options: &Options, known: &RuleNames) -> Vec<&'static str> {
-    let enabled = |&&(name, by_default): &&(&str, bool)| {
+    let enabled = |&&RuleName { name, on_by_default: by_default, .. }: &&RuleName| {
         let selected = options.select.as_ref().map_or(by_default, |select| lists(select, name));
         (selected || lists(&options.extend_select, name)) && !lists(&options.ignore, name)
     };
-    known.iter().filter(enabled).map(|(name, _)| *name).collect()
+    known.iter().filter(enabled).map(|it| it.name).collect()
 }
 
 /// The user's choices win over the build's.

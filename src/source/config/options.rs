@@ -4,13 +4,19 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use super::{ALL, Severity};
+use super::{ALL, RuleNames, Severity};
 use crate::source::{Compiler, Directives, FileKind, MemoryModel, SourceForm, paths};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Settings (each is also a key of acclint.toml)")]
 pub struct Options {
-    /// Run only these rules; ALL names every rule
+    /// Read this file in place of the project's acclint.toml
+    #[arg(long, value_name = "FILE", help_heading = "Options")]
+    pub config: Option<PathBuf>,
+    /// Read no settings file
+    #[arg(long, conflicts_with = "config", help_heading = "Options")]
+    pub isolated: bool,
+    /// Run only these rules or groups of rules; ALL names every rule
     #[arg(long, value_name = "RULES", value_delimiter = ',')]
     pub select: Option<Vec<String>>,
     /// Run these rules too
@@ -92,6 +98,31 @@ impl Options {
         lists.chain(per_file).flatten().chain(self.severity.iter().map(|(rule, _)| rule))
     }
 
+    /// Puts its rules in the place of each group's name.
+    pub(super) fn without_groups(mut self, known: &RuleNames) -> Self {
+        let rules = |word: String| {
+            let members: Vec<String> =
+                known.iter().filter(|it| it.group == word).map(|it| it.name.into()).collect();
+            if members.is_empty() { vec![word] } else { members }
+        };
+        let changes = [
+            &mut self.extend_select,
+            &mut self.ignore,
+            &mut self.extend_fixable,
+            &mut self.unfixable,
+        ];
+        let per_file = self.per_file_ignores.iter_mut().map(|(_, rules)| rules);
+        for list in self.select.iter_mut().chain(&mut self.fixable).chain(changes).chain(per_file) {
+            *list = std::mem::take(list).into_iter().flat_map(rules).collect();
+        }
+        // A rule's own severity outweighs its group's.
+        self.severity.sort_by_key(|(word, _)| known.iter().all(|it| it.group != word));
+        let each =
+            |(word, level): (String, Severity)| rules(word).into_iter().map(move |it| (it, level));
+        self.severity = self.severity.into_iter().flat_map(each).collect();
+        self
+    }
+
     /// Whether `rule` may be fixed, if these options say. A rule's own name outweighs `ALL`.
     pub(super) fn fixes(&self, rule: &str) -> Option<bool> {
         let says = |name: &str| {
@@ -104,7 +135,8 @@ impl Options {
 
     /// Makes every path absolute, taking it to start at `folder`.
     pub(super) fn anchored(mut self, folder: &Path) -> Self {
-        let files = self.compile_commands.iter_mut().chain(&mut self.baseline);
+        let files =
+            self.compile_commands.iter_mut().chain(&mut self.baseline).chain(&mut self.config);
         for path in files.chain(&mut self.include_paths) {
             *path = paths::normalize(&folder.join(&*path));
         }

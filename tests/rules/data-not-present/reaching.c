@@ -27,4 +27,5 @@ void mapped_by_openmp(void) {
 #pragma omp target enter data map(alloc: a)
     a[0] = 1;
 #pragma acc update device(a)
+#pragma omp target exit data map(delete: a)
 }

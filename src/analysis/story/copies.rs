@@ -1,0 +1,75 @@
+//! Follows a story's references and its newest copy, to see which step it lacks.
+
+use super::{Deed, Step};
+use crate::ir::{Space, SymbolRef};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    Mapping,
+    Send,
+    Fetch,
+}
+
+/// A step belongs between these two.
+#[derive(Clone, Copy, Debug)]
+pub struct Gap {
+    pub missing: Missing,
+    pub after: usize,
+    pub before: usize,
+}
+
+pub fn references(steps: &[Step]) -> usize {
+    steps.iter().fold(0, |count, step| match step.deed {
+        Deed::Enter { .. } => count + 1,
+        Deed::Exit { .. } => usize::saturating_sub(count, 1),
+        _ => count,
+    })
+}
+
+/// Marks the idle steps, and gives the gap that the steps from `arrival` on suffer from.
+pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Option<Gap> {
+    let mut count = usize::from(variable.declared.is_some());
+    // The step since which it is absent, and the write that the other side has not seen.
+    let (mut absent_since, mut unshared) = (0, None::<(usize, bool)>);
+    let (mut unmapped, mut stale) = (None, None);
+    let mut has_one_copy = variable.space != Space::Host;
+    for (at, step) in steps.iter_mut().enumerate() {
+        match step.deed {
+            Deed::Allocate(space) => {
+                has_one_copy |= space != Space::Host;
+                absent_since = at;
+            }
+            Deed::Enter { copies } => {
+                step.is_idle = count > 0;
+                count += 1;
+                unshared = unshared.filter(|_| step.is_idle || !copies);
+                // A lasting mapping serves what follows, whatever came before.
+                unmapped = unmapped.filter(|_| step.is_of_construct);
+            }
+            Deed::Exit { copies } => {
+                step.is_idle = count != 1;
+                count = count.saturating_sub(1);
+                if !step.is_idle {
+                    absent_since = at;
+                    unshared = unshared.filter(|it| it.1 && !copies);
+                }
+            }
+            Deed::Require | Deed::Send | Deed::Fetch => {
+                if count == 0 {
+                    unmapped =
+                        Some(Gap { missing: Missing::Mapping, after: absent_since, before: at });
+                    count = 1;
+                }
+                unshared = unshared.filter(|_| step.deed == Deed::Require);
+            }
+            Deed::Write => unshared = Some((at, step.on_device)),
+            Deed::Read if at >= arrival && stale.is_none() => {
+                let missing = if step.on_device { Missing::Send } else { Missing::Fetch };
+                let unseen = unshared.filter(|it| it.1 != step.on_device);
+                stale = unseen.map(|(after, _)| Gap { missing, after, before: at });
+            }
+            _ => {}
+        }
+    }
+    unmapped.or(stale).filter(|_| !has_one_copy)
+}

@@ -1,0 +1,125 @@
+//! What happens to one variable on the way to a place, in the order of the source.
+//!
+//! Both sides of each branch are told, one after the other. So a story is a guide for a reader, and
+//! no proof: the rules decide what is a fault.
+
+mod copies;
+mod names;
+mod walk;
+mod way;
+
+use std::sync::Arc;
+
+pub use copies::{Gap, Missing};
+pub use names::variables_at;
+
+use crate::ir::{Name, Procedure, Space, Stmt, SymbolRef};
+use crate::resolve::Program;
+use crate::source::Span;
+use names::Names;
+use walk::Walker;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Deed {
+    Declare,
+    Allocate(Space),
+    Free,
+    Read,
+    Write,
+    /// It takes a reference on the device, and the first one may copy it there.
+    Enter {
+        copies: bool,
+    },
+    /// It drops one, and the last one may copy it back.
+    Exit {
+        copies: bool,
+    },
+    Send,
+    Fetch,
+    /// A clause needs it to be on the device.
+    Require,
+    Wait,
+    /// It is given to a procedure whose source is not in sight.
+    Pass,
+    /// The next procedure on the way is called.
+    Call,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub deed: Deed,
+    pub on_device: bool,
+    pub span: Span,
+    /// The clause, the callee, or the variable's name there.
+    pub word: Name,
+    pub procedure: Name,
+    /// How many like it follow at once.
+    pub more: usize,
+    /// A test encloses it.
+    pub is_conditional: bool,
+    pub is_queued: bool,
+    /// An `Enter` or `Exit` at the start or end of a construct.
+    pub is_of_construct: bool,
+    /// It comes later in a loop around the place, and so happens in the trips before.
+    pub is_earlier_trip: bool,
+    /// No call on the way leads to it.
+    pub is_elsewhere: bool,
+    /// An `Enter` or `Exit` that moves nothing, since another reference holds the data.
+    pub is_idle: bool,
+}
+
+pub struct Story {
+    pub steps: Vec<Step>,
+    /// Where the steps of the place itself begin.
+    pub arrival: usize,
+    pub gap: Option<Gap>,
+    /// The walk ran out of its budget.
+    pub is_cut: bool,
+}
+
+/// The story of `variable`, which `procedure` names at `place`, from the outermost caller on.
+pub fn tell(
+    program: &Program,
+    procedure: &Arc<Procedure>,
+    variable: &SymbolRef,
+    place: Span,
+) -> Story {
+    let mut walker = Walker::new(program);
+    let way = way::leading_to(program, procedure, variable, place);
+    walker.declare(&way[0]);
+    for (at, leg) in way.iter().enumerate() {
+        walker.approach(leg, way.get(at + 1).map(|next| &*next.procedure));
+    }
+    let elsewhere = walker.elsewhere(&way[0].names);
+    let Walker { mut steps, arrival, fuel, .. } = walker;
+    // They follow the declaration.
+    steps.splice(1..1, elsewhere.iter().cloned());
+    let arrival = arrival + elsewhere.len();
+    let gap = copies::follow(&mut steps, arrival, &way[0].names.0[0]);
+    Story { steps, arrival, gap, is_cut: fuel == 0 }
+}
+
+/// The steps of one trip of a host loop, if nothing that the procedure does before holds the variable on the device.
+pub fn trip_of_unmapped(
+    program: &Program,
+    procedure: &Arc<Procedure>,
+    variable: &SymbolRef,
+    nest: &Stmt,
+) -> Option<Vec<Step>> {
+    let leg = way::Leg {
+        procedure: procedure.clone(),
+        names: Names::of(procedure, variable),
+        at: nest.span,
+    };
+    let mut walker = Walker::new(program);
+    let mut trip = walker.alone(&leg, std::slice::from_ref(nest));
+    if !trip.iter().any(|it| matches!(it.deed, Deed::Enter { .. })) {
+        return None;
+    }
+    walker.approach(&leg, None);
+    let before = &walker.steps[..walker.arrival];
+    let is_free =
+        copies::references(before) == 0 && before.iter().all(|it| it.deed != Deed::Require);
+    copies::follow(&mut trip, usize::MAX, variable);
+    (is_free && walker.fuel > 0).then_some(trip)
+}

@@ -1,0 +1,486 @@
+//! Turns statements into the steps that concern one variable.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::names::{Names, overlap, whole};
+use super::way::{Leg, callees};
+use super::{Deed, Step};
+use crate::index::UnitId;
+use crate::ir::{
+    Call, Command, Copies, DataEnvironment, Execution, Expr, ExprKind, IfAbsent, MapAction,
+    Procedure, ProcedureId, Region, Side, Space, Stmt, StmtKind, SymbolId,
+};
+use crate::models::{Effect, Processor, Signature, Usage};
+use crate::resolve::Program;
+use crate::source::Span;
+
+const MOST_STATEMENTS: usize = 2_000_000;
+const DEEPEST_CALL: usize = 24;
+/// A callee with more steps keeps its first and its last ones.
+const MOST_IN_CALL: usize = 600;
+const MOST_UNITS: usize = 300;
+
+pub struct Walker<'a> {
+    program: &'a Program<'a>,
+    pub steps: Vec<Step>,
+    pub arrival: usize,
+    pub fuel: usize,
+    /// The steps of each callee, by the names that it was given. Empty while it is being walked.
+    told: FxHashMap<(ProcedureId, Vec<SymbolId>, bool), Rc<[Step]>>,
+}
+
+/// Where the walk is.
+#[derive(Clone, Copy)]
+struct At<'a> {
+    procedure: &'a Procedure,
+    names: &'a Names,
+    depth: usize,
+    on_device: bool,
+    is_conditional: bool,
+    is_queued: bool,
+}
+
+impl<'a> At<'a> {
+    fn start(procedure: &'a Procedure, names: &'a Names) -> Self {
+        let on_device = procedure.side != Side::Host;
+        Self { procedure, names, depth: 0, on_device, is_conditional: false, is_queued: false }
+    }
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(program: &'a Program<'a>) -> Self {
+        Self {
+            program,
+            steps: Vec::new(),
+            arrival: 0,
+            fuel: MOST_STATEMENTS,
+            told: FxHashMap::default(),
+        }
+    }
+
+    pub fn declare(&mut self, leg: &Leg) {
+        let symbol = &leg.names.0[0];
+        let at =
+            At { on_device: symbol.space != Space::Host, ..At::start(&leg.procedure, &leg.names) };
+        self.add(at, Deed::Declare, symbol.span, &symbol.name);
+    }
+
+    /// Walks a procedure up to its call of `next`, or else up to and with the place.
+    pub fn approach(&mut self, leg: &Leg, next: Option<&Procedure>) {
+        // A procedure that a region calls goes on where its caller was.
+        let on_device = self.steps.last().is_some_and(|it| it.deed == Deed::Call && it.on_device);
+        let start = At::start(&leg.procedure, &leg.names);
+        let at = At { on_device: on_device || start.on_device, ..start };
+        let (at, stmt) = self.up_to(at, &leg.procedure.body, leg.at);
+        self.arrival = self.steps.len();
+        match (next, stmt) {
+            (Some(callee), _) => self.add(at, Deed::Call, leg.at, &callee.name),
+            (None, Some(stmt)) => self.head(at, stmt),
+            (None, None) => {}
+        }
+    }
+
+    pub fn alone(&mut self, leg: &Leg, body: &[Stmt]) -> Vec<Step> {
+        self.apart(|this| this.block(At::start(&leg.procedure, &leg.names), body))
+    }
+
+    /// The allocations and mappings of a shared Fortran variable, where the way has none.
+    pub fn elsewhere(&mut self, names: &Names) -> Vec<Step> {
+        let Some(symbol) = names.shared().next() else { return Vec::new() };
+        let index = self.program.index;
+        let allocates = |it: &Step| matches!(it.deed, Deed::Allocate(_));
+        let maps = |it: &Step| matches!(it.deed, Deed::Enter { .. }) && !it.is_of_construct;
+        let mut found = Vec::new();
+        if !self.steps.iter().any(allocates)
+            && (symbol.attributes.allocatable || symbol.attributes.pointer)
+        {
+            found.extend(self.first_in(
+                &index.fortran_units_naming(&symbol.name),
+                names,
+                allocates,
+            ));
+        }
+        if !self.steps.iter().any(maps) {
+            let in_c = index.c_units_directing(&symbol.name, symbol.span.file);
+            found.extend(self.first_in(
+                &[index.units_mapping(&symbol.name), &in_c].concat(),
+                names,
+                maps,
+            ));
+        }
+        found
+    }
+
+    fn first_in(
+        &mut self,
+        units: &[UnitId],
+        names: &Names,
+        is_wanted: fn(&Step) -> bool,
+    ) -> Option<Step> {
+        let program = self.program;
+        let mut procedures = units.iter().take(MOST_UNITS).flat_map(|it| program.procedures(*it));
+        let step = procedures.find_map(|procedure| {
+            let at = At { depth: DEEPEST_CALL, ..At::start(&procedure, names) };
+            self.apart(|this| this.block(at, &procedure.body)).into_iter().find(is_wanted)
+        })?;
+        Some(Step { is_elsewhere: true, ..step })
+    }
+
+    fn apart(&mut self, walk: impl FnOnce(&mut Self)) -> Vec<Step> {
+        let outer = std::mem::take(&mut self.steps);
+        walk(self);
+        std::mem::replace(&mut self.steps, outer)
+    }
+
+    /// Gives the innermost statement at the place.
+    fn up_to<'s>(
+        &mut self,
+        at: At<'s>,
+        body: &'s [Stmt],
+        place: Span,
+    ) -> (At<'s>, Option<&'s Stmt>) {
+        let is_there = |it: &Stmt| overlap(whole(it), place);
+        let is_past = |it: &Stmt| it.span.file == place.file && it.span.start > place.end;
+        let is_target = |it: &Stmt| is_there(it) && !matches!(it.kind, StmtKind::Declare(_));
+        let end = body.iter().position(|it| is_target(it) || is_past(it)).unwrap_or(body.len());
+        self.block(at, &body[..end]);
+        let Some(stmt) = body.get(end).filter(|it| is_there(it)) else { return (at, None) };
+        let is_own = stmt.directive().is_some_and(|it| overlap(it, place)) || stmt.span == place;
+        let inner = stmt.bodies().into_iter().find(|it| !is_own && it.iter().any(is_there));
+        let Some(inner) = inner else { return (at, Some(stmt)) };
+        match &stmt.kind {
+            StmtKind::Region(region) => {
+                self.enter_region(at, region);
+                return self.up_to(At { on_device: true, ..at }, inner, place);
+            }
+            StmtKind::Data { data, .. } => self.clauses(at, data, true),
+            StmtKind::Loop(_) if !at.on_device => {
+                let trip = self.apart(|this| this.block(at, inner));
+                self.steps.extend(trip.into_iter().map(|it| Step { is_earlier_trip: true, ..it }));
+            }
+            _ => {}
+        }
+        self.up_to(at, inner, place)
+    }
+
+    /// What the statement at the place does itself. A region is one statement.
+    fn head(&mut self, at: At, stmt: &Stmt) {
+        match &stmt.kind {
+            StmtKind::Data { data, .. } => self.clauses(at, data, true),
+            StmtKind::If { .. } | StmtKind::Loop(_) if !at.on_device => {
+                stmt.for_each_expr(|it| self.read(at, it))
+            }
+            _ => self.statement(at, stmt),
+        }
+    }
+
+    fn add(&mut self, at: At, deed: Deed, span: Span, word: &str) {
+        let repeats = |last: &&mut Step| {
+            matches!(deed, Deed::Read | Deed::Write | Deed::Wait)
+                && (&last.deed, last.on_device, &last.procedure)
+                    == (&deed, at.on_device, &at.procedure.name)
+                && !last.is_earlier_trip
+        };
+        let is_past_arrival = self.steps.len() > self.arrival;
+        // The last write is the one that a transfer must follow.
+        if let Some(last) = self.steps.last_mut().filter(|_| is_past_arrival).filter(repeats) {
+            last.more += 1;
+            last.span = if deed == Deed::Write { span } else { last.span };
+            return;
+        }
+        self.steps.push(Step {
+            deed,
+            on_device: at.on_device,
+            span,
+            word: word.into(),
+            procedure: at.procedure.name.clone(),
+            more: 0,
+            is_conditional: at.is_conditional,
+            is_queued: at.is_queued,
+            is_of_construct: false,
+            is_earlier_trip: false,
+            is_elsewhere: false,
+            is_idle: false,
+        });
+    }
+
+    fn block(&mut self, at: At, body: &[Stmt]) {
+        for stmt in body.iter().take(self.fuel) {
+            self.fuel = self.fuel.saturating_sub(1);
+            self.statement(at, stmt);
+        }
+    }
+
+    fn statement(&mut self, at: At, stmt: &Stmt) {
+        match &stmt.kind {
+            StmtKind::Assign { target, value } => self.assignment(at, target, value),
+            StmtKind::Associate { .. } => {}
+            StmtKind::Allocate(it) if at.names.is(&it.target) => {
+                self.allocation(at, &it.target, None)
+            }
+            StmtKind::Deallocate(target) if at.names.is(target) => {
+                self.access(at, Deed::Free, target)
+            }
+            StmtKind::Io { reads, writes } => {
+                reads.iter().for_each(|it| self.read(at, it));
+                writes
+                    .iter()
+                    .filter(|it| at.names.is(it))
+                    .for_each(|it| self.access(at, Deed::Write, it));
+            }
+            StmtKind::Launch(launch) => self.call(At { is_queued: true, ..at }, &launch.call),
+            StmtKind::Region(region) => {
+                let is_implicit = self.enter_region(at, region);
+                self.block(
+                    At { on_device: true, is_queued: region.offload.data.queue.is_some(), ..at },
+                    &region.body,
+                );
+                if is_implicit {
+                    self.of_construct(
+                        at,
+                        Deed::Exit { copies: true },
+                        region.offload.span(),
+                        "implicit copy",
+                    );
+                }
+                self.leave(at, &region.offload.data);
+            }
+            StmtKind::Data { data, body } => {
+                self.clauses(at, data, true);
+                let lends = |it: &crate::ir::Map| {
+                    matches!(it.action, MapAction::UseDeviceCopy { .. }) && at.names.is(&it.place)
+                };
+                self.block(
+                    At { on_device: at.on_device || data.maps.iter().any(lends), ..at },
+                    body,
+                );
+                self.leave(at, data);
+            }
+            StmtKind::Command(command) => match &**command {
+                Command::Move(data) | Command::Declare(data) => self.clauses(at, data, false),
+                Command::Barrier => self.wait(at, stmt.span, "taskwait"),
+                _ => {}
+            },
+            _ => {
+                stmt.for_each_expr(|it| self.read(at, it));
+                let is_conditional = at.is_conditional || matches!(stmt.kind, StmtKind::If { .. });
+                // A branch that ends the program is on no way.
+                let goes_on =
+                    |it: &&[Stmt]| !matches!(it.last(), Some(Stmt { kind: StmtKind::Stop, .. }));
+                stmt.bodies()
+                    .into_iter()
+                    .filter(goes_on)
+                    .for_each(|it| self.block(At { is_conditional, ..at }, it));
+            }
+        }
+    }
+
+    fn assignment(&mut self, at: At, target: &Expr, value: &Expr) {
+        self.read(at, value);
+        target.for_each_operand(|it| {
+            if !at.names.is(it) {
+                self.read(at, it)
+            }
+        });
+        if !at.names.is(target) {
+            return;
+        }
+        let space = match &value.without_casts().kind {
+            _ if !target.ty.is_pointer() => return self.access(at, Deed::Write, target),
+            ExprKind::New(_) => Space::Host,
+            ExprKind::Call(call) => match self.program.effect(call) {
+                Some(Effect::Allocate(space)) => space,
+                _ => return,
+            },
+            _ => return,
+        };
+        self.allocation(at, target, Some(space));
+    }
+
+    fn allocation(&mut self, at: At, target: &Expr, space: Option<Space>) {
+        let space =
+            space.or(super::names::last_symbol(target).map(|it| it.space)).unwrap_or(Space::Host);
+        self.access(At { on_device: space == Space::Device, ..at }, Deed::Allocate(space), target);
+    }
+
+    /// CUDA Fortran's host code works on the device's memory through its name.
+    fn access(&mut self, at: At, deed: Deed, place: &Expr) {
+        let is_device_memory =
+            super::names::last_symbol(place).is_some_and(|it| it.space == Space::Device);
+        let name = place.variable().spell(at.procedure.language);
+        self.add(At { on_device: at.on_device || is_device_memory, ..at }, deed, place.span, &name);
+    }
+
+    fn read(&mut self, at: At, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Call(call) => self.call(at, call),
+            _ if expr.is_place() && !expr.ty.is_pointer() && at.names.is(expr) => {
+                self.access(at, Deed::Read, expr)
+            }
+            ExprKind::AddressOf(_) => {}
+            _ => expr.for_each_operand(|it| self.read(at, it)),
+        }
+    }
+
+    fn call(&mut self, at: At, call: &Call) {
+        let (own, others): (Vec<_>, Vec<_>) =
+            call.args.iter().map(|it| &it.value).partition(|it| at.names.is(it));
+        others.into_iter().for_each(|it| self.read(at, it));
+        if let Some(signature) = self.program.model(call) {
+            return self.library(at, signature, call);
+        }
+        let callees = callees(self.program, at.procedure, call);
+        let is_value = |it: &Expr| it.ty.is_number() && call.language == crate::ir::Language::C;
+        own.iter().filter(|it| is_value(it)).for_each(|it| self.read(at, it));
+        if let (Some(argument), true) = (own.iter().find(|it| !is_value(it)), callees.is_empty()) {
+            let deed = if matches!(call.target, crate::ir::Target::Intrinsic) {
+                Deed::Read
+            } else {
+                Deed::Pass
+            };
+            self.add(at, deed, argument.span, &call.name);
+        }
+        for callee in callees.iter().filter(|_| at.depth < DEEPEST_CALL) {
+            let Some(names) = at.names.within(call, callee) else { continue };
+            let steps = self.steps_of(callee, &names, at);
+            let adopt = |it: &Step| Step {
+                is_conditional: it.is_conditional || at.is_conditional,
+                is_queued: it.is_queued || at.is_queued,
+                ..it.clone()
+            };
+            self.steps.extend(steps.iter().map(adopt));
+        }
+    }
+
+    fn steps_of(&mut self, callee: &Procedure, names: &Names, from: At) -> Rc<[Step]> {
+        let key = (callee.id, names.0.iter().map(|it| it.id).collect(), from.on_device);
+        if let Some(known) = self.told.get(&key) {
+            return known.clone();
+        }
+        self.told.insert(key.clone(), Rc::new([]));
+        let on_device = from.on_device || callee.side == Side::Kernel;
+        let at = At { depth: from.depth + 1, on_device, ..At::start(callee, names) };
+        let mut steps = self.apart(|this| this.block(at, &callee.body));
+        if steps.len() > MOST_IN_CALL {
+            steps.drain(MOST_IN_CALL / 2..steps.len() - MOST_IN_CALL / 2);
+        }
+        self.told.entry(key).insert_entry(steps.into()).get().clone()
+    }
+
+    fn library(&mut self, at: At, signature: &Signature, call: &Call) {
+        for (parameter, argument) in signature.bind(call).filter(|it| at.names.is(it.1)) {
+            let memory = parameter.memory.as_ref();
+            let in_device_memory =
+                self.steps.iter().any(|it| it.deed == Deed::Allocate(Space::Device));
+            let on_device = at.on_device
+                || memory.is_some_and(|it| it.side == Some(Processor::Device))
+                || in_device_memory;
+            let deeds: &[Deed] = match (signature.effect, memory.map(|it| &it.access)) {
+                (Effect::Inquiry, _) => &[],
+                (Effect::Allocate(space), _) => return self.allocation(at, argument, Some(space)),
+                (Effect::Free(_), _) => &[Deed::Free],
+                (Effect::Map(action), _) => {
+                    return self.clause(at, action, argument.span, &call.name, false);
+                }
+                (_, None | Some(Usage::In)) => &[Deed::Read],
+                (_, Some(Usage::Out | Usage::MaybeInOut | Usage::InOutIf(_))) => &[Deed::Write],
+                (_, Some(Usage::InOut)) => &[Deed::Read, Deed::Write],
+                (_, Some(Usage::None | Usage::Unknown)) => &[Deed::Pass],
+            };
+            deeds.iter().for_each(|deed| {
+                self.add(At { on_device, ..at }, deed.clone(), argument.span, &call.name)
+            });
+        }
+        if matches!(signature.timing, crate::models::Timing::Blocks(_))
+            && !signature.takes_memory(call)
+        {
+            self.wait(at, call.span, &call.name);
+        }
+    }
+
+    /// A wait is told only if work on the variable has been queued since the last one.
+    fn wait(&mut self, at: At, span: Span, word: &str) {
+        let mut since = self.steps.iter().rev().take_while(|it| it.deed != Deed::Wait);
+        if !at.on_device && since.any(|it| it.is_queued) {
+            self.add(At { is_queued: false, ..at }, Deed::Wait, span, word);
+        }
+    }
+
+    /// Says whether the region copies the variable in and out by itself.
+    fn enter_region(&mut self, at: At, region: &Region) -> bool {
+        let Region { offload, body } = region;
+        self.clauses(at, &offload.data, true);
+        let is_named = offload.data.maps.iter().any(|it| at.names.is(&it.place));
+        let is_private = offload.privates.iter().any(|it| at.names.is(&it.place));
+        let is_moved = offload.execution != Execution::Grid && at.names.0[0].space == Space::Host;
+        let uses = self.apart(|this| this.block(At { on_device: true, ..at }, body));
+        if is_named || is_private || !is_moved || uses.is_empty() {
+            return false;
+        }
+        if offload.data.requires_present && !at.names.0[0].ty.is_number() {
+            self.add(
+                At { on_device: true, ..at },
+                Deed::Require,
+                offload.span(),
+                "default(present)",
+            );
+            return false;
+        }
+        self.of_construct(at, Deed::Enter { copies: true }, offload.span(), "implicit copy");
+        true
+    }
+
+    fn of_construct(&mut self, at: At, deed: Deed, span: Span, word: &str) {
+        self.add(at, deed, span, word);
+        self.steps.last_mut().into_iter().for_each(|it| it.is_of_construct = true);
+    }
+
+    fn clauses(&mut self, at: At, data: &DataEnvironment, is_construct: bool) {
+        if !data.awaited.is_empty() {
+            self.wait(at, data.span, "wait");
+        }
+        let at = At {
+            is_conditional: at.is_conditional || data.condition.is_some(),
+            is_queued: data.queue.is_some(),
+            ..at
+        };
+        for map in data.maps.iter().filter(|it| at.names.is(&it.place)) {
+            self.clause(at, map.action, map.place.span, map.word, is_construct);
+        }
+    }
+
+    fn clause(&mut self, at: At, action: MapAction, span: Span, word: &str, is_construct: bool) {
+        let deed = match action {
+            MapAction::Hold(hold) if hold.if_absent == IfAbsent::Fail => Deed::Require,
+            MapAction::UseDeviceCopy { must_be_present: true } => Deed::Require,
+            MapAction::Hold(hold) if is_construct => {
+                return self.of_construct(
+                    at,
+                    Deed::Enter { copies: hold.to_device != Copies::Never },
+                    span,
+                    word,
+                );
+            }
+            MapAction::Hold(hold) => Deed::Enter { copies: hold.to_device != Copies::Never },
+            MapAction::Release { to_host, .. } => Deed::Exit { copies: to_host != Copies::Never },
+            MapAction::Update { to_host: true, .. } => Deed::Fetch,
+            MapAction::Update { .. } => Deed::Send,
+            _ => return,
+        };
+        self.add(At { on_device: deed == Deed::Require, ..at }, deed, span, word);
+    }
+
+    fn leave(&mut self, at: At, data: &DataEnvironment) {
+        for map in data.maps.iter().filter(|it| at.names.is(&it.place) && it.action.allocates()) {
+            let deed = Deed::Exit { copies: map.action.to_host() != Copies::Never };
+            self.of_construct(
+                At { is_queued: data.queue.is_some(), ..at },
+                deed,
+                map.place.span,
+                map.word,
+            );
+        }
+    }
+}

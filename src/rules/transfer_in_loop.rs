@@ -1,0 +1,124 @@
+//! An array crosses the bus on every trip of a host loop that never uses it on the host.
+
+use super::advice::Advice;
+use super::{Context, Sink};
+use crate::analysis::story::{Deed, Step, trip_of_unmapped};
+use crate::evidence::Doubt;
+use crate::finding::Finding;
+use crate::ir::{
+    Language, ProcedureKind, Side, Space, Stmt, StmtKind, Storage, SymbolRef, walk_exprs,
+    walk_stmts,
+};
+use crate::source::MemoryModel;
+
+pub fn check(context: &Context, sink: &mut Sink) {
+    let Context { program, procedure, .. } = context;
+    if procedure.side == Side::Host
+        && procedure.routine.is_none()
+        && program.memory(procedure) == MemoryModel::Separate
+    {
+        in_loops(context, &procedure.body, &mut Vec::new(), sink);
+    }
+}
+
+/// The outermost loop that does without the array on the host is the one to put a `data` region around.
+fn in_loops(context: &Context, body: &[Stmt], told: &mut Vec<SymbolRef>, sink: &mut Sink) {
+    for stmt in body.iter().filter(|it| !matches!(it.kind, StmtKind::Region(_))) {
+        let outer = told.len();
+        if matches!(stmt.kind, StmtKind::Loop(_)) && has_device_work(context, stmt) {
+            let mut arrays = arrays_in(context, stmt);
+            arrays.retain(|it| !told.contains(it));
+            for array in arrays {
+                let trip = trip_of_unmapped(context.program, context.procedure, &array, stmt);
+                if let Some(finding) = trip.and_then(|it| wasted(context, stmt, &array, &it)) {
+                    sink.report(finding);
+                    told.push(array);
+                }
+            }
+        }
+        stmt.bodies().into_iter().for_each(|inner| in_loops(context, inner, told, sink));
+        told.truncate(outer);
+    }
+}
+
+fn has_device_work(context: &Context, nest: &Stmt) -> bool {
+    let (nest, mut found) = (std::slice::from_ref(nest), false);
+    walk_stmts(nest, &mut |it| found |= it.data().is_some());
+    walk_exprs(nest, &mut |it| {
+        found = found || it.as_call().is_some_and(|call| context.program.may_use_accelerator(call))
+    });
+    found
+}
+
+/// The arrays that the loop names, and that no caller can hold on the device.
+fn arrays_in(context: &Context, nest: &Stmt) -> Vec<SymbolRef> {
+    let (procedure, mut found) = (context.procedure, Vec::new());
+    let is_own = |it: &SymbolRef| match it.storage {
+        Storage::Local => {
+            procedure.span.contains(it.span)
+                && !nest.span.contains(it.span)
+                && !it.attributes.pointer
+                && !it.attributes.by_reference
+        }
+        Storage::Static | Storage::Global => procedure.kind == ProcedureKind::Main,
+        _ => false,
+    };
+    let is_array = |it: &SymbolRef| {
+        it.ty.element().is_some() && it.space == Space::Host && it.declared.is_none()
+    };
+    walk_exprs(std::slice::from_ref(nest), &mut |expr| {
+        let new = expr.as_var().filter(|it| is_array(it) && is_own(it) && !found.contains(*it));
+        found.extend(new.cloned());
+    });
+    // A local C pointer may be another name for a caller's array.
+    let mut borrowed = Vec::new();
+    walk_stmts(&procedure.body, &mut |stmt| {
+        if let StmtKind::Assign { target, value } = &stmt.kind {
+            let allocates = |it: &crate::ir::Call| {
+                matches!(context.program.effect(it), Some(crate::models::Effect::Allocate(_)))
+            };
+            let is_new = matches!(value.without_casts().kind, crate::ir::ExprKind::New(_))
+                || value.without_casts().as_call().is_some_and(allocates);
+            borrowed.extend(target.as_var().filter(|it| it.ty.is_pointer() && !is_new));
+        }
+    });
+    found.retain(|it| procedure.kind == ProcedureKind::Main || !borrowed.contains(&it));
+    found
+}
+
+fn wasted(context: &Context, nest: &Stmt, array: &SymbolRef, trip: &[Step]) -> Option<Finding> {
+    let is_for_device = |it: &Step| match it.deed {
+        Deed::Enter { .. } | Deed::Exit { .. } => it.is_of_construct,
+        Deed::Read | Deed::Write | Deed::Require => it.on_device,
+        _ => it.deed == Deed::Wait,
+    };
+    let moves = |it: &&Step| {
+        matches!(it.deed, Deed::Enter { copies: true } | Deed::Exit { copies: true })
+            && !it.is_idle
+            && !it.is_conditional
+    };
+    let first = trip.iter().find(moves).filter(|_| trip.iter().all(is_for_device))?;
+    let advice = Advice(context.program.notation(context.procedure));
+    let name = array.name.as_str();
+    let item = if array.ty.is_pointer() && context.procedure.language == Language::C {
+        format!("{name}[0:n]")
+    } else {
+        name.into()
+    };
+    let clause = if trip.iter().any(|it| it.deed == Deed::Write) {
+        advice.copy(&item)
+    } else {
+        advice.copy_in(&item)
+    };
+    let message = format!(
+        "`{name}` crosses the bus on every trip of this loop, though the host does not use it there"
+    );
+    let head = crate::source::Span { end: nest.span.end.min(nest.span.start + 2), ..nest.span };
+    let finding = Finding::new(Doubt::Slow, head, name, message)
+        .caused_at(head)
+        .related(first.span, format!("`{}` moves it here", first.word));
+    Some(finding.help(format!(
+        "put a `{}` region with {clause} around the loop",
+        advice.either("data", "target data")
+    )))
+}
