@@ -12,6 +12,10 @@ use crate::report::why::Page;
 use crate::report::{escape, map};
 use crate::source::{self, Options, Project, spelling};
 
+const WIDTH: usize = 100;
+/// In a pipe, most rows of a map should keep to one line, for `grep`.
+const MAP_WIDTH: usize = 140;
+
 /// The file and the line of `FILE:LINE`, or of `FILE:LINE:COLUMN` as findings have it.
 fn split_place(place: &Path) -> (PathBuf, Option<usize>) {
     let (mut path, mut line) = (place.to_str().unwrap_or_default().trim_end_matches(':'), None);
@@ -64,7 +68,7 @@ pub fn why(args: &WhyArgs) -> Result<(), String> {
             (project, cwd, vec![answer])
         }
     };
-    let page = Page { project: &project, cwd: &cwd, width: console::width() };
+    let page = Page { project: &project, cwd: &cwd, width: console::width(WIDTH) };
     console::print(match args.format {
         AnswerFormat::Human => {
             escape::block(&answers.iter().map(|it| page.text(it)).collect::<Vec<_>>().join("\n"))
@@ -78,7 +82,8 @@ pub fn why(args: &WhyArgs) -> Result<(), String> {
 pub fn map(place: &Path, name: Option<&str>, options: &Options) -> Result<(), String> {
     let (file, line) = split_place(place);
     let (project, _) = project_of(&file, options, "map")?;
-    let (file, wanted) = (project.reported[0], map::Wanted { line, name, width: console::width() });
+    let (file, wanted) =
+        (project.reported[0], map::Wanted { line, name, width: console::width(MAP_WIDTH) });
     let mut tables = pipeline::for_each_build(&project, Plan::default(), |plan| {
         pipeline::analyze(&project, &[file], plan, true, |program, report| {
             map::render(program, file, &report.regions, &wanted)
@@ -106,7 +111,8 @@ pub fn explain(text: &str) -> Result<(), String> {
                 .collect();
             let advice = "`acclint explain RULE` prints a rule's page, and `acclint why --log FILE` looks for these faults in your code.";
             console::print(
-                aligned(&rows, console::width()) + &paragraph(advice, "", console::width()),
+                aligned(&rows, console::width(WIDTH))
+                    + &paragraph(advice, "", console::width(WIDTH)),
             )
         }
     }

@@ -39,11 +39,10 @@ pub fn uses_color(choice: ColorChoice) -> bool {
     }
 }
 
-/// The terminal's columns, or what `COLUMNS` says.
-pub fn width() -> usize {
-    const USUAL: usize = 100;
+/// What `COLUMNS` says, or the terminal's columns, or else `in_a_pipe`.
+pub fn width(in_a_pipe: usize) -> usize {
     let stated = std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok());
     let measured =
         || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
-    stated.or_else(measured).unwrap_or(USUAL).clamp(40, 1000)
+    stated.or_else(measured).unwrap_or(in_a_pipe).clamp(40, 1000)
 }

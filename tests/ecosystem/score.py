@@ -17,6 +17,7 @@ import slipped
 import slips
 import speed
 import suites
+import told
 import tool
 import verdicts
 
@@ -29,6 +30,7 @@ MEASURES = {
     "history": (history.score, HERE / "history.tsv"),
     "mutants": (mutants.score, HERE / "corpus.tsv"),
     "slips": (slipped.score, HERE / "wider.tsv"),
+    "why": (told.score, HERE / "wider.tsv"),
     "cost": (cost.score, HERE / "wider.tsv"),
     "suites": (suites.score, HERE / "suites.tsv"),
     "speed": (speed.score, HERE / "corpus.tsv"),

@@ -34,6 +34,8 @@ pub fn mismatches(rule: &str) -> Vec<String> {
 fn check(rule: &str, case: &Path) -> Vec<String> {
     let project = Project::copy_of(case);
     let mut args = vec!["--extend-select".to_owned(), rule.to_owned()];
+    // Most small programs copy their data more often than they need to.
+    args.extend((rule != "transfer-in-loop").then(|| "--ignore=transfer-in-loop".to_owned()));
     let (mut expected, mut is_partial) = (Vec::new(), false);
     for path in files_under(project.root()) {
         let text = std::fs::read(project.root().join(&path)).unwrap();

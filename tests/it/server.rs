@@ -199,3 +199,21 @@ fn a_uri_that_is_not_escaped_is_understood_and_sent_back_as_it_came() {
     assert_eq!(diagnostics(&sent, &uri(&project, name)), 1);
     assert!(sent[2]["result"][0]["edit"]["changes"][uri(&project, name)].is_array());
 }
+
+#[test]
+fn a_hover_tells_the_variables_story() {
+    let project = Project::with(&[]);
+    let text = "program p\nreal :: a(8)\n!$acc enter data copyin(a)\n!$acc kernels\na = 1\n!$acc end kernels\nprint *, a(1)\nend\n";
+    let [opened, _] = open(&project, "p.f90", text);
+    let at = |character| {
+        let position = json!({"line": 6, "character": character});
+        (
+            "textDocument/hover",
+            json!({"textDocument": {"uri": uri(&project, "p.f90")}, "position": position}),
+        )
+    };
+    let sent = converse(&project, &[opened, at(9), at(2), at(99)]);
+    let stories: Vec<_> =
+        sent.iter().filter_map(|it| it["result"]["contents"]["value"].as_str()).collect();
+    assert!(matches!(stories[..], [story] if story.contains("NOT FETCHED")), "{sent:?}");
+}

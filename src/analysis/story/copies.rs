@@ -1,7 +1,7 @@
 //! Follows a story's references and its newest copy, to see which step it lacks.
 
 use super::{Deed, Step};
-use crate::ir::{Space, SymbolRef};
+use crate::ir::{Space, Storage, SymbolRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Missing {
@@ -55,7 +55,7 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
                 }
             }
             Deed::Require | Deed::Send | Deed::Fetch => {
-                if count == 0 {
+                if count == 0 && !step.if_present {
                     unmapped =
                         Some(Gap { missing: Missing::Mapping, after: absent_since, before: at });
                     count = 1;
@@ -71,5 +71,12 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
             _ => {}
         }
     }
-    unmapped.or(stale).filter(|_| !has_one_copy)
+    let is_needed_here = steps
+        .iter()
+        .skip(arrival)
+        .any(|it| matches!(it.deed, Deed::Require | Deed::Send | Deed::Fetch));
+    // A caller out of sight may hold a dummy argument.
+    let unmapped = unmapped.filter(|_| variable.storage != Storage::Parameter);
+    let gap = if is_needed_here { unmapped.or(stale) } else { stale.or(unmapped) };
+    gap.filter(|_| !has_one_copy)
 }

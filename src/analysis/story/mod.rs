@@ -8,11 +8,13 @@ mod names;
 mod walk;
 mod way;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 pub use copies::{Gap, Missing};
 pub use names::variables_at;
 
+use crate::index::UnitId;
 use crate::ir::{Name, Procedure, Space, Stmt, SymbolRef};
 use crate::resolve::Program;
 use crate::source::Span;
@@ -66,8 +68,11 @@ pub struct Step {
     pub is_elsewhere: bool,
     /// An `Enter` or `Exit` that moves nothing, since another reference holds the data.
     pub is_idle: bool,
+    /// An update that allows the data to be absent.
+    pub if_present: bool,
 }
 
+#[derive(Default)]
 pub struct Story {
     pub steps: Vec<Step>,
     /// Where the steps of the place itself begin.
@@ -84,8 +89,23 @@ pub fn tell(
     variable: &SymbolRef,
     place: Span,
 ) -> Story {
+    // A test or a wrapper may call the same code with no device in use, so the way that has most to do with it is told.
+    let weight = |(way, story): &(&Vec<way::Leg>, Story)| {
+        let is_mapping = |it: &Step| {
+            matches!(it.deed, Deed::Enter { .. }) && !it.is_elsewhere && it.word != walk::IMPLICIT
+        };
+        let has_directives =
+            |it: &&way::Leg| program.index.unit(UnitId(it.procedure.id.unit)).accelerated;
+        let is_mapped = story.steps[..story.arrival].iter().any(is_mapping);
+        (is_mapped, way.iter().filter(has_directives).count(), Reverse(way.len()))
+    };
+    let ways = way::leading_to(program, procedure, variable, place);
+    let stories = ways.iter().map(|way| (way, along(program, way)));
+    stories.max_by_key(weight).map(|it| it.1).unwrap_or_default()
+}
+
+fn along(program: &Program, way: &[way::Leg]) -> Story {
     let mut walker = Walker::new(program);
-    let way = way::leading_to(program, procedure, variable, place);
     walker.declare(&way[0]);
     for (at, leg) in way.iter().enumerate() {
         walker.approach(leg, way.get(at + 1).map(|next| &*next.procedure));

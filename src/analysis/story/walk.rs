@@ -16,6 +16,7 @@ use crate::models::{Effect, Processor, Signature, Usage};
 use crate::resolve::Program;
 use crate::source::Span;
 
+pub const IMPLICIT: &str = "implicit copy";
 const MOST_STATEMENTS: usize = 2_000_000;
 const DEEPEST_CALL: usize = 24;
 /// A callee with more steps keeps its first and its last ones.
@@ -77,7 +78,7 @@ impl<'a> Walker<'a> {
         self.arrival = self.steps.len();
         match (next, stmt) {
             (Some(callee), _) => self.add(at, Deed::Call, leg.at, &callee.name),
-            (None, Some(stmt)) => self.head(at, stmt),
+            (None, Some(stmt)) => self.head(at, stmt, leg.at),
             (None, None) => {}
         }
     }
@@ -147,7 +148,9 @@ impl<'a> Walker<'a> {
         let end = body.iter().position(|it| is_target(it) || is_past(it)).unwrap_or(body.len());
         self.block(at, &body[..end]);
         let Some(stmt) = body.get(end).filter(|it| is_there(it)) else { return (at, None) };
-        let is_own = stmt.directive().is_some_and(|it| overlap(it, place)) || stmt.span == place;
+        let mut is_own = stmt.directive().is_some_and(|it| overlap(it, place));
+        stmt.for_each_expr(|it| is_own |= overlap(it.span, place));
+        is_own |= stmt.span == place && matches!(stmt.kind, StmtKind::Loop(_));
         let inner = stmt.bodies().into_iter().find(|it| !is_own && it.iter().any(is_there));
         let Some(inner) = inner else { return (at, Some(stmt)) };
         match &stmt.kind {
@@ -166,9 +169,12 @@ impl<'a> Walker<'a> {
     }
 
     /// What the statement at the place does itself. A region is one statement.
-    fn head(&mut self, at: At, stmt: &Stmt) {
+    fn head(&mut self, at: At, stmt: &Stmt, place: Span) {
         match &stmt.kind {
             StmtKind::Data { data, .. } => self.clauses(at, data, true),
+            StmtKind::If { then, .. } if then.iter().all(|it| overlap(it.span, place)) => {
+                self.statement(at, stmt)
+            }
             StmtKind::If { .. } | StmtKind::Loop(_) if !at.on_device => {
                 stmt.for_each_expr(|it| self.read(at, it))
             }
@@ -203,6 +209,7 @@ impl<'a> Walker<'a> {
             is_earlier_trip: false,
             is_elsewhere: false,
             is_idle: false,
+            if_present: false,
         });
     }
 
@@ -242,7 +249,7 @@ impl<'a> Walker<'a> {
                         at,
                         Deed::Exit { copies: true },
                         region.offload.span(),
-                        "implicit copy",
+                        IMPLICIT,
                     );
                 }
                 self.leave(at, &region.offload.data);
@@ -428,7 +435,7 @@ impl<'a> Walker<'a> {
             );
             return false;
         }
-        self.of_construct(at, Deed::Enter { copies: true }, offload.span(), "implicit copy");
+        self.of_construct(at, Deed::Enter { copies: true }, offload.span(), IMPLICIT);
         true
     }
 
@@ -470,6 +477,9 @@ impl<'a> Walker<'a> {
             _ => return,
         };
         self.add(At { on_device: deed == Deed::Require, ..at }, deed, span, word);
+        let if_present =
+            matches!(action, MapAction::Update { must_be_present: false, is_expected: false, .. });
+        self.steps.last_mut().into_iter().for_each(|it| it.if_present = if_present);
     }
 
     fn leave(&mut self, at: At, data: &DataEnvironment) {

@@ -12,6 +12,7 @@ use crate::resolve::Program;
 use crate::source::Span;
 
 const MOST_CALLERS: usize = 400;
+const MOST_WAYS: usize = 12;
 
 /// One procedure on the way, with its call of the next, or with the place itself.
 #[derive(Clone)]
@@ -21,18 +22,21 @@ pub struct Leg {
     pub at: Span,
 }
 
-/// The shortest way from the variable's owner or a main program, or else the longest that was found.
+/// The shortest ways from the variable's owners and from main programs, or else the longest that was found.
 pub fn leading_to(
     program: &Program,
     procedure: &Arc<Procedure>,
     variable: &SymbolRef,
     place: Span,
-) -> Vec<Leg> {
+) -> Vec<Vec<Leg>> {
     let last =
         Leg { procedure: procedure.clone(), names: Names::of(procedure, variable), at: place };
     let (mut best, mut seen) = (vec![last], FxHashSet::from_iter([procedure.id]));
     let mut pending = VecDeque::from([best.clone()]);
-    while let Some(way) = pending.pop_front().filter(|_| seen.len() < MOST_CALLERS) {
+    let mut ways = Vec::new();
+    while let Some(way) =
+        pending.pop_front().filter(|_| seen.len() < MOST_CALLERS && ways.len() < MOST_WAYS)
+    {
         let Leg { procedure: callee, names, .. } = &way[0];
         let is_own = |it: &SymbolRef| {
             !it.storage.is_shared()
@@ -40,7 +44,8 @@ pub fn leading_to(
                 && !callee.parameters.contains(it)
         };
         if callee.kind == ProcedureKind::Main || names.0.iter().all(is_own) {
-            return way;
+            ways.push(way);
+            continue;
         }
         let unit = UnitId(callee.id.unit);
         let units = [unit].into_iter().chain(program.index.callers(unit).iter().copied());
@@ -58,7 +63,7 @@ pub fn leading_to(
         }
         best = way;
     }
-    best
+    if ways.is_empty() { vec![best] } else { ways }
 }
 
 /// The last call has most before it.

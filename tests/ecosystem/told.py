@@ -1,0 +1,135 @@
+"""Plants missing updates and mappings in real codes, and asks `why` where the step belongs."""
+
+import json
+import random
+import re
+import subprocess
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import mutations
+import slipped
+import slips
+import sources
+
+PER_CODE = 2
+END = re.compile(r"\s*(end\s+(subroutine|function|program)|contains\b)|}", re.IGNORECASE)
+COMMENT = re.compile(r"\s*(!(?!\$acc)|//|/\*|#(?!\s*pragma))", re.IGNORECASE)
+DIRECTIVE = re.compile(slips.ACC, re.IGNORECASE)
+START = re.compile(rf"{slips.ACC}\s+(parallel|kernels|serial)", re.IGNORECASE)
+MOVES = re.compile(rf"{slips.ACC}\s+(end\s+data|exit|update)", re.IGNORECASE)
+MAPPED = re.compile(rf"\b(?:create|copyin|copyout|copy)\s*\({slips.NAMES}\)", re.IGNORECASE)
+
+Story = dict[str, Any]
+
+
+class Trial(NamedTuple):
+    path: str
+    mutation: mutations.Mutation
+    name: str
+    # The step that is lost, and the place where a run would then fail.
+    event: str
+    place: str
+
+
+def mentions(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w%]){re.escape(name)}\b", re.IGNORECASE)
+
+
+def update_trials(path: str, lines: list[str]) -> Iterator[Trial]:
+    """It fails at the procedure's next use, if that reads the updated side before another transfer."""
+    for mutation in slips.drop_update(lines, set()):
+        name = slips.names_in(mutation.symbol or "")[0]
+        sends = "device" in lines[mutation.line - 1].lower()
+        is_after_region = False
+        for at, line in enumerate(lines[mutation.line :], mutation.line + 1):
+            is_after_region |= bool(START.match(line))
+            if END.match(line) or MOVES.match(line):
+                break
+            if COMMENT.match(line) or DIRECTIVE.match(line) or not mentions(name).search(line):
+                continue
+            if sends == is_after_region and not mentions(name).match(line.strip()):
+                yield Trial(path, mutation, name, "sent" if sends else "fetched", f"{path}:{at}")
+            break
+
+
+def mapping_trials(texts: slipped.Texts, path: str, demands: dict[str, list[str]]) -> Iterator[Trial]:
+    """It fails at a clause that needs the name: the next in the file, or else the project's first."""
+    for mutation in slips.drop_mapping(texts[path].split("\n"), set(demands)):
+        name = mutation.symbol or ""
+        places = demands[name.lower()]
+        own = [it for it in places if it.startswith(f"{path}:")]
+        later = [it for it in own if int(it.rsplit(":", 1)[1]) > mutation.line]
+        yield Trial(path, mutation, name, "mapped", (later or places)[0])
+
+
+def trials(texts: slipped.Texts) -> list[list[Trial]]:
+    ported = {path: text for path, text in texts.items() if DIRECTIVE.search(text)}
+    demands: dict[str, list[str]] = {}
+    for path, text in ported.items():
+        for at, line in enumerate(text.split("\n"), 1):
+            for listed in slipped.DEMAND.findall(line) if DIRECTIVE.match(line) else []:
+                for name in slips.names_in(listed):
+                    demands.setdefault(name.lower(), []).append(f"{path}:{at}")
+    # Only a name that one clause maps is surely absent without it.
+    clauses = [it for text in ported.values() for it in MAPPED.findall(text)]
+    mapped = Counter(name.lower() for listed in clauses for name in slips.names_in(listed))
+    demands = {name: places for name, places in demands.items() if mapped[name] == 1}
+    return [
+        [it for path, text in ported.items() for it in update_trials(path, text.split("\n"))],
+        [it for path in ported for it in mapping_trials(texts, path, demands)],
+    ]
+
+
+def ask(options: Namespace, root: Path, trial: Trial) -> Story | None:
+    command = [options.bin, "why", trial.place, trial.name, "--format", "json"]
+    run = subprocess.run(command, cwd=root, capture_output=True, check=False)
+    if run.returncode:
+        return None
+    story: Story = json.loads(run.stdout)["answers"][0]["variables"][0]
+    return story
+
+
+def is_built(options: Namespace, root: Path, trial: Trial) -> bool:
+    """Whether the GPU build has the line that is to be lost."""
+    lost = (trial.path, trial.mutation.line)
+    story = ask(options, root, trial._replace(place=f"{lost[0]}:{lost[1]}"))
+    return story is not None and any((it["path"], it["line"]) == lost for it in story["steps"])
+
+
+def is_placed(trial: Trial, whole: Story, slipped_story: Story) -> bool:
+    """In the story of the whole code, the lost step lies between the two that the gap names."""
+    gap = slipped_story["missing"]
+    if not gap or gap["event"] != trial.event:
+        return False
+    places = [(step["path"], step["line"]) for step in whole["steps"]]
+    ends = [slipped_story["steps"][gap[end]] for end in ("after", "before")]
+    after, before = [(step["path"], step["line"]) for step in ends]
+    lost = [at for at, it in enumerate(places) if it == (trial.path, trial.mutation.line)]
+    return any(after in places[:at] and before in places[at + 1 :] for at in lost)
+
+
+def score(options: Namespace) -> bool:
+    placed = planted = 0
+    for row in sources.manifest(options.data, options.only):
+        with sources.code(options.clones, row) as root:
+            texts = slipped.read(root)
+            for kind in trials(texts):
+                random.Random(options.seed).shuffle(kind)
+                # A line that the GPU build lacks cannot fail.
+                asked = ((it, ask(options, root, it)) for it in kind[: 4 * PER_CODE])
+                usable = ((it, whole) for it, whole in asked if whole and is_built(options, root, it))
+                for _, (trial, whole) in zip(range(PER_CODE), usable, strict=False):
+                    slipped.write(root, texts, [(trial.path, trial.mutation)])
+                    story = ask(options, root, trial)
+                    (root / trial.path).write_bytes(texts[trial.path].encode("latin-1"))
+                    is_right = story is not None and is_placed(trial, whole, story)
+                    planted, placed = planted + 1, placed + is_right
+                    lost = f"{trial.path}:{trial.mutation.line}"
+                    result = "PLACED" if is_right else "MISS"
+                    print(result, trial.event, row["repo"], lost, trial.place, trial.name)
+    print(f"placed {placed} of {planted} missing steps")
+    return bool(100 * placed >= options.at_least * planted)

@@ -1,0 +1,225 @@
+//! `acclint why`, and finding a rule by what a run has printed.
+
+use serde_json::Value;
+
+use crate::support::Project;
+
+const FIELDS: &str = "\
+module fields
+  real, allocatable :: u(:), v(:)
+contains
+  subroutine set_up(n)
+    allocate(u(n), v(n))
+    u = 1
+    !$acc enter data copyin(u)
+  end subroutine
+  subroutine advance(a, n)
+    real :: a(n)
+    !$acc parallel loop present(a)
+    do i = 1, n
+      a(i) = 2 * a(i)
+    end do
+  end subroutine
+  subroutine show(x)
+    real :: x(:)
+    print *, x(1)
+  end subroutine
+end module
+";
+const MAIN: &str = "\
+program main
+  use fields
+  call set_up(100)
+  do k = 1, 9
+    call show(u)
+    call advance(u, 100)
+  end do
+  !$acc kernels present(v)
+  v = 0
+  !$acc end kernels
+end program
+";
+const KERNEL: &str = "\
+__global__ void fill(float *a) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  a[i] = 1;
+}
+int main() {
+  float *on_device;
+  cudaMalloc(&on_device, 1000 * sizeof(float));
+  fill<<<(1000 + 255) / 256, 256>>>(on_device);
+  cudaDeviceSynchronize();
+}
+";
+
+fn project() -> Project {
+    Project::with(&[("src/fields.f90", FIELDS), ("src/main.f90", MAIN), ("fill.cu", KERNEL)])
+}
+
+fn first_answer(stdout: &str) -> Value {
+    serde_json::from_str::<Value>(stdout).unwrap()["answers"][0].clone()
+}
+
+/// The missing step, and the lines of the steps around it.
+fn gap(args: &[&str]) -> (String, u64, u64) {
+    let answer = first_answer(
+        &project().run(&[&["why", "--format", "json"], args].concat()).exits(0).stdout,
+    );
+    let story = &answer["variables"][0];
+    let line = |end: &str| {
+        story["steps"][story["missing"][end].as_u64().unwrap() as usize]["line"].as_u64().unwrap()
+    };
+    (story["missing"]["event"].as_str().unwrap().into(), line("after"), line("before"))
+}
+
+#[test]
+fn a_story_follows_the_calls_and_the_earlier_trips_to_the_missing_step() {
+    assert_eq!(gap(&["src/fields.f90:18", "x"]), ("fetched".into(), 13, 18));
+    assert_eq!(gap(&["src/main.f90:8:25"]), ("mapped".into(), 5, 8));
+    let run = project().run(&["why", "src/fields.f90:18"]).exits(0);
+    run.says("copyin -->")
+        .says("NOT FETCHED")
+        .says("calls show")
+        .says("`update self(x)` belongs after");
+}
+
+#[test]
+fn a_whole_program_has_no_gap() {
+    let project = project();
+    project.write(
+        "src/main.f90",
+        MAIN.replace("    call show", "    !$acc update self(u)\n    call show"),
+    );
+    let answer =
+        first_answer(&project.run(&["why", "src/fields.f90:18", "x", "--format", "json"]).stdout);
+    assert_eq!(answer["variables"][0]["missing"], Value::Null);
+}
+
+#[test]
+fn a_kernels_argument_is_followed_to_its_allocation_and_the_finding_closes_the_story() {
+    project()
+        .run(&["why", "fill.cu:3"])
+        .exits(0)
+        .says("fill.cu:7")
+        .says("allocated")
+        .says("unbounded-thread-index");
+}
+
+#[test]
+fn undecided_checks_say_what_would_decide_them() {
+    let source = "subroutine s(a, n)\nreal :: a(n)\n!$acc kernels present(a)\na = 0\n!$acc end kernels\nend\n";
+    let run = Project::with(&[("s.f90", source)]).run(&["why", "s.f90:3"]).exits(0);
+    run.says("a caller may hold the data").says("it would be decided by the code that calls this");
+}
+
+#[test]
+fn answers_and_maps_fit_the_terminal() {
+    let project = project();
+    for args in [["why", "src/fields.f90:18"], ["map", "src/fields.f90"], ["explain", "700"]] {
+        let output = project
+            .command(env!("CARGO_BIN_EXE_acclint"))
+            .args(args)
+            .env("COLUMNS", "72")
+            .output()
+            .unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(
+            text.lines().count() > 3 && text.lines().all(|it| it.chars().count() <= 72),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_wrong_question_is_told_what_is_wrong() {
+    let project = project();
+    project.run(&["why", "src/main.f90"]).exits(2).says("needs a line");
+    project.run(&["why", "src/main.f90:99"]).exits(2).says("lines");
+    project.run(&["why", "src/main.f90:9", "vv"]).exits(2).says("`vv`");
+    project.run_with_input(&["why", "--log", "-"], "all is well\n").exits(2).says("no error");
+}
+
+#[test]
+fn a_log_leads_to_the_place_and_the_variable() {
+    let logs = [
+        (
+            "FATAL ERROR: data in PRESENT clause was not found on device 1: name=v(:) host:0x6045a0\n file:/scratch/run/src/main.f90 main line:8\n",
+            "src/main.f90",
+            8,
+            "v",
+        ),
+        (
+            "Accelerator Fatal Error: call to cuStreamSynchronize returned error 700 (CUDA_ERROR_ILLEGAL_ADDRESS): Illegal address during kernel execution\n File: /b/src/fields.f90\n Function: advance:9\n Line: 11\n",
+            "src/fields.f90",
+            11,
+            "a",
+        ),
+        (
+            "========= Invalid __global__ write of size 4 bytes\n=========     at fill(float *)+0x70 in fill.cu:3\n=========         Host Frame: main in fill.cu:8\n",
+            "fill.cu",
+            3,
+            "a",
+        ),
+        (
+            "========= Invalid __global__ write of size 4 bytes\n=========     at fill(float *)+0x70\n",
+            "fill.cu",
+            1,
+            "a",
+        ),
+        (
+            "========= Invalid __global__ read of size 4\n=========     at 0x000000f0 in fields_advance_11_gpu\n",
+            "src/fields.f90",
+            11,
+            "a",
+        ),
+    ];
+    for (log, path, line, name) in logs {
+        let answer = first_answer(
+            &project()
+                .run_with_input(&["why", "--log", "-", "--format", "json"], log)
+                .exits(0)
+                .stdout,
+        );
+        let found =
+            (&answer["place"]["path"], &answer["place"]["line"], &answer["variables"][0]["name"]);
+        assert_eq!(found, (&path.into(), &line.into(), &name.into()), "{log}");
+    }
+}
+
+#[test]
+fn a_log_with_no_place_lists_what_can_cause_its_error() {
+    let ask = |log: &str| {
+        first_answer(
+            &project()
+                .run_with_input(&["why", "--log", "-", "--format", "json"], log)
+                .exits(0)
+                .stdout,
+        )
+    };
+    let rules = |answer: Value| {
+        Vec::from_iter(answer["findings"].as_array().unwrap().iter().map(|it| it["rule"].clone()))
+    };
+    assert_eq!(
+        rules(ask("CUDA error: an illegal memory access was encountered\n")),
+        ["unbounded-thread-index"]
+    );
+    assert_eq!(
+        rules(ask("\nlibgomp: present clause: !acc_is_present (0x55d0, 400 (0x190))\n")),
+        ["data-not-present"]
+    );
+}
+
+#[test]
+fn explain_finds_pages_by_a_message() {
+    let project = project();
+    project
+        .run(&["explain", "700"])
+        .exits(0)
+        .says("host-pointer-to-kernel")
+        .says("unbounded-thread-index");
+    project
+        .run(&["explain", "not", "found", "in", "present", "table"])
+        .exits(0)
+        .says("# data-not-present");
+    project.run(&["explain", "70"]).exits(2);
+}
