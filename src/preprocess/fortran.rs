@@ -323,7 +323,7 @@ impl Writer<'_, '_> {
             if !is_open {
                 return;
             }
-        } else if !is_expected && !(has_mark && is_open && sentinel != Sentinel::Compiler) {
+        } else if !(is_expected || has_mark && is_open && sentinel != Sentinel::Compiler) {
             self.start_directive(input, line.start..after, sentinel, skip);
         }
         let written = line.start..after;

@@ -11,6 +11,8 @@ use crate::ir::{
 };
 use crate::source::MemoryModel;
 
+const MOST_ARRAYS: usize = 32;
+
 pub fn check(context: &Context, sink: &mut Sink) {
     let Context { program, procedure, .. } = context;
     if procedure.side == Side::Host
@@ -28,6 +30,7 @@ fn in_loops(context: &Context, body: &[Stmt], told: &mut Vec<SymbolRef>, sink: &
         if matches!(stmt.kind, StmtKind::Loop(_)) && has_device_work(context, stmt) {
             let mut arrays = arrays_in(context, stmt);
             arrays.retain(|it| !told.contains(it));
+            arrays.truncate(MOST_ARRAYS);
             for array in arrays {
                 let trip = trip_of_unmapped(context.program, context.procedure, &array, stmt);
                 if let Some(finding) = trip.and_then(|it| wasted(context, stmt, &array, &it)) {

@@ -1,7 +1,12 @@
 //! Marks: states of an allocation that make some later use of it a fault.
 //!
-//! A mark fires where the use is sure to meet it, or where it is sure to meet the use. A cure on only
-//! some of its paths makes it doubtful, as the cure's condition may mean more than the source shows.
+//! ```text
+//! if (c) a = 1            ! marks `a` as newer on the host, on the paths where `c` holds
+//! !$acc parallel loop     ! uses the device's copy, on all paths
+//! ```
+//!
+//! A use is reported if its paths include all of the mark's, as here, or lie within them. A transfer
+//! on only some of the mark's paths leaves a doubt, as its condition may mean more than the source shows.
 
 use super::extent::{Extent, Hull};
 use super::guard::{Guard, NEVER};

@@ -21,6 +21,10 @@ use crate::source::Span;
 use names::Names;
 use walk::Walker;
 
+/// How many statements are read for one array of one loop.
+const MOST_IN_TRIP: usize = 2_000;
+const MOST_BEFORE_LOOP: usize = 20_000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Deed {
     Declare,
@@ -132,10 +136,17 @@ pub fn trip_of_unmapped(
         at: nest.span,
     };
     let mut walker = Walker::new(program);
+    walker.fuel = MOST_IN_TRIP;
     let mut trip = walker.alone(&leg, std::slice::from_ref(nest));
-    if !trip.iter().any(|it| matches!(it.deed, Deed::Enter { .. })) {
+    let is_on_host =
+        |it: &Step| matches!(it.deed, Deed::Read | Deed::Write | Deed::Pass) && !it.on_device;
+    if walker.fuel == 0
+        || trip.iter().any(is_on_host)
+        || !trip.iter().any(|it| matches!(it.deed, Deed::Enter { .. }))
+    {
         return None;
     }
+    walker.fuel = MOST_BEFORE_LOOP;
     walker.approach(&leg, None);
     let before = &walker.steps[..walker.arrival];
     let is_free =

@@ -214,8 +214,9 @@ impl<'a> Walker<'a> {
     }
 
     fn block(&mut self, at: At, body: &[Stmt]) {
-        for stmt in body.iter().take(self.fuel) {
-            self.fuel = self.fuel.saturating_sub(1);
+        for stmt in body {
+            let Some(left) = self.fuel.checked_sub(1) else { return };
+            self.fuel = left;
             self.statement(at, stmt);
         }
     }
@@ -337,6 +338,13 @@ impl<'a> Walker<'a> {
         others.into_iter().for_each(|it| self.read(at, it));
         if let Some(signature) = self.program.model(call) {
             return self.library(at, signature, call);
+        }
+        // Looking a callee up lowers it, which most calls are not worth.
+        let may_reach = at.names.shared().next().is_some()
+            || at.procedure.has_nested
+            || at.names.0.iter().any(|it| !at.procedure.span.contains(it.span));
+        if own.is_empty() && !may_reach {
+            return;
         }
         let callees = callees(self.program, at.procedure, call);
         let is_value = |it: &Expr| it.ty.is_number() && call.language == crate::ir::Language::C;

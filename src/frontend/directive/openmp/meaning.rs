@@ -48,7 +48,7 @@ impl Clause {
                 must_be_present,
                 is_expected: true,
             },
-            (ClauseKind::UseDevice, _) => MapAction::UseDeviceCopy { must_be_present: true },
+            (ClauseKind::UseDevice, _) => MapAction::UseDeviceCopy { must_be_present: false },
             (ClauseKind::DevicePtr, _) => MapAction::IsDeviceAddress,
             (ClauseKind::Link, _) => MapAction::DeviceResident,
             _ => return None,

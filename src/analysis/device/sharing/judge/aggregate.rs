@@ -105,7 +105,7 @@ impl Usage<'_> {
             };
             return self.flag(kind, write, read.copied(), Some(meeting), None);
         }
-        if self.all_store_alike() {
+        if self.all_store_alike() || self.nest.is_team && !self.stores_varying(write) {
             return Ruling::Safe;
         }
         if meeting.stores_alike

@@ -94,6 +94,16 @@ impl<'a> Usage<'a> {
             match usage(phase.to_vec()).ruling() {
                 Ruling::Safe => {}
                 Ruling::Doubt(cause) => doubt = Some(cause),
+                // Perhaps only one thread passes the tests.
+                Ruling::Hazard(hazard)
+                    if hazard.kind == Kind::Dependence
+                        && hazard
+                            .meeting
+                            .as_ref()
+                            .is_some_and(|it| it.condition > Condition::None) =>
+                {
+                    doubt = Some("condition on data")
+                }
                 Ruling::Hazard(mut hazard) => {
                     let is_apart = hazard
                         .other
