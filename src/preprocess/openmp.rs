@@ -91,7 +91,9 @@ impl Notations {
 
 /// Whether a directive of each kind does the same thing, with no statement between them.
 fn has_twins(text: &str) -> bool {
-    let (mut open, mut is_continued) = ([[false; 2]; 2], false);
+    // Any other directive starts device code.
+    const KINDS: [&str; 4] = ["data", "enter", "exit", "update"];
+    let (mut open, mut is_continued) = ([[false; KINDS.len() + 1]; 2], false);
     for line in text.lines().map(str::trim) {
         let is_part = std::mem::replace(&mut is_continued, line.ends_with('\\'));
         let rest = match line.strip_prefix('#') {
@@ -104,15 +106,18 @@ fn has_twins(text: &str) -> bool {
             }
         };
         let (sentinel, rest) = split_word(rest.trim_start());
-        let name = split_word(rest.trim_start()).0.to_ascii_lowercase();
-        let (side, starts_code) = match (sentinel.to_ascii_lowercase().as_str(), name.as_str()) {
-            ("acc", "parallel" | "kernels" | "serial") => (0, true),
-            ("acc", "data" | "enter" | "exit" | "update") => (0, false),
-            ("omp", "target") => (1, Target::of(rest) == Target::Code),
-            _ => continue,
-        };
-        open[side][usize::from(starts_code)] = true;
-        if open[1 - side][usize::from(starts_code)] {
+        let (name, rest) = split_word(rest.trim_start());
+        let kind_of = |word: &str| KINDS.iter().position(|it| word.eq_ignore_ascii_case(it));
+        let (side, kind) =
+            match (sentinel.to_ascii_lowercase().as_str(), name.to_ascii_lowercase().as_str()) {
+                ("acc", "parallel" | "kernels" | "serial") => (0, None),
+                ("acc", word) if kind_of(word).is_some() => (0, kind_of(word)),
+                ("omp", "target") => (1, kind_of(split_word(rest.trim_start()).0)),
+                _ => continue,
+            };
+        let kind = kind.unwrap_or(KINDS.len());
+        open[side][kind] = true;
+        if open[1 - side][kind] {
             return true;
         }
     }
