@@ -56,7 +56,9 @@ def update_trials(path: str, lines: list[str]) -> Iterator[Trial]:
             break
 
 
-def mapping_trials(texts: slipped.Texts, path: str, demands: dict[str, list[str]]) -> Iterator[Trial]:
+def mapping_trials(
+    texts: slipped.Texts, path: str, demands: dict[str, list[str]]
+) -> Iterator[Trial]:
     """It fails at a clause that needs the name: the next in the file, or else the project's first."""
     for mutation in slips.drop_mapping(texts[path].split("\n"), set(demands)):
         name = mutation.symbol or ""
@@ -121,7 +123,9 @@ def score(options: Namespace) -> bool:
                 random.Random(options.seed).shuffle(kind)
                 # A line that the GPU build lacks cannot fail.
                 asked = ((it, ask(options, root, it)) for it in kind[: 4 * PER_CODE])
-                usable = ((it, whole) for it, whole in asked if whole and is_built(options, root, it))
+                usable = (
+                    (it, whole) for it, whole in asked if whole and is_built(options, root, it)
+                )
                 for _, (trial, whole) in zip(range(PER_CODE), usable, strict=False):
                     slipped.write(root, texts, [(trial.path, trial.mutation)])
                     story = ask(options, root, trial)
