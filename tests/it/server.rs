@@ -90,9 +90,15 @@ fn the_server_shows_a_finding_in_each_of_its_files() {
 #[test]
 fn the_server_outlives_bad_settings_and_bad_messages() {
     let project = Project::with(&[("acclint.toml", "selct = []")]);
-    let odd = [("textDocument/didOpen", json!(7)), ("textDocument/hover", json!({}))];
-    let sent =
-        Value::from(converse(&project, &[odd, open(&project, "new file.f90", FAULTY)].concat()));
+    let odd = [
+        ("textDocument/didOpen", json!(7)),
+        ("textDocument/hover", json!({})),
+        ("textDocument/rename", json!({})),
+    ];
+    let sent = Value::from(converse(
+        &project,
+        &[&odd[..], &open(&project, "new file.f90", FAULTY)].concat(),
+    ));
     for expected in ["was not understood", "-32601", "did you mean `select`?"] {
         assert!(sent.to_string().contains(expected), "{expected}: {sent}");
     }
