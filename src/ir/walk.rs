@@ -1,6 +1,8 @@
 //! Traversals. Front ends bound the nesting depth, so these may recurse.
 
-use super::{Command, DataEnvironment, Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript};
+use super::{
+    Command, DataEnvironment, Expr, ExprKind, LoopControl, Stmt, StmtKind, Subscript, SymbolRef,
+};
 use crate::source::Span;
 
 impl Expr {
@@ -80,6 +82,12 @@ impl Stmt {
             StmtKind::Command(_) => Some(self.span),
             _ => None,
         }
+    }
+
+    /// Whether it is a loop with this index.
+    pub fn counts(&self, symbol: &SymbolRef) -> bool {
+        let StmtKind::Loop(nest) = &self.kind else { return false };
+        matches!(&nest.control, LoopControl::Counted { index, .. } if index == symbol)
     }
 
     /// What its directive does to the data on the device.

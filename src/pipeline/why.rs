@@ -148,9 +148,7 @@ fn procedure_at(program: &Program, place: Span) -> Option<Arc<Procedure>> {
 fn extent_of(procedure: &Procedure, place: Span) -> Span {
     let mut extent = if place.contains(procedure.name_span) { procedure.span } else { place };
     walk_stmts(&procedure.body, &mut |stmt| {
-        let starts_here = stmt.directive().is_some_and(|it| {
-            it.file == place.file && it.start <= place.end && place.start <= it.end
-        });
+        let starts_here = stmt.directive().is_some_and(|it| story::overlap(it, place));
         if starts_here && matches!(stmt.kind, crate::ir::StmtKind::Region(_)) {
             extent = place.to(stmt.span);
         }

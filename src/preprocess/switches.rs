@@ -222,8 +222,8 @@ fn makes_sentinel(definition: &Macro, word: &str) -> bool {
 fn survey<'a>(project: &'a Preprocessor, file: FileId) -> Survey<'a> {
     let dialect = project.dialect(file);
     let input = project.input(file, dialect);
-    let (mut survey, Switches { only, notations, .. }) =
-        (Survey::default(), project.switches.clone());
+    let Switches { only, notations, .. } = project.switches;
+    let mut survey = Survey::default();
     let mut open: Vec<Conditional> = Vec::new();
     let mut start = 0;
     for control in &project.outline(file, dialect).controls {

@@ -42,8 +42,8 @@ pub fn check(context: &Context) -> Vec<AcrossCalls> {
 
 /// C has no summaries, so only what no code of the project does is known there.
 pub fn check_globals(context: &Context) -> Vec<AcrossCalls> {
-    let advice = Advice(context.program.notation(context.procedure));
     let word = |(symbol, at): (&SymbolRef, Span)| {
+        let advice = Advice(context.program.notation(context.procedure));
         let name = symbol.name.as_str();
         let message = format!(
             "the host sets `{name}`, which has a copy on the device, and nothing ever sends it there"

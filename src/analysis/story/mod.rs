@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 pub use copies::{Gap, Missing};
-pub use names::variables_at;
+pub use names::{overlap, variables_at};
 
 use crate::index::UnitId;
 use crate::ir::{Name, Procedure, Space, Stmt, SymbolRef};

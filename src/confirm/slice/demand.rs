@@ -508,7 +508,7 @@ fn is_local(place: &Expr) -> bool {
 fn read_outside_their_loops(outline: &Outline) -> FxHashSet<SymbolId> {
     let mut found = FxHashSet::default();
     for (at, node) in outline.nodes.iter().enumerate() {
-        let counts = |it: usize, symbol: &SymbolRef| matches!(&outline.nodes[it].stmt.kind, StmtKind::Loop(nest) if matches!(&nest.control, LoopControl::Counted { index, .. } if index == symbol));
+        let counts = |it: usize, symbol: &SymbolRef| outline.nodes[it].stmt.counts(symbol);
         node.walk(&mut |expr| {
             let free =
                 expr.as_var().filter(|symbol| !outline.around(at).any(|it| counts(it, symbol)));

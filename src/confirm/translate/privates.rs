@@ -64,8 +64,7 @@ fn values_assigned<'a>(body: &'a [Stmt], symbol: &SymbolRef) -> Vec<&'a Expr> {
 }
 
 fn counts_a_loop(body: &[Stmt], symbol: &SymbolRef) -> bool {
-    let counts = |it: &Stmt| matches!(&it.kind, StmtKind::Loop(nest) if matches!(&nest.control, LoopControl::Counted { index, .. } if index == symbol));
-    body.iter().any(|stmt| holds(stmt, counts))
+    body.iter().any(|stmt| holds(stmt, |it| it.counts(symbol)))
 }
 
 /// Whether the first statement that names the symbol sets it, whatever the path.
