@@ -64,6 +64,10 @@ pub struct Trial {
     pub sampled: bool,
     /// The seeded data has a wide range and both signs.
     pub wide: bool,
+    /// With `races`, a read of shared memory that nothing has written is recorded too.
+    pub unset: bool,
+    /// Each array of integers lists the subscripts in order, with no repeats.
+    pub distinct: bool,
 }
 
 impl Trial {
@@ -79,6 +83,8 @@ impl Trial {
             self.privatised,
             self.sampled,
             self.wide,
+            self.unset,
+            self.distinct,
         ];
         let budget =
             1 << (if self.sampled { 16 } else { 18 } + if self.sequential { 3 } else { 0 });
@@ -116,8 +122,10 @@ pub enum EventKind {
     WriteWrite,
     WriteRead,
     BetweenGangs,
-    /// Details: the threads that arrived, and those of the block.
+    /// Details: the threads that arrived, those of the block, and those that have not left the kernel.
     Diverged,
+    /// A read of shared memory that no thread of the block has written.
+    Unset,
 }
 
 /// The first time that something went wrong at one probe.
@@ -143,10 +151,11 @@ impl Event {
 
     fn read(words: &[i64]) -> Option<Event> {
         use EventKind::{
-            BetweenGangs, Diverged, HostAccess, Outside, Subscript, WriteRead, WriteWrite,
+            BetweenGangs, Diverged, HostAccess, Outside, Subscript, Unset, WriteRead, WriteWrite,
         };
         let &[kind, probe, variable, level, who, a, b, c] = words else { return None };
-        let kinds = [Outside, Subscript, HostAccess, WriteWrite, WriteRead, BetweenGangs, Diverged];
+        let kinds =
+            [Outside, Subscript, HostAccess, WriteWrite, WriteRead, BetweenGangs, Diverged, Unset];
         let (kind, probe) = (*kinds.get(usize::try_from(kind).ok()?)?, probe.try_into().ok()?);
         Some(Event { kind, probe, variable, level, who, details: [a, b, c] })
     }

@@ -58,6 +58,95 @@ fn sizes_are_those_that_the_host_pads_or_checks() {
 }
 
 #[test]
+fn a_count_that_depends_on_data_is_not_any_number() {
+    let counts = [
+        "do c = 1, 32\nif (w(c) > 0.5) m = m + 1\nend do",
+        "m = 32\ndo c = 1, 8\nif (w(c) > 0.5) m = m - 1\nend do",
+        "if (w(1) > 0.5) then\nm = 8\nelse\nm = 24\nend if",
+        "do c = 1, 16\nif (w(c) < 0.5) cycle\nm = m + 2\nend do",
+    ];
+    for count in counts {
+        let source = format!(
+            "real :: w(32)\ncall random_number(w)\nm = 0\n{count}\n\
+             !$acc parallel loop\ndo k = 1, m\nw(k) = k\nend do\nprint *, w\nend\n"
+        );
+        withstands("a.f90", &source);
+    }
+}
+
+#[test]
+fn the_guessed_size_of_a_member_proves_no_overrun() {
+    let rows = "type row\nreal, allocatable :: v(:)\nend type\ntype(row) :: rows(4)\ndo k = 1, 4\n\
+                call make(rows(k))\nend do\n!$acc parallel loop\ndo j = FIRST, LAST\nrows(2)%v(j) = j\nend do\nend\n";
+    let pointers = "struct row { float *v; };\n__global__ void fill(row *rows) { rows[blockIdx.x].v[threadIdx.x] = 1; }\n\
+                    void make(row *);\nint main() { row *r; cudaMallocManaged(&r, 4 * sizeof(row)); make(r); fill<<<4, 512>>>(r); }\n";
+    let within = |first, last| rows.replace("FIRST", first).replace("LAST", last);
+    let programs =
+        [("a.f90", within("1", "300")), ("a.f90", within("-50", "1")), ("a.cu", pointers.into())];
+    for (file, source) in programs.iter().filter(|_| has_backend("cpu")) {
+        let run = Project::with(&[(file, source)]).run(&["challenge", "--backend", "cpu"]).exits(0);
+        assert!(run.stdout.starts_with("0 confirmed"), "{source}{}", run.stdout);
+    }
+}
+
+#[test]
+fn repeats_in_a_seeded_list_are_not_the_programs() {
+    let in_loop = |declared: &str, body: &str| {
+        format!(
+            "integer :: list(33), other(32)\nreal :: a({declared})\nread *, list, other, a\n\
+             !$acc parallel loop\ndo i = 1, 32\n{body}\nend do\nprint *, a\nend\n"
+        )
+    };
+    let bodies = [
+        "a(list(i)) = a(list(i)) + i",
+        "k = list(i)\na(k) = i",
+        "do k = list(i), list(i + 1) - 1\na(k) = i\nend do",
+    ];
+    bodies.iter().for_each(|body| withstands("a.f90", &in_loop("40", body)));
+    let racing = [
+        in_loop("16", "a(list(i)) = a(list(i)) + i"),
+        in_loop("40", "k = list(i) / 4 + 1\na(k) = a(k) + i"),
+        in_loop("40", "a(list(i)) = a(list(i)) + i\na(other(i)) = a(other(i)) - i"),
+    ];
+    for source in racing.iter().filter(|_| has_backend("cpu")) {
+        Project::with(&[("a.f90", source)])
+            .run(&["challenge", "--backend", "cpu"])
+            .says("shared-write: ");
+    }
+}
+
+fn launched(body: &str, block: u32) -> String {
+    format!(
+        "__global__ void work(float *a, int n) {{\n__shared__ float s[64];\nint i = threadIdx.x;\n{body}\n}}\n\
+         int main() {{ float *a; cudaMalloc(&a, 256); cudaMemset(a, 0, 256); work<<<1, {block}>>>(a, 40); }}\n"
+    )
+}
+
+#[test]
+fn a_warp_barrier_orders_its_warp() {
+    withstands("a.cu", &launched("s[i] = a[i];\n__syncwarp();\na[i] = s[31 - i];", 32));
+    withstands("a.cu", &launched("s[i] = a[i];\n__syncwarp();\na[i] = s[i ^ 1];", 64));
+}
+
+#[test]
+fn threads_that_leave_before_a_barrier_are_a_fault_only_with_harm() {
+    let harmless = [
+        "if (i < n) { if (i == 0) s[0] = n; __syncthreads(); a[i] += s[0]; }",
+        "if (i >= n) return;\ns[i] = a[i];\n__syncthreads();\na[i] = s[n - 1 - i];",
+        "if (i < n) { s[i] = a[i]; __syncthreads(); a[i] = s[i / 2]; } else a[i] = 0;",
+    ];
+    harmless.iter().for_each(|body| withstands("a.cu", &launched(body, 64)));
+    let harmful = [
+        ("if (i < n) { s[i] = a[i]; __syncthreads(); a[i] = s[63 - i]; }", "no thread has set"),
+        ("if (i == 0) { s[0] = n; __syncthreads(); }\na[i] = s[0];", "all reach it"),
+    ];
+    for (body, evidence) in harmful.iter().filter(|_| has_backend("cpu")) {
+        let project = Project::with(&[("a.cu", &launched(body, 64))]);
+        project.run(&["challenge", "--backend", "cpu"]).says("divergent-barrier: ").says(evidence);
+    }
+}
+
+#[test]
 fn a_schedule_that_leaves_one_worker_has_no_race() {
     let constructs = [
         ("!$acc parallel loop gang num_gangs(teams)", ""),

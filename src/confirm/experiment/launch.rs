@@ -1,13 +1,11 @@
-//! Experiments on a launch as a whole: its geometry, its arguments, and barriers that some threads miss.
+//! Experiments on a launch as a whole: its geometry and its arguments.
 
-use super::story::limits;
 use super::{Answer, Case, Design, Rig};
 use crate::confirm::inputs::Plant;
-use crate::confirm::job::{Event, EventKind, Observed, Outcome, Trial};
+use crate::confirm::job::{Event, Observed, Outcome, Trial};
 use crate::confirm::slice::Depth;
-use crate::confirm::translate::{Code, Result, Variant};
+use crate::confirm::translate::{Code, Result};
 use crate::ir::SymbolRef;
-use crate::source::Span;
 
 const WRITTEN: &str = "as written";
 const CONTROL: &str = "control";
@@ -125,49 +123,5 @@ impl Case<'_> {
         );
         let traced = format!("the compiler passes `{name}` by its bare address");
         Ok(rig.answer(stray.is_some() || differs, evidence, Some(traced)))
-    }
-
-    pub(super) fn divergent_barrier(&self, barrier: Span) -> Result<Answer> {
-        let hoisted = Variant { hoisted_barrier: Some(barrier), ..Variant::default() };
-        let mut rig = Rig::new(
-            self.lab.program,
-            Design { controls: vec![hoisted], place: Some(barrier), ..self.design() },
-        )?;
-        if !rig.has_repair() {
-            return Err("the barrier cannot be moved for a control".into());
-        }
-        let trials = vec![Trial { repaired: true, ..rig.trial(CONTROL) }, rig.trial(WRITTEN)];
-        rig.run(self.lab.machine, trials)?;
-
-        let divergence = |observed: &Observed| {
-            observed
-                .events
-                .iter()
-                .find(|event| event.kind == EventKind::Diverged && rig.is_at(event, barrier))
-                .copied()
-        };
-        let written = rig.observed(WRITTEN)?;
-        let (is_confirmed, evidence) =
-            match (divergence(written), divergence(rig.observed(CONTROL)?)) {
-                (None, _) => (
-                    false,
-                    format!(
-                        "on these inputs the threads of each block agree about the barrier{}",
-                        limits(written)
-                    ),
-                ),
-                (Some(event), None) => (
-                    true,
-                    format!("{}; moved out of the branch, all reach it", rig.describe(&event)),
-                ),
-                (Some(event), Some(_)) => (
-                    false,
-                    format!(
-                        "{}; but moving it out of the branch does not help",
-                        rig.describe(&event)
-                    ),
-                ),
-            };
-        Ok(rig.answer(is_confirmed, evidence, None))
     }
 }

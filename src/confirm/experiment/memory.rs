@@ -257,15 +257,10 @@ impl<'a> Case<'a> {
         };
         let overrun =
             usize::try_from(event.variable).ok().and_then(|it| rig.translator.variables.get(it));
-        let is_below =
-            event.details[0] < if event.kind == EventKind::Outside { 0 } else { event.details[1] };
-        let is_chosen = !is_below && rig.subject == EVERY_VARIABLE;
-        if let Some(symbol) =
-            overrun.filter(|it| is_chosen && rig.layout.unsized_roots.contains(*it))
-        {
+        let guessed = overrun.and_then(|root| rig.layout.guess_behind(root, &event));
+        if let Some(name) = guessed.filter(|_| rig.subject == EVERY_VARIABLE) {
             return Err(format!(
-                "the size of `{}` is not known, and a chosen one proves nothing",
-                symbol.name
+                "the size of `{name}` is not known, and a chosen one proves nothing"
             ));
         }
         let hardware = match rig.outcomes.last() {

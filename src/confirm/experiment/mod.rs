@@ -1,5 +1,7 @@
 //! Experiments: the code as written and its control, run on the same inputs, and what they show.
 
+mod barrier;
+mod indirect;
 mod launch;
 mod locate;
 mod memory;

@@ -1,5 +1,6 @@
 //! Experiments on races: shadow memory names two workers, and the results are compared.
 
+use super::indirect::is_reached_by_one_list;
 use super::story::limits;
 use super::{Answer, Case, Design, Rig};
 use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Order, Trial};
@@ -56,8 +57,39 @@ impl<'a> Case<'a> {
         self.finding.rule == "missing-private"
     }
 
-    /// An added barrier is a control that needs no results, so less code does for it.
     pub(super) fn race(&self, symbol: &SymbolRef, access: Span) -> Result<Answer> {
+        let mut answer = self.race_on_seeded_data(symbol, access)?;
+        if answer.verdict == Verdict::Confirmed && self.needs_repeats(symbol, access)? {
+            answer.verdict = Verdict::NotReproduced;
+            answer.evidence += "; but only the repeats in a seeded index array make them meet, \
+                                and the source does not show that the real one has any";
+        }
+        Ok(answer)
+    }
+
+    /// Whether the race ends once the index arrays have no repeats. Code with an atomic operation
+    /// expects repeats, and so does a list with more entries than the array has elements.
+    fn needs_repeats(&self, symbol: &SymbolRef, access: Span) -> Result<bool> {
+        let design = self.race_design(symbol, access, Depth::Results);
+        if !is_reached_by_one_list(design.code.body(), symbol) {
+            return Ok(false);
+        }
+        let mut rig = Rig::new(self.lab.program, design)?;
+        if rig.translator.uses.signals {
+            return Ok(false);
+        }
+        rig.run(
+            self.lab.machine,
+            vec![Trial { races: true, distinct: true, ..rig.trial(WRITTEN) }],
+        )?;
+        let written = rig.observed(WRITTEN)?;
+        let is_crowded =
+            written.events.iter().any(|it| it.is_out_of_range() && rig.is_on_subject(it));
+        Ok(written.touched_subject && !is_crowded && race_in(&rig, written, access).is_none())
+    }
+
+    /// An added barrier is a control that needs no results, so less code does for it.
+    fn race_on_seeded_data(&self, symbol: &SymbolRef, access: Span) -> Result<Answer> {
         let program = self.lab.program;
         let mut design = self.race_design(symbol, access, Depth::StoredValues);
         let is_for_barrier =

@@ -77,6 +77,9 @@ impl Rig<'_> {
             }
             EventKind::Subscript => format!("in {who}, {place} has subscript {a}, outside {b}:{c}"),
             EventKind::HostAccess => format!("in {who}, {place} {verb} host memory"),
+            EventKind::Unset => {
+                format!("in {who}, {place} reads shared memory that no thread has set")
+            }
             EventKind::Diverged => format!(
                 "only {a} of the block's {b} threads reach {place} together, among them {who}"
             ),

@@ -30,6 +30,8 @@ pub struct Extent {
     pub is_exact: bool,
     /// Some of the size is a guess, and not a chosen value of one of the source's variables.
     pub is_guess: bool,
+    /// So is one of the lower bounds.
+    pub has_guessed_start: bool,
 }
 
 pub fn elements(axes: &[Axis]) -> i64 {
@@ -128,6 +130,7 @@ impl Extent {
                 extent.number(bounds.and_then(|bounds| bounds.extent.as_ref()), values)
             });
             extent.is_guess |= count.is_none();
+            extent.has_guessed_start |= count.is_none() && lower.is_none();
             let guess = match array.dims.len() {
                 1 if copies == 1 && is_plain(&array.element) => LONG_ARRAY,
                 rank if rank + copies.max(1).ilog(USUAL_SIZE) as usize <= 4 => {

@@ -100,12 +100,23 @@ fn widths(region: &Region, value: &mut dyn FnMut(&Expr) -> Option<i64>) -> Width
 
 /// `None` if a visit that was not reached may be the one that the finding is about.
 fn visits_of<'a>(program: &Program, site: &'a Site, draw: &Draw) -> Option<Vec<Visit<'a>>> {
-    let mut visits = Vec::new();
-    let replay = Replay::run(program, site, draw, &mut |replay, stmt| {
-        visits.push(Visit::at(replay, site, stmt))
-    });
-    let is_steady = visits.len() > 1 && visits.windows(2).all(|it| it[0].numbers == it[1].numbers);
-    (is_steady || !replay.is_cut_short).then_some(visits)
+    let mut all = Vec::new();
+    for unknown_truth in [true, false] {
+        let mut visits = Vec::new();
+        let replay = Replay::run(program, site, draw, unknown_truth, &mut |replay, stmt| {
+            visits.push(Visit::at(replay, site, stmt))
+        });
+        let is_steady =
+            visits.len() > 1 && visits.windows(2).all(|it| it[0].numbers == it[1].numbers);
+        if replay.is_cut_short && !is_steady {
+            return None;
+        }
+        all.extend(visits);
+        if !replay.has_guessed_side {
+            break;
+        }
+    }
+    Some(all)
 }
 
 fn formulas_of(site: &Site) -> impl Iterator<Item = &Sym> {

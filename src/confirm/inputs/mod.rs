@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use plant::{Plant, Planted};
 
-use super::job::FOLD_BYTES;
+use super::job::{Event, EventKind, FOLD_BYTES};
 use super::text::inert;
 use super::translate::{
     Form, Input, Result, Translator, constant_count, is_inline_array, is_plain,
@@ -47,12 +47,38 @@ pub struct Layout {
     pub inexact: FxHashSet<SymbolRef>,
     /// Variables whose size is a guess.
     pub guessed: Vec<String>,
-    pub unsized_roots: FxHashSet<SymbolRef>,
+    guesses: Vec<Guess>,
     /// Seeded integers run from 1 to this, so that they are valid subscripts.
     pub index_limit: i64,
     pub has_integers: bool,
     /// Arrays whose elements share storage, so that results cannot be compared.
     pub folded: Vec<String>,
+}
+
+/// Memory whose size is a guess.
+struct Guess {
+    root: SymbolRef,
+    /// With its members, as in `grid%cells`.
+    name: String,
+    is_member: bool,
+    extent: Extent,
+}
+
+impl Layout {
+    /// The name of the memory that an access left, if the bound that it passed is only a guess.
+    pub fn guess_behind(&self, root: &SymbolRef, event: &Event) -> Option<&str> {
+        let [index, first, last] = event.details;
+        let explains = |Guess { is_member, extent, .. }: &Guess| match event.kind {
+            // All members share their root's tag, and are told apart by their bounds.
+            EventKind::Outside => index >= 0 && (!is_member || first == extent.allocated),
+            _ => {
+                let is_same = |it: &Axis| (it.lower, it.lower + it.count - 1) == (first, last);
+                (index >= first || extent.has_guessed_start)
+                    && (!is_member || extent.axes.iter().any(is_same))
+            }
+        };
+        self.guesses.iter().find(|it| it.root == *root && explains(it)).map(|it| it.name.as_str())
+    }
 }
 
 /// The way from an input to some of the memory that it leads to.
@@ -108,7 +134,8 @@ pub fn lay_out<'a>(
     let mut inputs = translator.inputs.clone();
     inputs.sort_by_key(|input| planted.is_none_or(|planted| planted.symbol != input.symbol));
     let arena_bytes = BYTES_PER_INPUT * inputs.len() as i64;
-    let layout = Layout { arena_bytes, index_limit: USUAL_SIZE - 1, ..Layout::default() };
+    let code = format!("m.first_index = {};\n", i64::from(translator.is_fortran()));
+    let layout = Layout { arena_bytes, code, index_limit: USUAL_SIZE - 1, ..Layout::default() };
     let mut builder = Builder {
         translator,
         values,
@@ -285,8 +312,13 @@ impl Builder<'_, '_> {
         }
         if extent.is_guess && !self.layout.guessed.contains(&path.name()) {
             self.layout.guessed.push(path.name());
-            self.layout.unsized_roots.extend(path.members.is_empty().then(|| path.root.clone()));
         }
+        self.layout.guesses.extend(extent.is_guess.then(|| Guess {
+            root: path.root.clone(),
+            name: path.name(),
+            is_member: !path.members.is_empty(),
+            extent: extent.clone(),
+        }));
         let lengths = extent.axes.iter().map(|axis| axis.count).chain([extent.allocated]);
         // Very short dimensions hold components, and are not what index arrays point into.
         let shortest = lengths.filter(|length| *length > 3).min().unwrap_or(i64::MAX);

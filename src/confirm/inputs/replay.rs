@@ -48,6 +48,9 @@ pub struct Replay<'a> {
     program: &'a Program<'a>,
     site: &'a Site,
     draw: &'a Draw<'a>,
+    /// What a condition that cannot be computed is taken to give, and whether one was met.
+    unknown_truth: bool,
+    pub has_guessed_side: bool,
     /// `None` for a part whose value was lost.
     variables: FxHashMap<SymbolId, FxHashMap<Vec<Step>, Option<Value>>>,
     /// The parameters that stand for, or point to, a caller's variable.
@@ -80,12 +83,15 @@ impl<'a> Replay<'a> {
         program: &'a Program<'a>,
         site: &'a Site,
         draw: &'a Draw<'a>,
+        unknown_truth: bool,
         visit: &mut Visit,
     ) -> Self {
         let mut replay = Self {
             program,
             site,
             draw,
+            unknown_truth,
+            has_guessed_side: false,
             variables: FxHashMap::default(),
             references: FxHashMap::default(),
             escaped: Vec::new(),
@@ -214,7 +220,12 @@ impl<'a> Replay<'a> {
         sides: [&[Stmt]; 2],
         visit: &mut Visit,
     ) -> Flow {
-        let test = self.evaluate(condition, visit);
+        let mut test = self.evaluate(condition, visit);
+        // After `if (x(i) > 0) n = n + 1`, `n` is not free, so one of the two sides is run.
+        if test.is_none() && sides.iter().any(|side| sets_integers(side)) {
+            self.has_guessed_side = true;
+            test = Some(Value { trust: Trust::Guessed, ..Value::given(self.unknown_truth.into()) });
+        }
         let (taken, trust) = (test.map(Value::is_true), test.map_or(Trust::Guessed, |it| it.trust));
         if trust == Trust::Guessed {
             let worth = sides.map(|side| (self.leads_there(side), !self.ends(side)));
@@ -640,14 +651,20 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// A loop that only fills arrays is not worth its trips.
-fn sets_scalars(nest: &Loop) -> bool {
-    let mut found = !matches!(nest.control, LoopControl::Counted { .. });
-    walk_stmts(&nest.body, &mut |stmt| {
-        found |= match &stmt.kind {
-            StmtKind::Assign { target, .. } => target.ty.is_integral() && target.as_var().is_some(),
-            other => matches!(other, StmtKind::Leave(_) | StmtKind::Return(_)),
-        };
+fn sets_integers(body: &[Stmt]) -> bool {
+    let mut found = false;
+    walk_stmts(body, &mut |stmt| {
+        found |= matches!(&stmt.kind, StmtKind::Assign { target, .. }
+            if target.ty.is_integral() && !target.any(|it| matches!(it.kind, ExprKind::Index(..))));
     });
     found
+}
+
+/// A loop that only fills arrays is not worth its trips.
+fn sets_scalars(nest: &Loop) -> bool {
+    let mut jumps = false;
+    walk_stmts(&nest.body, &mut |stmt| {
+        jumps |= matches!(stmt.kind, StmtKind::Leave(_) | StmtKind::Return(_));
+    });
+    jumps || sets_integers(&nest.body) || !matches!(nest.control, LoopControl::Counted { .. })
 }

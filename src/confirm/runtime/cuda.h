@@ -49,7 +49,7 @@ ACL_CALLED int meet(Thread& t, int site, bool yes, int* count) {
     int here = vote(site != NO_SITE && read(chosen, 0) == (Word)site);
     *count = vote(yes);
     if (site != NO_SITE && here != t.lanes())
-        t.record(DIVERGED, site, NO_VARIABLE, 0, read(chosen, 0) == (Word)site ? here : running - here, t.lanes(), 0);
+        t.record(DIVERGED, site, NO_VARIABLE, 0, read(chosen, 0) == (Word)site ? here : running - here, t.lanes(), running);
     t.barriers++;
     start_epoch(t);
     if (running) await_turn(t);

@@ -10,6 +10,8 @@ struct Maker {
     Word compared = 0, differing = 0;
     // Whether what follows is a result of the code.
     bool is_result = true;
+    // The subscript of an array's first element, in the language of the code.
+    Long first_index = 0;
 
     ACL_METHOD explicit Maker(const Trial& trial) : trial(trial) {
         Position at = position();
@@ -64,6 +66,7 @@ struct Maker {
     }
 
     template <class T> ACL_METHOD void integer(T& place, Word seed, Long index, Long lowest, Long highest) {
+        if (trial.settings.distinct && lowest) return set(place, (T)(first_index + index));
         // Counters start at zero, so the first element does.
         if (trial.settings.wide && highest > lowest + 1) lowest = 0, highest = index ? 4 * highest : 0;
         set(place, (T)(lowest + (Long)(mix(seed, index) % (highest - lowest + 1))));

@@ -36,6 +36,7 @@ void print_event(const Event& event) {
     else if (event.kind == SUBSCRIPT) printf("subscript %lld is outside %lld:%lld\n", detail[0], detail[1], detail[2]);
     else if (event.kind == HOST_ACCESS) printf("element %lld is in host memory\n", detail[0]);
     else if (event.kind == DIVERGED) printf("only %lld of %lld threads arrive\n", detail[0], detail[1]);
+    else if (event.kind == UNSET) printf("no thread has set this shared memory\n");
     else printf("races with %s for element %lld\n", sites[detail[1]], detail[2]);
 }
 

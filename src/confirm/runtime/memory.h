@@ -140,7 +140,7 @@ template <int KEPT, class T, int R, class... C> ACL_FN View<T, KEPT> section(Vie
     return part;
 }
 
-enum EventKind { OUTSIDE, SUBSCRIPT, HOST_ACCESS, WRITE_WRITE, WRITE_READ, BETWEEN_GANGS, DIVERGED };
+enum EventKind { OUTSIDE, SUBSCRIPT, HOST_ACCESS, WRITE_WRITE, WRITE_READ, BETWEEN_GANGS, DIVERGED, UNSET };
 // In place of a loop's site, these say that `who` is a CUDA thread or a gang.
 const int THREADS = -1, GANGS = -2;
 
@@ -170,7 +170,7 @@ struct Settings {
     Long order;
     // The inputs are as the finding says, and not as its repair leaves them.
     Long planted;
-    Long repaired, sequential, races, unchecked, guarded, privatised, sampled, wide;
+    Long repaired, sequential, races, unchecked, guarded, privatised, sampled, wide, unset, distinct;
     // How many steps each thread may make.
     Long budget;
 };

@@ -10,8 +10,9 @@ template <class T> ACL_FN T read(T* at, long) { return *at; }
 template <class T> ACL_FN auto write(T* at, T value, int) -> decltype((void)(*at += 0)) { *(volatile T*)at = value; }
 template <class T> ACL_FN void write(T* at, T value, long) { *at = value; }
 
+// Two zeros must not give zero, or the first epoch of the first block would share its key with a warp's.
 ACL_FN Word mix(Word a, Word b) {
-    Word x = (a ^ a >> 29) * 0x9e3779b97f4a7c15ull + b;
+    Word x = (~a ^ a >> 29) * 0x9e3779b97f4a7c15ull + b;
     x = (x ^ x >> 32) * 0xd6e8feb86659fd93ull;
     return x ^ x >> 32;
 }
@@ -192,6 +193,7 @@ struct Thread : Position {
         if (!concerns(extent.variable)) return at;
         if (!read(&trial.report->touched, 0)) write(&trial.report->touched, 1ull, 0);
         if (trial.settings.privatised && !extent.folded) return privatised(at, extent);
+        if (trial.settings.unset && extent.owners == 1) track_shared(at, size, access, site, extent.variable);
         if (trial.settings.races && site != NO_SITE) {
             let_others_run();
             // A lock orders a gang's own threads, and no others.
@@ -224,6 +226,14 @@ struct Thread : Position {
             if (!owner || owner == key) return cell;
         }
         return nullptr;
+    }
+    // Records a read of a word of shared memory that no thread of the block has written.
+    ACL_CALLED void track_shared(char* at, Long size, Access access, int site, int variable) {
+        for (Long done = 0; done < (access == READ ? 1 : size); done += 4) {
+            Shadow* cell = shadow_of((char*)((Word)(at + done) & ~3ull), mix(~gang(), 0));
+            if (cell && access != WRITE && !read(&cell->writer, 0)) record(UNSET, site, variable, 0, 0, 0, 0);
+            if (cell && access != READ) write(&cell->writer, 1ull, 0);
+        }
     }
     ACL_CALLED void watch(char* at, int level, Access access, int site, int variable, Long element, Word value) {
         const Level& here = levels[level];

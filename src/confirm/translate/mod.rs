@@ -214,7 +214,7 @@ impl<'a> Translator<'a> {
         self.subject.as_ref() == Some(symbol)
     }
 
-    fn is_fortran(&self) -> bool {
+    pub fn is_fortran(&self) -> bool {
         self.scope.language == Language::Fortran
     }
 
