@@ -37,6 +37,17 @@ pub enum Order {
     Backwards,
 }
 
+/// What the arrays of integers hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Integers {
+    /// Small numbers that repeat.
+    #[default]
+    Seeded,
+    /// Each element's own subscript.
+    Distinct,
+    Ones,
+}
+
 /// One run of the code, on inputs that are made afresh.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trial {
@@ -66,8 +77,7 @@ pub struct Trial {
     pub wide: bool,
     /// With `races`, a read of shared memory that nothing has written is recorded too.
     pub unset: bool,
-    /// Each array of integers lists the subscripts in order, with no repeats.
-    pub distinct: bool,
+    pub integers: Integers,
 }
 
 impl Trial {
@@ -84,11 +94,10 @@ impl Trial {
             self.sampled,
             self.wide,
             self.unset,
-            self.distinct,
         ];
         let budget =
             1 << (if self.sampled { 16 } else { 18 } + if self.sequential { 3 } else { 0 });
-        [self.subject, self.placement as i64, self.order as i64]
+        [self.subject, self.placement as i64, self.order as i64, self.integers as i64]
             .into_iter()
             .chain(flags.map(i64::from))
             .chain([budget])

@@ -16,6 +16,17 @@ fn withstands(file: &str, source: &str) {
     }
 }
 
+/// An experiment that would rest on a guess may also be refused.
+#[track_caller]
+fn confirms_nothing(file: &str, source: &str) {
+    if has_backend("cpu") {
+        let run = Project::with(&[(file, source)]).run(&["challenge", "--backend", "cpu"]).exits(0);
+        let counts = run.stdout.trim_end();
+        let was_challenged = !counts.ends_with(" 0 not reproduced, 0 unsupported");
+        assert!(counts.starts_with("0 confirmed") && was_challenged, "{source}{counts}");
+    }
+}
+
 /// The kernel has no guard, and is right only if `n` is a multiple of its block.
 fn unguarded(helpers: &str, sizing: &str) -> String {
     format!(
@@ -83,9 +94,34 @@ fn the_guessed_size_of_a_member_proves_no_overrun() {
     let within = |first, last| rows.replace("FIRST", first).replace("LAST", last);
     let programs =
         [("a.f90", within("1", "300")), ("a.f90", within("-50", "1")), ("a.cu", pointers.into())];
-    for (file, source) in programs.iter().filter(|_| has_backend("cpu")) {
-        let run = Project::with(&[(file, source)]).run(&["challenge", "--backend", "cpu"]).exits(0);
-        assert!(run.stdout.starts_with("0 confirmed"), "{source}{}", run.stdout);
+    programs.iter().for_each(|(file, source)| confirms_nothing(file, source));
+}
+
+#[test]
+fn a_bound_that_nothing_followed_proves_no_overrun() {
+    let in_loop = "real :: a(24)\nn = looked_up('hours')\n!$acc parallel loop\ndo i = 1, n\na(i) = i\nend do\nprint *, a\nend\n";
+    confirms_nothing("a.f90", in_loop);
+    for body in ["if (threadIdx.x < n) a[threadIdx.x] = 1;", "a[n - 1] = 1;"] {
+        let source = format!(
+            "__global__ void fill(float *a, int n) {{ {body} }}\nint looked_up(const char *);\n\
+             int main() {{ float *a; cudaMalloc(&a, 96); fill<<<1, 64>>>(a, looked_up(\"hours\")); }}\n"
+        );
+        confirms_nothing("a.cu", &source);
+    }
+}
+
+#[test]
+fn seeded_integers_prove_no_overrun() {
+    let bodies = [
+        "do k = 1, counts(i)\na(k, i) = k\nend do",
+        "a(counts(i), i) = i",
+        "if (counts(i) > 2) a(3, i) = i",
+    ];
+    for body in bodies {
+        let source = format!(
+            "real :: a(2, 40)\ninteger :: counts(40)\nread *, counts\n!$acc parallel loop\ndo i = 1, 40\n{body}\nend do\nprint *, a\nend\n"
+        );
+        confirms_nothing("a.f90", &source);
     }
 }
 

@@ -151,3 +151,15 @@ fn a_small_kernel_stands_in_for_a_library_or_a_clause() {
         confirms("a.f90", &source, "data-clause-bounds", told);
     }
 }
+
+#[test]
+fn an_array_with_unknown_bounds_holds_the_chosen_loops() {
+    if has_backend("cpu") {
+        let source = "module m\nreal, pointer :: q(:, :)\ninteger :: first, last, levels\ncontains\nsubroutine integrate\n\
+                      !$acc parallel loop collapse(2)\ndo k = 2, levels\ndo i = first, last\nq(i, k) = q(i, k - 1) + 1\n\
+                      end do\nend do\nend subroutine\nend module\n";
+        Project::with(&[("a.f90", source)])
+            .run(&["confirm", "--backend", "cpu"])
+            .says("1 confirmed");
+    }
+}

@@ -6,9 +6,12 @@ use super::story::{limits, overlap};
 use super::{Answer, Case, Design, Rig};
 use crate::analysis::site::Bounds;
 use crate::confirm::inputs::{Plant, Planted};
-use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Outcome, Placement, Trial};
+use crate::confirm::job::{
+    EVERY_VARIABLE, Event, EventKind, Integers, Observed, Outcome, Placement, Trial,
+};
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result, Variant};
+use crate::finding::Verdict;
 use crate::ir::{Name, Symbol, SymbolRef, Type};
 use crate::solve::Sym;
 use crate::source::Span;
@@ -16,6 +19,7 @@ use crate::source::Span;
 const CONTROL: &str = "control";
 const REPAIRED: &str = "repaired";
 const CHECKED: &str = "as written, checked";
+const WITH_ONES: &str = "as written, with all seeded integers 1";
 const UNCHECKED: &str = "as written, unchecked";
 const UNCHECKED_BELOW: &str = "as written, unchecked, guard page below";
 
@@ -108,21 +112,38 @@ impl<'a> Case<'a> {
         access: Span,
         elements: Option<&Sym>,
     ) -> Result<Answer> {
-        let mut design =
-            self.planting(symbol, &[], false, Plant::Whole { elements: elements.cloned() });
-        (design.controls, design.place, design.only_there) =
-            (self.repaired_variants(), Some(access), true);
-        self.overrun(design, symbol, access, elements)
+        let rig_with = |witness| {
+            let plant = Plant::Whole { elements: elements.cloned() };
+            let mut design = self.planting(symbol, &[], false, plant);
+            (design.controls, design.place, design.only_there) =
+                (self.repaired_variants(), Some(access), true);
+            Rig::new(self.lab.program, Design { witness: Some(witness), ..design })
+        };
+        let mut rig = rig_with(&self.witness.values)?;
+        let mut unfounded = std::mem::take(&mut rig.unfounded);
+        unfounded.retain(|input| elements.is_none_or(|it| !it.mentions(&|own| own == input)));
+        let answer = self.overrun(rig, symbol, access, elements)?;
+        let Some(first) = unfounded.first().filter(|_| answer.verdict == Verdict::Confirmed) else {
+            return Ok(answer);
+        };
+        let mut smallest = self.witness.values.clone();
+        smallest.extend(unfounded.iter().map(|it| (it.id, 1)));
+        match rig_with(&smallest).and_then(|rig| self.overrun(rig, symbol, access, elements)) {
+            Ok(Answer { verdict: Verdict::NotReproduced, .. }) => Err(format!(
+                "it depends on `{}`, which the host computes in a way that was not followed, and a chosen value proves nothing",
+                first.name
+            )),
+            _ => Ok(answer),
+        }
     }
 
     pub(super) fn overrun(
         &self,
-        design: Design,
+        mut rig: Rig,
         symbol: &SymbolRef,
         access: Span,
         elements: Option<&Sym>,
     ) -> Result<Answer> {
-        let mut rig = Rig::new(self.lab.program, design)?;
         // Through a member or a local pointer, the access may reach another variable's memory.
         rig.subject = EVERY_VARIABLE;
         let placement = if rig.layout.subject_bytes.is_some() {
@@ -232,6 +253,8 @@ impl<'a> Case<'a> {
         traced: Option<String>,
     ) -> Result<Answer> {
         trials.push(rig.trial(CHECKED));
+        let with_ones = Trial { integers: Integers::Ones, ..rig.trial(WITH_ONES) };
+        trials.extend(rig.layout.has_integers.then_some(with_ones));
         if rig.layout.subject_bytes.is_some() {
             let placements =
                 [(UNCHECKED, Placement::BeforeGuard), (UNCHECKED_BELOW, Placement::AfterGuard)];
@@ -274,6 +297,11 @@ impl<'a> Case<'a> {
         };
         let passes = |name| rig.observed(name).ok().filter(|observed| fault_in(observed).is_none());
         let (is_confirmed, control) = match (passes(REPAIRED), passes(CONTROL)) {
+            _ if passes(WITH_ONES).is_some() => (
+                false,
+                "but it stays in range if the seeded integers are all 1, so they may be at fault"
+                    .into(),
+            ),
             (Some(observed), _) => {
                 (true, format!("with the suggested repair the same run passes{}", limits(observed)))
             }

@@ -3,7 +3,7 @@
 use super::indirect::is_reached_by_one_list;
 use super::story::limits;
 use super::{Answer, Case, Design, Rig};
-use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Order, Trial};
+use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Integers, Observed, Order, Trial};
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result, Variant};
 use crate::finding::{Repair, Verdict};
@@ -80,7 +80,7 @@ impl<'a> Case<'a> {
         }
         rig.run(
             self.lab.machine,
-            vec![Trial { races: true, distinct: true, ..rig.trial(WRITTEN) }],
+            vec![Trial { races: true, integers: Integers::Distinct, ..rig.trial(WRITTEN) }],
         )?;
         let written = rig.observed(WRITTEN)?;
         let is_crowded =

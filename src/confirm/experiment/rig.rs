@@ -12,13 +12,15 @@ use crate::confirm::translate::{Code, Result, Translator, Variant, Widths};
 use crate::finding::{Repair, Verdict};
 use crate::ir::{Execution, Name, SymbolRef};
 use crate::resolve::Program;
-use crate::solve::{Sym, Valuation};
+use crate::solve::{Input, Sym, Valuation};
 use crate::source::Span;
 
 /// The gangs and lanes of a compute region, and a launch's shape where the source gives none.
 const USUAL: Geometry = Geometry { grid: [32, 1, 1], block: [32, 1, 1], dynamic_shared: None };
 /// Block sizes lie below this, and stay as they are.
 pub const LARGEST_SMALL: i64 = 1024;
+/// How many chosen values an answer names.
+const MOST_LISTED: usize = 16;
 pub const ONE: [u32; 3] = [1; 3];
 
 pub struct Design<'a> {
@@ -84,6 +86,8 @@ pub struct Rig<'a> {
     pub subject: i64,
     /// The values that the source does not give.
     pub chosen: Vec<String>,
+    /// See [`Values::unfounded`].
+    pub unfounded: Vec<Input>,
     pub outcomes: Vec<Outcome>,
     attempt: Attempt,
     is_implied: bool,
@@ -224,6 +228,7 @@ impl<'a> Rig<'a> {
                 .position(|tagged| *tagged == subject)
                 .map_or(EVERY_VARIABLE, |tag| tag as i64)
         };
+        let unfounded = values.unfounded();
         let (subject, chosen) = (design.subject.map_or(NO_VARIABLE, tag), values.listed);
         Ok(Self {
             program,
@@ -233,6 +238,7 @@ impl<'a> Rig<'a> {
             geometry,
             subject,
             chosen,
+            unfounded,
             outcomes: Vec::new(),
             attempt,
             is_implied: design.is_implied,
@@ -365,7 +371,16 @@ impl<'a> Rig<'a> {
         match self.chosen.as_slice() {
             [] => {}
             [one] => assumed.push(format!("{one} was chosen")),
-            several => assumed.push(format!("{} were chosen", several.join(", "))),
+            several if several.len() <= MOST_LISTED => {
+                assumed.push(format!("{} were chosen", several.join(", ")))
+            }
+            many => {
+                // The bounds of arrays come last: they follow from the sizes.
+                let mut many = Vec::from_iter(many.iter().map(String::as_str));
+                many.sort_by_key(|it| it.contains('('));
+                let (first, more) = (many[..MOST_LISTED].join(", "), many.len() - MOST_LISTED);
+                assumed.push(format!("{first} and {more} more were chosen"));
+            }
         }
         if !self.layout.guessed.is_empty() {
             assumed.push(format!("the size of `{}` was chosen", self.layout.guessed.join("`, `")));

@@ -1,6 +1,6 @@
 //! Experiments on what a library or a clause does on the device, with a small region in its place.
 
-use super::{Answer, Case, Design};
+use super::{Answer, Case, Design, Rig};
 use crate::analysis::site::Known;
 use crate::confirm::inputs::Plant;
 use crate::confirm::translate::{Code, Result};
@@ -126,7 +126,9 @@ impl Case<'_> {
             section,
             &[false, true],
             Plant::Whole { elements: None },
-            |design, symbol| self.overrun(design, symbol, section.span, None),
+            |design, symbol| {
+                self.overrun(Rig::new(self.lab.program, design)?, symbol, section.span, None)
+            },
         )
     }
 

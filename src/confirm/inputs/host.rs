@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::number::{Trust, Value};
 use super::replay::{Draw, Replay};
-use super::values::{Values, held, is_called};
+use super::values::{Values, held, is_called, memories};
 use crate::analysis::site::{Known, Site};
 use crate::confirm::slice::address;
 use crate::confirm::translate::Widths;
@@ -186,9 +186,29 @@ impl Values<'_> {
         checks.all(|fact| fact.evaluate(&self.valuation) != Some(0))
     }
 
+    /// The values that the host computes in a way that nothing followed, and that size neither
+    /// memory nor a launch. A problem's size is free, but such a value may always be the same.
+    pub fn unfounded(&self) -> Vec<Input> {
+        let Some(site) = self.site else { return Vec::new() };
+        let launch = site.launch.iter().flat_map(|it| it.grid.iter().chain(&it.block));
+        let extents = memories(site).into_iter().flat_map(|memory| {
+            memory.bytes.iter().chain(memory.dims.iter().filter_map(|it| it.extent.as_ref()))
+        });
+        let sizes: Vec<_> = launch.chain(extents).flat_map(Sym::inputs).collect();
+        let is_unfounded = |input: &Input| {
+            input.origin == Origin::Computed
+                && !self.replayed.contains(&input.id)
+                && !sizes.contains(&input)
+        };
+        let inputs = formulas_of(site).flat_map(Sym::inputs);
+        inputs.filter(|it| is_unfounded(it)).cloned().collect()
+    }
+
     fn adopt(&mut self, visit: &Visit) -> Widths {
         let mut objections: Vec<_> = visit.objections(&self.valuation).cloned().collect();
         self.follows_host = !objections.is_empty();
+        let derived = visit.numbers.iter().filter(|it| it.2 == Trust::Given);
+        self.replayed.extend(derived.flat_map(|it| it.0.inputs()).map(|it| it.id));
         objections.sort_by_key(|it| it.0.as_atom().is_none());
         let mut settled = Vec::new();
         for (formula, number, trust) in objections {
@@ -210,6 +230,7 @@ impl Values<'_> {
                 Some((input, value)) => {
                     self.valuation.insert(input, value);
                     self.fixed.insert(input);
+                    self.replayed.insert(input);
                     settled.push(input);
                 }
                 None if trust < Trust::Guessed => {

@@ -222,7 +222,10 @@ impl<'a> Replay<'a> {
     ) -> Flow {
         let mut test = self.evaluate(condition, visit);
         // After `if (x(i) > 0) n = n + 1`, `n` is not free, so one of the two sides is run.
-        if test.is_none() && sides.iter().any(|side| sets_integers(side)) {
+        if test.is_none()
+            && sides.into_iter().any(sets_integers)
+            && sides.into_iter().all(only_computes)
+        {
             self.has_guessed_side = true;
             test = Some(Value { trust: Trust::Guessed, ..Value::given(self.unknown_truth.into()) });
         }
@@ -658,6 +661,21 @@ fn sets_integers(body: &[Stmt]) -> bool {
             if target.ty.is_integral() && !target.any(|it| matches!(it.kind, ExprKind::Index(..))));
     });
     found
+}
+
+/// Whether the statements neither read input, nor call, nor jump.
+fn only_computes(body: &[Stmt]) -> bool {
+    let mut does_more = false;
+    walk_stmts(body, &mut |stmt| {
+        does_more |= !matches!(
+            stmt.kind,
+            StmtKind::Assign { .. } | StmtKind::If { .. } | StmtKind::Declare(_)
+        );
+        stmt.for_each_expr(|expr| {
+            does_more |= expr.any(|it| it.as_call().is_some_and(|it| !Number::computes(it)))
+        });
+    });
+    !does_more
 }
 
 /// A loop that only fills arrays is not worth its trips.

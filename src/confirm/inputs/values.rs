@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::site::{Known, Site};
+use crate::analysis::site::{Known, Memory, Site};
 use crate::ir::{
     Expr, LoopControl, Name, Stmt, StmtKind, SymbolId, SymbolRef, Type, walk_exprs, walk_stmts,
 };
@@ -22,6 +22,8 @@ pub struct Values<'a> {
     pub(super) computed: FxHashMap<usize, i64>,
     /// The host's arithmetic has changed some of the finding's values.
     pub follows_host: bool,
+    /// The inputs whose values the replay of the host's code gave.
+    pub(super) replayed: FxHashSet<u64>,
     /// Variables that start loops or arrays, and so should be small.
     starts: FxHashSet<SymbolId>,
     pub chosen: FxHashMap<SymbolId, i64>,
@@ -35,6 +37,23 @@ pub struct Values<'a> {
 /// What a scalar holds, whether it is passed by value or by reference.
 pub fn held(known: &Known) -> &Known {
     if let Known::Memory(memory) = known { &memory.contents } else { known }
+}
+
+/// The memory that the code's variables and their members lead to.
+pub(super) fn memories(site: &Site) -> Vec<&Memory> {
+    let mut pending: Vec<_> = site.bindings.iter().map(|it| &it.1).collect();
+    let mut found = Vec::new();
+    while let Some(known) = pending.pop() {
+        match known {
+            Known::Memory(memory) => {
+                found.push(&**memory);
+                pending.push(&memory.contents);
+            }
+            Known::Record(members) => pending.extend(members.iter().map(|it| &it.1)),
+            _ => {}
+        }
+    }
+    found
 }
 
 /// Whether an input, such as `grid.nx`, is a variable or a member of this name.
@@ -52,6 +71,7 @@ impl<'a> Values<'a> {
             fixed,
             computed,
             follows_host: false,
+            replayed: FxHashSet::default(),
             named: &[],
             starts: starts(body),
             chosen,
@@ -66,6 +86,12 @@ impl<'a> Values<'a> {
                     values.valuation.entry(input.id).or_insert(1);
                 });
             }
+        }
+        // Chosen loops start at 1, and would miss an array that starts at a size.
+        let dims = site.into_iter().flat_map(memories).flat_map(|it| &it.dims);
+        for input in dims.filter(|it| it.lower.as_atom().is_some()).flat_map(|it| it.lower.inputs())
+        {
+            values.valuation.entry(input.id).or_insert(1);
         }
         site.into_iter()
             .flat_map(|site| &site.facts)

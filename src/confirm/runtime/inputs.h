@@ -66,7 +66,8 @@ struct Maker {
     }
 
     template <class T> ACL_METHOD void integer(T& place, Word seed, Long index, Long lowest, Long highest) {
-        if (trial.settings.distinct && lowest) return set(place, (T)(first_index + index));
+        Long kind = lowest ? trial.settings.integers : SEEDED;
+        if (kind != SEEDED) return set(place, (T)(kind == ONES ? 1 : first_index + index));
         // Counters start at zero, so the first element does.
         if (trial.settings.wide && highest > lowest + 1) lowest = 0, highest = index ? 4 * highest : 0;
         set(place, (T)(lowest + (Long)(mix(seed, index) % (highest - lowest + 1))));

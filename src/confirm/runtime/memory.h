@@ -161,6 +161,7 @@ struct Shadow {
 };
 
 enum Order { AT_ONCE, FORWARDS, BACKWARDS };
+enum Integers { SEEDED, DISTINCT, ONES };
 enum Placement { IN_ARENA, ON_HOST, BEFORE_GUARD, AFTER_GUARD };
 
 struct Settings {
@@ -168,9 +169,11 @@ struct Settings {
     Long subject, placement;
     // The order of a block's threads between two barriers, or of all the work in a sequential run.
     Long order;
+    // What the arrays of integers hold.
+    Long integers;
     // The inputs are as the finding says, and not as its repair leaves them.
     Long planted;
-    Long repaired, sequential, races, unchecked, guarded, privatised, sampled, wide, unset, distinct;
+    Long repaired, sequential, races, unchecked, guarded, privatised, sampled, wide, unset;
     // How many steps each thread may make.
     Long budget;
 };
