@@ -28,3 +28,11 @@ pub enum Language {
     /// C, C++ and CUDA C++.
     C,
 }
+
+/// Most names are in lower case already, and are then only copied.
+pub fn lowercase(name: &str) -> Name {
+    match name.bytes().any(|it| it.is_ascii_uppercase()) {
+        true => smol_str::StrExt::to_ascii_lowercase_smolstr(name),
+        false => Name::new(name),
+    }
+}

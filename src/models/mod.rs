@@ -7,12 +7,12 @@ mod tests;
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
-use smol_str::{StrExt, format_smolstr};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::format_smolstr;
 
 pub use signature::*;
 
-use crate::ir::{Call, Language, Name};
+use crate::ir::{Call, Language, Name, lowercase};
 
 macro_rules! tables {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../models/", $name, ".txt")))),*] };
@@ -44,6 +44,15 @@ pub struct Table {
     signatures: Vec<Signature>,
     names: FxHashMap<Name, Vec<(Name, usize)>>,
     families: FxHashMap<Name, Vec<(Name, usize)>>,
+    /// The families' first letters, by which most names are ruled out at once.
+    heads: FxHashSet<[u8; HEAD]>,
+    has_short_family: bool,
+}
+
+const HEAD: usize = 3;
+
+fn head_of(name: &str) -> Option<[u8; HEAD]> {
+    Some(name.as_bytes().first_chunk::<HEAD>()?.map(|it| it.to_ascii_lowercase()))
 }
 
 /// How a call's name was found.
@@ -67,12 +76,14 @@ impl Table {
         let (names, signature) = parse::row(row)?;
         for name in names {
             let (map, name) = match name.strip_suffix('*') {
-                Some(start) => (&mut self.families, start),
+                Some(start) => {
+                    self.heads.extend(head_of(start));
+                    self.has_short_family |= start.len() < HEAD;
+                    (&mut self.families, start)
+                }
                 None => (&mut self.names, name.as_str()),
             };
-            map.entry(name.to_ascii_lowercase_smolstr())
-                .or_default()
-                .push((name.into(), self.signatures.len()));
+            map.entry(lowercase(name)).or_default().push((name.into(), self.signatures.len()));
         }
         self.signatures.push(Signature { language, ..signature });
         Ok(())
@@ -80,11 +91,17 @@ impl Table {
 
     /// The row for `call`, made as a library for `language` expects.
     pub fn find(&self, call: &Call, language: Language) -> Option<Match<'_>> {
+        if self.signatures.is_empty() {
+            return None;
+        }
         let named = |name: &str| {
             self.among(&self.names, name, call, language)
                 .map(|signature| Match { signature, is_family: false })
         };
         let in_family = |name: &str| {
+            if !self.has_short_family && !self.heads.contains(&head_of(name)?) {
+                return None;
+            }
             let mut starts = (1..=name.len()).rev().filter_map(|end| name.get(..end));
             let signature =
                 starts.find_map(|start| self.among(&self.families, start, call, language))?;
@@ -112,7 +129,7 @@ impl Table {
         call: &Call,
         language: Language,
     ) -> Option<&Signature> {
-        let rows = (!map.is_empty()).then(|| map.get(&name.to_ascii_lowercase_smolstr()))??;
+        let rows = map.get(&lowercase(name))?;
         let spelt =
             rows.iter().filter(|(own, _)| call.language == Language::Fortran || own == name);
         let mut signatures = spelt.map(|(_, at)| &self.signatures[*at]);

@@ -47,6 +47,9 @@ impl Folders {
         file: impl Fn(T) -> FileId,
         accept: impl Fn(T) -> bool,
     ) -> Vec<T> {
+        if let [only] = *candidates {
+            return Vec::from_iter(accept(only).then_some(only));
+        }
         // Files are sorted by path, so the share falls off on both sides of `from`.
         let (before, after) = candidates.split_at(candidates.partition_point(|&c| file(c) < from));
         let shared = |candidate: &T| self.shared(from, file(*candidate));

@@ -1,8 +1,6 @@
 //! Tells the OpenMP directives that offload from the host's, and a project's builds from each other.
 
-use std::sync::LazyLock;
-
-use aho_corasick::AhoCorasick;
+use memchr::memmem;
 use rayon::prelude::*;
 
 use super::token::split_word;
@@ -72,19 +70,23 @@ const OPENMP_MARKS: &[&str] = &[
 ];
 const OPENACC_MARKS: &[&str] = &["$acc ", "$ACC ", "pragma acc "];
 
-static MARKS: LazyLock<[Option<AhoCorasick>; 2]> =
-    LazyLock::new(|| [OPENACC_MARKS, OPENMP_MARKS].map(|marks| AhoCorasick::new(marks).ok()));
+fn has_any(text: &str, marks: &[&str]) -> bool {
+    marks.iter().any(|mark| memmem::find(text.as_bytes(), mark.as_bytes()).is_some())
+}
 
 impl Notations {
     pub fn of(sources: &Sources) -> Self {
         let texts: Vec<&str> = sources.iter().map(|(_, file)| file.text.as_str()).collect();
-        let has =
-            |which: usize, text: &str| MARKS[which].as_ref().is_some_and(|it| it.is_match(text));
-        let offloading: Vec<_> = texts.par_iter().filter(|text| has(1, text)).collect();
+        // Two passes rule most files out.
+        let offloads =
+            |text: &&&str| has_any(text, &["target", "TARGET"]) && has_any(text, OPENMP_MARKS);
+        let offloading: Vec<_> = texts.par_iter().filter(offloads).collect();
         Self {
-            openacc: texts.iter().any(|text| has(0, text)),
+            openacc: texts.iter().any(|text| has_any(text, OPENACC_MARKS)),
             openmp: !offloading.is_empty(),
-            are_rivals: offloading.par_iter().any(|text| has(0, text) && has_twins(text)),
+            are_rivals: offloading
+                .par_iter()
+                .any(|text| has_any(text, OPENACC_MARKS) && has_twins(text)),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Preprocessed text, with the way back to the files that it came from.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::Target;
@@ -207,6 +208,25 @@ impl Mapped {
         // A long range is a whole construct, which can be edited around the macros in it.
         span.expanded |= pieces.len() <= 64 && pieces.iter().any(|piece| piece.origin.expanded);
         span
+    }
+
+    /// The same, quicker where one range follows another in the piece that `last` remembers.
+    pub fn span_near(&self, range: Range<usize>, last: &Cell<usize>) -> Span {
+        let holds = |at: &usize| {
+            let ends_later = |next: &Piece| (next.at as usize) >= range.end.max(range.start + 1);
+            self.pieces.get(*at).is_some_and(|it| it.at as usize <= range.start)
+                && self.pieces.get(at + 1).is_none_or(ends_later)
+        };
+        match [last.get(), last.get() + 1].into_iter().find(holds) {
+            Some(at) => {
+                last.set(at);
+                self.pieces[at].origin_of(range)
+            }
+            None => {
+                last.set(self.pieces_of(range.start..range.start).start);
+                self.span(range)
+            }
+        }
     }
 
     fn pieces_of(&self, range: Range<usize>) -> Range<usize> {

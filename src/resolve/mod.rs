@@ -148,6 +148,7 @@ impl Drop for Program<'_> {
     /// Freeing the IR of a large project takes a while, and nobody need wait for it.
     fn drop(&mut self) {
         let lowered = (std::mem::take(&mut self.c), std::mem::take(&mut self.fortran));
-        rayon::spawn(move || drop(lowered));
+        let facts = std::mem::take(&mut self.facts);
+        rayon::spawn(move || drop((lowered, facts)));
     }
 }

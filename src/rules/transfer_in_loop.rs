@@ -6,9 +6,10 @@ use crate::analysis::story::{Deed, Step, trip_of_unmapped};
 use crate::evidence::Doubt;
 use crate::finding::Finding;
 use crate::ir::{
-    Language, ProcedureKind, Side, Space, Stmt, StmtKind, Storage, SymbolRef, walk_exprs,
-    walk_stmts,
+    Call, Expr, ExprKind, Language, ProcedureKind, Side, Space, Stmt, StmtKind, Storage, SymbolRef,
+    walk_exprs, walk_stmts,
 };
+use crate::models::Effect;
 use crate::source::MemoryModel;
 
 const MOST_ARRAYS: usize = 32;
@@ -19,11 +20,13 @@ pub fn check(context: &Context, sink: &mut Sink) {
         && procedure.routine.is_none()
         && program.memory(procedure) == MemoryModel::Separate
     {
-        in_loops(context, &procedure.body, &mut Vec::new(), sink);
+        let mut told = borrowed_pointers(context);
+        in_loops(context, &procedure.body, &mut told, sink);
     }
 }
 
 /// The outermost loop that does without the array on the host is the one to put a `data` region around.
+/// `told` has the arrays that need no more thought.
 fn in_loops(context: &Context, body: &[Stmt], told: &mut Vec<SymbolRef>, sink: &mut Sink) {
     for stmt in body.iter().filter(|it| !matches!(it.kind, StmtKind::Region(_))) {
         let outer = told.len();
@@ -69,24 +72,49 @@ fn arrays_in(context: &Context, nest: &Stmt) -> Vec<SymbolRef> {
     let is_array = |it: &SymbolRef| {
         it.ty.element().is_some() && it.space == Space::Host && it.declared.is_none()
     };
-    walk_exprs(std::slice::from_ref(nest), &mut |expr| {
+    let mut add = |expr: &Expr| {
         let new = expr.as_var().filter(|it| is_array(it) && is_own(it) && !found.contains(*it));
         found.extend(new.cloned());
+    };
+    // A local array reaches the device through a directive or an argument.
+    let is_seen_by_callees = procedure.has_nested || procedure.kind == ProcedureKind::Main;
+    walk_stmts(std::slice::from_ref(nest), &mut |stmt| {
+        if let StmtKind::Region(region) = &stmt.kind {
+            walk_exprs(&region.body, &mut add);
+        }
+        stmt.data().into_iter().flat_map(|it| &it.maps).for_each(|it| it.place.walk(&mut add));
+        stmt.for_each_expr(|expr| match is_seen_by_callees {
+            true => expr.walk(&mut add),
+            false => expr.walk(&mut |part| {
+                if part.as_call().is_some_and(|it| context.program.may_use_accelerator(it)) {
+                    part.walk(&mut add);
+                }
+            }),
+        });
     });
-    // A local C pointer may be another name for a caller's array.
+    found
+}
+
+/// The local C pointers that may be other names for a caller's arrays.
+fn borrowed_pointers(context: &Context) -> Vec<SymbolRef> {
     let mut borrowed = Vec::new();
-    walk_stmts(&procedure.body, &mut |stmt| {
-        if let StmtKind::Assign { target, value } = &stmt.kind {
-            let allocates = |it: &crate::ir::Call| {
-                matches!(context.program.effect(it), Some(crate::models::Effect::Allocate(_)))
-            };
-            let is_new = matches!(value.without_casts().kind, crate::ir::ExprKind::New(_))
-                || value.without_casts().as_call().is_some_and(allocates);
-            borrowed.extend(target.as_var().filter(|it| it.ty.is_pointer() && !is_new));
+    let allocates = |it: &Call| matches!(context.program.effect(it), Some(Effect::Allocate(_)));
+    let body = if context.procedure.kind == ProcedureKind::Main {
+        &[][..]
+    } else {
+        &context.procedure.body
+    };
+    walk_stmts(body, &mut |stmt| {
+        if let StmtKind::Assign { target, value } = &stmt.kind
+            && target.ty.is_pointer()
+        {
+            let value = value.without_casts();
+            let is_new =
+                matches!(value.kind, ExprKind::New(_)) || value.as_call().is_some_and(allocates);
+            borrowed.extend(target.as_var().filter(|_| !is_new).cloned());
         }
     });
-    found.retain(|it| procedure.kind == ProcedureKind::Main || !borrowed.contains(&it));
-    found
+    borrowed
 }
 
 fn wasted(context: &Context, nest: &Stmt, array: &SymbolRef, trip: &[Step]) -> Option<Finding> {

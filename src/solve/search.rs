@@ -8,6 +8,8 @@ use super::interval::{Interval, Ranges};
 use super::{Atom, Input, Op, Sym, Term, Valuation};
 
 const MOST_BOXES: usize = 160;
+/// How many answers are remembered.
+const MOST_KEPT: usize = 20_000;
 /// Inputs are tried among the sizes first, and then among all integers.
 const RANGES: [Interval; 2] = [Interval(0, 1 << 20), Interval(i32::MIN as i64, i32::MAX as i64)];
 
@@ -146,6 +148,9 @@ impl Solutions {
         let (mut values, mut is_hard) = (Valuation::new(), false);
         for group in related(facts) {
             let mut solutions = self.0.borrow_mut();
+            if solutions.len() > MOST_KEPT {
+                solutions.clear();
+            }
             let answer = solutions.entry(group).or_insert_with_key(|group| {
                 let within = |range| {
                     search(

@@ -279,7 +279,9 @@ impl Reader<'_> {
                 event.when.given(&values).map(|when| event.when = when).is_some()
             });
             for kind in KINDS {
-                track[kind].lasts = track[kind].lasts.as_ref().and_then(|it| it.given(&values));
+                if let Some(lasts) = track[kind].lasts.as_ref().filter(|it| it.count() > 0) {
+                    track[kind].lasts = lasts.given(&values);
+                }
             }
             // One variable under two names: the order of what they do is lost.
             let is_shared = effects.tracks.contains_key(&place);

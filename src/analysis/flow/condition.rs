@@ -24,14 +24,31 @@ pub struct When(Option<Arc<Link>>);
 
 #[derive(Debug)]
 struct Link {
-    condition: Sym,
+    condition: Condition,
     length: usize,
-    /// A bit for each input of all the conditions, which spares most calls a substitution.
+    /// The bits of all the conditions.
     inputs: u128,
     rest: When,
 }
 
+#[derive(Clone, Debug)]
+pub struct Condition {
+    value: Sym,
+    /// A bit for each input, which spares most comparisons and substitutions.
+    inputs: u128,
+}
+
+impl From<Sym> for Condition {
+    fn from(value: Sym) -> Self {
+        let mut inputs = 0;
+        value.for_each_input(&mut |input| inputs |= bit(input.id));
+        Self { value, inputs }
+    }
+}
+
 impl When {
+    pub const ALWAYS: Self = Self(None);
+
     pub fn count(&self) -> usize {
         self.0.as_ref().map_or(0, |link| link.length)
     }
@@ -40,21 +57,31 @@ impl When {
         self.0.as_ref().map_or(0, |link| link.inputs)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Sym> {
+    fn conditions(&self) -> impl Iterator<Item = &Condition> {
         std::iter::successors(self.0.as_deref(), |link| link.rest.0.as_deref())
             .map(|link| &link.condition)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Sym> {
+        self.conditions().map(|it| &it.value)
+    }
+
     /// `None` if it plainly cannot hold, or grows too long.
-    pub fn and(&self, condition: &Sym) -> Option<When> {
-        match condition.as_constant() {
+    pub fn and(&self, condition: &Condition) -> Option<When> {
+        let is_it = |it: &Condition| it.inputs == condition.inputs && it.value == condition.value;
+        match condition.value.as_constant() {
             Some(value) => (value != 0).then(|| self.clone()),
-            None if self.iter().any(|it| it == condition) => Some(self.clone()),
+            None if condition.inputs & !self.inputs() == 0 && self.conditions().any(is_it) => {
+                Some(self.clone())
+            }
             None => (self.count() < MOST_CONDITIONS).then(|| {
-                let (condition, length) = (condition.clone(), self.count() + 1);
-                let mut inputs = self.inputs();
-                condition.for_each_input(&mut |input| inputs |= bit(input.id));
-                When(Some(Arc::new(Link { condition, length, inputs, rest: self.clone() })))
+                let (length, inputs) = (self.count() + 1, self.inputs() | condition.inputs);
+                When(Some(Arc::new(Link {
+                    condition: condition.clone(),
+                    length,
+                    inputs,
+                    rest: self.clone(),
+                })))
             }),
         }
     }
@@ -63,26 +90,40 @@ impl When {
         if self.count() == 0 {
             return Some(other.clone());
         }
-        other.iter().try_fold(self.clone(), |all, condition| all.and(condition))
+        other.conditions().try_fold(self.clone(), |all, condition| all.and(condition))
     }
 
     /// With a call's arguments for the callee's dummies.
     pub fn given(&self, arguments: &[(u64, Sym)]) -> Option<When> {
         let argument = |id: u64| arguments.iter().find(|it| it.0 == id).map(|it| &it.1);
-        if self.inputs() & arguments.iter().fold(0, |all, it| all | bit(it.0)) == 0 {
-            return Some(self.clone());
+        let given =
+            if self.count() == 0 { 0 } else { arguments.iter().fold(0, |all, it| all | bit(it.0)) };
+        match &self.0 {
+            Some(link) if link.inputs & given != 0 => {
+                let rest = link.rest.given(arguments)?;
+                match link.condition.inputs & given {
+                    0 => rest.and(&link.condition),
+                    _ => rest.and(
+                        &link
+                            .condition
+                            .value
+                            .substitute(&|input| argument(input.id).cloned())
+                            .into(),
+                    ),
+                }
+            }
+            _ => Some(self.clone()),
         }
-        // The outermost condition stays first.
-        let mut inner_first = self.iter().collect::<Vec<_>>().into_iter().rev();
-        inner_first.try_fold(When::default(), |all, condition| {
-            all.and(&condition.substitute(&|input| argument(input.id).cloned()))
-        })
     }
 
     /// Whether the solver finds values under which it holds.
     pub fn is_possible(&self) -> bool {
+        thread_local! {
+            /// The same few switches come up in every caller.
+            static SOLVED: Solutions = Solutions::default();
+        }
         let conditions: Vec<_> = self.iter().cloned().collect();
-        matches!(Solutions::default().solve(&conditions), Answer::Found(_))
+        SOLVED.with(|solved| matches!(solved.solve(&conditions), Answer::Found(_)))
     }
 }
 

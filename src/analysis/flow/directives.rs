@@ -190,7 +190,7 @@ impl Reader<'_> {
             .get_mut(place)
             .filter(|_| matches!(map.action, MapAction::UseDeviceCopy { .. }))
         {
-            track.restrict(condition);
+            track.restrict(&condition.clone().into());
             track.edit(|event| (event.needs_mapping = !is_needed, true).1);
         }
         if !self.is_followed(place) || !is_needed && mapping.is_none() {
@@ -210,7 +210,7 @@ impl Reader<'_> {
                 .ending(&[HostNewer])
                 .causing(HostNewer, event),
         };
-        track.restrict(condition);
+        track.restrict(&condition.clone().into());
         body.add(place.clone(), Track::default(), &mut self.found);
         let inner = body.tracks.remove(place).unwrap_or_default();
         track.then(inner, &mut |meeting| self.found.push((place.clone(), meeting)));

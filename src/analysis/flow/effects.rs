@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::condition::Condition;
 use super::place::Place;
 use super::track::{Deeds, KINDS, Kind, Meeting, References, Track};
 use crate::solve::Sym;
@@ -107,12 +108,13 @@ impl Effects {
 
     /// Joins the other branch of a test. `self` runs where `condition` holds, if one is known.
     pub fn or(&mut self, mut other: Effects, condition: Option<&Sym>) {
+        let test = condition.map(|it| [it.clone(), it.not()].map(Condition::from));
         let missing = other.tracks.keys().filter(|place| !self.tracks.contains_key(place));
         let missing: Vec<_> = missing.map(|it| (it.clone(), self.default_for(it))).collect();
         self.tracks.extend(missing);
         for (place, track) in &mut self.tracks {
             let theirs = other.tracks.remove(place).unwrap_or_else(|| other.default_for(place));
-            track.or(theirs, condition);
+            track.or(theirs, test.as_ref());
         }
         self.absorb(other);
     }
@@ -139,7 +141,10 @@ impl Effects {
     }
 
     pub fn restrict(&mut self, condition: &Sym) {
-        self.tracks.values_mut().for_each(|track| track.restrict(condition));
+        if !self.tracks.is_empty() {
+            let condition = Condition::from(condition.clone());
+            self.tracks.values_mut().for_each(|track| track.restrict(&condition));
+        }
     }
 
     /// Only its uses: the code after it does not run on its paths.
@@ -149,7 +154,9 @@ impl Effects {
         };
         let uses = self.tracks.iter().filter(|it| has_uses(&it.1)).map(|(place, track)| {
             let mut uses = Track::doing(track.deeds);
-            KINDS.into_iter().for_each(|kind| uses[kind].uses.clone_from(&track[kind].uses));
+            for kind in KINDS.into_iter().filter(|kind| !track[*kind].uses.is_empty()) {
+                uses[kind].uses.clone_from(&track[kind].uses);
+            }
             uses.unsure.clone_from(&track.unsure);
             (place.clone(), uses)
         });

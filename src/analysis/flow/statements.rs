@@ -148,7 +148,9 @@ impl<'a> Reader<'a> {
             ExprKind::AddressOf(inner) => self.alias(inner),
             _ if expr.is_place() => {
                 self.read_subscripts(out, expr);
-                self.apply(out, expr, host_read(self.event(expr)));
+                if let Some(place) = self.place(expr).filter(|it| self.is_followed(it)) {
+                    out.add(place, host_read(self.event(expr)), &mut self.found);
+                }
             }
             ExprKind::Opaque(parts) => parts.iter().for_each(|it| self.hand_over(out, it)),
             _ => expr.for_each_operand(|operand| self.read(out, operand)),
@@ -265,8 +267,10 @@ impl<'a> Reader<'a> {
                     return (ways, None);
                 }
                 if let Some(track) = self.place(target).and_then(|it| out.tracks.get_mut(&it)) {
-                    let is_target =
-                        |it: &Expr| it.is_place() && it.spell(language) == target.spell(language);
+                    let spelt = target.spell(language);
+                    let is_target = |it: &Expr| {
+                        it.is_place() && it.root() == target.root() && it.spell(language) == spelt
+                    };
                     let is_in_place = value.any(is_target);
                     track.edit(|event| (event.is_in_place = is_in_place, true).1);
                 }
@@ -454,6 +458,7 @@ impl<'a> Reader<'a> {
             trip.through = trip.through.without_end();
         }
         trip.land(|jump| jump == Jump::Leave(nest.label));
+        let is_run = is_run.into();
         trip.through
             .tracks
             .values_mut()

@@ -1,9 +1,8 @@
 //! What some code does to one variable, in a form that composes in sequence and over branches.
 
-use super::condition::When;
+use super::condition::{Condition, When};
 pub use super::deeds::{Deeds, References};
 use super::place::Part;
-use crate::solve::Sym;
 use crate::source::Span;
 
 /// Events of one kind that are kept for a variable, those with the fewest conditions first.
@@ -84,7 +83,8 @@ pub struct Meeting {
 
 #[derive(Clone, Debug, Default)]
 pub struct Track {
-    states: [State; 5],
+    /// `None` for a state that it leaves alone, as most are.
+    states: [Option<Box<State>>; 5],
     /// Those that are faults only if earlier code has mapped the variable.
     pub unsure: Vec<Meeting>,
     pub deeds: Deeds,
@@ -111,11 +111,11 @@ impl Event {
         }
     }
 
-    /// The same event, on the far side of code that lets the state through.
-    fn beyond(mut self, code: &State) -> Option<Self> {
-        self.when = self.when.both(code.lasts.as_ref()?)?;
+    /// Moves it to the far side of `code`, and says whether that lets the state through.
+    fn pass(&mut self, code: &State) -> bool {
         self.is_veiled |= code.is_veiled;
-        Some(self)
+        let when = code.lasts.as_ref().and_then(|lasts| self.when.both(lasts));
+        when.map(|when| self.when = when).is_some()
     }
 
     /// Settles whether it needs a mapping, given what `earlier` code does to mappings.
@@ -132,10 +132,17 @@ impl Event {
     }
 }
 
+const UNTOUCHED: State = State {
+    uses: Vec::new(),
+    causes: Vec::new(),
+    lasts: Some(When::ALWAYS),
+    is_served: false,
+    is_veiled: false,
+};
+
 impl Default for State {
     fn default() -> Self {
-        let lasts = Some(When::default());
-        Self { uses: Vec::new(), causes: Vec::new(), lasts, is_served: false, is_veiled: false }
+        UNTOUCHED
     }
 }
 
@@ -175,12 +182,11 @@ impl State {
             it.when.count() == 0 && !it.needs_mapping && !it.is_veiled && it.part == Part::default()
         };
         if !self.uses.iter().any(is_plain) {
-            let uses: Vec<_> = next.uses.drain(..).filter_map(|it| it.beyond(self)).collect();
-            self.uses.extend(uses);
+            next.uses.retain_mut(|it| it.pass(self));
+            self.uses.append(&mut next.uses);
         }
-        let mut causes = std::mem::take(&mut next.causes);
-        causes.extend(self.causes.drain(..).filter_map(|it| it.beyond(&next)));
-        self.causes = causes;
+        self.causes.retain_mut(|it| it.pass(&next));
+        self.causes.splice(0..0, next.causes);
         self.lasts = self.lasts.as_ref().zip(next.lasts).and_then(|(a, b)| a.both(&b));
         self.is_veiled |= next.is_veiled;
         trim(&mut self.uses);
@@ -208,13 +214,14 @@ impl std::ops::Index<Kind> for Track {
     type Output = State;
 
     fn index(&self, kind: Kind) -> &State {
-        &self.states[kind as usize]
+        static SHARED: State = UNTOUCHED;
+        self.states[kind as usize].as_deref().unwrap_or(&SHARED)
     }
 }
 
 impl std::ops::IndexMut<Kind> for Track {
     fn index_mut(&mut self, kind: Kind) -> &mut State {
-        &mut self.states[kind as usize]
+        self.states[kind as usize].get_or_insert_default()
     }
 }
 
@@ -248,22 +255,24 @@ impl Track {
     }
 
     pub fn using(mut self, kind: Kind, event: Event) -> Self {
+        self[kind].uses.reserve_exact(1);
         self[kind].uses.push(event);
         self
     }
 
     pub fn causing(mut self, kind: Kind, event: Event) -> Self {
+        self[kind].causes.reserve_exact(1);
         self[kind].causes.push(event);
         self
     }
 
     pub fn events(&self) -> impl Iterator<Item = &Event> {
-        let own = self.states.iter().flat_map(|it| it.uses.iter().chain(&it.causes));
+        let own = self.states.iter().flatten().flat_map(|it| it.uses.iter().chain(&it.causes));
         own.chain(self.unsure.iter().flat_map(|it| [&it.cause, &it.used]))
     }
 
     pub fn forget_causes(&mut self) {
-        self.states.iter_mut().for_each(|state| state.causes.clear());
+        self.states.iter_mut().flatten().for_each(|state| state.causes.clear());
     }
 
     /// Forgets the states that new memory starts in.
@@ -274,21 +283,23 @@ impl Track {
 
     /// Changes each event, or drops it.
     pub fn edit(&mut self, mut edit: impl FnMut(&mut Event) -> bool) {
-        for state in &mut self.states {
+        for state in self.states.iter_mut().flatten() {
             state.uses.retain_mut(&mut edit);
             state.causes.retain_mut(&mut edit);
         }
         self.unsure.retain_mut(|it| edit(&mut it.cause) && edit(&mut it.used));
     }
 
-    pub fn restrict(&mut self, condition: &Sym) {
+    pub fn restrict(&mut self, condition: &Condition) {
         self.edit(|event| event.when.and(condition).map(|when| event.when = when).is_some());
     }
 
-    pub fn restrict_causes(&mut self, kind: Kind, condition: &Sym) {
-        self[kind]
-            .causes
-            .retain_mut(|it| it.when.and(condition).map(|when| it.when = when).is_some());
+    pub fn restrict_causes(&mut self, kind: Kind, condition: &Condition) {
+        if let Some(state) = &mut self.states[kind as usize] {
+            state
+                .causes
+                .retain_mut(|it| it.when.and(condition).map(|when| it.when = when).is_some());
+        }
     }
 
     /// Appends `next`, and adds the faults that only the two together have to `found`.
@@ -304,7 +315,8 @@ impl Track {
         }
         let mut meetings = next.unsure;
         for ((state, next), kind) in self.states.iter_mut().zip(next.states).zip(KINDS) {
-            state.then(next, &mut |cause, used| {
+            let Some(next) = next else { continue };
+            state.get_or_insert_default().then(*next, &mut |cause, used| {
                 let meets = cause.part.reaches(&used.part)
                     && cause.when.both(&used.when).is_some_and(|both| both.is_possible());
                 meetings.extend(meets.then(|| {
@@ -329,21 +341,25 @@ impl Track {
         self.references = self.references.then(next.references);
     }
 
-    /// Joins the other branch of a test. `self` runs where `condition` holds, if one is known.
-    pub fn or(&mut self, mut other: Track, condition: Option<&Sym>) {
-        if let Some(condition) = condition {
+    /// Joins the other branch of a test. `test` has the conditions of the two, if they are known.
+    pub fn or(&mut self, mut other: Track, test: Option<&[Condition; 2]>) {
+        if let Some([condition, opposite]) = test {
             let (mine, theirs) = (self.deeds, other.deeds);
             self.enter_branch(condition, theirs, &other);
-            other.enter_branch(&condition.not(), mine, self);
+            other.enter_branch(opposite, mine, self);
         }
-        self.states.iter_mut().zip(other.states).for_each(|(state, other)| state.or(other));
+        for (state, other) in self.states.iter_mut().zip(other.states) {
+            if state.is_some() || other.is_some() {
+                state.get_or_insert_default().or(other.map_or(UNTOUCHED, |it| *it));
+            }
+        }
         self.unsure.extend(other.unsure);
         self.unsure.truncate(MOST_EVENTS);
         self.deeds = self.deeds.and(other.deeds);
         self.references = self.references.or(other.references);
     }
 
-    fn enter_branch(&mut self, condition: &Sym, others: Deeds, other: &Track) {
+    fn enter_branch(&mut self, condition: &Condition, others: Deeds, other: &Track) {
         // A test that picks a side is taken to pick the one that has the data.
         if self.deeds.only(Deeds::HOST) && others.any(Deeds::DEVICE) {
             self.edit(|_| false);

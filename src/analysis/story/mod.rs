@@ -19,7 +19,7 @@ use crate::ir::{Name, Procedure, Space, Stmt, SymbolRef};
 use crate::resolve::Program;
 use crate::source::Span;
 use names::Names;
-use walk::Walker;
+use walk::{Interest, Walker};
 
 /// How many statements are read for one array of one loop.
 const MOST_IN_TRIP: usize = 2_000;
@@ -136,17 +136,12 @@ pub fn trip_of_unmapped(
         at: nest.span,
     };
     let mut walker = Walker::new(program);
-    walker.fuel = MOST_IN_TRIP;
+    (walker.interest, walker.fuel) = (Interest::UnlessOnHost, MOST_IN_TRIP);
     let mut trip = walker.alone(&leg, std::slice::from_ref(nest));
-    let is_on_host =
-        |it: &Step| matches!(it.deed, Deed::Read | Deed::Write | Deed::Pass) && !it.on_device;
-    if walker.fuel == 0
-        || trip.iter().any(is_on_host)
-        || !trip.iter().any(|it| matches!(it.deed, Deed::Enter { .. }))
-    {
+    if walker.fuel == 0 || !trip.iter().any(|it| matches!(it.deed, Deed::Enter { .. })) {
         return None;
     }
-    walker.fuel = MOST_BEFORE_LOOP;
+    (walker.interest, walker.fuel) = (Interest::Mappings, MOST_BEFORE_LOOP);
     walker.approach(&leg, None);
     let before = &walker.steps[..walker.arrival];
     let is_free =

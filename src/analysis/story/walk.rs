@@ -23,7 +23,18 @@ const DEEPEST_CALL: usize = 24;
 const MOST_IN_CALL: usize = 600;
 const MOST_UNITS: usize = 300;
 
+/// Which steps the caller needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Interest {
+    All,
+    /// None, if the host uses the variable: the walk then gives up its fuel.
+    UnlessOnHost,
+    /// Only those of directives.
+    Mappings,
+}
+
 pub struct Walker<'a> {
+    pub interest: Interest,
     program: &'a Program<'a>,
     pub steps: Vec<Step>,
     pub arrival: usize,
@@ -53,6 +64,7 @@ impl<'a> At<'a> {
 impl<'a> Walker<'a> {
     pub fn new(program: &'a Program<'a>) -> Self {
         Self {
+            interest: Interest::All,
             program,
             steps: Vec::new(),
             arrival: 0,
@@ -183,6 +195,10 @@ impl<'a> Walker<'a> {
     }
 
     fn add(&mut self, at: At, deed: Deed, span: Span, word: &str) {
+        let is_use = matches!(deed, Deed::Read | Deed::Write | Deed::Pass);
+        if self.interest == Interest::UnlessOnHost && is_use && !at.on_device {
+            self.fuel = 0;
+        }
         let repeats = |last: &&mut Step| {
             matches!(deed, Deed::Read | Deed::Write | Deed::Wait)
                 && (&last.deed, last.on_device, &last.procedure)
@@ -333,9 +349,10 @@ impl<'a> Walker<'a> {
     }
 
     fn call(&mut self, at: At, call: &Call) {
-        let (own, others): (Vec<_>, Vec<_>) =
-            call.args.iter().map(|it| &it.value).partition(|it| at.names.is(it));
-        others.into_iter().for_each(|it| self.read(at, it));
+        let mut own = Vec::new();
+        for argument in call.args.iter().map(|it| &it.value) {
+            if at.names.is(argument) { own.push(argument) } else { self.read(at, argument) }
+        }
         if let Some(signature) = self.program.model(call) {
             return self.library(at, signature, call);
         }
@@ -345,6 +362,16 @@ impl<'a> Walker<'a> {
             || at.names.0.iter().any(|it| !at.procedure.span.contains(it.span));
         if own.is_empty() && !may_reach {
             return;
+        }
+        if self.interest != Interest::All
+            && !at.on_device
+            && !self.program.may_use_accelerator(call)
+        {
+            match own.first() {
+                _ if self.interest == Interest::Mappings => return,
+                Some(argument) => return self.add(at, Deed::Pass, argument.span, &call.name),
+                None => {}
+            }
         }
         let callees = callees(self.program, at.procedure, call);
         let is_value = |it: &Expr| it.ty.is_number() && call.language == crate::ir::Language::C;

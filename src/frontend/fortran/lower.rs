@@ -1,10 +1,10 @@
 //! The state of lowering one part of a unit, and what a name means at the current point.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smol_str::StrExt;
 
 use super::Units;
 use super::declare::Drafts;
@@ -12,6 +12,7 @@ use super::scope::{Callee, DerivedType, Entity, Place, Scope, Search, Table, may
 use super::stmt::Flow;
 use super::syntax::{Node, Parts, Tree};
 use crate::index::UnitId;
+pub use crate::ir::lowercase;
 use crate::ir::{
     Name, Procedure, ProcedureId, Record, Remark, Storage, Symbol, SymbolId, SymbolRef, Target,
     Type,
@@ -38,6 +39,7 @@ pub struct Lowerer<'a> {
     /// `None` while a specification part is lowered.
     pub flow: Option<Flow<'a>>,
     pub expression_depth: usize,
+    last_piece: Cell<usize>,
     pub remarks: Vec<Remark>,
     pub skipped: Vec<Skipped>,
 }
@@ -71,6 +73,7 @@ impl<'a> Lowerer<'a> {
             interfaces: Vec::new(),
             flow: None,
             expression_depth: 0,
+            last_piece: Cell::new(0),
             remarks: Vec::new(),
             skipped: Vec::new(),
         }
@@ -95,7 +98,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn span(&self, node: Node) -> Span {
-        self.text.code.span(node.range())
+        self.text.code.span_near(node.range(), &self.last_piece)
     }
 
     pub fn skip(&mut self, span: Span, reason: &str) {
@@ -257,10 +260,6 @@ impl<'a> Lowerer<'a> {
 }
 
 pub const SYNTAX_ERROR: &str = "this statement could not be parsed";
-
-pub fn lowercase(text: &str) -> Name {
-    text.to_ascii_lowercase_smolstr()
-}
 
 /// Letters count from 0.
 pub fn default_implicit(letter: usize, real_bytes: u8) -> Type {

@@ -21,6 +21,8 @@ pub struct BuildFile {
     pub lists_sources: bool,
     /// Without comments, and with continued lines joined.
     pub text: String,
+    /// Some line has a flag for OpenACC or CUDA, for whatever target.
+    pub has_gpu_flags: bool,
 }
 
 /// `folders` are those that hold sources, at any depth. All paths are relative to `root`.
@@ -66,7 +68,9 @@ fn read(
     lists_sources: bool,
 ) -> Option<BuildFile> {
     let (text, _) = Encoding::decode(tree.read(&root.join(&path), MOST_BYTES).ok()?).ok()?;
-    Some(BuildFile { path, folder: folder.into(), lists_sources, text: code_of(&text) })
+    let text = code_of(&text);
+    let has_gpu_flags = super::flags::votes(&text).next().is_some();
+    Some(BuildFile { path, folder: folder.into(), lists_sources, text, has_gpu_flags })
 }
 
 /// What a makefile's `include` lines may name below its own folder: `arch/make.$(HOST)` is any such file.

@@ -77,11 +77,8 @@ pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
         .filter(|it| !it.is_empty())
         .map(|word| {
             // The flag in `FLAGS=-acc` and in `$<$<CONFIG:Gpu>:-acc>`.
-            let start = ["=-", ":-"]
-                .iter()
-                .filter_map(|it| word.find(it))
-                .min()
-                .filter(|_| !word.starts_with('-'));
+            let start = word.as_bytes().windows(2).position(|it| matches!(it, b"=-" | b":-"));
+            let start = start.filter(|_| !word.starts_with('-'));
             start.map_or(word, |at| &word[at + 1..])
         })
 }
@@ -120,7 +117,13 @@ fn agree(one: Compiler, other: Compiler) -> Compiler {
 
 /// The compiler of each line that has OpenACC flags, for whatever target.
 pub(super) fn votes(text: &str) -> impl Iterator<Item = Flags> {
-    text.lines().filter(|it| it.contains('-')).filter_map(|line| {
+    const STARTS: [&str; 9] =
+        ["acc", "ta=", "gpu=", "stdpar", "cuda", "Mcuda", "mp=", "fopenacc", "h"];
+    let may_vote = |line: &&str| {
+        line.contains("=multicore")
+            || line.split('-').skip(1).any(|flag| STARTS.iter().any(|it| flag.starts_with(it)))
+    };
+    text.lines().filter(may_vote).filter_map(|line| {
         let flags = words(line).map(|it| if it.ends_with("=multicore") { "-acc" } else { it });
         Some(Flags::under(offloading_compiler(&Vec::from_iter(flags))?, line))
     })

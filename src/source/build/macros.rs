@@ -10,7 +10,7 @@ use crate::source::{FileKind, paths};
 /// The switches that are defined together with an offloading flag: on its line, or in its branch of a conditional.
 pub fn sets(files: &[BuildFile]) -> BTreeSet<BTreeSet<String>> {
     let mut sets = BTreeSet::new();
-    for file in files {
+    for file in files.iter().filter(|it| it.has_gpu_flags) {
         let lines: Vec<Vec<_>> = file.text.lines().map(|it| words(it).collect()).collect();
         let starts_with = |line: &[&str], all: &[&str]| {
             line.first().is_some_and(|first| all.iter().any(|it| first.eq_ignore_ascii_case(it)))

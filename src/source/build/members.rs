@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::BuildFile;
 use super::flags::{offloading_compiler, words};
@@ -16,14 +16,29 @@ const SEARCHES: &[&str] =
 /// Fewer names than this are no list of a folder's sources.
 const FEWEST_LISTED: usize = 3;
 
+/// A build file, with the names that it may give to sources and folders.
+pub struct Naming<'a> {
+    file: &'a BuildFile,
+    names: FxHashSet<&'a str>,
+}
+
+pub fn names_of(file: &BuildFile) -> Naming<'_> {
+    let is_read = file.lists_sources || file.path.file_stem().is_some_and(|it| it == "configure");
+    Naming { file, names: names_in(if is_read { &file.text } else { "" }).collect() }
+}
+
+fn is_named_by(files: &[&Naming], name: &str) -> bool {
+    names_in(name).all(|part| files.iter().any(|it| it.names.contains(part)))
+}
+
 /// The folders with no build file of their own that those above do not name, though they name their neighbours.
 pub fn left_out(
     folders: &BTreeSet<&Path>,
     sources: &[&Path],
-    files: &[BuildFile],
+    files: &[Naming],
 ) -> BTreeSet<PathBuf> {
-    let mut by_folder = BTreeMap::<&Path, Vec<&BuildFile>>::new();
-    files.iter().for_each(|it| by_folder.entry(&it.folder).or_default().push(it));
+    let mut by_folder = BTreeMap::<&Path, Vec<&Naming>>::new();
+    files.iter().for_each(|it| by_folder.entry(&it.file.folder).or_default().push(it));
     let mut children = BTreeMap::<&Path, Vec<&Path>>::new();
     for path in folders.iter().chain(sources) {
         path.parent().into_iter().for_each(|parent| children.entry(parent).or_default().push(path));
@@ -31,34 +46,27 @@ pub fn left_out(
     let is_bare =
         |folder: &Path| by_folder.range(folder..).next().is_none_or(|it| !it.0.starts_with(folder));
     let mut found = BTreeSet::new();
-    for (folder, own) in by_folder.iter().filter(|it| it.1.iter().any(|it| it.lists_sources)) {
+    for (folder, own) in by_folder.iter().filter(|it| it.1.iter().any(|it| it.file.lists_sources)) {
         let children = children.get(folder).map_or(&[][..], Vec::as_slice);
         let bare: Vec<_> =
             children.iter().filter(|it| folders.contains(*it) && is_bare(it)).collect();
-        let above = folder.ancestors().filter_map(|it| by_folder.get(it)).flatten();
-        let searches = |file: &&BuildFile| {
+        let above: Vec<_> =
+            folder.ancestors().filter_map(|it| by_folder.get(it)).flatten().copied().collect();
+        let searches = |Naming { file, .. }: &&Naming| {
             file.path.ends_with("fpm.toml")
                 || file.lists_sources && SEARCHES.iter().any(|it| file.text.contains(it))
         };
-        if bare.is_empty() || above.clone().any(searches) {
+        if bare.is_empty() || above.iter().any(searches) {
             continue;
         }
-        let is_in = |names: &FxHashSet<&str>, path: &Path| {
+        let is_in = |files: &[&Naming], path: &Path| {
             let name = if folders.contains(path) { path.file_name() } else { path.file_stem() };
-            name.and_then(|it| it.to_str())
-                .is_some_and(|it| names_in(it).all(|it| names.contains(it)))
+            name.and_then(|it| it.to_str()).is_some_and(|it| is_named_by(files, it))
         };
-        let listed =
-            own.iter().filter(|it| it.lists_sources).flat_map(|it| names_in(&it.text)).collect();
-        let named = above
-            .filter(|it| {
-                it.lists_sources || it.path.file_stem().is_some_and(|it| it == "configure")
-            })
-            .flat_map(|it| names_in(&it.text))
-            .collect();
+        let listed: Vec<_> = own.iter().copied().filter(|it| it.file.lists_sources).collect();
         if children.iter().any(|it| is_in(&listed, it)) {
             found.extend(
-                bare.into_iter().filter(|it| !is_in(&named, it)).map(|it| it.to_path_buf()),
+                bare.into_iter().filter(|it| !is_in(&above, it)).map(|it| it.to_path_buf()),
             );
         }
     }
@@ -66,14 +74,19 @@ pub fn left_out(
 }
 
 /// The sources that no build file names, in folders whose build files list nearly all the others.
-pub fn unlisted(sources: &[&Path], files: &[BuildFile]) -> BTreeSet<PathBuf> {
+pub fn unlisted(sources: &[&Path], files: &[Naming]) -> BTreeSet<PathBuf> {
     let mut by_folder = BTreeMap::<&Path, Vec<&Path>>::new();
     for source in sources.iter().filter(|it| is_compiled(it)) {
         by_folder.entry(source.parent().unwrap_or(source)).or_default().push(source);
     }
+    let mut listing = FxHashMap::<&Path, Vec<&Naming>>::default();
+    for naming in files.iter().filter(|it| it.file.lists_sources) {
+        listing.entry(&naming.file.folder).or_default().push(naming);
+    }
     let mut found = BTreeSet::new();
     for (folder, own) in by_folder.into_iter().filter(|it| it.1.len() > FEWEST_LISTED) {
-        let above = files.iter().filter(|it| it.lists_sources && folder.starts_with(&it.folder));
+        let above: Vec<_> =
+            folder.ancestors().filter_map(|it| listing.get(it)).flatten().copied().collect();
         let globs = |file: &BuildFile| {
             let text = file.text.to_lowercase();
             file.path.ends_with("fpm.toml")
@@ -81,13 +94,12 @@ pub fn unlisted(sources: &[&Path], files: &[BuildFile]) -> BTreeSet<PathBuf> {
                     .iter()
                     .any(|it| text.contains(it))
         };
-        if above.clone().filter(|it| it.folder == folder).any(globs) {
+        if above.iter().map(|it| it.file).filter(|it| it.folder == folder).any(globs) {
             continue;
         }
-        let named: FxHashSet<_> = above.flat_map(|it| names_in(&it.text)).collect();
         let is_named = |source: &&Path| {
             let stem = source.file_stem().and_then(|it| it.to_str());
-            stem.is_none_or(|it| names_in(it).all(|it| named.contains(it)))
+            stem.is_none_or(|it| is_named_by(&above, it))
         };
         let (listed, others): (Vec<_>, Vec<_>) = own.into_iter().partition(is_named);
         if listed.len() >= FEWEST_LISTED.max(3 * others.len()) {
@@ -116,7 +128,10 @@ pub fn host_only(files: &[BuildFile]) -> BTreeSet<PathBuf> {
         !is_offloading(command)
             && !["$(", "${", "nvcc", "hipcc"].iter().any(|it| command.contains(it))
     };
-    for file in files.iter().filter(|it| it.lists_sources && it.text.lines().any(is_offloading)) {
+    for file in files
+        .iter()
+        .filter(|it| it.lists_sources && it.has_gpu_flags && it.text.lines().any(is_offloading))
+    {
         let lines: Vec<_> = file.text.lines().collect();
         for rule in lines.chunk_by(|_, next| next.starts_with('\t')) {
             let is_for_host = rule.len() > 1
@@ -138,12 +153,13 @@ pub fn host_only(files: &[BuildFile]) -> BTreeSet<PathBuf> {
 /// The folders with a makefile that takes nothing from elsewhere, and turns on OpenMP in place of offloading.
 pub fn for_cpus(files: &[BuildFile], offloads: impl Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
     let is_for_cpus = |file: &&BuildFile| {
+        if !file.lists_sources || offloads(&file.path) {
+            return false;
+        }
         let words: Vec<_> = file.text.lines().flat_map(words).collect();
         let is_nvidias =
             |it: &&str| ["nvc", "nvf", "pgf", "pgc"].iter().any(|name| it.contains(name));
-        file.lists_sources
-            && !offloads(&file.path)
-            && words.iter().any(|it| matches!(*it, "-openmp" | "-qopenmp" | "-fopenmp"))
+        words.iter().any(|it| matches!(*it, "-openmp" | "-qopenmp" | "-fopenmp"))
             && !words.iter().any(|it| it.trim_start_matches('-') == "include" || is_nvidias(it))
             && !file.text.to_lowercase().contains("acc")
     };
@@ -151,6 +167,9 @@ pub fn for_cpus(files: &[BuildFile], offloads: impl Fn(&Path) -> bool) -> BTreeS
 }
 
 pub fn makes_library(file: &BuildFile) -> bool {
+    if !file.lists_sources {
+        return false;
+    }
     // An archive that is linked here, and never installed, is only a step towards the programs.
     let links =
         |line: &str| line.contains(" -o ") && !words(line).any(|it| it == "-c" || it == "-shared");
@@ -161,6 +180,5 @@ pub fn makes_library(file: &BuildFile) -> bool {
         [".so", ".la", "library"].iter().any(|it| word.ends_with(it))
             || word.ends_with(".a") && !is_step
     };
-    file.path.ends_with("fpm.toml")
-        || file.lists_sources && words(&file.text.replace('\n', " ")).any(is_library)
+    file.path.ends_with("fpm.toml") || words(&file.text.replace('\n', " ")).any(is_library)
 }

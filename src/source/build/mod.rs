@@ -9,6 +9,8 @@ mod variables;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 pub use flags::Flags;
 
 use super::{SourceFile, Sources, Tree};
@@ -41,28 +43,36 @@ impl BuildFacts {
             .collect();
         let folders: BTreeSet<_> = paths.iter().flat_map(|it| it.ancestors().skip(1)).collect();
         let files = files::find(root, &folders, tree);
+        let names: Vec<_> = files.par_iter().map(members::names_of).collect();
+        let (left_out, unlisted) = rayon::join(
+            || members::left_out(&folders, &paths, &names),
+            || members::unlisted(&paths, &names),
+        );
         let mut facts = Self {
-            left_out: members::left_out(&folders, &paths, &files),
-            unlisted: members::unlisted(&paths, &files),
+            left_out,
+            unlisted,
+            libraries: files
+                .par_iter()
+                .filter(|it| members::makes_library(it))
+                .map(|it| it.folder.clone())
+                .collect(),
             host_only: members::host_only(&files),
             macro_sets: macros::sets(&files),
             forced: macros::Forced::find(&files, &paths),
             ..Self::default()
         };
         let variables = variables::Variables::of(&files);
-        for file in &files {
+        let offloading = || files.iter().filter(|it| it.has_gpu_flags);
+        for file in offloading() {
             if let Some(own) = Flags::of(&variables.expand_targets(&file.text)) {
                 let (agreed, _) =
                     facts.flags.entry(file.folder.clone()).or_insert((own, file.path.clone()));
                 *agreed = agreed.and(own);
             }
-            if members::makes_library(file) {
-                facts.libraries.insert(file.folder.clone());
-            }
         }
         // What all the build files agree on also holds in the folders that have none.
         let votes =
-            files.iter().flat_map(|file| flags::votes(&file.text).map(move |it| (it, file)));
+            offloading().flat_map(|file| flags::votes(&file.text).map(move |it| (it, file)));
         if let Some((flags, file)) = votes.reduce(|a, b| (a.0.and(b.0), a.1)) {
             facts.for_cpus = members::for_cpus(&files, |it| facts.nearest(it).is_some());
             let memory = facts.flags.values().map(|it| it.0.memory).min().unwrap_or_default();
