@@ -45,9 +45,12 @@ impl Expr {
     }
 
     pub fn any(&self, mut test: impl FnMut(&Expr) -> bool) -> bool {
-        let mut found = false;
-        self.walk(&mut |expr| found = found || test(expr));
-        found
+        fn search(expr: &Expr, test: &mut dyn FnMut(&Expr) -> bool) -> bool {
+            let mut found = test(expr);
+            expr.for_each_operand(|operand| found = found || search(operand, test));
+            found
+        }
+        search(self, &mut test)
     }
 }
 

@@ -208,16 +208,29 @@ impl Sym {
     /// `(a, b)` such that `self` is `a * input + b` and neither mentions the input.
     pub fn linear_in(&self, id: u64) -> Option<(Sym, Sym)> {
         let is_it = |atom: &Atom| matches!(atom, Atom::Input(input) if input.id == id);
-        let (mut slope, mut rest) = (Sym::default(), Sym::from(self.constant));
-        for (factors, coefficient) in self.terms() {
-            let (side, factors) = match factors.iter().position(is_it) {
-                Some(at) => (&mut slope, [&factors[..at], &factors[at + 1..]].concat().into()),
-                None => (&mut rest, factors.clone()),
-            };
-            *side = &*side + &Sym::term(factors, *coefficient);
+        let uses_it = |atom: &Atom| match atom {
+            Atom::Input(input) => input.id == id,
+            Atom::Apply(apply) => apply.operands.iter().any(|it| it.mentions(&|it| it.id == id)),
+            Atom::Opaque(_) => true,
+        };
+        if !self.atoms().any(uses_it) {
+            return Some((Sym::default(), self.clone()));
         }
-        let uses_it = |part: &Sym| part.mentions(&|input| input.id == id);
-        (!uses_it(&slope) && !uses_it(&rest)).then_some((slope, rest))
+        let (mut slope, mut slope_constant, mut rest) = (Vec::new(), 0, Vec::new());
+        for term @ (factors, coefficient) in self.terms() {
+            let at = factors.iter().position(is_it);
+            let others = || factors.iter().enumerate().filter(|it| Some(it.0) != at).map(|it| it.1);
+            match at {
+                _ if others().any(uses_it) => return None,
+                None => rest.push(term.clone()),
+                Some(_) if factors.len() == 1 => slope_constant = *coefficient,
+                Some(_) => slope.push((others().cloned().collect(), *coefficient)),
+            }
+        }
+        Some((
+            Sym::normalised(slope, slope_constant)?,
+            Sym { terms: rest.into(), constant: self.constant },
+        ))
     }
 
     /// Replaces the inputs for which `value` answers, and simplifies.
@@ -362,16 +375,31 @@ impl Sym {
             return Some(Sym { terms: other.terms.clone(), constant });
         }
         let mut terms = Vec::with_capacity(self.terms.len() + other.terms.len());
-        let mut own = self.terms.iter().peekable();
+        let mut own = self.terms();
         for (factors, coefficient) in other.terms() {
-            terms.extend(std::iter::from_fn(|| own.next_if(|term| term.0 < *factors)).cloned());
-            let alike = own.next_if(|term| term.0 == *factors).map_or(0, |term| term.1);
+            let mut alike = 0;
+            while let Some((first, later)) = own.split_first() {
+                let order = if Arc::ptr_eq(&first.0, factors) {
+                    Ordering::Equal
+                } else {
+                    first.0.cmp(factors)
+                };
+                match order {
+                    Ordering::Less => terms.push(first.clone()),
+                    Ordering::Equal => alike = first.1,
+                    Ordering::Greater => break,
+                }
+                own = later;
+                if order == Ordering::Equal {
+                    break;
+                }
+            }
             match alike.checked_add(coefficient.checked_mul(scale)?)? {
                 0 => {}
                 sum => terms.push((factors.clone(), sum)),
             }
         }
-        terms.extend(own.cloned());
+        terms.extend_from_slice(own);
         (terms.len() <= MOST_TERMS).then(|| Sym { terms: terms.into(), constant })
     }
 

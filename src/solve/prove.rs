@@ -124,7 +124,12 @@ impl<'a> Prover<'a> {
 
     /// Not negative by its form, or by one fact.
     fn is_known(&self, value: &Sym) -> bool {
-        self.is_plain(value) || self.facts.iter().any(|fact| self.is_plain(&(value - fact)))
+        // Only a fact that has each harmful term can make up for them.
+        let harmful = value.terms().iter().find(|term| !self.is_harmless(term));
+        let has_it =
+            |fact: &&Sym| harmful.is_none_or(|term| fact.terms().iter().any(|it| it.0 == term.0));
+        self.is_plain(value)
+            || self.facts.iter().filter(has_it).any(|fact| self.is_plain(&(value - fact)))
     }
 
     fn is_harmless(&self, (factors, coefficient): &Term) -> bool {
@@ -187,12 +192,13 @@ impl<'a> Prover<'a> {
                 return false;
             };
             let own = self.is_positive(atom).then(|| Sym::from(input.clone()));
-            let bounds = self.facts.iter().chain(&own).filter_map(|fact| {
+            let facts = self.facts.iter().chain(&own).filter(|it| it.atoms().any(|it| it == atom));
+            let bounds = facts.filter_map(|fact| {
                 let times = slope.divide_exactly(&fact.linear_in(input.id)?.0)?;
                 Some((goal - &(fact * &times), times))
             });
             let mut ways: Vec<_> = bounds.collect();
-            ways.sort_by_key(|(rest, _)| self.harm(rest));
+            ways.sort_by_cached_key(|(rest, _)| self.harm(rest));
             let mut ways = ways.iter().take(MOST_WAYS);
             ways.any(|(rest, times)| self.prove(times, depth - 1) && self.prove(rest, depth - 1))
         })
@@ -217,11 +223,15 @@ impl<'a> Prover<'a> {
                     && others.iter().all(|atom| self.is_positive(atom))
                 {
                     // An integer whose multiple exceeds `-own` is not negative.
-                    rests.push(&(&(goal * own) - &(fact * &Sym::term(others, times))) + (own - 1));
+                    let rest = match others.is_empty() {
+                        true => (goal * own).plus_scaled(fact, -times),
+                        false => Some(&(goal * own) - &(fact * &Sym::term(others, times))),
+                    };
+                    rests.extend(rest.map(|it| &it + (own - 1)));
                 }
             }
         }
-        rests.sort_by_key(|rest| (self.harm(rest), rest.constant_term() < 0));
+        rests.sort_by_cached_key(|rest| (self.harm(rest), rest.constant_term() < 0));
         rests.dedup();
         rests.iter().take(MOST_WAYS).any(|rest| self.prove(rest, depth - 1))
     }

@@ -42,10 +42,17 @@ pub enum Flaw {
 }
 
 /// The data end after `count` positions, of which each block has `per_block`.
+#[derive(Clone)]
 struct Belief {
     count: Sym,
     per_block: Sym,
     flaw: Flaw,
+}
+
+/// What the tests around one access say.
+pub struct StatedEnd {
+    access: usize,
+    belief: Belief,
 }
 
 impl Contradiction {
@@ -185,30 +192,34 @@ fn stated_count(trace: &Trace, room: &Sym) -> Option<Sym> {
 
 /// The end that a test states for the same array, or for any array further on.
 fn by_guard(trace: &Trace, access: &Access, axis: usize) -> Option<Belief> {
-    let is_sibling = |it: &&Access| {
-        (it.object == access.object || it.span.start >= access.span.start)
-            && trace.object(it).kind == ObjectKind::Global
-            && follows_axis(&it.offset, axis)
+    let ends = trace.stated_ends[axis].get_or_init(|| {
+        let end_of = |(access, sibling)| {
+            Some(StatedEnd { access, belief: stated_end(trace, sibling, axis)? })
+        };
+        trace.accesses.iter().enumerate().filter_map(end_of).collect()
+    });
+    let applies = |end: &&StatedEnd| {
+        let sibling = &trace.accesses[end.access];
+        sibling.object == access.object || sibling.span.start >= access.span.start
     };
-    trace.accesses.iter().filter(is_sibling).find_map(|sibling| {
-        let tests = sibling
-            .guards
-            .iter()
-            .filter(|it| !it.kind.is_loop() && follows_axis(&it.condition, axis));
-        tests
-            .flat_map(|guard| rooms(&guard.condition).into_iter().map(move |it| (guard, it)))
-            .find_map(|(guard, room)| {
-                let per_block = -&room.linear_in(block_id(axis))?.0;
-                let is_tile = !trace.has_index(&per_block)
-                    && trace.never_negative(&per_block, &[])
-                    && per_block != 1.into();
-                let flaw = Flaw::Uncovered { test: guard.span, sibling: sibling.span };
-                Some(Belief {
-                    count: stated_count(trace, room).filter(|_| is_tile)?,
-                    per_block,
-                    flaw,
-                })
-            })
+    ends.iter().find(applies).map(|it| it.belief.clone())
+}
+
+fn stated_end(trace: &Trace, access: &Access, axis: usize) -> Option<Belief> {
+    if trace.object(access).kind != ObjectKind::Global || !follows_axis(&access.offset, axis) {
+        return None;
+    }
+    let tests =
+        access.guards.iter().filter(|it| !it.kind.is_loop() && follows_axis(&it.condition, axis));
+    let mut rooms =
+        tests.flat_map(|guard| rooms(&guard.condition).into_iter().map(move |it| (guard, it)));
+    rooms.find_map(|(guard, room)| {
+        let per_block = -&room.linear_in(block_id(axis))?.0;
+        let is_tile = !trace.has_index(&per_block)
+            && trace.never_negative(&per_block, &[])
+            && per_block != 1.into();
+        let flaw = Flaw::Uncovered { test: guard.span, sibling: access.span };
+        Some(Belief { count: stated_count(trace, room).filter(|_| is_tile)?, per_block, flaw })
     })
 }
 

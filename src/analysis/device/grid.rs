@@ -32,7 +32,8 @@ pub fn sample(trace: &Trace, access: &Access) -> Option<Valuation> {
 }
 
 pub fn at(value: &Sym, values: &Valuation, changes: &[(u64, i64)]) -> Option<i64> {
-    value.evaluate(&values.iter().map(|(id, v)| (*id, *v)).chain(changes.iter().copied()).collect())
+    let changed = |id| changes.iter().rfind(|it| it.0 == id).map(|it| it.1);
+    value.evaluate_with(&|id| changed(id).or_else(|| values.get(&id).copied()))
 }
 
 /// Whether higher values of an index reach ever further, with no clamp or wrap.

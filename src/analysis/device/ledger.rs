@@ -40,7 +40,9 @@ struct History {
 
 #[derive(Default)]
 pub struct Ledger {
-    cells: FxHashMap<Cell, History>,
+    /// Each cell's place among the histories, which are too large for a table that grows and is cleared.
+    cells: FxHashMap<Cell, usize>,
+    histories: Vec<History>,
     /// Some cell has no offset.
     has_wild: bool,
     meetings: [usize; WARP as usize],
@@ -66,6 +68,7 @@ impl Touch {
 impl Ledger {
     pub fn clear(&mut self) {
         self.cells.clear();
+        self.histories.clear();
         self.has_wild = false;
     }
 
@@ -80,7 +83,7 @@ impl Ledger {
     /// An earlier touch that nothing orders before this one, from another warp if there is one.
     pub fn conflict(&self, cell: Cell, touch: &Touch) -> Option<Touch> {
         let in_cell = |offset: Option<i64>| {
-            let history = self.cells.get(&Cell { offset, ..cell })?;
+            let history = &self.histories[*self.cells.get(&Cell { offset, ..cell })?];
             // A thread that stored the value itself does not wait for the others that did.
             let own =
                 history.writers.iter().any(|w| w.thread == touch.thread && w.stored.is_some());
@@ -102,7 +105,11 @@ impl Ledger {
     /// Says whether another thread has just stored there through the same statement.
     pub fn remember(&mut self, cell: Cell, touch: Touch) -> bool {
         self.has_wild |= cell.offset.is_none();
-        let History { writers, readers } = self.cells.entry(cell).or_default();
+        let at = *self.cells.entry(cell).or_insert_with(|| {
+            self.histories.push(History::default());
+            self.histories.len() - 1
+        });
+        let History { writers, readers } = &mut self.histories[at];
         let in_same_warp = |other: &Touch| warp_of(other.thread) == warp_of(touch.thread);
         if touch.stored.is_none() && !touch.is_atomic {
             let mut peers =

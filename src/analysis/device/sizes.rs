@@ -220,9 +220,14 @@ fn satisfy(conditions: &[&Sym], mut values: Valuation) -> Option<Valuation> {
         let moves = inputs.iter().rev().flat_map(|input| {
             candidates(condition, input.id, &values).into_iter().map(|value| (input.id, value))
         });
-        values = moves
-            .map(|moved| values.clone().into_iter().chain([moved]).collect())
-            .find(|moved| failures(moved) < before)?;
+        let helps = |&(moved, to): &(u64, i64)| {
+            let value_of = |id| if id == moved { Some(to) } else { values.get(&id).copied() };
+            let failing =
+                conditions.iter().filter(|it| it.evaluate_with(&value_of).is_none_or(|it| it == 0));
+            failing.take(before).count() < before
+        };
+        let (moved, to) = { moves }.find(helps)?;
+        values.insert(moved, to);
     }
     Some(values)
 }

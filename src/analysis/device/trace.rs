@@ -1,16 +1,18 @@
 //! What one thread of a kernel or region does, as formulas over its indices and the host's inputs.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::beliefs::StatedEnd;
 use super::inputs::{Formula, Taint, Trips};
 use super::uses::{Nest, Use, Variable};
 use crate::analysis::site::{Known, LaunchSite, Site};
 use crate::evidence::Evidence;
 use crate::ir::{Name, Procedure, Region, SymbolRef};
-use crate::solve::{Origin, Sym};
+use crate::solve::{Atom, Origin, Sym};
 use crate::source::Span;
 
 pub const WARP: i64 = 32;
@@ -51,9 +53,14 @@ pub fn is_grid_index(id: u64) -> bool {
 
 /// Whether an input whose id passes `test` occurs in `value`.
 pub fn uses(value: &Sym, test: impl Fn(u64) -> bool) -> bool {
-    let mut found = false;
-    value.for_each_input(&mut |input| found = found || test(input.id));
-    found
+    fn search(value: &Sym, test: &impl Fn(u64) -> bool) -> bool {
+        value.atoms().any(|atom| match atom {
+            Atom::Input(input) => test(input.id),
+            Atom::Apply(apply) => apply.operands.iter().any(|it| search(it, test)),
+            Atom::Opaque(_) => false,
+        })
+    }
+    search(value, &test)
 }
 
 /// The device code that is traced.
@@ -99,6 +106,8 @@ pub struct Trace {
     pub complete: bool,
     /// How many statements were evaluated.
     pub statements: usize,
+    /// For each axis, worked out when an access first needs them.
+    pub stated_ends: [OnceCell<Vec<StatedEnd>>; 3],
 }
 
 #[derive(Clone, Debug)]
@@ -324,6 +333,7 @@ impl Trace {
             callees: Vec::new(),
             complete: true,
             statements: 0,
+            stated_ends: Default::default(),
         }
     }
 

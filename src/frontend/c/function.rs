@@ -66,6 +66,16 @@ pub struct Function<'a> {
     pub stands_in: bool,
 }
 
+/// What tells most overloads apart, with no type looked up.
+#[derive(Clone, Copy)]
+pub struct OverloadKey {
+    has_body: bool,
+    /// Whether it is `const`, and how many template parameters and parameters it has.
+    counts: (bool, Option<usize>, usize),
+    /// A hash of its parameters' types as they are written.
+    spelling: u64,
+}
+
 pub struct Signature<'a> {
     pub this: Option<SymbolRef>,
     pub parameters: Vec<Parameter<'a>>,
@@ -271,24 +281,48 @@ impl<'a> Lowerer<'a> {
     }
 
     fn is_same_function(&mut self, old: FunctionId, new: FunctionId) -> bool {
-        let [a, b] = [old, new].map(|id| &self.functions[id.0]);
-        if a.body().is_some() && b.body().is_some() {
-            return false;
+        let [a, b] = [old, new].map(|id| self.overload_key(id));
+        match (a.has_body, b.has_body) {
+            (true, true) => false,
+            _ if !self.cpp => true,
+            _ if a.counts != b.counts => false,
+            // A header that repeats a prototype spells its types alike, and most prototypes are never called.
+            (false, false) if a.spelling != b.spelling => false,
+            _ => self.parameter_key(old) == self.parameter_key(new),
         }
-        !self.cpp || self.overload_key(old) == self.overload_key(new)
     }
 
-    /// What tells a function from its overloads. It is kept, since a name may have hundreds.
-    fn overload_key(&mut self, id: FunctionId) -> u64 {
-        if let Some(key) = self.overload_keys.get(&id.0) {
-            return *key;
+    /// It is kept, since a name may have hundreds of overloads.
+    fn overload_key(&mut self, id: FunctionId) -> OverloadKey {
+        if let Some(known) = self.overload_keys.get(&id.0) {
+            return *known;
         }
         let function = &self.functions[id.0];
+        let parameters = function.parameter_nodes();
+        let spell = |it: &Node<'a>| {
+            let stars = it.field_text("declarator").matches(['*', '[']).count();
+            (it.field_text("type").rsplit("::").next(), stars)
+        };
         let is_const = function.head.is_some_and(|head| head.has_word("const"));
-        let sizes =
-            (function.template.map(|list| list.children().len()), function.parameter_nodes().len());
-        let key = FxBuildHasher.hash_one((is_const, sizes, self.spell_parameters(id)));
+        let key = OverloadKey {
+            has_body: function.body().is_some(),
+            counts: (
+                is_const,
+                function.template.map(|list| list.children().len()),
+                parameters.len(),
+            ),
+            spelling: FxBuildHasher.hash_one(Vec::from_iter(parameters.iter().map(spell))),
+        };
         self.overload_keys.insert(id.0, key);
+        key
+    }
+
+    fn parameter_key(&mut self, id: FunctionId) -> u64 {
+        if let Some(key) = self.parameter_keys.get(&id.0) {
+            return *key;
+        }
+        let key = FxBuildHasher.hash_one(self.spell_parameters(id));
+        self.parameter_keys.insert(id.0, key);
         key
     }
 
@@ -309,6 +343,7 @@ impl<'a> Lowerer<'a> {
             (function.declarator, function.head) = (later.declarator, later.head);
             (function.scope, function.template) = (later.scope, later.template);
             function.signature = None;
+            self.overload_keys.remove(&old.0);
             self.redefine_instances(old);
         }
     }

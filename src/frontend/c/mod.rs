@@ -120,6 +120,7 @@ pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, others: &Others) -
         queue: VecDeque::new(),
         early_routines: FxHashMap::default(),
         overload_keys: FxHashMap::default(),
+        parameter_keys: FxHashMap::default(),
         target_blocks: pragma::target_blocks(text),
         function_values: FxHashMap::default(),
         frame: Frame::default(),
@@ -155,7 +156,8 @@ struct Lowerer<'a> {
     queue: VecDeque<FunctionId>,
     /// The functions whose address is taken, each with the class that stands for it in templates.
     function_values: FxHashMap<SymbolId, (FunctionId, Option<ClassId>)>,
-    overload_keys: FxHashMap<usize, u64>,
+    overload_keys: FxHashMap<usize, function::OverloadKey>,
+    parameter_keys: FxHashMap<usize, u64>,
     target_blocks: Vec<(usize, Option<crate::source::Span>)>,
     /// Each `routine(f)` that came before any declaration of `f`.
     early_routines: FxHashMap<Name, DeviceRoutine>,
