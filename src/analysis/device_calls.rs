@@ -17,10 +17,10 @@ pub struct Need {
     pub span: Span,
     /// The region's directive, or the name of the device procedure.
     pub from: Span,
-    pub status: Status,
+    pub status: CalleeStatus,
 }
 
-pub enum Status {
+pub enum CalleeStatus {
     Met,
     NoDefinition,
     /// The definition is compiled for the host only. `cuda` if the caller is CUDA Fortran.
@@ -40,7 +40,7 @@ pub enum Status {
 
 /// The needs of the procedure's regions, or of the procedure if it runs on the device.
 pub fn needs(program: &Program, procedure: &Arc<Procedure>) -> Vec<Need> {
-    let mut finder = Finder {
+    let mut finder = CallFinder {
         program,
         needs: Vec::new(),
         implicit: Vec::new(),
@@ -72,7 +72,7 @@ fn inside_loop_nest(mut body: &[Stmt]) -> &[Stmt] {
     body
 }
 
-struct Finder<'a> {
+struct CallFinder<'a> {
     program: &'a Program<'a>,
     needs: Vec<Need>,
     /// Procedures that get a device version unasked, since they are compiled with their caller.
@@ -82,7 +82,7 @@ struct Finder<'a> {
     called: FxHashSet<Name>,
 }
 
-impl Finder<'_> {
+impl CallFinder<'_> {
     fn routine(&mut self, routine: &Arc<Procedure>, from: Span) {
         // With `bind`, the device runs another procedure in its place.
         if routine.routine.is_some_and(|it| it.is_replaced) {
@@ -97,8 +97,10 @@ impl Finder<'_> {
                 return;
             };
             let status = match global.declared {
-                Some(_) => Status::Met,
-                None => Status::Undeclared { global: global.clone(), routine: routine.clone() },
+                Some(_) => CalleeStatus::Met,
+                None => {
+                    CalleeStatus::Undeclared { global: global.clone(), routine: routine.clone() }
+                }
             };
             self.needs.push(Need { span: expr.span, from, status });
         });
@@ -117,39 +119,45 @@ impl Finder<'_> {
         });
     }
 
-    fn status(&mut self, caller: &Arc<Procedure>, call: &Call, from: Span, cuda: bool) -> Status {
+    fn status(
+        &mut self,
+        caller: &Arc<Procedure>,
+        call: &Call,
+        from: Span,
+        cuda: bool,
+    ) -> CalleeStatus {
         let interface = self.program.interface(call);
         let promised = interface.as_ref().and_then(|interface| interface.routine.as_ref());
         let is_device = |procedure: &Procedure| procedure.side != Side::Host;
         if interface.as_deref().is_some_and(is_device)
             || promised.is_some_and(|routine| routine.is_replaced)
         {
-            return Status::Met;
+            return CalleeStatus::Met;
         }
         let Some(callee) = self.program.callee(call) else {
-            return if promised.is_some() { Status::Met } else { Status::NoDefinition };
+            return if promised.is_some() { CalleeStatus::Met } else { CalleeStatus::NoDefinition };
         };
         let compiled_together = !cuda && compiled_together(self.program, caller, call, &callee);
         // An include file that is read alone says nothing of what is compiled with it.
         if home(self.program, caller)
             .is_some_and(|file| self.program.sources.get(file).kind == FileKind::FortranInclude)
         {
-            return Status::NoDefinition;
+            return CalleeStatus::NoDefinition;
         }
         let mut scopes = [Some(caller.clone()), interface.clone()].into_iter().flatten();
         let is_named = scopes.any(|scope| self.names_routine(scope, &call.name));
         match callee.routine {
-            _ if is_device(&callee) => Status::Met,
-            Some(_) if promised.is_some() || is_named || compiled_together => Status::Met,
-            Some(routine) if !routine.needs_announcing => Status::Met,
-            Some(_) => Status::Unannounced { callee },
+            _ if is_device(&callee) => CalleeStatus::Met,
+            Some(_) if promised.is_some() || is_named || compiled_together => CalleeStatus::Met,
+            Some(routine) if !routine.needs_announcing => CalleeStatus::Met,
+            Some(_) => CalleeStatus::Unannounced { callee },
             None if compiled_together => {
                 if self.seen.insert(callee.id) {
                     self.implicit.push((callee, from));
                 }
-                Status::Met
+                CalleeStatus::Met
             }
-            None => Status::HostOnly { callee, cuda },
+            None => CalleeStatus::HostOnly { callee, cuda },
         }
     }
 

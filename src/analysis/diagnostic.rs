@@ -24,7 +24,7 @@ pub fn is_only_reported(
             }
         });
     });
-    let mut reader = Reader { program, symbol, summaries: Summaries::default() };
+    let mut reader = UseScanner { program, symbol, summaries: Summaries::default() };
     is_conditional
         && symbol.storage == Storage::Local
         && !symbol.attributes.by_reference
@@ -36,13 +36,13 @@ fn names(expr: &Expr, symbol: &SymbolRef) -> bool {
     expr.any(|it| it.as_var() == Some(symbol))
 }
 
-struct Reader<'a> {
+struct UseScanner<'a> {
     program: &'a Program<'a>,
     symbol: &'a SymbolRef,
     summaries: Summaries,
 }
 
-impl Reader<'_> {
+impl UseScanner<'_> {
     fn only_reports(&mut self, body: &[Stmt], is_tested: bool) -> bool {
         is_tested && body.iter().any(|it| self.stops(it))
             || body.iter().all(|it| self.statement(it, is_tested))

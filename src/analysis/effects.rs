@@ -19,16 +19,16 @@ const HANDLER_DEPTH: usize = 4;
 
 /// Variables, and members of any record by their names.
 #[derive(Default)]
-pub struct Places {
+pub struct PlaceSet {
     pub variables: FxHashSet<SymbolId>,
     pub fields: FxHashSet<Name>,
 }
 
 #[derive(Default)]
-pub struct Effects {
-    pub changed: Places,
+pub struct SideEffects {
+    pub changed: PlaceSet,
     /// Those that may be given other memory.
-    pub rebound: Places,
+    pub rebound: PlaceSet,
     /// All of the project that it may reach was read.
     pub is_complete: bool,
     /// A call that it may make of something that the project lacks.
@@ -38,15 +38,15 @@ pub struct Effects {
 /// The summaries that have been asked for.
 #[derive(Default)]
 pub struct Summaries {
-    effects: FxHashMap<ProcedureId, Arc<Effects>>,
+    effects: FxHashMap<ProcedureId, Arc<SideEffects>>,
     stops: FxHashMap<ProcedureId, bool>,
 }
 
 impl Summaries {
-    pub fn effects(&mut self, program: &Program, callee: &Arc<Procedure>) -> Arc<Effects> {
+    pub fn effects(&mut self, program: &Program, callee: &Arc<Procedure>) -> Arc<SideEffects> {
         self.effects
             .entry(callee.id)
-            .or_insert_with(|| Arc::new(Effects::of(program, callee)))
+            .or_insert_with(|| Arc::new(SideEffects::of(program, callee)))
             .clone()
     }
 
@@ -112,7 +112,7 @@ fn has_return(stmt: &Stmt) -> bool {
     found
 }
 
-impl Effects {
+impl SideEffects {
     fn of(program: &Program, callee: &Arc<Procedure>) -> Self {
         let mut effects = Self { is_complete: true, ..Self::default() };
         let (mut pending, mut seen) = (vec![callee.clone()], FxHashSet::from_iter([callee.id]));
@@ -197,7 +197,7 @@ impl Effects {
     }
 }
 
-impl Places {
+impl PlaceSet {
     fn add(&mut self, place: &Expr) {
         match &place.kind {
             ExprKind::Var(symbol) => drop(self.variables.insert(symbol.id)),

@@ -17,13 +17,13 @@ const EXIT_CODES: &str = "Exit status: 0 with no error or warning, 1 with at lea
 #[command(name = "acclint", version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
     #[command(flatten)]
     pub check: CheckArgs,
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Check files and folders (the default)
     #[command(after_help = EXIT_CODES)]
     Check(CheckArgs),

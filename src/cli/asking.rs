@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::args::{AnswerFormat, WhyArgs};
 use super::console;
-use super::input::Input;
+use super::input::Invocation;
 use crate::pipeline::why::{self, Query};
 use crate::pipeline::{self, Plan};
 use crate::report::table::{aligned, paragraph};
@@ -28,7 +28,7 @@ fn split_place(place: &Path) -> (PathBuf, Option<usize>) {
 }
 
 fn project_of(file: &Path, options: &Options, command: &str) -> Result<(Project, PathBuf), String> {
-    let input = Input::new(&[file.into()], None)?;
+    let input = Invocation::new(&[file.into()], None)?;
     let project = input
         .load(options)?
         .into_iter()
@@ -51,7 +51,7 @@ pub fn why(args: &WhyArgs) -> Result<(), String> {
                     .and_then(source::read_stream),
             };
             let (text, _) = text.map_err(|why| format!("{}: {why}", log.display()))?;
-            let input = Input::new(folder.as_slice(), None)?;
+            let input = Invocation::new(folder.as_slice(), None)?;
             let project =
                 input.load(&args.options)?.into_iter().next().ok_or("there is no project here")?;
             let answers = why::of_log(&project, &text, Plan::default())?;
@@ -83,7 +83,7 @@ pub fn map(place: &Path, name: Option<&str>, options: &Options) -> Result<(), St
     let (file, line) = split_place(place);
     let (project, _) = project_of(&file, options, "map")?;
     let (file, wanted) =
-        (project.reported[0], map::Wanted { line, name, width: console::width(MAP_WIDTH) });
+        (project.reported[0], map::Selection { line, name, width: console::width(MAP_WIDTH) });
     let mut tables = pipeline::for_each_build(&project, Plan::default(), |plan| {
         pipeline::analyze(&project, &[file], plan, true, |program, report| {
             map::render(program, file, &report.regions, &wanted)

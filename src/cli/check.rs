@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::args::CheckArgs;
-use super::input::Input;
+use super::input::Invocation;
 use super::{Status, baseline, console, history, print};
 use crate::pipeline::{self, Change, Plan, Since};
 use crate::report::{self, Format, count, shown_path};
 use crate::source::{Project, paths};
 use crate::{confirm, fix};
 
-pub fn run(args: &CheckArgs, confirm: Option<&confirm::Options>) -> Result<Status, String> {
+pub fn run(args: &CheckArgs, confirm: Option<&confirm::ConfirmOptions>) -> Result<Status, String> {
     if args.statistics && !matches!(args.format, Format::Human | Format::Concise | Format::Json) {
         return Err("--statistics works with the formats human, concise and json".into());
     }
@@ -19,8 +19,8 @@ pub fn run(args: &CheckArgs, confirm: Option<&confirm::Options>) -> Result<Statu
     // If no thread can be started, rayon's default pool meets the same trouble and reports it.
     _ = rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global();
     let mut input = match args.pre_commit {
-        true => Input::of_commit(&args.paths)?,
-        false => Input::new(&args.paths, args.stdin_filename.as_deref())?,
+        true => Invocation::of_commit(&args.paths)?,
+        false => Invocation::new(&args.paths, args.stdin_filename.as_deref())?,
     };
     let earlier = history::earlier_trees(args, &mut input)?;
     let since = earlier.map(|trees| Since::new(trees, input.request(&args.options), jobs));
@@ -51,7 +51,7 @@ fn check(
     args: &CheckArgs,
     plan: Plan,
     hook: Option<&Since>,
-    input: &Input,
+    input: &Invocation,
 ) -> Result<Status, String> {
     let may_fix = args.fix && input.tree.snapshot.is_empty();
     if args.fix && !may_fix {
@@ -66,8 +66,11 @@ fn check(
         let baseline = pipeline::baseline_of(&project, &input.tree)?;
         let folder = paths::within(&project.root, &around);
         let announce = announcer(args, &project.root, &input.cwd);
-        let confirm =
-            plan.confirm.map(|it| confirm::Options { project: folder, announce, ..it.clone() });
+        let confirm = plan.confirm.map(|it| confirm::ConfirmOptions {
+            project: folder,
+            announce,
+            ..it.clone()
+        });
         let plan = Plan { baseline: baseline.as_ref(), confirm: confirm.as_ref(), ..plan };
         if may_fix {
             for change in pipeline::fix_project(&mut project, plan, args.unsafe_fixes)? {
@@ -116,7 +119,7 @@ fn save(project: &mut Project, change: &Change) -> bool {
     result.is_ok()
 }
 
-fn add_ignores(projects: Vec<Project>, plan: Plan, input: &Input) -> Result<Status, String> {
+fn add_ignores(projects: Vec<Project>, plan: Plan, input: &Invocation) -> Result<Status, String> {
     let (mut comments, mut all_written) = (0, true);
     for mut project in projects {
         let baseline = pipeline::baseline_of(&project, &input.tree)?;
@@ -136,7 +139,7 @@ fn show_diff(
     projects: Vec<Project>,
     args: &CheckArgs,
     plan: Plan,
-    input: &Input,
+    input: &Invocation,
 ) -> Result<Status, String> {
     let mut changes = Vec::new();
     for mut project in projects {

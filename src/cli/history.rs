@@ -5,14 +5,17 @@ use std::path::Path;
 
 use super::args::CheckArgs;
 use super::console;
-use super::input::Input;
+use super::input::Invocation;
 use crate::report::shown_path;
 use crate::source::{Snapshot, Tree, paths};
-use crate::system::git::{self, ObjectId, Present, Repository};
+use crate::system::git::{self, GitHash, Present, Repository};
 
 /// The files of the commits whose findings are old, or `None` if no flag asks for a comparison.
 /// Where pre-commit names a commit to check that is not `HEAD`, `input` is made to read that one.
-pub fn earlier_trees(args: &CheckArgs, input: &mut Input) -> Result<Option<Vec<Tree>>, String> {
+pub fn earlier_trees(
+    args: &CheckArgs,
+    input: &mut Invocation,
+) -> Result<Option<Vec<Tree>>, String> {
     let flag = match (&args.git_since, args.pre_commit) {
         (Some(_), _) => "--git-since",
         (None, true) => "--pre-commit",
@@ -26,7 +29,7 @@ pub fn earlier_trees(args: &CheckArgs, input: &mut Input) -> Result<Option<Vec<T
 fn compare(
     repository: &Repository,
     args: &CheckArgs,
-    input: &mut Input,
+    input: &mut Invocation,
 ) -> Result<Vec<Tree>, String> {
     let variable = |name| std::env::var_os(name).filter(|it| args.pre_commit && !it.is_empty());
     // A submodule's uncommitted state is no part of a commit.
@@ -46,7 +49,7 @@ fn compare(
         }
         _ => tips,
     };
-    let tree = |base: &ObjectId| {
+    let tree = |base: &GitHash| {
         let snapshot = Snapshot::of(repository, base, submodules)?;
         for submodule in snapshot.unavailable.iter().map(|it| shown_path(it, &input.cwd)) {
             let why = "lacks its earlier commit, so all its findings are new";
@@ -61,8 +64,8 @@ fn compare(
 fn fork_point(
     repository: &Repository,
     revision: OsString,
-    tips: &[ObjectId],
-) -> Result<ObjectId, String> {
+    tips: &[GitHash],
+) -> Result<GitHash, String> {
     let commit = commit(repository, &revision)?;
     Ok(repository.merge_base(&commit, tips).unwrap_or_else(|| {
         let why = "shares no history with HEAD in this clone, so it is compared as it stands";
@@ -71,14 +74,14 @@ fn fork_point(
     }))
 }
 
-fn commit(repository: &Repository, revision: &OsStr) -> Result<ObjectId, String> {
+fn commit(repository: &Repository, revision: &OsStr) -> Result<GitHash, String> {
     repository.commit(revision)?.ok_or_else(|| {
         format!("`{}` names no commit; a shallow clone may have to fetch it", revision.display())
     })
 }
 
 /// The one that holds all paths. A submodule's own commits count only from inside it.
-fn repository_of(input: &Input) -> Option<Repository> {
+fn repository_of(input: &Invocation) -> Option<Repository> {
     let all = input.paths.iter().cloned().chain(input.watches.then(|| input.cwd.clone()));
     let folder = all.reduce(|a, b| paths::common_ancestor(&a, &b))?;
     let is_meant = |top: &&Path| input.cwd.starts_with(top) || !git::is_submodule(top);

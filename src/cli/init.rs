@@ -1,13 +1,13 @@
 //! The `init` command, which writes what a run would infer as a commented `acclint.toml`.
 
 use super::console;
-use super::input::Input;
+use super::input::Invocation;
 use crate::pipeline::{self, Plan};
 use crate::report::inferred;
 use crate::source::{FILE_NAME, Options};
 
 pub fn run() -> Result<(), String> {
-    let input = Input::new(&[], None)?;
+    let input = Invocation::new(&[], None)?;
     let projects = input.load(&Options::default())?;
     let project = projects.first().ok_or("the working directory is in no project")?;
     let path = project.root.join(FILE_NAME);

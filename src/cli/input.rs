@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::console;
 use crate::pipeline;
 use crate::report::shown_path;
-use crate::source::{self, Options, Project, Request, Snapshot, Tree};
+use crate::source::{self, LoadRequest, Options, Project, Snapshot, Tree};
 
-pub struct Input {
+pub struct Invocation {
     pub cwd: PathBuf,
     pub paths: Vec<PathBuf>,
     /// New findings are wanted in all that git tracks under the working directory.
@@ -18,7 +18,7 @@ pub struct Input {
     rules: Vec<source::RuleName>,
 }
 
-impl Input {
+impl Invocation {
     /// No path means the working directory.
     pub fn new(paths: &[PathBuf], stdin_name: Option<&Path>) -> Result<Self, String> {
         let cwd = std::env::current_dir().and_then(|cwd| cwd.canonicalize());
@@ -62,9 +62,9 @@ impl Input {
         self.paths.retain(|path| self.tree.exists(path));
     }
 
-    pub fn request<'a>(&'a self, flags: &'a Options) -> Request<'a> {
+    pub fn request<'a>(&'a self, flags: &'a Options) -> LoadRequest<'a> {
         let Self { cwd, paths, tree, rules, .. } = self;
-        Request {
+        LoadRequest {
             paths,
             watched: self.watches.then_some(cwd),
             tree,

@@ -20,8 +20,8 @@ use crate::report::escape;
 use crate::source::Options;
 use crate::system::signals;
 use crate::{confirm, pipeline};
-use args::{Cli, Command};
-use input::Input;
+use args::{Cli, CliCommand};
+use input::Invocation;
 
 /// How a run ended, when it did not fail itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +35,7 @@ enum Status {
 pub fn main() -> ExitCode {
     signals::survive_file_size_limit();
     let result = match Cli::try_parse() {
-        Ok(cli) => run(cli.command.unwrap_or(Command::Check(cli.check))),
+        Ok(cli) => run(cli.command.unwrap_or(CliCommand::Check(cli.check))),
         Err(usage) if usage.use_stderr() => {
             console::say(&escape::block(&usage.to_string()));
             return ExitCode::from(2);
@@ -53,36 +53,37 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(command: Command) -> Result<Status, String> {
+fn run(command: CliCommand) -> Result<Status, String> {
     match command {
-        Command::Check(args) => return check::run(&args, None),
-        Command::Confirm { check, .. } if check.pre_commit => {
+        CliCommand::Check(args) => return check::run(&args, None),
+        CliCommand::Confirm { check, .. } if check.pre_commit => {
             Err("--pre-commit works with check, and not with confirm".into())
         }
-        Command::Confirm { backend, all, emit, time_limit, check } => {
+        CliCommand::Confirm { backend, all, emit, time_limit, check } => {
             let time_limit = time_limit.map(std::time::Duration::from_secs);
-            let options = confirm::Options { backend, all, emit, time_limit, ..Default::default() };
+            let options =
+                confirm::ConfirmOptions { backend, all, emit, time_limit, ..Default::default() };
             return check::run(&check, Some(&options));
         }
-        Command::Why(args) => asking::why(&args),
-        Command::Explain { words } => asking::explain(&words.join(" ")),
-        Command::Init => init::run(),
-        Command::Rules => asking::rules(),
-        Command::Map { file, name, options } => asking::map(&file, name.as_deref(), &options),
-        Command::Server { .. } if crate::server::run() => Ok(()),
-        Command::Server { .. } => return Ok(Status::Failing),
-        Command::Completions { shell } => {
+        CliCommand::Why(args) => asking::why(&args),
+        CliCommand::Explain { words } => asking::explain(&words.join(" ")),
+        CliCommand::Init => init::run(),
+        CliCommand::Rules => asking::rules(),
+        CliCommand::Map { file, name, options } => asking::map(&file, name.as_deref(), &options),
+        CliCommand::Server { .. } if crate::server::run() => Ok(()),
+        CliCommand::Server { .. } => return Ok(Status::Failing),
+        CliCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "acclint", &mut script);
             console::print(script)
         }
-        Command::Worker => confirm::worker(),
-        Command::Challenge { paths, backend, options } => {
+        CliCommand::Worker => confirm::worker(),
+        CliCommand::Challenge { paths, backend, options } => {
             measure(&paths, &options, &|program, report| {
                 confirm::challenge(program, report, backend)
             })
         }
-        Command::Translate { paths, every, options } => {
+        CliCommand::Translate { paths, every, options } => {
             measure(&paths, &options, &|program, report| confirm::survey(program, report, every))
         }
     }?;
@@ -93,7 +94,7 @@ type Measure<'a> =
     dyn Fn(&crate::resolve::Program, &crate::driver::Report) -> Result<String, String> + Sync + 'a;
 
 fn measure(paths: &[PathBuf], options: &Options, tabulate: &Measure) -> Result<(), String> {
-    for project in Input::new(paths, None)?.load(options)? {
+    for project in Invocation::new(paths, None)?.load(options)? {
         let table = pipeline::analyze(
             &project,
             &project.reported,

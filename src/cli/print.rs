@@ -3,22 +3,26 @@
 use std::path::{Path, PathBuf};
 
 use super::args::CheckArgs;
-use super::input::Input;
+use super::input::Invocation;
 use super::{Status, console};
 use crate::pipeline::Checked;
-use crate::report::{Format, Report, count, escape, shown_path};
+use crate::report::{Format, Printout, count, escape, shown_path};
 use crate::source::{Project, paths};
 use crate::system::git;
 
-type Run = (Project, Checked);
+type CheckedProject = (Project, Checked);
 
-pub fn report(runs: &[Run], args: &CheckArgs, input: &Input) -> Result<Status, String> {
-    let report = Report::new(runs, &input.cwd);
+pub fn report(
+    runs: &[CheckedProject],
+    args: &CheckArgs,
+    input: &Invocation,
+) -> Result<Status, String> {
+    let report = Printout::new(runs, &input.cwd);
     let hides = args.format == Format::Human && !args.verbose && !args.statistics;
     let findings = match args.format {
         _ if args.statistics => report.statistics(args.format == Format::Json),
         Format::Sarif | Format::Github | Format::Gitlab => {
-            Report::new(runs, &checkout(runs, &input.cwd)).render(args.format, false, hides)
+            Printout::new(runs, &checkout(runs, &input.cwd)).render(args.format, false, hides)
         }
         format => {
             let is_plain = args.output_file.is_some() && args.color != clap::ColorChoice::Always;
@@ -89,7 +93,7 @@ pub fn inputs(projects: &[Project], lists_files: bool, cwd: &Path) -> Result<(),
 
 /// The folder from which GitHub and GitLab count paths: the top of the repository, unless their
 /// runner says that its checkout lies further down.
-fn checkout(runs: &[Run], cwd: &Path) -> PathBuf {
+fn checkout(runs: &[CheckedProject], cwd: &Path) -> PathBuf {
     let roots = runs.iter().map(|(project, _)| project.root.clone());
     let checked = roots.reduce(|a, b| paths::common_ancestor(&a, &b)).unwrap_or_default();
     let variables = ["GITHUB_WORKSPACE", "CI_PROJECT_DIR"].into_iter().filter_map(std::env::var_os);
@@ -103,7 +107,7 @@ fn checkout(runs: &[Run], cwd: &Path) -> PathBuf {
 }
 
 /// Standard input with its fixes; unchanged if it was not checked, so that an editor keeps it.
-fn fixed_input(runs: &[Run], input: &Input) -> Vec<u8> {
+fn fixed_input(runs: &[CheckedProject], input: &Invocation) -> Vec<u8> {
     let fixed = input.tree.unsaved.iter().flat_map(|(path, (text, encoding))| {
         let mut files = runs.iter().filter_map(|(p, _)| Some(p.sources.get(p.find(path)?)));
         encoding.encode(files.next().map_or(text, |file| &file.text))
@@ -112,7 +116,7 @@ fn fixed_input(runs: &[Run], input: &Input) -> Vec<u8> {
 }
 
 /// Why the project misses its `min-coverage`, if it does.
-fn shortfalls((project, checked): &Run, cwd: &Path) -> Vec<String> {
+fn shortfalls((project, checked): &CheckedProject, cwd: &Path) -> Vec<String> {
     let Some(least) = project.config.min_coverage.filter(|least| *least > 0.0) else {
         return Vec::new();
     };

@@ -139,7 +139,7 @@ pub enum EventKind {
 
 /// The first time that something went wrong at one probe.
 #[derive(Clone, Copy, Debug)]
-pub struct Event {
+pub struct RuntimeEvent {
     pub kind: EventKind,
     pub probe: usize,
     pub variable: i64,
@@ -149,7 +149,7 @@ pub struct Event {
     pub details: [i64; 3],
 }
 
-impl Event {
+impl RuntimeEvent {
     pub fn is_race(&self) -> bool {
         matches!(self.kind, EventKind::WriteWrite | EventKind::WriteRead | EventKind::BetweenGangs)
     }
@@ -158,7 +158,7 @@ impl Event {
         matches!(self.kind, EventKind::Outside | EventKind::Subscript)
     }
 
-    fn read(words: &[i64]) -> Option<Event> {
+    fn read(words: &[i64]) -> Option<RuntimeEvent> {
         use EventKind::{
             BetweenGangs, Diverged, HostAccess, Outside, Subscript, Unset, WriteRead, WriteWrite,
         };
@@ -166,7 +166,7 @@ impl Event {
         let kinds =
             [Outside, Subscript, HostAccess, WriteWrite, WriteRead, BetweenGangs, Diverged, Unset];
         let (kind, probe) = (*kinds.get(usize::try_from(kind).ok()?)?, probe.try_into().ok()?);
-        Some(Event { kind, probe, variable, level, who, details: [a, b, c] })
+        Some(RuntimeEvent { kind, probe, variable, level, who, details: [a, b, c] })
     }
 }
 
@@ -174,7 +174,7 @@ impl Event {
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     /// In source order.
-    pub events: Vec<Event>,
+    pub events: Vec<RuntimeEvent>,
     pub touched_subject: bool,
     pub out_of_steps: bool,
     pub out_of_heap: bool,
@@ -190,14 +190,14 @@ impl Observed {
 }
 
 #[derive(Clone, Debug)]
-pub enum Outcome {
+pub enum TrialOutcome {
     Ran(Observed),
     /// The hardware stopped it; no later trial runs.
     Fault(String),
     Refused(String),
 }
 
-impl Outcome {
+impl TrialOutcome {
     /// The line that a worker prints for a report.
     pub fn line_for(report: &[i64]) -> String {
         let events = report.first().map_or(0, |count| (*count as usize).min(MOST_EVENTS));
@@ -205,10 +205,10 @@ impl Outcome {
         words.fold("ran".into(), |line, word| format!("{line} {word}"))
     }
 
-    pub fn read(line: &str) -> Option<Outcome> {
+    pub fn read(line: &str) -> Option<TrialOutcome> {
         let numbers = match line.split_once(' ')? {
-            ("fault", what) => return Some(Outcome::Fault(what.into())),
-            ("refused", why) => return Some(Outcome::Refused(why.into())),
+            ("fault", what) => return Some(TrialOutcome::Fault(what.into())),
+            ("refused", why) => return Some(TrialOutcome::Refused(why.into())),
             ("ran", numbers) => numbers,
             _ => return None,
         };
@@ -216,11 +216,12 @@ impl Outcome {
             numbers.split(' ').map(|word| word.parse().ok()).collect::<Option<_>>()?;
         let (&[_, touched, steps, heap, sampled, compared, differing], log) =
             words.split_first_chunk()?;
-        let mut events: Vec<_> = log.chunks(EVENT_WORDS).map(Event::read).collect::<Option<_>>()?;
+        let mut events: Vec<_> =
+            log.chunks(EVENT_WORDS).map(RuntimeEvent::read).collect::<Option<_>>()?;
         events.sort_by_key(|event| event.probe);
         let [touched_subject, out_of_steps, out_of_heap, sampled] =
             [touched, steps, heap, sampled].map(|word| word != 0);
-        Some(Outcome::Ran(Observed {
+        Some(TrialOutcome::Ran(Observed {
             events,
             touched_subject,
             out_of_steps,

@@ -47,7 +47,7 @@ pub enum Backend {
 pub type Announce = Arc<dyn Fn(&Sources, &Finding, &Confirmation) + Send + Sync>;
 
 #[derive(Clone, Default)]
-pub struct Options {
+pub struct ConfirmOptions {
     pub backend: Backend,
     /// Also run the regions that have no finding.
     pub all: bool,
@@ -66,7 +66,7 @@ pub fn confirm(
     program: &Program,
     report: &mut Report,
     leaders: &[usize],
-    options: &Options,
+    options: &ConfirmOptions,
 ) -> Result<String, String> {
     process::deferring_interrupts(|| {
         options.time_limit.into_iter().for_each(process::stop_after);

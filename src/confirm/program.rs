@@ -35,7 +35,7 @@ pub struct Geometry {
 }
 
 /// Everything that a program is made of.
-pub struct Parts<'a, 'b> {
+pub struct ProgramParts<'a, 'b> {
     pub translator: &'b mut Translator<'a>,
     pub layout: &'b Layout,
     pub written: &'b str,
@@ -50,7 +50,7 @@ fn dim3([x, y, z]: [u32; 3]) -> String {
     format!("{{{x}u, {y}u, {z}u}}")
 }
 
-impl Parts<'_, '_> {
+impl ProgramParts<'_, '_> {
     pub fn assemble(mut self, trials: Vec<Trial>) -> Result<Job> {
         let (shared_constants, shared_bytes) = self.shared_memory(&trials);
         let Layout { fields, code, index_limit, .. } = self.layout;

@@ -84,9 +84,9 @@ fn gap(procedure: &Procedure, whole: Span, body: &[Stmt]) -> Option<Skipped> {
 }
 
 /// Stretches of source text that do not overlap, each with a value.
-struct Places<T>(BTreeMap<(FileId, u32), (Span, T)>);
+struct SpanMap<T>(BTreeMap<(FileId, u32), (Span, T)>);
 
-impl<T> Places<T> {
+impl<T> SpanMap<T> {
     fn key(&self, span: Span) -> Option<(FileId, u32)> {
         let last = span.end.saturating_sub(1).max(span.start);
         let (key, (known, _)) = self.0.range(..=(span.file, last)).next_back()?;
@@ -102,7 +102,7 @@ impl<T> Places<T> {
 }
 
 #[derive(Clone, Copy)]
-enum Status<'a> {
+enum RegionStatus<'a> {
     Inactive,
     /// In the GPU build, or in text that was not read.
     Missed(&'static str),
@@ -119,29 +119,30 @@ pub fn account(
     let is_reported = |span: &Span| reported.contains(&span.file);
     let mut report = Report::default();
     let summary = &mut report.summary;
-    let mut regions = Places(BTreeMap::new());
+    let mut regions = SpanMap(BTreeMap::new());
     for census in program.index.censuses(&files) {
         summary.skipped.extend(census.skipped.iter().cloned());
         for &span in census.regions.iter().filter(|span| is_reported(span)) {
-            regions.at(span, Status::Missed("the region could not be read"));
+            regions.at(span, RegionStatus::Missed("the region could not be read"));
         }
     }
     for answer in answers {
         summary.skipped.extend(answer.skipped.iter().filter(|it| is_reported(&it.span)).cloned());
         for region in answer.regions.iter().filter(|region| is_reported(&region.span)) {
             let quality = |it: &LoweredRegion| (it.gap.is_none(), !it.procedure.generic);
-            let status = regions.at(region.span, Status::Lowered(region));
-            if !matches!(status, Status::Lowered(known) if quality(known) >= quality(region)) {
-                *status = Status::Lowered(region);
+            let status = regions.at(region.span, RegionStatus::Lowered(region));
+            if !matches!(status, RegionStatus::Lowered(known) if quality(known) >= quality(region))
+            {
+                *status = RegionStatus::Lowered(region);
             }
         }
     }
     let written: Vec<_> = files.par_iter().map(|&file| program.index.written(file)).collect();
     for span in written.iter().flat_map(|written| &written.regions) {
-        let missed = Status::Missed("the region is in a file that passed a limit");
+        let missed = RegionStatus::Missed("the region is in a file that passed a limit");
         regions.at(
             *span,
-            if program.index.is_cut_short(span.file) { missed } else { Status::Inactive },
+            if program.index.is_cut_short(span.file) { missed } else { RegionStatus::Inactive },
         );
     }
 
@@ -149,13 +150,13 @@ pub fn account(
     summary.missing_includes = program.index.missing_includes(&files);
     summary.files = files.len();
     // A macro may make a directive that is not written out.
-    let is_openmp = |it: &&(Span, Status)| matches!(it.1, Status::Lowered(region) if region.notation == Notation::OpenMp);
+    let is_openmp = |it: &&(Span, RegionStatus)| matches!(it.1, RegionStatus::Lowered(region) if region.notation == Notation::OpenMp);
     let lowered = regions.0.values().filter(is_openmp).map(|it| it.0);
     let openmp = lowered.chain(written.iter().flat_map(|it| it.openmp_regions.clone()));
     summary.openmp_regions = openmp.filter_map(|it| regions.key(it)).collect::<BTreeSet<_>>().len();
     let is_in_region = |span: &&Span| {
         let before = regions.0.range(..=(span.file, span.start)).next_back();
-        matches!(before, Some((_, (_, Status::Lowered(region)))) if region.whole.contains(**span))
+        matches!(before, Some((_, (_, RegionStatus::Lowered(region)))) if region.whole.contains(**span))
             || regions.key(**span).is_some()
     };
     summary.concurrent_loops = written
@@ -169,12 +170,14 @@ pub fn account(
     summary.regions = regions.0.len();
     for (span, status) in regions.0.into_values() {
         match status {
-            Status::Inactive => summary.inactive.push(span),
-            Status::Missed(reason) => summary.skipped.push(Skipped { span, reason: reason.into() }),
-            Status::Lowered(LoweredRegion { gap: Some(gap), .. }) => {
+            RegionStatus::Inactive => summary.inactive.push(span),
+            RegionStatus::Missed(reason) => {
+                summary.skipped.push(Skipped { span, reason: reason.into() })
+            }
+            RegionStatus::Lowered(LoweredRegion { gap: Some(gap), .. }) => {
                 summary.skipped.push(gap.clone())
             }
-            Status::Lowered(LoweredRegion { span, procedure, .. }) => {
+            RegionStatus::Lowered(LoweredRegion { span, procedure, .. }) => {
                 summary.regions_analyzed += 1;
                 let region = || AnalyzedRegion {
                     procedure: procedure.clone(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Request;
+use super::CheckRequest;
 use super::coverage::{LoweredRegion, regions_of};
 use crate::analysis::device::MOST_INSTANCES;
 use crate::analysis::device::traced::Traced;
@@ -49,7 +49,7 @@ pub struct Answers {
 }
 
 impl Entry {
-    pub fn evaluate(&self, program: &Program, request: &Request) -> Answers {
+    pub fn evaluate(&self, program: &Program, request: &CheckRequest) -> Answers {
         let mut answers = Answers {
             unit: self.unit,
             findings: Vec::new(),
@@ -113,7 +113,7 @@ impl Entry {
     fn check(
         &self,
         program: &Program,
-        request: &Request,
+        request: &CheckRequest,
         procedure: &Arc<Procedure>,
         traced: &mut Traced,
         answers: &mut Answers,
@@ -123,7 +123,7 @@ impl Entry {
             let context = Context::new(program, procedure, look);
             context.traced.replace(traced.clone());
             let answer = |rule: &&Rule| {
-                let mut sink = Sink::new(context.sight());
+                let mut sink = Sink::new(context.scope());
                 (rule.check)(&context, &mut sink);
                 sink
             };

@@ -7,7 +7,7 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::entry::INTERNAL_ERROR;
-use super::{Request, check_then};
+use super::{CheckRequest, check_then};
 use crate::rules::RULES;
 use crate::source::{FileId, FileKind, Settings, SourceFile, Sources};
 
@@ -134,7 +134,7 @@ fn is_survived(name: &Path, text: &str) -> bool {
     let (sources, settings) = (Sources::new(vec![file]), Settings::default());
     let rules: Vec<_> = RULES.iter().collect();
     let files = [FileId(0)];
-    let request = Request {
+    let request = CheckRequest {
         cache: None,
         sources: &sources,
         settings: &settings,

@@ -9,7 +9,7 @@ use super::Checks;
 use super::OpenCheck;
 use super::entry::Answers;
 use crate::evidence::Doubt;
-use crate::finding::{Finding, Outcome, Severity, Sight};
+use crate::finding::{EntryScope, Finding, Outcome, Severity};
 use crate::resolve::Program;
 use crate::rules::across_calls::{self, AcrossCalls};
 use crate::rules::{Check, RULES, Rule};
@@ -20,13 +20,13 @@ fn place(span: Span) -> (FileId, u32, u32) {
 }
 
 /// For each rule and place, the outcome with each amount in sight.
-type Outcomes = FxHashMap<(&'static str, (FileId, u32, u32)), BTreeMap<Sight, Outcome>>;
+type Outcomes = FxHashMap<(&'static str, (FileId, u32, u32)), BTreeMap<EntryScope, Outcome>>;
 
 fn outcomes(answers: &[Answers]) -> Outcomes {
     let flagged = answers.iter().flat_map(|it| &it.findings).map(|finding| {
         (
             finding.rule,
-            Check { span: finding.span, outcome: Outcome::Flagged, sight: finding.sight },
+            Check { span: finding.span, outcome: Outcome::Flagged, scope: finding.scope },
         )
     });
     let mut outcomes = Outcomes::default();
@@ -37,8 +37,8 @@ fn outcomes(answers: &[Answers]) -> Outcomes {
         .chain(flagged)
         .filter(|it| it.1.outcome != Outcome::Settled)
     {
-        let by_sight = outcomes.entry((rule, place(check.span))).or_default();
-        let known = by_sight.entry(check.sight).or_insert(check.outcome);
+        let by_scope = outcomes.entry((rule, place(check.span))).or_default();
+        let known = by_scope.entry(check.scope).or_insert(check.outcome);
         *known = check.outcome.max(*known);
     }
     outcomes
@@ -47,24 +47,24 @@ fn outcomes(answers: &[Answers]) -> Outcomes {
 /// Drops the findings whose place the entries that see more have decided: they either prove it
 /// right, or report it themselves.
 pub fn withdraw(answers: &mut [Answers]) {
-    let mut decided: FxHashMap<_, Sight> = FxHashMap::default();
-    let by_outcome = outcomes(answers).into_iter().flat_map(|(key, by_sight)| {
+    let mut decided: FxHashMap<_, EntryScope> = FxHashMap::default();
+    let by_outcome = outcomes(answers).into_iter().flat_map(|(key, by_scope)| {
         let firm =
-            by_sight.into_iter().filter(|(_, outcome)| !matches!(outcome, Outcome::Undecided(_)));
-        firm.map(move |(sight, _)| (key, sight))
+            by_scope.into_iter().filter(|(_, outcome)| !matches!(outcome, Outcome::Undecided(_)));
+        firm.map(move |(scope, _)| (key, scope))
     });
     let settled = answers
         .iter()
         .flat_map(|it| &it.checks)
         .filter(|(_, check)| check.outcome == Outcome::Settled);
-    for (key, sight) in
-        by_outcome.chain(settled.map(|(rule, check)| ((*rule, place(check.span)), check.sight)))
+    for (key, scope) in
+        by_outcome.chain(settled.map(|(rule, check)| ((*rule, place(check.span)), check.scope)))
     {
-        decided.entry(key).and_modify(|most| *most = sight.max(*most)).or_insert(sight);
+        decided.entry(key).and_modify(|most| *most = scope.max(*most)).or_insert(scope);
     }
     for Answers { findings, .. } in answers {
         findings.retain(|finding| {
-            decided.get(&(finding.rule, place(finding.span))) <= Some(&finding.sight)
+            decided.get(&(finding.rule, place(finding.span))) <= Some(&finding.scope)
         });
     }
 }
@@ -80,7 +80,7 @@ pub fn admit_summaries(answers: &mut [Answers]) {
     let mut proofs = FxHashMap::<_, bool>::default();
     for whole in answers.iter().filter(|it| it.is_whole) {
         for (rule, check) in &whole.checks {
-            let scope = (check.sight != Sight::Program).then_some(whole.unit);
+            let scope = (check.scope != EntryScope::Program).then_some(whole.unit);
             *proofs.entry((scope, *rule, place(check.span))).or_insert(true) &=
                 check.outcome == Outcome::Proved;
         }
@@ -99,7 +99,7 @@ pub fn admit_summaries(answers: &mut [Answers]) {
             }
             let open = finding.evidence.verdict().err().map(Outcome::Undecided);
             let check =
-                open.map(|outcome| Check { span: finding.span, outcome, sight: finding.sight });
+                open.map(|outcome| Check { span: finding.span, outcome, scope: finding.scope });
             checks.extend(check.map(|it| (finding.rule, it)));
             open.is_none()
         });
@@ -108,7 +108,7 @@ pub fn admit_summaries(answers: &mut [Answers]) {
 }
 
 /// A fault in a branch that none of the programs above it takes does no harm, unless it is a library's.
-pub fn excuse_untaken(program: &Program, answers: &mut [Answers]) {
+pub fn downgrade_untaken(program: &Program, answers: &mut [Answers]) {
     let untaken: FxHashMap<_, _> = answers
         .iter_mut()
         .filter(|it| !it.untaken.is_empty())
@@ -120,7 +120,7 @@ pub fn excuse_untaken(program: &Program, answers: &mut [Answers]) {
             continue;
         }
         let mains = program.index.mains_above(*unit);
-        let excuse = |finding: Finding| {
+        let downgrade = |finding: Finding| {
             let avoids = |main| {
                 untaken.get(main).is_some_and(|all| all.iter().any(|it| it.contains(finding.span)))
             };
@@ -131,7 +131,7 @@ pub fn excuse_untaken(program: &Program, answers: &mut [Answers]) {
                 false => finding,
             }
         };
-        *findings = std::mem::take(findings).into_iter().map(excuse).collect();
+        *findings = std::mem::take(findings).into_iter().map(downgrade).collect();
     }
 }
 
@@ -172,14 +172,14 @@ pub fn checks(
     answers: &[Answers],
 ) -> (BTreeMap<&'static str, Checks>, Vec<OpenCheck>) {
     // A proof holds if it needs no caller, or if it takes in all callers.
-    let merged = |by_sight: BTreeMap<Sight, Outcome>| {
-        let worst = *by_sight.values().max()?;
-        let mut ends = by_sight.values().next().into_iter().chain(by_sight.values().last());
+    let merged = |by_scope: BTreeMap<EntryScope, Outcome>| {
+        let worst = *by_scope.values().max()?;
+        let mut ends = by_scope.values().next().into_iter().chain(by_scope.values().last());
         let is_proved = worst != Outcome::Flagged && ends.any(|it| *it == Outcome::Proved);
         Some(if is_proved { Outcome::Proved } else { worst })
     };
     let outcomes = outcomes(answers).into_iter().filter(|((_, at), _)| reported.contains(&at.0));
-    let outcomes = outcomes.filter_map(|(key, by_sight)| Some((key, merged(by_sight)?)));
+    let outcomes = outcomes.filter_map(|(key, by_scope)| Some((key, merged(by_scope)?)));
     let mut counts: BTreeMap<_, _> =
         rules.iter().map(|rule| (rule.name, Checks::default())).collect();
     let mut open = Vec::new();

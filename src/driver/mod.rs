@@ -25,7 +25,7 @@ const STACK_BYTES: usize = if cfg!(debug_assertions) { 128 << 20 } else { 32 << 
 /// More threads than this gain little, and their stacks would fill a limited address space.
 const MOST_DEFAULT_JOBS: usize = 16;
 
-pub struct Request<'a> {
+pub struct CheckRequest<'a> {
     pub sources: &'a Sources,
     pub settings: &'a Settings,
     /// The files to report on; all others are context.
@@ -41,7 +41,7 @@ pub struct Request<'a> {
 
 /// Checks, then calls `then` on a thread with a large stack while the program is still alive.
 pub fn check_then<T: Send>(
-    request: &Request,
+    request: &CheckRequest,
     then: impl FnOnce(&Program, Report) -> T + Send,
 ) -> T {
     let run = || {
@@ -61,7 +61,7 @@ pub fn check_then<T: Send>(
 }
 
 /// Evaluates just the entries that can have something to say of the requested files.
-fn check(program: &Program, request: &Request) -> Report {
+fn check(program: &Program, request: &CheckRequest) -> Report {
     let index = program.index;
     let units: Vec<UnitId> = index.unit_ids().collect();
     let entries = units.par_iter().copied().filter(|&unit| index.is_entry(unit));
@@ -88,7 +88,7 @@ fn check(program: &Program, request: &Request) -> Report {
     answers.sort_by_key(|answers| answers.unit);
     merge::withdraw(&mut answers);
     merge::admit_summaries(&mut answers);
-    merge::excuse_untaken(program, &mut answers);
+    merge::downgrade_untaken(program, &mut answers);
 
     let mut report = coverage::account(program, &reported, &answers, request.keep_regions);
     let (checks, open) = merge::checks(request.rules, &reported, &answers);

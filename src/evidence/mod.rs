@@ -66,7 +66,7 @@ impl Evidence {
     }
 
     /// Why it does no harm.
-    pub fn excuses(&self) -> impl Iterator<Item = &str> {
+    pub fn harmless_reasons(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|doubt| {
             if let Doubt::Harmless(reason) = doubt { Some(*reason) } else { None }
         })

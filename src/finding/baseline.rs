@@ -12,7 +12,7 @@ const VERSION: u64 = 1;
 
 /// A finding without its line number. Its path is absolute, other than in a [`Baseline`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Entry {
+pub struct BaselineEntry {
     #[serde(flatten)]
     pub identity: Identity,
     /// Only decides between entries of equal identity.
@@ -20,7 +20,7 @@ pub struct Entry {
     near: String,
 }
 
-impl Entry {
+impl BaselineEntry {
     pub fn of(finding: &Finding, project: &Project) -> Self {
         let file = project.sources.get(finding.span.file);
         let path = paths::portable(&project.absolute_path(finding.span.file));
@@ -45,7 +45,7 @@ impl Entry {
 }
 
 /// For each of `found`, the one of `listed` that stands for it. None stands for two.
-pub fn pair_up(listed: &[Entry], found: &[Entry]) -> Vec<Option<usize>> {
+pub fn pair_up(listed: &[BaselineEntry], found: &[BaselineEntry]) -> Vec<Option<usize>> {
     let mut unused: BTreeMap<&Identity, Vec<usize>> = BTreeMap::new();
     for (at, entry) in listed.iter().enumerate() {
         unused.entry(&entry.identity).or_default().push(at);
@@ -65,7 +65,7 @@ pub fn pair_up(listed: &[Entry], found: &[Entry]) -> Vec<Option<usize>> {
 pub struct Baseline {
     /// The nearest folder at or above the file that has `acclint.toml` or `.git`, or else its own.
     home: PathBuf,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<BaselineEntry>,
 }
 
 impl Baseline {
@@ -93,13 +93,17 @@ impl Baseline {
     }
 
     /// An entry as the file is to hold it.
-    pub fn to_stored(&self, entry: Entry, project: &Project) -> Entry {
+    pub fn to_stored(&self, entry: BaselineEntry, project: &Project) -> BaselineEntry {
         let path = paths::relative(entry.path(), self.anchors(project)[0]);
         entry.with_path(&path)
     }
 
     /// One of the file's entries with its absolute path, and that file if the project has it.
-    pub fn locate(&self, entry: &Entry, project: &Project) -> (Entry, Option<FileId>) {
+    pub fn locate(
+        &self,
+        entry: &BaselineEntry,
+        project: &Project,
+    ) -> (BaselineEntry, Option<FileId>) {
         let anchors = self.anchors(project);
         let candidates = anchors.iter().map(|anchor| paths::normalize(&anchor.join(entry.path())));
         let unlikeliness = |(path, file): &(PathBuf, Option<FileId>)| {
@@ -113,9 +117,10 @@ impl Baseline {
         (entry.clone().with_path(&file.map_or(path, |file| project.absolute_path(file))), file)
     }
 
-    /// Removes the findings that are listed. Each entry excuses one finding.
+    /// Removes the findings that are listed. Each entry hides one finding.
     pub fn remove_known(&self, findings: &mut Vec<Finding>, project: &Project) {
-        let found: Vec<_> = findings.iter().map(|finding| Entry::of(finding, project)).collect();
+        let found: Vec<_> =
+            findings.iter().map(|finding| BaselineEntry::of(finding, project)).collect();
         let codes: BTreeSet<_> = found.iter().map(|entry| &entry.identity.code).collect();
         let listed = self.entries.iter().filter(|entry| codes.contains(&entry.identity.code));
         let listed: Vec<_> = listed.map(|entry| self.locate(entry, project).0).collect();
@@ -137,14 +142,14 @@ pub fn fault(path: &Path, why: String) -> String {
     format!("baseline {}: {why}", path.display())
 }
 
-fn entries(bytes: Vec<u8>) -> Result<Vec<Entry>, String> {
+fn entries(bytes: Vec<u8>) -> Result<Vec<BaselineEntry>, String> {
     #[derive(Deserialize)]
     struct Header {
         version: u64,
     }
     #[derive(Deserialize)]
     struct Body {
-        findings: Vec<Entry>,
+        findings: Vec<BaselineEntry>,
     }
     let (text, _) = Encoding::decode(bytes)?;
     if text.trim().is_empty() {

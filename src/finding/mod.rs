@@ -44,12 +44,12 @@ pub struct Finding {
     /// The named builds that have it, where the settings have any.
     pub builds: Vec<String>,
     /// It is withdrawn if an entry that sees more finds its place to be right.
-    pub sight: Sight,
+    pub scope: EntryScope,
 }
 
 /// How much of the program an entry sees around a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Sight {
+pub enum EntryScope {
     /// A kernel, without its launch.
     Kernel,
     /// A lambda, without the function around it.
@@ -105,7 +105,7 @@ impl Finding {
             witness: None,
             confirmation: None,
             builds: Vec::new(),
-            sight: Sight::Program,
+            scope: EntryScope::Program,
         };
         evidence.into().doubts().iter().cloned().fold(finding, Self::doubt)
     }
@@ -168,14 +168,14 @@ impl Finding {
     pub fn is_harmless(&self) -> bool {
         self.severity == Severity::Note
             && self.rule != suppression::UNUSED
-            && self.evidence.excuses().next().is_some()
+            && self.evidence.harmless_reasons().next().is_some()
     }
 
     /// Why it is less than an error, and where it holds, a sentence each.
     pub fn reservations(&self) -> impl Iterator<Item = String> {
         let assumptions = self.evidence.assumptions().map(|it| format!("assumes that {it}"));
-        let excuses = self.evidence.excuses().map(|it| format!("harmless: {it}"));
-        assumptions.chain(excuses).chain(self.builds_in_words())
+        let reasons = self.evidence.harmless_reasons().map(|it| format!("harmless: {it}"));
+        assumptions.chain(reasons).chain(self.builds_in_words())
     }
 
     fn builds_in_words(&self) -> Option<String> {

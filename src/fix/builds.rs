@@ -29,8 +29,9 @@ pub fn upholds(premise: &Premise, sources: &Sources) -> bool {
         _ => {}
     }
     let includes = |line: &str| control_word(line) == Some("include");
-    let is_constant =
-        |branch: &Branch| branch.encloses(&read) || !branch.meets(&read) || !branch.has_code;
+    let is_constant = |branch: &ConditionalLines| {
+        branch.encloses(&read) || !branch.meets(&read) || !branch.has_code
+    };
     !text.get(read.clone()).unwrap_or_default().lines().any(includes)
         && branches(text).iter().all(is_constant)
 }
@@ -78,7 +79,7 @@ fn has_other_launch(sources: &Sources, kernel: &str, launches: &[Span]) -> bool 
 }
 
 /// The lines from one `#if`, `#elif` or `#else` to the next of its group.
-struct Branch {
+struct ConditionalLines {
     lines: Range<usize>,
     /// It holds more than directives and comments.
     has_code: bool,
@@ -86,7 +87,7 @@ struct Branch {
     is_first: bool,
 }
 
-impl Branch {
+impl ConditionalLines {
     fn encloses(&self, other: &Range<usize>) -> bool {
         self.lines.start <= other.start && other.end <= self.lines.end
     }
@@ -96,16 +97,18 @@ impl Branch {
     }
 }
 
-fn branches(text: &str) -> Vec<Branch> {
-    let (mut closed, mut open, mut start) = (Vec::new(), Vec::<Branch>::new(), 0);
+fn branches(text: &str) -> Vec<ConditionalLines> {
+    let (mut closed, mut open, mut start) = (Vec::new(), Vec::<ConditionalLines>::new(), 0);
     for line in text.split_inclusive('\n') {
         let word = control_word(line).unwrap_or_default();
         if word.starts_with("el") || word == "endif" {
-            closed.extend(open.pop().map(|it| Branch { lines: it.lines.start..start, ..it }));
+            closed.extend(
+                open.pop().map(|it| ConditionalLines { lines: it.lines.start..start, ..it }),
+            );
         }
         if word.starts_with("el") || word.starts_with("if") {
             let is_first = closed.is_empty() && open.is_empty();
-            open.push(Branch { lines: start..text.len(), has_code: false, is_first });
+            open.push(ConditionalLines { lines: start..text.len(), has_code: false, is_first });
         } else if is_code(line, word) {
             open.iter_mut().for_each(|branch| branch.has_code = true);
         }

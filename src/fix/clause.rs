@@ -3,13 +3,18 @@
 use std::ops::Range;
 
 use super::Rewrite;
-use super::layout::{Layout, cased_like, code_chars, sentinel};
+use super::layout::{SourceLayout, cased_like, code_chars, sentinel};
 use crate::ir::Sharing;
 use crate::preprocess::split_word;
 
 /// Adds `name` to the directive's clause of this kind, or gives it a new clause, and takes it out of
 /// the clauses that would clash with that.
-pub fn add(layout: &Layout, directive: Range<usize>, kind: Sharing, name: &str) -> Option<Rewrite> {
+pub fn add(
+    layout: &SourceLayout,
+    directive: Range<usize>,
+    kind: Sharing,
+    name: &str,
+) -> Option<Rewrite> {
     let lines = layout.lines(&directive);
     let code = directive_code(layout, lines.clone())?;
     let lower = code.to_ascii_lowercase();
@@ -63,7 +68,7 @@ fn clashes(clause: &str, added: Sharing) -> bool {
 }
 
 /// What to delete so that the clause no longer lists `name`; the inner `None` if it lists a member.
-fn removal(clause: &Written, code: &str, name: &str) -> Option<Option<Range<usize>>> {
+fn removal(clause: &WrittenClause, code: &str, name: &str) -> Option<Option<Range<usize>>> {
     let (mut items, mut start, mut depth) = (Vec::new(), clause.list.start, 0);
     for (at, c) in code[..clause.list.end].char_indices().skip(clause.list.start) {
         depth += i32::from("([".contains(c)) - i32::from(")]".contains(c));
@@ -90,7 +95,7 @@ fn removal(clause: &Written, code: &str, name: &str) -> Option<Option<Range<usiz
 
 /// Deletes `removed` and inserts `text` at `at`, both counted from the start of the directive's lines.
 fn moved(
-    layout: &Layout,
+    layout: &SourceLayout,
     lines: Range<usize>,
     removed: Range<usize>,
     at: usize,
@@ -108,7 +113,7 @@ fn moved(
     edited.lines().all(|line| layout.fits(line)).then_some(Rewrite { lines, text: edited, title })
 }
 
-pub fn respell(layout: &Layout, old: Range<usize>, new: &str) -> Option<Rewrite> {
+pub fn respell(layout: &SourceLayout, old: Range<usize>, new: &str) -> Option<Rewrite> {
     let was = &layout.file.text[old.clone()];
     if was.contains('\n') {
         return None;
@@ -119,7 +124,7 @@ pub fn respell(layout: &Layout, old: Range<usize>, new: &str) -> Option<Rewrite>
 
 /// The lines with all but the directive's words blanked, so that offsets are kept. `None` unless
 /// the directive is written out there, as opposed to coming from a macro.
-fn directive_code(layout: &Layout, lines: Range<usize>) -> Option<String> {
+fn directive_code(layout: &SourceLayout, lines: Range<usize>) -> Option<String> {
     let text = &layout.file.text[lines.clone()];
     if !layout.is_fortran() {
         return pragma_code(text);
@@ -165,14 +170,14 @@ fn pragma_code(text: &str) -> Option<String> {
 }
 
 /// A clause that has arguments.
-struct Written<'a> {
+struct WrittenClause<'a> {
     word: &'a str,
     start: usize,
     /// What stands between its parentheses.
     list: Range<usize>,
 }
 
-fn clauses(code: &str) -> Vec<Written<'_>> {
+fn clauses(code: &str) -> Vec<WrittenClause<'_>> {
     let (mut found, mut open) = (Vec::new(), Vec::new());
     for (at, c) in code.char_indices() {
         if c == '(' {
@@ -184,7 +189,7 @@ fn clauses(code: &str) -> Vec<Written<'_>> {
             let before = code[..from].trim_end();
             let start =
                 before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len();
-            found.push(Written { word: &before[start..], start, list: from + 1..at });
+            found.push(WrittenClause { word: &before[start..], start, list: from + 1..at });
         }
     }
     found

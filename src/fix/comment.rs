@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::layout::{Layout, indentation, sentinel};
+use super::layout::{SourceLayout, indentation, sentinel};
 use crate::source::{FileId, SourceFile};
 
 /// The first line of the statement, directive or macro that `offset` is in.
 pub fn line_to_precede(file: &SourceFile, offset: usize) -> usize {
-    let is_fixed = Layout::new(FileId(0), file, None).fixed;
+    let is_fixed = SourceLayout::new(FileId(0), file, None).fixed;
     let continues = |line: usize| {
         let (own, above) = (file.line(line), file.line(line - 1).trim_end());
         let is_marked = is_fixed
@@ -24,7 +24,7 @@ pub fn with_ignores(
     file: &SourceFile,
     wanted: &BTreeMap<usize, BTreeSet<&str>>,
 ) -> String {
-    let (layout, mut text) = (Layout::new(id, file, None), file.text.clone());
+    let (layout, mut text) = (SourceLayout::new(id, file, None), file.text.clone());
     for (line, rules) in wanted.iter().rev() {
         let (start, rules) =
             (file.line_range(*line).start, Vec::from_iter(rules.iter().copied()).join(", "));

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::Rewrite;
-use super::layout::{Layout, cased_like};
+use super::layout::{SourceLayout, cased_like};
 use crate::ir::{BinaryOp, Expr, ExprKind, Symbol};
 use crate::source::Span;
 
 const DOTTED: [(&str, &str); 6] =
     [("<", ".lt."), ("<=", ".le."), (">", ".gt."), (">=", ".ge."), ("==", ".eq."), ("/=", ".ne.")];
 
-pub fn replace(layout: &Layout, old: Span, new: &Expr) -> Option<Rewrite> {
+pub fn replace(layout: &SourceLayout, old: Span, new: &Expr) -> Option<Rewrite> {
     let range = old.start as usize..old.end as usize;
     let was = &layout.file.text[range.clone()];
     if let Some((gap, operator)) = changed_operator(layout, old, new) {
@@ -62,7 +62,7 @@ fn needs_parentheses(new: &Expr, before: &str, after: &str) -> bool {
 /// Where `new` is the old text with another operator: that operator's place and new spelling.
 /// The operands may be macros, since they are left alone.
 fn changed_operator(
-    layout: &Layout,
+    layout: &SourceLayout,
     old: Span,
     new: &Expr,
 ) -> Option<(std::ops::Range<usize>, String)> {
@@ -98,14 +98,14 @@ fn keeps_grouping(op: BinaryOp, was: &str) -> bool {
 }
 
 /// Whether the text at an expression's span spells that expression.
-fn is_as_written(layout: &Layout, expr: &Expr) -> bool {
+fn is_as_written(layout: &SourceLayout, expr: &Expr) -> bool {
     let squeezed = |text: &str| text.to_ascii_lowercase().replace([' ', '\t', '(', ')'], "");
     let written = layout.written(expr.span);
     written.map(squeezed) == spell(layout, expr).map(|text| squeezed(&text))
 }
 
 /// `None` if the IR has lost some of the expression, so that it cannot be written back.
-pub fn spell(layout: &Layout, expr: &Expr) -> Option<String> {
+pub fn spell(layout: &SourceLayout, expr: &Expr) -> Option<String> {
     let mut expr = expr.clone();
     restore(layout, &mut expr);
     let is_lost = |part: &Expr| {
@@ -116,7 +116,7 @@ pub fn spell(layout: &Layout, expr: &Expr) -> Option<String> {
 }
 
 /// Puts the source's own text in place of each part that the IR would spell with a loss.
-fn restore(layout: &Layout, expr: &mut Expr) {
+fn restore(layout: &SourceLayout, expr: &mut Expr) {
     let written = layout.written(expr.span).filter(|text| !text.contains('\n'));
     if let Some(text) = written.filter(|_| is_lossy(layout, expr)) {
         expr.kind = ExprKind::Var(Arc::new(Symbol { name: text.into(), ..Symbol::default() }));
@@ -129,7 +129,7 @@ fn restore(layout: &Layout, expr: &mut Expr) {
 }
 
 /// A cast, a size, a real's kind, or a macro, which a guard must follow when its value changes.
-fn is_lossy(layout: &Layout, expr: &Expr) -> bool {
+fn is_lossy(layout: &SourceLayout, expr: &Expr) -> bool {
     let is_name = |text: &str| {
         text.starts_with(|c: char| !c.is_ascii_digit())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

@@ -11,14 +11,14 @@ const FIXED_LIMIT: usize = 72;
 const FREE_LIMIT: usize = 132;
 const CARD_WIDTH: usize = 80;
 
-pub struct Layout<'a> {
+pub struct SourceLayout<'a> {
     id: FileId,
     pub file: &'a SourceFile,
     pub language: Language,
     pub fixed: bool,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> SourceLayout<'a> {
     pub fn new(id: FileId, file: &'a SourceFile, language: Option<Language>) -> Self {
         let language = language.unwrap_or(match file.kind {
             FileKind::Fortran | FileKind::FortranInclude => Language::Fortran,

@@ -15,7 +15,7 @@ pub use write::replace_file;
 use crate::finding::{Finding, Offer, Repair, Safety};
 use crate::ir::Storage;
 use crate::source::{FileId, SourceFile, Sources};
-use layout::Layout;
+use layout::SourceLayout;
 
 /// One replacement in one file.
 #[derive(Clone, Debug)]
@@ -77,7 +77,7 @@ impl Fix {
         edited.form = old.form;
         let end = (self.lines.end + edited.text.len()).checked_sub(old.text.len())?;
         let end = edited.text.get(..end)?.trim_end().len();
-        let layout = Layout::new(self.file, &edited, Some(*language));
+        let layout = SourceLayout::new(self.file, &edited, Some(*language));
         let added = clause::add(&layout, start..end, *sharing, &symbol.name)
             .filter(|it| start <= self.range.start && it.lines.start == self.lines.start)?;
         let rewrite = Rewrite { lines: self.lines.clone(), title: self.title.clone(), ..added };
@@ -100,7 +100,7 @@ impl Fix {
             Repair::Respell { old, .. } => (*old, None),
         };
         let file = sources.get(span.file);
-        let layout = Layout::new(span.file, file, language);
+        let layout = SourceLayout::new(span.file, file, language);
         let range = span.start as usize..span.end as usize;
         file.text.get(range.clone())?;
         let rewrite = match repair {

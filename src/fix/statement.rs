@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use super::Rewrite;
 use super::expression::spell;
-use super::layout::{Layout, cased_like, indentation, sentinel};
+use super::layout::{SourceLayout, cased_like, indentation, sentinel};
 use crate::ir::Expr;
 use crate::ir::Notation;
 use crate::source::Span;
 
-pub fn guard(layout: &Layout, statements: Span, condition: &Expr) -> Option<Rewrite> {
+pub fn guard(layout: &SourceLayout, statements: Span, condition: &Expr) -> Option<Rewrite> {
     let condition = spell(layout, condition)?;
     let range = whole_statements(layout, statements)?;
     let title = format!("guard with `{condition}`");
@@ -35,7 +35,7 @@ pub fn guard(layout: &Layout, statements: Span, condition: &Expr) -> Option<Rewr
     Some(Rewrite { text: text.join(layout.newline(lines.start)), lines, title })
 }
 
-pub fn barrier(layout: &Layout, before: Span) -> Option<Rewrite> {
+pub fn barrier(layout: &SourceLayout, before: Span) -> Option<Rewrite> {
     let start = before.start as usize;
     let call = if layout.is_fortran() {
         cased_like("call syncthreads()", next_end_keyword(layout, start))
@@ -49,7 +49,7 @@ pub fn barrier(layout: &Layout, before: Span) -> Option<Rewrite> {
 }
 
 pub fn atomic(
-    layout: &Layout,
+    layout: &SourceLayout,
     statement: Span,
     in_kernel: bool,
     notation: Notation,
@@ -74,14 +74,14 @@ pub fn atomic(
 }
 
 /// A `forall` is lowered to loops, but can hold no directive.
-fn is_in_forall(layout: &Layout, offset: usize) -> bool {
+fn is_in_forall(layout: &SourceLayout, offset: usize) -> bool {
     let lines = lines_above(layout, offset).map(|line| line.to_ascii_lowercase().replace(' ', ""));
     let mut marks = lines.filter(|line| layout.is_fortran() && line.contains("forall"));
     marks.next().is_some_and(|line| !line.starts_with("end"))
 }
 
 /// CUDA Fortran's atomics return a value that needs a variable, so only C is rewritten.
-fn atomic_add(layout: &Layout, range: Range<usize>) -> Option<Rewrite> {
+fn atomic_add(layout: &SourceLayout, range: Range<usize>) -> Option<Rewrite> {
     let statement = layout.file.text[range.clone()].strip_suffix(';')?;
     let (target, value) = statement.split_once("+=").or_else(|| {
         Some((statement.strip_suffix("++").or_else(|| statement.strip_prefix("++"))?, "1"))
@@ -94,7 +94,12 @@ fn atomic_add(layout: &Layout, range: Range<usize>) -> Option<Rewrite> {
     layout.splice(range, &text, "use `atomicAdd`".into())
 }
 
-fn insert_line(layout: &Layout, before: usize, line: String, title: String) -> Option<Rewrite> {
+fn insert_line(
+    layout: &SourceLayout,
+    before: usize,
+    line: String,
+    title: String,
+) -> Option<Rewrite> {
     let lines = layout.lines(&(before..before));
     let text = format!("{line}{}{}", layout.newline(before), &layout.file.text[lines.clone()]);
     let alone = layout.file.line_before(before).trim().is_empty();
@@ -106,7 +111,7 @@ fn insert_line(layout: &Layout, before: usize, line: String, title: String) -> O
 }
 
 /// The statements with their last `;`, if no macro or conditional may hide where they start or end.
-fn whole_statements(layout: &Layout, span: Span) -> Option<Range<usize>> {
+fn whole_statements(layout: &SourceLayout, span: Span) -> Option<Range<usize>> {
     let text = layout.written(span)?;
     let conditional = |line: &str| line.trim_start().starts_with('#') && !line.contains("pragma");
     // An assignment that is written out is one statement, whatever macros its operands use.
@@ -122,7 +127,7 @@ fn whole_statements(layout: &Layout, span: Span) -> Option<Range<usize>> {
 }
 
 /// The lines of `range`, if they hold no other code and no directive governs them.
-fn own_lines(layout: &Layout, range: &Range<usize>) -> Option<Range<usize>> {
+fn own_lines(layout: &SourceLayout, range: &Range<usize>) -> Option<Range<usize>> {
     let lines = layout.lines(range);
     let (after, _) =
         layout.split_sequence_field(range.end, &layout.file.text[range.end..lines.end]);
@@ -138,7 +143,7 @@ fn own_lines(layout: &Layout, range: &Range<usize>) -> Option<Range<usize>> {
 }
 
 /// The lines above `offset`, nearest first, without blank ones and whole-line comments.
-fn lines_above<'a>(layout: &Layout<'a>, offset: usize) -> impl Iterator<Item = &'a str> {
+fn lines_above<'a>(layout: &SourceLayout<'a>, offset: usize) -> impl Iterator<Item = &'a str> {
     let file = layout.file;
     let comment = |line: &str| {
         ["//", "/*", "*", "!"].iter().any(|start| line.trim_start().starts_with(start))
@@ -150,7 +155,7 @@ fn lines_above<'a>(layout: &Layout<'a>, offset: usize) -> impl Iterator<Item = &
 }
 
 /// Whether the line above is a directive that must stay next to its statement.
-fn follows_a_directive(layout: &Layout, offset: usize) -> bool {
+fn follows_a_directive(layout: &SourceLayout, offset: usize) -> bool {
     lines_above(layout, offset).next().is_some_and(|line| {
         let line = line.to_ascii_lowercase();
         let directive = sentinel(&line).is_some() || line.trim_start().starts_with("#pragma");
@@ -159,7 +164,7 @@ fn follows_a_directive(layout: &Layout, offset: usize) -> bool {
 }
 
 /// False for the body of an `if` or a loop with no braces, which cannot take a second statement.
-fn follows_a_statement(layout: &Layout, offset: usize) -> bool {
+fn follows_a_statement(layout: &SourceLayout, offset: usize) -> bool {
     lines_above(layout, offset).next().is_some_and(|line| {
         let code = line.split("//").next().and_then(|code| code.split("/*").next());
         code.is_some_and(|code| code.trim_end().ends_with([';', '{', '}']))
@@ -167,13 +172,13 @@ fn follows_a_statement(layout: &Layout, offset: usize) -> bool {
 }
 
 /// Shows which case the file's keywords are in.
-fn next_end_keyword<'a>(layout: &Layout<'a>, offset: usize) -> &'a str {
+fn next_end_keyword<'a>(layout: &SourceLayout<'a>, offset: usize) -> &'a str {
     let mut starts = layout.file.text[offset..].lines().filter_map(|l| l.trim_start().get(..3));
     starts.find(|word| word.eq_ignore_ascii_case("end")).unwrap_or("")
 }
 
 /// How much deeper the statements lie than the block around them.
-fn indent_step(layout: &Layout, lines: &Range<usize>) -> String {
+fn indent_step(layout: &SourceLayout, lines: &Range<usize>) -> String {
     let own = indentation(&layout.file.text[lines.clone()]);
     let code = lines_above(layout, lines.start).filter(|line| !line.starts_with('#'));
     let outer = code.map(indentation).find(|outer| outer.len() < own.len());
@@ -182,7 +187,7 @@ fn indent_step(layout: &Layout, lines: &Range<usize>) -> String {
 }
 
 /// The lines one step deeper, or as they were where that could change their meaning.
-fn indented(layout: &Layout, body: &str, step: &str) -> String {
+fn indented(layout: &SourceLayout, body: &str, step: &str) -> String {
     let continued_string = |line: &str| line.ends_with('\\') || line.contains("R\"");
     let plain_card = |line: &str| line.is_empty() || line.starts_with("      ");
     let movable = |line: &str| {

@@ -6,23 +6,23 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cache, Census, Compilation, Details, Index, Unit, UnitId, UnitKind, c, fortran};
-use crate::preprocess::{Dialect, Preprocessed, Sentinel, Target, is_concurrent_loop};
+use crate::preprocess::{Dialect, OffloadRole, Preprocessed, Sentinel, is_concurrent_loop};
 use crate::source::{FileId, FileKind, Sources, Span};
 
 /// Files differ so much in size that larger shares leave threads idle.
 pub(super) const FILES_PER_JOB: usize = 8;
 
 /// A Fortran file as a compiler would read it.
-type Scanned = (FileId, Preprocessed, fortran::Scan);
+type Scanned = (FileId, Preprocessed, fortran::FortranScan);
 
 /// The C translation units that may read each file.
 type Readers = FxHashMap<FileId, Vec<FileId>>;
 
 /// A scan of each file, which is empty for Fortran's.
-pub(super) fn scan_c(sources: &Sources) -> Vec<c::Scan<'_>> {
+pub(super) fn scan_c(sources: &Sources) -> Vec<c::CScan<'_>> {
     let files: Vec<_> = sources.iter().map(|(_, file)| file).collect();
     let scans = files.into_par_iter().map(|file| match file.kind {
-        FileKind::Fortran | FileKind::FortranInclude => c::Scan::default(),
+        FileKind::Fortran | FileKind::FortranInclude => c::CScan::default(),
         FileKind::C | FileKind::Cpp | FileKind::Header => c::scan(file.plain_text()),
     });
     scans.collect()
@@ -44,7 +44,8 @@ impl<'a> Index<'a> {
         }
         let named: FxHashSet<FileId> =
             scanned.iter().flat_map(|(file, ..)| self.preprocessor.includes_of(*file)).collect();
-        let is_fragment = |scan: &fortran::Scan| scan.units.iter().any(|unit| unit.name.is_empty());
+        let is_fragment =
+            |scan: &fortran::FortranScan| scan.units.iter().any(|unit| unit.name.is_empty());
         scanned.retain(|(file, _, scan)| {
             !(included.contains(file) || named.contains(file) && is_fragment(scan))
         });
@@ -83,8 +84,10 @@ impl<'a> Index<'a> {
         let stdpar =
             self.preprocessor.settings.offloads_concurrent_loops(&self.sources.get(file).path);
         self.fortran_mappers.extend(text.mappers().map(Into::into));
-        self.fortran_shares_memory |=
-            text.directives.iter().any(|it| it.sentinel == Sentinel::OpenMp(Target::SharedMemory));
+        self.fortran_shares_memory |= text
+            .directives
+            .iter()
+            .any(|it| it.sentinel == Sentinel::OpenMp(OffloadRole::SharedMemory));
         for (at, scanned) in scan.units.into_iter().enumerate() {
             let id = UnitId((first + at) as u32);
             let parent = scanned.host.map(|host| UnitId((first + host) as u32));

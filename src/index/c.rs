@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::preprocess::{Dialect, Lexer, is_target_text, line_end, split_word, starts_with};
 
 #[derive(Default)]
-pub struct Scan<'a> {
+pub struct CScan<'a> {
     /// The functions that it defines and other files can call.
     pub defined: Vec<&'a str>,
     pub called: Vec<&'a str>,
@@ -26,7 +26,7 @@ pub struct Scan<'a> {
     pub has_cpp_syntax: bool,
 }
 
-impl Scan<'_> {
+impl CScan<'_> {
     pub fn is_accelerated(&self) -> bool {
         self.has_directives || self.calls_gpu_library || self.has_cuda_syntax
     }
@@ -88,7 +88,7 @@ pub fn is_gpu_library(name: &str) -> bool {
 
 /// Where the scan is among the functions of a file.
 #[derive(Default)]
-struct Outline<'a> {
+struct ScanPosition<'a> {
     declaration: Declaration<'a>,
     body_depth: usize,
     /// The last name before a `<`.
@@ -106,10 +106,10 @@ struct Declaration<'a> {
     is_settled: bool,
 }
 
-pub fn scan(text: &str) -> Scan<'_> {
-    let mut scan = Scan::default();
+pub fn scan(text: &str) -> CScan<'_> {
+    let mut scan = CScan::default();
     let mut called = FxHashSet::default();
-    let mut outline = Outline::default();
+    let mut outline = ScanPosition::default();
     let mut control_end = 0;
     let (mut has_pragma_operator, mut in_directive) = (false, false);
     let (mut previous, mut takes_address) = ("", false);
@@ -173,7 +173,7 @@ pub const TOP_LEVEL: &str = "";
 /// For each name, the functions and macros that have it in their text. Operators all go by `operator`.
 pub fn users(text: &str) -> FxHashMap<&str, Vec<&str>> {
     let mut users = FxHashMap::<_, Vec<_>>::default();
-    let (mut outline, mut previous) = (Outline::default(), "");
+    let (mut outline, mut previous) = (ScanPosition::default(), "");
     let (mut function, mut defined, mut control_end) = (None, None, 0);
     // How many conditionals are open from an `#if 0` on.
     let mut disabled = 0_usize;
@@ -236,7 +236,7 @@ pub fn is_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
 }
 
-impl<'a> Outline<'a> {
+impl<'a> ScanPosition<'a> {
     /// Takes the next token of code, and returns the declaration whose braces it opens.
     fn read(&mut self, token: &'a str, previous: &'a str) -> Option<Declaration<'a>> {
         if self.body_depth > 0 {

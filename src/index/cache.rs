@@ -4,24 +4,24 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::fortran::Scan;
+use super::fortran::FortranScan;
 use super::link::References;
 use crate::preprocess::{Preprocessed, Switches};
 use crate::source::FileId;
 
 /// Good for one set of files and settings, if it is told of every edit.
 #[derive(Default)]
-pub struct Cache(Mutex<Kept>);
+pub struct Cache(Mutex<KeptScans>);
 
 #[derive(Default)]
-struct Kept {
+struct KeptScans {
     switches: Switches,
-    scans: FxHashMap<FileId, Entry>,
+    scans: FxHashMap<FileId, CachedFile>,
 }
 
-struct Entry {
+struct CachedFile {
     preprocessed: Preprocessed,
-    scan: Scan,
+    scan: FortranScan,
     /// What its units refer to, with a digest of the project's names at that time.
     references: Option<(u64, Arc<[References]>)>,
 }
@@ -29,7 +29,7 @@ struct Entry {
 impl Cache {
     /// Drops every scan that has read the file.
     pub fn forget(&self, edited: FileId) {
-        let has_read = |entry: &Entry| entry.preprocessed.files.contains(&edited);
+        let has_read = |entry: &CachedFile| entry.preprocessed.files.contains(&edited);
         self.lock().scans.retain(|file, entry| *file != edited && !has_read(entry));
     }
 
@@ -37,17 +37,17 @@ impl Cache {
     pub(super) fn adopt(&self, switches: &Switches) {
         let mut kept = self.lock();
         if kept.switches != *switches {
-            *kept = Kept { switches: switches.clone(), ..Kept::default() };
+            *kept = KeptScans { switches: switches.clone(), ..KeptScans::default() };
         }
     }
 
-    pub(super) fn get(&self, file: FileId) -> Option<(Preprocessed, Scan)> {
+    pub(super) fn get(&self, file: FileId) -> Option<(Preprocessed, FortranScan)> {
         self.lock().scans.get(&file).map(|entry| (entry.preprocessed.clone(), entry.scan.clone()))
     }
 
-    pub(super) fn keep(&self, file: FileId, preprocessed: &Preprocessed, scan: &Scan) {
+    pub(super) fn keep(&self, file: FileId, preprocessed: &Preprocessed, scan: &FortranScan) {
         let entry =
-            Entry { preprocessed: preprocessed.clone(), scan: scan.clone(), references: None };
+            CachedFile { preprocessed: preprocessed.clone(), scan: scan.clone(), references: None };
         self.lock().scans.insert(file, entry);
     }
 
@@ -69,7 +69,7 @@ impl Cache {
         references
     }
 
-    fn lock(&self) -> MutexGuard<'_, Kept> {
+    fn lock(&self) -> MutexGuard<'_, KeptScans> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::{Compilation, Index, UnitId};
-use crate::preprocess::{Dialect, Written};
+use crate::preprocess::{Dialect, WrittenRegions};
 use crate::source::{FileId, Skipped, Span};
 
 /// The regions that the GPU build of one file holds, and what kept parts of it from being read.
@@ -64,7 +64,7 @@ impl Index<'_> {
     }
 
     /// The regions of the file in all its branches.
-    pub fn written(&self, file: FileId) -> Written {
+    pub fn written(&self, file: FileId) -> WrittenRegions {
         let reader = self.readers(file).next().map(|compilation| compilation.dialect);
         self.preprocessor.written(file, reader.unwrap_or(self.preprocessor.dialect(file)))
     }

@@ -17,12 +17,12 @@ const MOST_CONTEXT: usize = 100;
 const SMALL_CONE: usize = 8;
 
 /// Units in the order of a breadth-first search, each with its depth.
-struct Search {
+struct UnitSearch {
     found: Vec<(UnitId, u32)>,
     seen: FxHashSet<UnitId>,
 }
 
-impl Search {
+impl UnitSearch {
     /// Adds what `next` leads to. The first unit's neighbours are always taken.
     fn widen<I: Iterator<Item = UnitId>>(
         &mut self,
@@ -41,8 +41,8 @@ impl Search {
 }
 
 impl Index<'_> {
-    fn cone(&self, unit: UnitId) -> Search {
-        let mut search = Search { found: vec![(unit, 0)], seen: FxHashSet::from_iter([unit]) };
+    fn cone(&self, unit: UnitId) -> UnitSearch {
+        let mut search = UnitSearch { found: vec![(unit, 0)], seen: FxHashSet::from_iter([unit]) };
         search.widen(DEPTH, MOST_UNITS, |unit| {
             self.details(unit)
                 .callees

@@ -23,7 +23,7 @@ pub struct ScannedUnit {
     pub ranges: [Range<usize>; 2],
     /// Its outermost interface blocks, which name procedures without calling them.
     pub interfaces: Vec<Range<usize>>,
-    pub uses: Vec<Use>,
+    pub uses: Vec<UsedModule>,
     /// The subroutines that it calls with no argument list.
     pub bare_calls: Vec<SmolStr>,
     /// It has device data, or is device code.
@@ -31,13 +31,13 @@ pub struct ScannedUnit {
 }
 
 #[derive(Clone)]
-pub struct Use {
+pub struct UsedModule {
     pub module: SmolStr,
     pub has_only: bool,
 }
 
 #[derive(Clone, Default)]
-pub struct Scan {
+pub struct FortranScan {
     pub units: Vec<ScannedUnit>,
     /// A generic name, a binding or a local name, with a name that it stands for.
     pub aliases: Vec<(SmolStr, SmolStr)>,
@@ -48,9 +48,9 @@ pub struct Scan {
     pub regions: Vec<Span>,
 }
 
-struct Scanner<'a> {
+struct UnitScanner<'a> {
     text: &'a Text,
-    scan: Scan,
+    scan: FortranScan,
     /// The open units, each with whether its `contains` has been passed.
     open: Vec<(usize, bool)>,
     /// The names of the open interface blocks.
@@ -66,11 +66,11 @@ struct Scanner<'a> {
 /// Real code nests three deep: a module, its procedure, and an internal one.
 const DEEPEST_NESTING: usize = 8;
 
-pub fn scan(text: &Text) -> Scan {
+pub fn scan(text: &Text) -> FortranScan {
     let code = text.code.as_str();
-    let mut scanner = Scanner {
+    let mut scanner = UnitScanner {
         text,
-        scan: Scan::default(),
+        scan: FortranScan::default(),
         open: Vec::new(),
         interfaces: Vec::new(),
         interface_start: 0,
@@ -114,7 +114,7 @@ pub fn lower(name: &str) -> SmolStr {
     name.to_ascii_lowercase_smolstr()
 }
 
-impl<'a> Scanner<'a> {
+impl<'a> UnitScanner<'a> {
     fn statement(&mut self, statement: &'a str, line: Range<usize>) {
         match ended(statement) {
             Some(Ended::Interface) => self.end_interface(line.end),
@@ -262,7 +262,9 @@ impl<'a> Scanner<'a> {
     fn use_statement(&mut self, unit: usize, rest: &str) {
         let (module, list) = word(rest.split_once("::").map_or(rest, |(_, rest)| rest));
         let only = after(list.trim_start_matches(','), "only").filter(|list| list.starts_with(':'));
-        self.scan.units[unit].uses.push(Use { module: lower(module), has_only: only.is_some() });
+        self.scan.units[unit]
+            .uses
+            .push(UsedModule { module: lower(module), has_only: only.is_some() });
         if list.contains('>') {
             for (local, original) in
                 only.unwrap_or(list).split([',', ':']).filter_map(|item| item.split_once("=>"))

@@ -13,7 +13,7 @@ use crate::source::FileId;
 const MOST_LEADS: usize = 200;
 
 /// What one file has in the text of its functions and macros.
-struct Uses<'a> {
+struct NameUsers<'a> {
     /// Those that have each name.
     users: FxHashMap<&'a str, Vec<&'a str>>,
     /// The names among these that are a GPU library's, or lead to Fortran's accelerator code.
@@ -56,14 +56,14 @@ impl<'a> Index<'a> {
         self.c_leads = leads;
     }
 
-    fn uses_in(&self, file: FileId) -> Uses<'a> {
+    fn uses_in(&self, file: FileId) -> NameUsers<'a> {
         let is_leading = |name: &&str| {
             is_gpu_library(name)
                 || self.fortran_binding(name, file).is_some_and(|it| self.reaches_accelerator(it))
         };
         let leading =
             self.c_scans[file.0 as usize].called.iter().copied().filter(is_leading).collect();
-        Uses { users: users(self.sources.get(file).plain_text()), leading }
+        NameUsers { users: users(self.sources.get(file).plain_text()), leading }
     }
 
     /// Each unit that calls this one, with each function that it defines for them, or with `only` that.

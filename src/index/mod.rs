@@ -30,7 +30,7 @@ use crate::source::{FileId, Settings, Sources, Span};
 use census::Census;
 
 /// More definitions than this at one distance are examples, and no variants of one another.
-const MOST_TWINS: usize = 8;
+const MOST_VARIANTS: usize = 8;
 
 /// A Fortran program unit or contained procedure, or a C translation unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,7 +82,7 @@ pub struct Index<'a> {
     /// The name of the Fortran procedure that C calls by each label.
     fortran_exports: FxHashMap<SmolStr, SmolStr>,
     fortran_shapes: link::Shapes,
-    c_scans: Vec<c::Scan<'a>>,
+    c_scans: Vec<c::CScan<'a>>,
     c_names: FxHashMap<&'a str, Vec<UnitId>>,
     /// For a C unit that only calls accelerator code, the functions that do.
     c_leads: FxHashMap<UnitId, FxHashSet<&'a str>>,
@@ -116,7 +116,7 @@ struct Details {
     ranges: [Range<usize>; 2],
     interfaces: Vec<Range<usize>>,
     ancestor: Option<SmolStr>,
-    uses: Vec<fortran::Use>,
+    uses: Vec<fortran::UsedModule>,
     bare_calls: Vec<SmolStr>,
     /// The project's modules that it uses, each with whether it has an `only` list.
     modules: Vec<(UnitId, bool)>,
@@ -261,13 +261,13 @@ impl<'a> Index<'a> {
         let folder = |file| self.sources.get(file).path.parent().unwrap_or(Path::new(""));
         let has_directives = |unit| !self.compilation(unit).text.directives.is_empty();
         let is_beside = |&unit: &UnitId| folder(file(unit)) == folder(from);
-        if candidates.len() == 1 || nearest.len() > MOST_TWINS || nearest.iter().any(is_beside) {
+        if candidates.len() == 1 || nearest.len() > MOST_VARIANTS || nearest.iter().any(is_beside) {
             return nearest;
         }
         let is_below =
             |unit| nearest.iter().any(|&it| folder(file(unit)).starts_with(folder(file(it))));
         Some(among(&|unit| has_directives(unit) && is_below(unit)))
-            .filter(|twins| !twins.is_empty())
+            .filter(|variants| !variants.is_empty())
             .unwrap_or_else(|| nearest.clone())
     }
 
@@ -390,7 +390,7 @@ impl<'a> Index<'a> {
         is_outside || files.any(|it| c::may_give_values(self.sources.get(*it).plain_text(), name))
     }
 
-    fn units_around(&self, from: FileId, wanted: impl Fn(&c::Scan) -> bool) -> Vec<UnitId> {
+    fn units_around(&self, from: FileId, wanted: impl Fn(&c::CScan) -> bool) -> Vec<UnitId> {
         let is_own = |unit: &UnitId| self.unit(*unit).file == from;
         let Some(unit) = self.units_in(from).find(is_own).or(self.units_in(from).next()) else {
             return Vec::new();

@@ -12,14 +12,14 @@ use crate::source::{FileId, FileKind};
 const MOST_NAMERS: usize = 24;
 
 /// A function, and a file that defines it.
-type Function<'a> = (&'a str, FileId);
+type DefinedFunction<'a> = (&'a str, FileId);
 
 impl<'a> Index<'a> {
     /// `is_library` if what a header declares may have callers outside the project. No one there launches a kernel.
     pub fn is_uncalled(
         &self,
         unit: UnitId,
-        function: Function,
+        function: DefinedFunction,
         is_kernel: bool,
         is_library: bool,
     ) -> bool {
@@ -53,7 +53,7 @@ impl<'a> Index<'a> {
 
     fn may_run(
         &self,
-        function: Function,
+        function: DefinedFunction,
         files: &[FileId],
         is_public: &dyn Fn(&str) -> bool,
     ) -> bool {

@@ -93,7 +93,7 @@ pub enum Exclusion {
 
 /// Work that later work may name, in order to wait for it.
 #[derive(Clone, Debug)]
-pub struct Dependence {
+pub struct TaskDependence {
     pub place: Expr,
     pub writes: bool,
 }
@@ -171,7 +171,7 @@ pub enum Queue {
     Default,
     Numbered(Expr),
     /// One of its own, which later work waits for if it names one of these.
-    Task(Vec<Dependence>),
+    Task(Vec<TaskDependence>),
     /// A CUDA stream; `None` for the default one.
     Stream(Option<Expr>),
 }
@@ -181,7 +181,7 @@ pub enum Awaited {
     All,
     Queue(Expr),
     /// The tasks that name this place, unless both only read it.
-    Tasks(Dependence),
+    Tasks(TaskDependence),
 }
 
 #[derive(Clone, Debug)]

@@ -24,8 +24,8 @@ const TABLES: &[(&str, &str)] = tables! {
 };
 
 /// A test makes sure that every row can be read.
-pub static LIBRARIES: LazyLock<Table> =
-    LazyLock::new(|| Table::of(TABLES.iter().flat_map(|(_, text)| rows(text))));
+pub static LIBRARIES: LazyLock<SignatureTable> =
+    LazyLock::new(|| SignatureTable::of(TABLES.iter().flat_map(|(_, text)| rows(text))));
 
 /// HIP repeats CUDA's libraries under other names.
 const HIP_FAMILIES: [(&str, &str); 7] = [
@@ -40,7 +40,7 @@ const HIP_FAMILIES: [(&str, &str); 7] = [
 
 /// Both maps are by the name in lower case, and hold its own spelling with its row.
 #[derive(Default)]
-pub struct Table {
+pub struct SignatureTable {
     signatures: Vec<Signature>,
     names: FxHashMap<Name, Vec<(Name, usize)>>,
     families: FxHashMap<Name, Vec<(Name, usize)>>,
@@ -63,7 +63,7 @@ pub struct Match<'t> {
     pub is_family: bool,
 }
 
-impl Table {
+impl SignatureTable {
     /// Of rows that have been checked, each with the language that it is for.
     pub fn of(rows: impl Iterator<Item = (Option<Language>, String)>) -> Self {
         let mut table = Self::default();

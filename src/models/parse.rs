@@ -1,7 +1,7 @@
 //! Reads one row of the table. `docs/libraries.md` gives the format.
 
 use super::signature::{
-    Amount, Effect, Formula, MemoryUse, Parameter, Processor, Signature, Timing, Usage,
+    Amount, Effect, MemoryUse, Parameter, Processor, Signature, SizeFormula, Timing, Usage,
 };
 use crate::ir::{BinaryOp, Copies, MapAction, Name, Space};
 
@@ -9,12 +9,12 @@ use crate::ir::{BinaryOp, Copies, MapAction, Name, Space};
 const MOST_NAMES: usize = 1024;
 const MOST_NESTING: usize = 16;
 
-type Parsed<T> = Result<T, String>;
+type RowResult<T> = Result<T, String>;
 
 /// The names of a row, and what they do.
-pub fn row(text: &str) -> Parsed<(Vec<String>, Signature)> {
+pub fn row(text: &str) -> RowResult<(Vec<String>, Signature)> {
     let (pattern, rest) = text.split_once('(').ok_or("`(` is missing after the name")?;
-    let mut row = Row { rest, mentioned: Vec::new() };
+    let mut row = RowParser { rest, mentioned: Vec::new() };
     let signature = row.signature()?;
     match row.mentioned.iter().find(|name| !signature.has_parameter(name)) {
         Some(name) => Err(format!("`{name}` is not one of its parameters")),
@@ -23,7 +23,7 @@ pub fn row(text: &str) -> Parsed<(Vec<String>, Signature)> {
 }
 
 /// `a{b,c}` stands for `ab` and `ac`.
-fn names(pattern: &str) -> Parsed<Vec<String>> {
+fn names(pattern: &str) -> RowResult<Vec<String>> {
     let mut names = vec![String::new()];
     for (at, part) in pattern.split(['{', '}']).enumerate() {
         let choices = part.split(|c| c == ',' && at % 2 == 1).map(str::trim);
@@ -41,14 +41,14 @@ fn names(pattern: &str) -> Parsed<Vec<String>> {
     names.iter().all(is_name).then_some(names).ok_or_else(|| format!("`{pattern}` is not a name"))
 }
 
-struct Row<'a> {
+struct RowParser<'a> {
     rest: &'a str,
     /// The parameters that extents and timings name.
     mentioned: Vec<Name>,
 }
 
-impl<'a> Row<'a> {
-    fn signature(&mut self) -> Parsed<Signature> {
+impl<'a> RowParser<'a> {
+    fn signature(&mut self) -> RowResult<Signature> {
         let mut signature = Signature::default();
         while !self.eat(")") {
             let is_first = signature.parameters.is_empty() && signature.rest.is_none();
@@ -82,13 +82,13 @@ impl<'a> Row<'a> {
         Ok(signature)
     }
 
-    fn parameter(&mut self, name: &str) -> Parsed<Parameter> {
+    fn parameter(&mut self, name: &str) -> RowResult<Parameter> {
         let is_optional = self.eat("?");
         let memory = if self.eat(":") { Some(self.memory()?) } else { None };
         Ok(Parameter { name: name.into(), is_optional, memory })
     }
 
-    fn memory(&mut self) -> Parsed<MemoryUse> {
+    fn memory(&mut self) -> RowResult<MemoryUse> {
         let side = match () {
             () if self.eat("host") => Some(Processor::Host),
             () if self.eat("device") => Some(Processor::Device),
@@ -115,7 +115,7 @@ impl<'a> Row<'a> {
         Ok(MemoryUse { side, access, extent, is_kept: self.eat("kept") })
     }
 
-    fn stream(&mut self) -> Parsed<Option<Name>> {
+    fn stream(&mut self) -> RowResult<Option<Name>> {
         if !self.eat("(") {
             return Ok(None);
         }
@@ -124,7 +124,7 @@ impl<'a> Row<'a> {
     }
 
     /// Each operator counts towards the depth, since the formula is a tree.
-    fn sum(&mut self, depth: usize) -> Parsed<Formula> {
+    fn sum(&mut self, depth: usize) -> RowResult<SizeFormula> {
         self.chain(depth, [("+", BinaryOp::Add), ("-", BinaryOp::Sub)], |row, depth| {
             row.chain(depth, [("*", BinaryOp::Mul), ("/", BinaryOp::Div)], Self::factor)
         })
@@ -134,17 +134,17 @@ impl<'a> Row<'a> {
         &mut self,
         mut depth: usize,
         signs: [(&str, BinaryOp); 2],
-        operand: fn(&mut Self, usize) -> Parsed<Formula>,
-    ) -> Parsed<Formula> {
+        operand: fn(&mut Self, usize) -> RowResult<SizeFormula>,
+    ) -> RowResult<SizeFormula> {
         let mut formula = operand(self, depth)?;
         while let Some((_, op)) = signs.into_iter().find(|(sign, _)| self.eat(sign)) {
             depth += 1;
-            formula = Formula::Binary(op, Box::new([formula, operand(self, depth)?]));
+            formula = SizeFormula::Binary(op, Box::new([formula, operand(self, depth)?]));
         }
         Ok(formula)
     }
 
-    fn factor(&mut self, depth: usize) -> Parsed<Formula> {
+    fn factor(&mut self, depth: usize) -> RowResult<SizeFormula> {
         if depth > MOST_NESTING {
             return Err("an extent is too long".into());
         }
@@ -152,26 +152,29 @@ impl<'a> Row<'a> {
             ["min", "max", "abs", "plain"].into_iter().find(|function| self.eat(function));
         if !self.eat("(") {
             let word = self.word("a number or a parameter")?;
-            return Ok(word
-                .parse()
-                .map_or_else(|_| Formula::Parameter(self.mentioned(word)), Formula::Number));
+            return Ok(word.parse().map_or_else(
+                |_| SizeFormula::Parameter(self.mentioned(word)),
+                SizeFormula::Number,
+            ));
         }
         let first = self.sum(depth + 1)?;
         let mut second = || self.require(",").and_then(|()| self.sum(depth + 1));
         let formula = match function {
-            Some("min") => Formula::Min(Box::new([first, second()?])),
-            Some("max") => Formula::Max(Box::new([first, second()?])),
+            Some("min") => SizeFormula::Min(Box::new([first, second()?])),
+            Some("max") => SizeFormula::Max(Box::new([first, second()?])),
             Some("plain") => match first {
-                Formula::Parameter(name) => Formula::Plain(name, Box::new([second()?, second()?])),
+                SizeFormula::Parameter(name) => {
+                    SizeFormula::Plain(name, Box::new([second()?, second()?]))
+                }
                 _ => return Err("`plain` takes a parameter first".into()),
             },
-            Some(_) => Formula::Abs(Box::new(first)),
+            Some(_) => SizeFormula::Abs(Box::new(first)),
             None => first,
         };
         self.require(")").map(|()| formula)
     }
 
-    fn mention(&mut self) -> Parsed<Name> {
+    fn mention(&mut self) -> RowResult<Name> {
         self.word("a parameter's name").map(|word| self.mentioned(word))
     }
 
@@ -180,7 +183,7 @@ impl<'a> Row<'a> {
         word.into()
     }
 
-    fn word(&mut self, what: &str) -> Parsed<&'a str> {
+    fn word(&mut self, what: &str) -> RowResult<&'a str> {
         let rest = self.rest.trim_start();
         let (word, after) = rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len()));
         if word.is_empty() {
@@ -198,11 +201,11 @@ impl<'a> Row<'a> {
         after.is_some()
     }
 
-    fn require(&mut self, sign: &str) -> Parsed<()> {
+    fn require(&mut self, sign: &str) -> RowResult<()> {
         if self.eat(sign) { Ok(()) } else { self.expected(&format!("`{sign}`")) }
     }
 
-    fn expected<T>(&self, what: &str) -> Parsed<T> {
+    fn expected<T>(&self, what: &str) -> RowResult<T> {
         Err(match self.rest.trim() {
             "" => format!("{what} is missing at the end"),
             rest => format!("expected {what} before `{rest}`"),

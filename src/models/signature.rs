@@ -55,21 +55,21 @@ pub enum Usage {
 
 #[derive(Clone, Debug)]
 pub struct Amount {
-    pub count: Formula,
+    pub count: SizeFormula,
     /// It counts bytes, and not elements of the argument.
     pub in_bytes: bool,
 }
 
 #[derive(Clone, Debug)]
-pub enum Formula {
+pub enum SizeFormula {
     Number(i64),
     Parameter(Name),
-    Binary(BinaryOp, Box<[Formula; 2]>),
-    Min(Box<[Formula; 2]>),
-    Max(Box<[Formula; 2]>),
-    Abs(Box<Formula>),
+    Binary(BinaryOp, Box<[SizeFormula; 2]>),
+    Min(Box<[SizeFormula; 2]>),
+    Max(Box<[SizeFormula; 2]>),
+    Abs(Box<SizeFormula>),
     /// The first where this parameter asks for no transposition, else the second.
-    Plain(Name, Box<[Formula; 2]>),
+    Plain(Name, Box<[SizeFormula; 2]>),
 }
 
 /// A name is the parameter that gives the stream: an OpenACC queue if it is called `queue`.

@@ -28,7 +28,7 @@ fn every_row_can_be_read() {
         let rows = rows(text);
         assert!(!rows.is_empty(), "{name}");
         for (language, row) in rows {
-            assert_eq!(Table::default().add(&row, language), Ok(()), "{name}: {row}");
+            assert_eq!(SignatureTable::default().add(&row, language), Ok(()), "{name}: {row}");
         }
     }
 }
@@ -62,7 +62,7 @@ fn a_wrong_row_is_refused_with_its_cause() {
         (&deep, "too long"),
         (&format!("{}()", "{a,b}".repeat(40)), "more than 1024 names"),
     ] {
-        let error = Table::default().add(row, None).unwrap_err();
+        let error = SignatureTable::default().add(row, None).unwrap_err();
         assert!(error.contains(cause), "{row}: {error}");
     }
 }

@@ -7,7 +7,7 @@ use crate::source::RuleName;
 const AT_RUN_TIME: &str = "\n## At run time\n";
 
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct CatalogEntry {
     pub name: &'static str,
     pub page: &'static str,
     pub group: &'static str,
@@ -16,23 +16,29 @@ pub struct Entry {
 }
 
 /// Sorted by name.
-pub fn catalog() -> Vec<Entry> {
+pub fn catalog() -> Vec<CatalogEntry> {
     let page = include_str!("../../rules/unused-suppression.md");
-    let mut entries =
-        vec![Entry { name: UNUSED, page, group: "comments", on_by_default: true, has_fix: false }];
+    let mut entries = vec![CatalogEntry {
+        name: UNUSED,
+        page,
+        group: "comments",
+        on_by_default: true,
+        has_fix: false,
+    }];
     for &Rule { name, page, group, on_by_default, has_fix, .. } in RULES {
-        entries.push(Entry { name, page, group, on_by_default, has_fix });
+        entries.push(CatalogEntry { name, page, group, on_by_default, has_fix });
     }
     entries.sort_by_key(|entry| entry.name);
     entries
 }
 
 pub fn rule_names() -> Vec<RuleName> {
-    let name = |Entry { name, group, on_by_default, .. }| RuleName { name, group, on_by_default };
+    let name =
+        |CatalogEntry { name, group, on_by_default, .. }| RuleName { name, group, on_by_default };
     catalog().into_iter().map(name).collect()
 }
 
-impl Entry {
+impl CatalogEntry {
     /// The sentence under its page's heading, on one line.
     pub fn summary(&self) -> String {
         let lines = self.page.lines().skip(1).skip_while(|line| line.is_empty());

@@ -37,7 +37,7 @@ pub struct Plan<'a> {
     pub baseline: Option<&'a Baseline>,
     /// Keeps only the findings that are new.
     pub since: Option<&'a Since<'a>>,
-    pub confirm: Option<&'a confirm::Options>,
+    pub confirm: Option<&'a confirm::ConfirmOptions>,
     pub cache: Option<&'a Cache>,
     /// The settings of one of the project's builds, in place of the first.
     pub build: Option<&'a Settings>,
@@ -66,7 +66,7 @@ pub fn analyze<T: Send>(
     let rules: Vec<_> = RULES.iter().filter(|r| project.config.rules.contains(&r.name)).collect();
     let (sources, settings) = (&project.sources, build.unwrap_or(&project.config.settings));
     let request =
-        driver::Request { sources, settings, files, rules: &rules, jobs, keep_regions, cache };
+        driver::CheckRequest { sources, settings, files, rules: &rules, jobs, keep_regions, cache };
     driver::check_then(&request, then)
 }
 

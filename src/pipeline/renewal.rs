@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::gaps::Gaps;
 use super::{Checked, Plan, analyze, review};
-use crate::finding::baseline::{Baseline, Entry, pair_up};
+use crate::finding::baseline::{Baseline, BaselineEntry, pair_up};
 use crate::finding::suppression::UNUSED;
 use crate::resolve::Program;
 use crate::source::{FileId, Project, Span};
@@ -39,7 +39,7 @@ pub fn renew(baseline: &mut Baseline, projects: &[&Project], jobs: usize) -> Res
                 *fate = own.max(*fate);
             }
             for (finding, _) in &checked.findings {
-                let entry = Entry::of(finding, project);
+                let entry = BaselineEntry::of(finding, project);
                 let place = (entry.identity.clone(), finding.span.start, finding.span.end);
                 current.insert(place, baseline.to_stored(entry, project));
             }
@@ -59,19 +59,20 @@ fn judge(
     program: &Program,
     checked: &Checked,
 ) -> Vec<Fate> {
-    let (listed, files): (Vec<Entry>, Vec<_>) =
+    let (listed, files): (Vec<BaselineEntry>, Vec<_>) =
         baseline.entries.iter().map(|entry| baseline.locate(entry, project)).unzip();
-    let is_checked = |entry: &Entry, file: FileId| {
+    let is_checked = |entry: &BaselineEntry, file: FileId| {
         project.reports(file)
             && project.config.wants(&entry.identity.rule, &project.sources.get(file).path)
     };
-    let mut found: Vec<_> = checked.findings.iter().map(|(it, _)| Entry::of(it, project)).collect();
+    let mut found: Vec<_> =
+        checked.findings.iter().map(|(it, _)| BaselineEntry::of(it, project)).collect();
     let line_of = |span: Span| project.sources.get(span.file).line_of(span.start as usize);
     let lines = checked.findings.iter().map(|(finding, _)| line_of(finding.span));
     let flagged: BTreeSet<_> = found.iter().map(|it| it.identity.clone()).zip(lines).collect();
 
     // A line that was not analysed stands for the findings that it may still have.
-    let mut by_file: BTreeMap<FileId, BTreeMap<_, &Entry>> = BTreeMap::new();
+    let mut by_file: BTreeMap<FileId, BTreeMap<_, &BaselineEntry>> = BTreeMap::new();
     for (entry, file) in listed.iter().zip(&files) {
         file.map(|file| by_file.entry(file).or_default().insert(&entry.identity, entry));
     }
@@ -88,12 +89,12 @@ fn judge(
         }
     }
 
-    let is_absent = |entry: &Entry| {
+    let is_absent = |entry: &BaselineEntry| {
         // A name that is not UTF-8 has lost the bytes that would find its file.
         entry.identity.path.contains(char::REPLACEMENT_CHARACTER)
             || project.not_checked_out.iter().any(|path| entry.path().starts_with(path))
     };
-    let unpaired = |(entry, file): (&Entry, &Option<FileId>)| match file {
+    let unpaired = |(entry, file): (&BaselineEntry, &Option<FileId>)| match file {
         Some(file) if is_checked(entry, *file) => Fate::Repaired,
         None if !is_absent(entry) && entry.path().try_exists().is_ok_and(|it| !it) => {
             Fate::FileIsGone

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::{Plan, baseline_of, check_singly, severity_of};
-use crate::finding::baseline::{Baseline, Entry, pair_up};
+use crate::finding::baseline::{Baseline, BaselineEntry, pair_up};
 use crate::finding::{Finding, Severity};
-use crate::source::{Config, FILE_NAME, FileId, Project, Request, Tree, find_root};
+use crate::source::{Config, FILE_NAME, FileId, LoadRequest, Project, Tree, find_root};
 
 /// A finding is old if one of the commits has it. With no commit, all are new.
 pub struct Since<'a> {
     /// How the present projects were loaded.
-    request: Request<'a>,
+    request: LoadRequest<'a>,
     jobs: usize,
     commits: Vec<Commit>,
 }
@@ -28,22 +28,22 @@ struct Former {
     project: Project,
     baseline: Option<Baseline>,
     /// For each file that has been checked, the findings whose primary place it holds.
-    findings: BTreeMap<FileId, Vec<Seen>>,
+    findings: BTreeMap<FileId, Vec<KnownFinding>>,
 }
 
 /// A finding under the path that its file has now.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Seen {
-    entry: Entry,
+struct KnownFinding {
+    entry: BaselineEntry,
     start: u32,
     is_note: bool,
 }
 
-impl Seen {
+impl KnownFinding {
     fn of(finding: &Finding, project: &Project, tree: &Tree) -> Self {
         let path = project.absolute_path(finding.span.file);
         Self {
-            entry: Entry::of(finding, project).with_path(tree.snapshot.present_path(&path)),
+            entry: BaselineEntry::of(finding, project).with_path(tree.snapshot.present_path(&path)),
             start: finding.span.start,
             is_note: severity_of(finding, project) == Severity::Note,
         }
@@ -51,7 +51,7 @@ impl Seen {
 }
 
 impl<'a> Since<'a> {
-    pub fn new(commits: Vec<Tree>, request: Request<'a>, jobs: usize) -> Self {
+    pub fn new(commits: Vec<Tree>, request: LoadRequest<'a>, jobs: usize) -> Self {
         let commits = commits.into_iter().map(|tree| Commit { tree, projects: Mutex::default() });
         Self { request, jobs, commits: commits.collect() }
     }
@@ -90,7 +90,7 @@ impl<'a> Since<'a> {
                 break;
             }
             let old = self.former_findings(commit, findings, project)?;
-            let now = findings.iter().map(|it| Seen::of(it, project, self.request.tree));
+            let now = findings.iter().map(|it| KnownFinding::of(it, project, self.request.tree));
             let mut is_new = which_are_new(&Vec::from_iter(now), old).into_iter();
             findings.retain(|_| is_new.next() == Some(true));
         }
@@ -103,7 +103,7 @@ impl<'a> Since<'a> {
         commit: &Commit,
         findings: &[Finding],
         project: &Project,
-    ) -> Result<BTreeSet<Seen>, String> {
+    ) -> Result<BTreeSet<KnownFinding>, String> {
         let former_path = |file: FileId| {
             let path = project.absolute_path(file);
             let present = self.request.tree.snapshot.present_path(&path);
@@ -140,7 +140,7 @@ impl<'a> Since<'a> {
         if let Some(former) = projects.get_mut(root) {
             return work(former);
         }
-        let request = Request { paths: &[], watched: None, tree: &commit.tree, ..self.request };
+        let request = LoadRequest { paths: &[], watched: None, tree: &commit.tree, ..self.request };
         // A commit that mends its settings is not to blame for every finding.
         let config = Config::load(root, &request).or_else(|_| Config::load(root, &self.request))?;
         let project = Project::load_context(root, config, &request);
@@ -156,7 +156,7 @@ impl Former {
         paths: &BTreeSet<PathBuf>,
         tree: &Tree,
         jobs: usize,
-    ) -> Result<Vec<Seen>, String> {
+    ) -> Result<Vec<KnownFinding>, String> {
         let files: BTreeSet<_> = paths.iter().filter_map(|path| self.project.find(path)).collect();
         let unchecked = files.iter().copied().filter(|file| !self.findings.contains_key(file));
         let unchecked: Vec<_> = unchecked.collect();
@@ -165,7 +165,7 @@ impl Former {
             let checked = check_singly(&self.project, &unchecked, plan)?;
             for file in unchecked {
                 let own = checked.findings.iter().filter(|(it, _)| it.span.file == file);
-                let own = own.map(|(finding, _)| Seen::of(finding, &self.project, tree));
+                let own = own.map(|(finding, _)| KnownFinding::of(finding, &self.project, tree));
                 self.findings.insert(file, own.collect());
             }
         }
@@ -174,7 +174,7 @@ impl Former {
 }
 
 /// Each old finding stands for one of today's, and an old note only for a note.
-fn which_are_new(now: &[Seen], old: BTreeSet<Seen>) -> Vec<bool> {
+fn which_are_new(now: &[KnownFinding], old: BTreeSet<KnownFinding>) -> Vec<bool> {
     let mut is_new = vec![true; now.len()];
     let mut old: Vec<_> = old.into_iter().map(Some).collect();
     for (is_note, was_note) in [(false, false), (true, true), (true, false)] {

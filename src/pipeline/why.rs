@@ -24,7 +24,7 @@ pub struct Query {
 }
 
 #[derive(Default)]
-pub struct Answer {
+pub struct Explanation {
     /// The line that was asked about, with its procedure.
     pub place: Option<(Span, String)>,
     pub stories: Vec<(String, Story)>,
@@ -38,16 +38,16 @@ pub struct Answer {
 }
 
 /// Of several builds, the first that has a finding there answers, or else the first that has the line.
-pub fn at_place(project: &Project, query: &Query, plan: Plan) -> Result<Answer, String> {
+pub fn at_place(project: &Project, query: &Query, plan: Plan) -> Result<Explanation, String> {
     let answers = for_each_build(project, plan, |it| in_build(project, query, it)).into_iter();
-    let rank = |it: &Result<Answer, String>| {
+    let rank = |it: &Result<Explanation, String>| {
         it.as_ref()
             .map_or((true, true, true), |it| (it.findings.is_empty(), it.stories.is_empty(), false))
     };
     answers.min_by_key(rank).unwrap_or_else(|| Err("there is no build".into()))
 }
 
-fn in_build(project: &Project, query: &Query, plan: Plan) -> Result<Answer, String> {
+fn in_build(project: &Project, query: &Query, plan: Plan) -> Result<Explanation, String> {
     let (files, source) = ([query.file], project.sources.get(query.file));
     let label = format!("{}:{}", source.path.display(), query.line);
     if !(1..=source.line_count()).contains(&query.line) {
@@ -105,7 +105,7 @@ fn in_build(project: &Project, query: &Query, plan: Plan) -> Result<Answer, Stri
                     words(text).any(|it| it.eq_ignore_ascii_case(&symbol.name))
                 })
         };
-        Ok(Answer {
+        Ok(Explanation {
             place: Some((place, procedure.name.to_string())),
             notation: program.notation(&procedure),
             findings: findings
@@ -182,7 +182,7 @@ fn named(procedure: &Procedure, place: Span, name: &str) -> Result<(SymbolRef, S
 
 /// Answers for the first place that the log names and the project has. If no finding is there, the
 /// project's findings and undecided checks that can cause the error follow.
-pub fn of_log(project: &Project, log: &str, plan: Plan) -> Result<Vec<Answer>, String> {
+pub fn of_log(project: &Project, log: &str, plan: Plan) -> Result<Vec<Explanation>, String> {
     let log = &log
         [..(0..=log.len().min(MOST_LOG_BYTES)).rfind(|at| log.is_char_boundary(*at)).unwrap_or(0)];
     let suspects: Vec<_> =
@@ -220,7 +220,7 @@ pub fn of_log(project: &Project, log: &str, plan: Plan) -> Result<Vec<Answer>, S
             .into_iter()
             .filter(|it| suspects.contains(&it.rule) && answers.is_empty())
             .collect();
-        answers.push(Answer { findings, open, suspects, ..Answer::default() });
+        answers.push(Explanation { findings, open, suspects, ..Explanation::default() });
     }
     Ok(answers)
 }

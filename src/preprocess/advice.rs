@@ -1,7 +1,7 @@
 //! What to tell the user about macros: which would turn code on, and which of theirs have no effect.
 
 use super::Preprocessor;
-use super::condition::{Binding, evaluate, integer};
+use super::condition::{NameStatus, evaluate, integer};
 use super::outline::{Control, ControlKind};
 use super::reader::name_in;
 use super::switches::{condition_of, names};
@@ -15,8 +15,10 @@ impl Preprocessor<'_> {
         let (input, macros) =
             (self.input(place.file, dialect), self.given_macros(dialect, true, true));
         let binding = |name: &str| match macros.get(name) {
-            Some(given) => integer(&spell(&given.body)).map_or(Binding::Unknown, Binding::Value),
-            None => Binding::Undefined,
+            Some(given) => {
+                integer(&spell(&given.body)).map_or(NameStatus::Unknown, NameStatus::Value)
+            }
+            None => NameStatus::Undefined,
         };
         // For each conditional that is open, the tests of its branches so far.
         let mut open: Vec<Vec<String>> = Vec::new();
@@ -35,8 +37,8 @@ impl Preprocessor<'_> {
         let flag = |tests: &Vec<String>| {
             let is_taken = |flipped: &str| {
                 let lookup = |name: &str| match (name == flipped, binding(name)) {
-                    (true, Binding::Undefined) => Binding::Value(1),
-                    (true, _) => Binding::Undefined,
+                    (true, NameStatus::Undefined) => NameStatus::Value(1),
+                    (true, _) => NameStatus::Undefined,
                     (false, own) => own,
                 };
                 tests.iter().position(|it| evaluate(it, &lookup) != Some(false))

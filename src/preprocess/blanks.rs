@@ -1,14 +1,14 @@
 //! Reads the invisible characters that come with pasted text as the blanks that they look like.
 
-use super::Mapped;
-use super::token::Input;
+use super::LocatedText;
+use super::token::SourceText;
 use crate::source::Span;
 use crate::source::blanks::{edits, plain};
 
 /// The text with plain blanks, and with LF for a stray CR. `None` if it needs no change.
-pub fn normalized(input: Input) -> Option<Mapped> {
+pub fn normalized(input: SourceText) -> Option<LocatedText> {
     let text = input.text();
-    let (mut made, mut copied) = (Mapped::default(), 0);
+    let (mut made, mut copied) = (LocatedText::default(), 0);
     for (range, new) in edits(text) {
         input.copy(copied..range.start, &mut made);
         made.push(new, input.span(range.start..range.start));

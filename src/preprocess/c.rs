@@ -4,20 +4,20 @@ use std::ops::Range;
 
 use super::is_target_text;
 use super::outline::{Control, ControlKind};
-use super::reader::{Event, Reader};
+use super::reader::{Reader, ReaderEvent};
 use super::sentinel::is_directive_text;
-use super::token::{Dialect, Input, Lexer, Token, spell, tokens, write_tokens};
-use super::{DirectiveLine, Mapped, NearMiss, NearMissKind, Sentinel, Target, Text};
+use super::token::{Dialect, Lexer, SourceText, Token, spell, tokens, write_tokens};
+use super::{DirectiveLine, LocatedText, NearMiss, NearMissKind, OffloadRole, Sentinel, Text};
 use crate::source::Span;
 
 pub fn text(reader: &mut Reader) -> Text {
-    let mut writer = Writer { reader, out: Text::default(), nesting: Nesting::default() };
+    let mut writer = CWriter { reader, out: Text::default(), nesting: OpenBraces::default() };
     while let Some(event) = writer.reader.next() {
         match event {
-            Event::Text(_, input, range) => writer.code(input, range),
-            Event::Pragma(input, control) => writer.control(input, control),
-            Event::Redefining => {}
-            Event::SideTest { at, is_host_only } => {
+            ReaderEvent::Text(_, input, range) => writer.code(input, range),
+            ReaderEvent::Pragma(input, control) => writer.control(input, control),
+            ReaderEvent::Redefining => {}
+            ReaderEvent::SideTest { at, is_host_only } => {
                 if writer.nesting.is_in_device_code(writer.out.code.as_str()) {
                     writer.out.side_tests.push(at);
                 } else if is_host_only {
@@ -30,22 +30,22 @@ pub fn text(reader: &mut Reader) -> Text {
     writer.out
 }
 
-struct Writer<'a, 'b> {
+struct CWriter<'a, 'b> {
     reader: &'b mut Reader<'a>,
     out: Text,
-    nesting: Nesting,
+    nesting: OpenBraces,
 }
 
 /// The open braces of the code so far, read only as far as it is asked about.
 #[derive(Default)]
-struct Nesting {
+struct OpenBraces {
     read: usize,
     /// For each, whether it opens a function that runs on the device.
     braces: Vec<bool>,
     head_is_for_device: bool,
 }
 
-impl Nesting {
+impl OpenBraces {
     fn is_in_device_code(&mut self, code: &str) -> bool {
         for token in
             Lexer::new(code, std::mem::replace(&mut self.read, code.len())..code.len(), Dialect::C)
@@ -62,9 +62,9 @@ impl Nesting {
     }
 }
 
-impl Writer<'_, '_> {
+impl CWriter<'_, '_> {
     /// Copies runs of plain tokens whole, which keeps the map small.
-    fn code(&mut self, input: Input, range: Range<usize>) {
+    fn code(&mut self, input: SourceText, range: Range<usize>) {
         let mut lexer = Lexer::new(input.text(), range.clone(), Dialect::C);
         let mut run = range.start..range.start;
         while let Some(token) = lexer.next() {
@@ -94,8 +94,8 @@ impl Writer<'_, '_> {
             let span = Span { expanded: true, ..rest[at].span };
             if let Some(string) = rest.get(at + 1) {
                 let content = string.text.trim_matches('"').replace("\\\"", "\"");
-                let made = Mapped::new(&content, span);
-                self.pragma(tokens(Input::Made(&made), 0..content.len(), Dialect::C), span);
+                let made = LocatedText::new(&content, span);
+                self.pragma(tokens(SourceText::Made(&made), 0..content.len(), Dialect::C), span);
             }
             self.out.code.push_filler(" ");
             rest = rest.get(at + 2..).unwrap_or_default();
@@ -104,7 +104,7 @@ impl Writer<'_, '_> {
         self.out.code.push_filler(" ");
     }
 
-    fn control(&mut self, input: Input, control: &Control) {
+    fn control(&mut self, input: SourceText, control: &Control) {
         let words = tokens(input, control.rest.clone(), Dialect::C);
         let keyword = control.line.start..control.rest.start;
         if matches!(control.kind, ControlKind::Pragma) {
@@ -134,10 +134,12 @@ impl Writer<'_, '_> {
         let words = self.reader.expand_all(words);
         let sentinel = match words.split_first() {
             Some((word, _)) if word.text == "acc" => Sentinel::Acc,
-            Some((word, rest)) if word.text == "omp" => Sentinel::OpenMp(Target::of(&spell(rest))),
+            Some((word, rest)) if word.text == "omp" => {
+                Sentinel::OpenMp(OffloadRole::of(&spell(rest)))
+            }
             _ => return,
         };
-        let mut text = Mapped::default();
+        let mut text = LocatedText::default();
         write_tokens(&words, &mut text);
         let offset = self.out.code.as_str().len();
         self.out.directives.push(DirectiveLine { sentinel, text, offset, span });

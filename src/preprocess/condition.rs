@@ -5,15 +5,15 @@ use super::token::{is_word_start, split_word};
 
 /// What is known about a name that macro expansion has left in an expression.
 #[derive(Clone, Copy)]
-pub enum Binding {
+pub enum NameStatus {
     Undefined,
     Value(i64),
     Unknown,
 }
 
 /// `None` if the expression is malformed, or depends on something unknown.
-pub fn evaluate(text: &str, lookup: &dyn Fn(&str) -> Binding) -> Option<bool> {
-    Parser { rest: text, lookup, depth: 0 }.conditional().map(|value| value != 0)
+pub fn evaluate(text: &str, lookup: &dyn Fn(&str) -> NameStatus) -> Option<bool> {
+    ConditionParser { rest: text, lookup, depth: 0 }.conditional().map(|value| value != 0)
 }
 
 /// With their precedence; each comes before any that it starts with.
@@ -40,13 +40,13 @@ const OPERATORS: &[(&str, u8)] = &[
     ("%", 10),
 ];
 
-struct Parser<'a> {
+struct ConditionParser<'a> {
     rest: &'a str,
-    lookup: &'a dyn Fn(&str) -> Binding,
+    lookup: &'a dyn Fn(&str) -> NameStatus,
     depth: usize,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> ConditionParser<'a> {
     fn eat(&mut self, text: &str) -> bool {
         self.rest = self.rest.trim_start();
         let found = self.rest.get(..text.len()).is_some_and(|next| next.eq_ignore_ascii_case(text));
@@ -132,9 +132,9 @@ impl<'a> Parser<'a> {
             let binding = (self.lookup)(self.word());
             let _ = bracketed && self.eat(")");
             return match binding {
-                Binding::Undefined => Some(0),
-                Binding::Value(_) => Some(1),
-                Binding::Unknown => None,
+                NameStatus::Undefined => Some(0),
+                NameStatus::Value(_) => Some(1),
+                NameStatus::Unknown => None,
             };
         }
         // A call such as `__has_include(<x>)` counts as 0.
@@ -142,9 +142,9 @@ impl<'a> Parser<'a> {
             self.rest = self.rest.split_once(')').map_or("", |(_, rest)| rest);
         }
         match (self.lookup)(word) {
-            Binding::Undefined => Some(i64::from(word == "true")),
-            Binding::Value(value) => Some(value),
-            Binding::Unknown => None,
+            NameStatus::Undefined => Some(i64::from(word == "true")),
+            NameStatus::Value(value) => Some(value),
+            NameStatus::Unknown => None,
         }
     }
 }

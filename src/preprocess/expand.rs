@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::limits;
 use super::macros::{Macro, Macros};
-use super::token::{Dialect, Input, Lexer, Token, spell};
+use super::token::{Dialect, Lexer, SourceText, Token, spell};
 use crate::source::Span;
 
 /// An expansion went past a limit.
@@ -23,7 +23,7 @@ pub struct Expander<'a> {
 /// Tokens waiting to be read, the next one last, and then the text that follows them.
 struct Stream<'a> {
     pending: Vec<Pending>,
-    rest: Option<(Input<'a>, Lexer<'a>)>,
+    rest: Option<(SourceText<'a>, Lexer<'a>)>,
 }
 
 enum Pending {
@@ -31,7 +31,7 @@ enum Pending {
     EndOfMacro,
 }
 
-struct Arguments {
+struct MacroArguments {
     values: Vec<Vec<Token>>,
     /// The closing bracket.
     end: Span,
@@ -45,7 +45,7 @@ impl<'a> Expander<'a> {
     /// Expands the use of a macro that starts `range`, and says where the use ends.
     pub fn expand_use(
         &mut self,
-        input: Input,
+        input: SourceText,
         range: Range<usize>,
     ) -> Result<(Vec<Token>, usize), TooLarge> {
         let mut lexer = Lexer::new(input.text(), range.clone(), self.dialect);
@@ -77,7 +77,7 @@ impl<'a> Expander<'a> {
                 continue;
             };
             let arguments = match definition.parameters {
-                None => Arguments { values: Vec::new(), end: token.span },
+                None => MacroArguments { values: Vec::new(), end: token.span },
                 Some(_) if stream.opens_arguments() => self.arguments(definition, stream)?,
                 Some(_) => {
                     done.push(token);
@@ -118,7 +118,7 @@ impl<'a> Expander<'a> {
         &mut self,
         definition: &Macro,
         stream: &mut Stream,
-    ) -> Result<Arguments, TooLarge> {
+    ) -> Result<MacroArguments, TooLarge> {
         let count = definition.parameters.as_ref().map_or(0, Vec::len);
         let (mut values, mut value) = (Vec::new(), Vec::new());
         let (mut depth, mut end) = (0, Span::default());
@@ -136,7 +136,7 @@ impl<'a> Expander<'a> {
         }
         values.push(value);
         values.resize(count, Vec::new());
-        Ok(Arguments { values, end })
+        Ok(MacroArguments { values, end })
     }
 
     /// The macro's body with its arguments in place. These keep their own places in the source.
@@ -144,7 +144,7 @@ impl<'a> Expander<'a> {
         &mut self,
         definition: &Macro,
         name: &Token,
-        arguments: &Arguments,
+        arguments: &MacroArguments,
     ) -> Result<Vec<Token>, TooLarge> {
         let span = Span { expanded: true, ..name.span.to(arguments.end) };
         let raw = |token: &Token| arguments.values.get(definition.parameter(token)?);

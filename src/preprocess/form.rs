@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::sentinel::SENTINEL_LENGTH;
-use super::token::{Input, split_word};
+use super::token::{SourceText, split_word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -116,7 +116,7 @@ pub fn fixed_fields(line: &str) -> (Option<u8>, usize) {
 }
 
 /// Where `range` ends if only its first `columns` characters count.
-pub fn column_end(input: Input, range: Range<usize>, columns: usize) -> usize {
+pub fn column_end(input: SourceText, range: Range<usize>, columns: usize) -> usize {
     if range.len() <= columns {
         return range.end;
     }

@@ -7,22 +7,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::form::{Form, column_end, fixed_fields, has_sequence_number};
 use super::outline::ControlKind;
-use super::reader::{Event, Reader, name_in};
+use super::reader::{Reader, ReaderEvent, name_in};
 use super::sentinel::{Comment, SENTINEL_LENGTH, classify, is_directive_text};
-use super::token::{Dialect, Input, Lexer, is_word_byte, lines, split_word, write_tokens};
+use super::token::{Dialect, Lexer, SourceText, is_word_byte, lines, split_word, write_tokens};
 use super::{
-    DirectiveLine, Mapped, NearMiss, NearMissKind, Preprocessor, Sentinel, Target, Text, limits,
+    DirectiveLine, LocatedText, NearMiss, NearMissKind, OffloadRole, Preprocessor, Sentinel, Text,
+    limits,
 };
 use crate::source::{FileId, Span};
 
 thread_local! {
     /// Each file's text grows here and is then copied, which leaves it no spare room.
-    static SCRATCH: Cell<Mapped> = Cell::default();
+    static SCRATCH: Cell<LocatedText> = Cell::default();
 }
 
 pub fn text(project: &Preprocessor, file: FileId, reader: &mut Reader) -> Text {
     let main_form = project.main_form(file);
-    let mut writer = Writer {
+    let mut writer = FortranWriter {
         project,
         reader,
         out: Text { code: SCRATCH.take(), ..Text::default() },
@@ -37,24 +38,24 @@ pub fn text(project: &Preprocessor, file: FileId, reader: &mut Reader) -> Text {
 
     while let Some(event) = writer.reader.next() {
         match event {
-            Event::Text(file, input, range) => {
+            ReaderEvent::Text(file, input, range) => {
                 writer.read(input, range, project.form(file).unwrap_or(main_form));
             }
-            Event::Pragma(input, control) if matches!(control.kind, ControlKind::Pragma) => {
+            ReaderEvent::Pragma(input, control) if matches!(control.kind, ControlKind::Pragma) => {
                 if name_in(input, control) == "acc" {
                     let end = input.trim(control.rest.clone()).start + "acc".len();
                     writer.misspelt(input, control.line.start..end, "!$acc");
                 }
             }
-            Event::Pragma(..) | Event::SideTest { .. } => {}
-            Event::Redefining => writer.redefining(),
+            ReaderEvent::Pragma(..) | ReaderEvent::SideTest { .. } => {}
+            ReaderEvent::Redefining => writer.redefining(),
         }
     }
     writer.end_directive();
     writer.end_statement();
     drop_habitual_slips(&mut writer.out);
     for miss in &mut writer.out.near_misses {
-        miss.kind = super::inert::excuse(miss, project.sources.get(miss.span.file))
+        miss.kind = super::inert::why_harmless(miss, project.sources.get(miss.span.file))
             .map_or(miss.kind, NearMissKind::Inert);
     }
     let code = writer.out.code.clone();
@@ -78,7 +79,7 @@ fn drop_habitual_slips(text: &mut Text) {
     }
 }
 
-struct Writer<'a, 'b> {
+struct FortranWriter<'a, 'b> {
     project: &'b Preprocessor<'b>,
     reader: &'b mut Reader<'a>,
     out: Text,
@@ -97,8 +98,8 @@ struct Writer<'a, 'b> {
     directive_mark: Option<Span>,
 }
 
-impl Writer<'_, '_> {
-    fn read(&mut self, input: Input, range: Range<usize>, form: Form) {
+impl FortranWriter<'_, '_> {
+    fn read(&mut self, input: SourceText, range: Range<usize>, form: Form) {
         // Predefined macros all start with an underscore, which no Fortran name does.
         self.expands = self.expands
             || self.reader.has_definitions
@@ -128,9 +129,9 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn free_line(&mut self, input: Input, line: Range<usize>) {
+    fn free_line(&mut self, input: SourceText, line: Range<usize>) {
         if let Some(made) = self.comment_from_macro(input, line.clone()) {
-            self.comment(Input::Made(&made), 0..made.as_str().len(), Form::Free);
+            self.comment(SourceText::Made(&made), 0..made.as_str().len(), Form::Free);
         } else if input.slice(line.clone()).starts_with('!') {
             self.comment(input, line, Form::Free);
         } else {
@@ -138,7 +139,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn free_code(&mut self, input: Input, mut line: Range<usize>) {
+    fn free_code(&mut self, input: SourceText, mut line: Range<usize>) {
         self.end_directive();
         if !self.continued {
             self.end_statement();
@@ -163,12 +164,12 @@ impl Writer<'_, '_> {
             || self.reader.macros.get(word).is_some()
     }
 
-    fn fixed_line(&mut self, input: Input, line: Range<usize>, width: usize) {
+    fn fixed_line(&mut self, input: SourceText, line: Range<usize>, width: usize) {
         let content = input.trim(line.clone());
         let form = Form::Fixed(width);
         let made = self.comment_from_macro(input, content.clone());
         if let Some(made) = made {
-            self.comment(Input::Made(&made), 0..made.as_str().len(), form);
+            self.comment(SourceText::Made(&made), 0..made.as_str().len(), form);
         } else if input.slice(line.clone()).starts_with(['c', 'C', '*', '!', 'd', 'D']) {
             let is_numbered = has_sequence_number(input.slice(line.clone()));
             self.comment(
@@ -183,7 +184,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn indented_fixed_comment(&mut self, input: Input, line: Range<usize>) {
+    fn indented_fixed_comment(&mut self, input: SourceText, line: Range<usize>) {
         match classify(input.slice(line.clone()), false) {
             Comment::Directive { sentinel: Sentinel::Acc | Sentinel::Cuf, .. } => {
                 let span = line.start..line.start + SENTINEL_LENGTH;
@@ -195,7 +196,7 @@ impl Writer<'_, '_> {
     }
 
     /// The label, if any, starts at `label`.
-    fn fixed_code(&mut self, input: Input, line: Range<usize>, label: usize, width: usize) {
+    fn fixed_code(&mut self, input: SourceText, line: Range<usize>, label: usize, width: usize) {
         let (mark, start) = fixed_fields(input.slice(line.clone()));
         let start = line.start + start;
         let end = column_end(input, start..line.end, width - 6);
@@ -225,7 +226,7 @@ impl Writer<'_, '_> {
         input.copy(code, &mut self.out.code);
     }
 
-    fn without_comment(&mut self, input: Input, line: Range<usize>) -> Range<usize> {
+    fn without_comment(&mut self, input: SourceText, line: Range<usize>) -> Range<usize> {
         let text = input.slice(line.clone());
         let length = code_length(text, &mut self.quote);
         if length < text.len()
@@ -245,19 +246,19 @@ impl Writer<'_, '_> {
     }
 
     /// The line expanded, if it starts with a macro and is then a comment, as a directive is.
-    fn comment_from_macro(&mut self, input: Input, line: Range<usize>) -> Option<Mapped> {
+    fn comment_from_macro(&mut self, input: SourceText, line: Range<usize>) -> Option<LocatedText> {
         if !self.reader.has_definitions && self.project.settings.defines.is_empty() {
             return None;
         }
         let text = input.slice(line.clone());
         let (word, _) = split_word(text.trim_start_matches(['!', '$']));
         self.reader.macros.get(word).filter(|_| !text.starts_with("!!"))?;
-        let mut made = Mapped::default();
+        let mut made = LocatedText::default();
         self.expand(input, line, &mut made);
         made.as_str().starts_with('!').then_some(made)
     }
 
-    fn comment(&mut self, input: Input, line: Range<usize>, form: Form) {
+    fn comment(&mut self, input: SourceText, line: Range<usize>, form: Form) {
         match classify(input.slice(line.clone()), form != Form::Free) {
             Comment::Prose => {}
             Comment::Directive { sentinel, skip } => {
@@ -277,7 +278,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn misspelt(&mut self, input: Input, sentinel: Range<usize>, replacement: &str) {
+    fn misspelt(&mut self, input: SourceText, sentinel: Range<usize>, replacement: &str) {
         // It explains why the line before it was not continued.
         self.directive_mark = None;
         let (word, span) = (input.slice(sentinel.clone()), input.span(sentinel));
@@ -286,7 +287,7 @@ impl Writer<'_, '_> {
 
     fn directive_line(
         &mut self,
-        input: Input,
+        input: SourceText,
         line: Range<usize>,
         sentinel: Sentinel,
         skip: usize,
@@ -347,19 +348,31 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn start_directive(&mut self, input: Input, at: Range<usize>, sentinel: Sentinel, skip: usize) {
+    fn start_directive(
+        &mut self,
+        input: SourceText,
+        at: Range<usize>,
+        sentinel: Sentinel,
+        skip: usize,
+    ) {
         self.end_directive();
         if !self.continued {
             self.end_statement();
         }
-        let mut text = Mapped::default();
+        let mut text = LocatedText::default();
         input.copy(at.start + skip..at.end, &mut text);
         let offset = self.statement.unwrap_or(self.out.code.as_str().len());
         self.directive = Some(DirectiveLine { sentinel, text, offset, span: input.span(at) });
     }
 
     /// The lost text is kept, so that its loss is reported once and not through its effects.
-    fn check_width(&mut self, input: Input, line_start: usize, body: Range<usize>, width: usize) {
+    fn check_width(
+        &mut self,
+        input: SourceText,
+        line_start: usize,
+        body: Range<usize>,
+        width: usize,
+    ) {
         let lost = input.trim(column_end(input, line_start..body.end, width)..body.end);
         let span = input.span(lost.clone());
         if !lost.is_empty() && !input.span(line_start..body.end).expanded {
@@ -377,13 +390,13 @@ impl Writer<'_, '_> {
         }
         if self.expands {
             let written = std::mem::take(&mut directive.text);
-            self.expand(Input::Made(&written), 0..written.as_str().len(), &mut directive.text);
+            self.expand(SourceText::Made(&written), 0..written.as_str().len(), &mut directive.text);
         }
         if self.statement.is_none() {
             self.out.code.push_filler("\n");
         }
         if let Sentinel::OpenMp(target) = &mut directive.sentinel {
-            *target = Target::of(split_word(directive.text.as_str()).1);
+            *target = OffloadRole::of(split_word(directive.text.as_str()).1);
         }
         if directive.sentinel.is_read()
             && directive.is_about_device()
@@ -434,11 +447,11 @@ impl Writer<'_, '_> {
         }
         if self.expands
             && self.may_have_macro(start)
-            && self.first_macro(Input::Made(&self.out.code), start..end).is_some()
+            && self.first_macro(SourceText::Made(&self.out.code), start..end).is_some()
         {
             let written = self.out.code.split_off(start);
             let mut code = std::mem::take(&mut self.out.code);
-            self.expand(Input::Made(&written), 0..end - start, &mut code);
+            self.expand(SourceText::Made(&written), 0..end - start, &mut code);
             code.truncate(start + code_length(&code.as_str()[start..], &mut None));
             self.out.code = code;
         }
@@ -459,13 +472,13 @@ impl Writer<'_, '_> {
         self.reader.macros.occur_in(&self.out.code.as_str()[start..])
     }
 
-    fn first_macro(&self, input: Input, range: Range<usize>) -> Option<usize> {
+    fn first_macro(&self, input: SourceText, range: Range<usize>) -> Option<usize> {
         Lexer::new(input.text(), range, Dialect::Fortran)
             .find(|token| self.reader.macros.get(input.slice(token.clone())).is_some())
             .map(|token| token.start)
     }
 
-    fn expand(&mut self, input: Input, mut range: Range<usize>, to: &mut Mapped) {
+    fn expand(&mut self, input: SourceText, mut range: Range<usize>, to: &mut LocatedText) {
         while let Some(start) = self.first_macro(input, range.clone()) {
             input.copy(range.start..start, to);
             let (tokens, end) = self.reader.expand_use(input, start..range.end);

@@ -7,7 +7,7 @@ use super::text::{NearMiss, NearMissKind};
 use crate::source::SourceFile;
 
 /// Why it does no harm that the line is a comment.
-pub fn excuse(miss: &NearMiss, file: &SourceFile) -> Option<&'static str> {
+pub fn why_harmless(miss: &NearMiss, file: &SourceFile) -> Option<&'static str> {
     (miss.kind == NearMissKind::Sentinel && miss.replacement.is_some()).then_some(())?;
     let number = file.line_of(miss.span.start as usize);
     let line =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::token::{Dialect, Input, Token, is_word_byte, split_word, tokens};
+use super::token::{Dialect, SourceText, Token, is_word_byte, split_word, tokens};
 use crate::source::FileId;
 
 #[derive(Debug)]
@@ -40,7 +40,7 @@ impl Macro {
     /// A macro as `-D NAME=VALUE` gives it.
     pub fn given(name: &str, value: &str, dialect: Dialect) -> Option<Self> {
         let text = format!("{name} {value}");
-        Self::parse(&tokens(Input::File(FileId::default(), &text), 0..text.len(), dialect))
+        Self::parse(&tokens(SourceText::File(FileId::default(), &text), 0..text.len(), dialect))
     }
 
     pub fn parameter(&self, token: &Token) -> Option<usize> {

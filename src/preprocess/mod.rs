@@ -29,11 +29,11 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 pub use nearest::Folders;
-pub use openmp::{Notations, Target, is_target_text};
-pub use regions::{Written, c_regions, is_concurrent_loop, is_kernel_header, starts_with};
+pub use openmp::{Notations, OffloadRole, is_target_text};
+pub use regions::{WrittenRegions, c_regions, is_concurrent_loop, is_kernel_header, starts_with};
 pub use sentinel::after_brackets;
 pub use switches::Switches;
-pub use text::{DirectiveLine, Mapped, NearMiss, NearMissKind, Sentinel, Text};
+pub use text::{DirectiveLine, LocatedText, NearMiss, NearMissKind, Sentinel, Text};
 pub use token::{Dialect, Lexer, is_word_byte, line_end, lines, split_word};
 
 use crate::source::{
@@ -46,7 +46,7 @@ use includes::Includes;
 use macros::{Macro, Macros};
 use outline::{Control, ControlKind};
 use reader::Reader;
-use token::Input;
+use token::SourceText;
 
 /// What the compilers of a GPU build define, as pairs of a name and its value.
 const EVERY_COMPILER: &[(&str, &str)] = &[
@@ -92,7 +92,7 @@ struct FileFacts {
     outlines: [OnceLock<Outline>; 2],
     form: OnceLock<Option<Form>>,
     /// Its text with plain blanks, if it has others.
-    normalized: OnceLock<Option<Mapped>>,
+    normalized: OnceLock<Option<LocatedText>>,
 }
 
 #[derive(Default)]
@@ -185,19 +185,22 @@ impl<'a> Preprocessor<'a> {
         self.sources.get(file).forced_includes.iter().map(|name| format!("\"{name}\""))
     }
 
-    pub fn written(&self, file: FileId, dialect: Dialect) -> Written {
+    pub fn written(&self, file: FileId, dialect: Dialect) -> WrittenRegions {
         let stray = stray_carriage_returns(&self.sources.get(file).text).next().map(|at| Skipped {
             span: Span::new(file, at as u32, at as u32),
             reason: "a stray CR is read as a line end, which not every compiler does".into(),
         });
-        Written { skipped: stray, ..Written::of(self.as_written(file), dialect) }
+        WrittenRegions { skipped: stray, ..WrittenRegions::of(self.as_written(file), dialect) }
     }
 
     /// The file before any template is rendered.
-    fn as_written(&self, file: FileId) -> Input<'_> {
-        let saved = Input::File(file, &self.sources.get(file).text);
+    fn as_written(&self, file: FileId) -> SourceText<'_> {
+        let saved = SourceText::File(file, &self.sources.get(file).text);
         let normalized = &self.files[file.0 as usize].normalized;
-        normalized.get_or_init(|| blanks::normalized(saved)).as_ref().map_or(saved, Input::Made)
+        normalized
+            .get_or_init(|| blanks::normalized(saved))
+            .as_ref()
+            .map_or(saved, SourceText::Made)
     }
 
     /// What is wrong with the sentinel at `span`, if that is an odd blank.
@@ -263,10 +266,13 @@ impl<'a> Preprocessor<'a> {
             match rendered {
                 Ok(mut rendered) => {
                     for fypp::Rendered { text, .. } in rendered.iter_mut() {
-                        blanks::normalized(Input::Made(text)).into_iter().for_each(|it| *text = it);
+                        blanks::normalized(SourceText::Made(text))
+                            .into_iter()
+                            .for_each(|it| *text = it);
                     }
-                    let input =
-                        rendered.as_ref().map_or(self.as_written(file), |it| Input::Made(&it.text));
+                    let input = rendered
+                        .as_ref()
+                        .map_or(self.as_written(file), |it| SourceText::Made(&it.text));
                     Outline { controls: outline::controls(input, dialect), rendered, refused: None }
                 }
                 Err(refused) => Outline { refused: Some(refused), ..Outline::default() },
@@ -274,9 +280,9 @@ impl<'a> Preprocessor<'a> {
         })
     }
 
-    fn input(&self, file: FileId, dialect: Dialect) -> Input<'_> {
+    fn input(&self, file: FileId, dialect: Dialect) -> SourceText<'_> {
         let rendered = self.outline(file, dialect).rendered.as_ref();
-        rendered.map_or_else(|| self.as_written(file), |it| Input::Made(&it.text))
+        rendered.map_or_else(|| self.as_written(file), |it| SourceText::Made(&it.text))
     }
 
     /// `None` for a file that takes the form of whatever includes it.

@@ -8,7 +8,7 @@ use crate::source::Sources;
 
 /// What an OpenMP directive has to do with the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum OffloadRole {
     /// It starts a `target` region.
     Code,
     /// It moves or declares data or procedures, or ends a construct.
@@ -20,7 +20,7 @@ pub enum Target {
     None,
 }
 
-impl Target {
+impl OffloadRole {
     /// `text` follows `omp`.
     pub(super) fn of(text: &str) -> Self {
         let text: String = text.split_whitespace().collect::<String>().to_ascii_lowercase();
@@ -86,13 +86,13 @@ impl Notations {
             openmp: !offloading.is_empty(),
             are_rivals: offloading
                 .par_iter()
-                .any(|text| has_any(text, OPENACC_MARKS) && has_twins(text)),
+                .any(|text| has_any(text, OPENACC_MARKS) && has_rivals(text)),
         }
     }
 }
 
 /// Whether a directive of each kind does the same thing, with no statement between them.
-fn has_twins(text: &str) -> bool {
+fn has_rivals(text: &str) -> bool {
     // Any other directive starts device code.
     const KINDS: [&str; 4] = ["data", "enter", "exit", "update"];
     let (mut open, mut is_continued) = ([[false; KINDS.len() + 1]; 2], false);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::macros::Macro;
-use super::token::{Dialect, Input, Lexer, line_end, split_word, tokens};
+use super::token::{Dialect, Lexer, SourceText, line_end, split_word, tokens};
 
 pub struct Control {
     pub kind: ControlKind,
@@ -35,7 +35,7 @@ pub enum Test {
     Always,
 }
 
-pub fn controls(input: Input, dialect: Dialect) -> Vec<Control> {
+pub fn controls(input: SourceText, dialect: Dialect) -> Vec<Control> {
     let lines = match dialect {
         Dialect::C => c_lines(input.text()),
         Dialect::Fortran => fortran_lines(input.text()),
@@ -43,7 +43,7 @@ pub fn controls(input: Input, dialect: Dialect) -> Vec<Control> {
     lines.into_iter().map(|line| control(input, line, dialect)).collect()
 }
 
-fn control(input: Input, line: Range<usize>, dialect: Dialect) -> Control {
+fn control(input: SourceText, line: Range<usize>, dialect: Dialect) -> Control {
     let text = input.slice(line.clone());
     let (keyword, rest) = split_word(text.strip_prefix('#').unwrap_or_default().trim_start());
     let rest = line.end - rest.len()..line.end;

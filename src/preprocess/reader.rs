@@ -4,19 +4,19 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::condition::{Binding, evaluate};
+use super::condition::{NameStatus, evaluate};
 use super::expand::{Expander, TooLarge};
 use super::macros::Macros;
 use super::outline::{Control, ControlKind, Test};
-use super::token::{Dialect, Input, Token, spell, split_word, tokens};
+use super::token::{Dialect, SourceText, Token, spell, split_word, tokens};
 use super::{DEVICE_PASS, Preprocessor, limits};
 use crate::source::{FileId, Skipped, Span};
 
-pub enum Event<'a> {
+pub enum ReaderEvent<'a> {
     /// Lines that the build keeps.
-    Text(FileId, Input<'a>, Range<usize>),
+    Text(FileId, SourceText<'a>, Range<usize>),
     /// A `#pragma` line, or one with an unknown keyword.
-    Pragma(Input<'a>, &'a Control),
+    Pragma(SourceText<'a>, &'a Control),
     /// The macros are about to change.
     Redefining,
     /// A conditional asks which side is being compiled. Its one branch may be for the host alone.
@@ -29,9 +29,9 @@ pub struct Reader<'a> {
     pub macros: Macros,
     /// The unit has defined a macro of its own.
     pub has_definitions: bool,
-    frames: Vec<Frame<'a>>,
-    /// A `#define` or `#undef` that takes effect after [`Event::Redefining`].
-    change: Option<(Input<'a>, &'a Control)>,
+    frames: Vec<OpenFile<'a>>,
+    /// A `#define` or `#undef` that takes effect after [`ReaderEvent::Redefining`].
+    change: Option<(SourceText<'a>, &'a Control)>,
     once: FxHashSet<FileId>,
     /// Each file as it was entered.
     pub entered: Vec<FileId>,
@@ -43,25 +43,25 @@ pub struct Reader<'a> {
     pub abandoned: bool,
 }
 
-struct Frame<'a> {
+struct OpenFile<'a> {
     file: FileId,
-    input: Input<'a>,
+    input: SourceText<'a>,
     controls: &'a [Control],
     at: usize,
-    branches: Vec<Branch>,
+    branches: Vec<BranchState>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Branch {
+enum BranchState {
     Active,
     /// No branch of this conditional has been taken yet.
     Seeking,
     Done,
 }
 
-impl Frame<'_> {
+impl OpenFile<'_> {
     fn is_active(&self) -> bool {
-        self.branches.last().is_none_or(|branch| *branch == Branch::Active)
+        self.branches.last().is_none_or(|branch| *branch == BranchState::Active)
     }
 }
 
@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
             self.missing.extend(rendered.missing.iter().cloned());
             self.entered.extend(&rendered.files);
         }
-        self.frames.push(Frame {
+        self.frames.push(OpenFile {
             file,
             input,
             controls: &outline.controls,
@@ -133,7 +133,7 @@ impl<'a> Reader<'a> {
     /// The file that the include line at `span` names. One that is missing is noted.
     pub fn find(&mut self, written: &str, span: Span) -> Option<FileId> {
         let includes = &self.project.includes;
-        let from = |frame: &Frame| includes.find(written, frame.file);
+        let from = |frame: &OpenFile| includes.find(written, frame.file);
         let found = from(self.frames.last()?).or_else(|| from(self.frames.first()?));
         if found.is_none() {
             self.missing.extend(includes.missing(written, span));
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn next(&mut self) -> Option<Event<'a>> {
+    pub fn next(&mut self) -> Option<ReaderEvent<'a>> {
         self.apply_change();
         loop {
             let frame = self.frames.last_mut()?;
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
             let text = std::mem::replace(&mut frame.at, end)..end;
             if active && !text.is_empty() {
                 self.spend_bytes(text.len(), input.span(text.start..text.start));
-                return (!self.abandoned).then_some(Event::Text(file, input, text));
+                return (!self.abandoned).then_some(ReaderEvent::Text(file, input, text));
             }
             let Some((control, rest)) = frame.controls.split_first() else {
                 self.frames.pop();
@@ -183,13 +183,14 @@ impl<'a> Reader<'a> {
     fn obey(
         &mut self,
         file: FileId,
-        input: Input<'a>,
+        input: SourceText<'a>,
         control: &'a Control,
         active: bool,
-    ) -> Option<Event<'a>> {
+    ) -> Option<ReaderEvent<'a>> {
         match control.kind {
             ControlKind::If(test) => {
-                let branch = if active { self.choose(test, input, control) } else { Branch::Done };
+                let branch =
+                    if active { self.choose(test, input, control) } else { BranchState::Done };
                 self.frames.last_mut()?.branches.push(branch);
                 let condition = input.slice(control.rest.clone());
                 if active
@@ -200,9 +201,9 @@ impl<'a> Reader<'a> {
                         || condition.replace([' ', '(', ')'], "").trim()
                             == format!("!defined{DEVICE_PASS}");
                     let is_host_only = only_asks
-                        && branch == Branch::Seeking
+                        && branch == BranchState::Seeking
                         && is_plain_branch(self.frames.last()?.controls);
-                    return Some(Event::SideTest {
+                    return Some(ReaderEvent::SideTest {
                         at: input.span(control.line.clone()),
                         is_host_only,
                     });
@@ -210,8 +211,8 @@ impl<'a> Reader<'a> {
             }
             ControlKind::Elif(test) => {
                 let branch = match self.frames.last_mut()?.branches.pop()? {
-                    Branch::Seeking => self.choose(test, input, control),
-                    _ => Branch::Done,
+                    BranchState::Seeking => self.choose(test, input, control),
+                    _ => BranchState::Done,
                 };
                 self.frames.last_mut()?.branches.push(branch);
             }
@@ -219,7 +220,7 @@ impl<'a> Reader<'a> {
             _ if !active => {}
             ControlKind::Define(_) | ControlKind::Undef => {
                 self.change = Some((input, control));
-                return Some(Event::Redefining);
+                return Some(ReaderEvent::Redefining);
             }
             ControlKind::Include => {
                 let mut written = input.slice(control.rest.clone()).trim_start().to_owned();
@@ -234,7 +235,9 @@ impl<'a> Reader<'a> {
             ControlKind::Pragma if name_in(input, control) == "once" => {
                 self.once.insert(file);
             }
-            ControlKind::Pragma | ControlKind::Other => return Some(Event::Pragma(input, control)),
+            ControlKind::Pragma | ControlKind::Other => {
+                return Some(ReaderEvent::Pragma(input, control));
+            }
         }
         None
     }
@@ -242,7 +245,7 @@ impl<'a> Reader<'a> {
     /// Reads the branch that the last conditional has passed over.
     pub fn take_branch(&mut self) {
         if let Some(branch) = self.frames.last_mut().and_then(|frame| frame.branches.last_mut()) {
-            *branch = Branch::Active;
+            *branch = BranchState::Active;
         }
     }
 
@@ -257,14 +260,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn choose(&mut self, test: Test, input: Input, control: &Control) -> Branch {
+    fn choose(&mut self, test: Test, input: SourceText, control: &Control) -> BranchState {
         let holds = match test {
             Test::Always => true,
             Test::Defined => self.macros.get(name_in(input, control)).is_some(),
             Test::Undefined => self.macros.get(name_in(input, control)).is_none(),
             Test::Expression => self.holds(tokens(input, control.rest.clone(), Dialect::C)),
         };
-        if holds { Branch::Active } else { Branch::Seeking }
+        if holds { BranchState::Active } else { BranchState::Seeking }
     }
 
     fn holds(&mut self, mut condition: Vec<Token>) -> bool {
@@ -273,8 +276,9 @@ impl<'a> Reader<'a> {
             token.frozen = std::mem::replace(&mut after_defined, token.text == "defined");
         }
         let text = spell(&self.expand_all(condition));
-        let lookup =
-            |name: &str| self.macros.get(name).map_or(Binding::Undefined, |_| Binding::Value(0));
+        let lookup = |name: &str| {
+            self.macros.get(name).map_or(NameStatus::Undefined, |_| NameStatus::Value(0))
+        };
         evaluate(&text, &lookup).unwrap_or(false)
     }
 
@@ -284,7 +288,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Expands the use of a macro that starts `range`, and says where the use ends.
-    pub fn expand_use(&mut self, input: Input, range: Range<usize>) -> (Vec<Token>, usize) {
+    pub fn expand_use(&mut self, input: SourceText, range: Range<usize>) -> (Vec<Token>, usize) {
         let (name, _) = split_word(input.slice(range.clone()));
         let at = input.span(range.start..range.start + name.len());
         self.expand(at, |expander| expander.expand_use(input, range.clone()))
@@ -310,7 +314,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The word that follows a control's keyword.
-pub fn name_in<'a>(input: Input<'a>, control: &Control) -> &'a str {
+pub fn name_in<'a>(input: SourceText<'a>, control: &Control) -> &'a str {
     split_word(input.slice(control.rest.clone()).trim_start_matches([' ', '\t', '('])).0
 }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::sentinel::{Comment, after_brackets, classify};
-use super::token::{Dialect, Input, Lexer, line_end, lines, split_word};
-use super::{DirectiveLine, Sentinel, Target, Text};
+use super::token::{Dialect, Lexer, SourceText, line_end, lines, split_word};
+use super::{DirectiveLine, OffloadRole, Sentinel, Text};
 use crate::source::{Skipped, Span};
 
 impl DirectiveLine {
@@ -13,7 +13,7 @@ impl DirectiveLine {
         let rest = split_word(self.text.as_str()).1;
         match self.sentinel {
             Sentinel::Compiler => false,
-            _ if self.is_openmp() => Target::of(rest) == Target::Code,
+            _ if self.is_openmp() => OffloadRole::of(rest) == OffloadRole::Code,
             _ => opens_region(rest),
         }
     }
@@ -43,7 +43,7 @@ pub fn is_concurrent_loop(statement: &str) -> bool {
 
 /// The regions of a file as it is written, whichever branches a build takes.
 #[derive(Default)]
-pub struct Written {
+pub struct WrittenRegions {
     pub regions: Vec<Span>,
     pub openmp_regions: Vec<Span>,
     pub concurrent_loops: Vec<Span>,
@@ -51,8 +51,8 @@ pub struct Written {
     pub skipped: Option<Skipped>,
 }
 
-impl Written {
-    pub(super) fn of(input: Input, dialect: Dialect) -> Self {
+impl WrittenRegions {
+    pub(super) fn of(input: SourceText, dialect: Dialect) -> Self {
         let mut written = Self::default();
         match dialect {
             Dialect::C => written.scan_c(input),
@@ -61,7 +61,7 @@ impl Written {
         written
     }
 
-    fn scan_c(&mut self, input: Input) {
+    fn scan_c(&mut self, input: SourceText) {
         let text = input.text();
         if !text.contains("pragma") && !text.contains("__global__") {
             return;
@@ -78,7 +78,7 @@ impl Written {
                 ("pragma", ("acc", rest)) if opens_region(rest) => {
                     self.regions.push(input.span(token.start..lexer.at));
                 }
-                ("pragma", ("omp", rest)) if Target::of(rest) == Target::Code => {
+                ("pragma", ("omp", rest)) if OffloadRole::of(rest) == OffloadRole::Code => {
                     self.regions.push(input.span(token.start..lexer.at));
                     self.openmp_regions.extend(self.regions.last());
                 }
@@ -87,7 +87,7 @@ impl Written {
         }
     }
 
-    fn scan_fortran(&mut self, input: Input) {
+    fn scan_fortran(&mut self, input: SourceText) {
         let mut in_interface = false;
         for line in lines(input.text(), 0..input.text().len()) {
             let text = input.slice(line.clone()).trim_ascii_start();
@@ -97,7 +97,7 @@ impl Written {
                     let rest = text.get(5..).unwrap_or_default();
                     match classify(text, false) {
                         Comment::Directive { sentinel: Sentinel::OpenMp(_), .. } => {
-                            let is_target = Target::of(rest) == Target::Code;
+                            let is_target = OffloadRole::of(rest) == OffloadRole::Code;
                             self.openmp_regions
                                 .extend(is_target.then(|| input.span(input.trim(line.clone()))));
                             is_target

@@ -1,7 +1,7 @@
 //! Tells Fortran's directives from its comments, and from comments that were meant as directives.
 
 use super::token::split_word;
-use super::{Sentinel, Target, is_target_text};
+use super::{OffloadRole, Sentinel, is_target_text};
 
 const DIRECTIVE_WORDS: &[&str] = &[
     "parallel",
@@ -73,7 +73,7 @@ pub fn classify(line: &str, fixed: bool) -> Comment {
         if is("$acc") {
             return Comment::Directive { sentinel: Sentinel::Acc, skip: 2 };
         } else if is("$omp") {
-            return Comment::Directive { sentinel: Sentinel::OpenMp(Target::None), skip: 2 };
+            return Comment::Directive { sentinel: Sentinel::OpenMp(OffloadRole::None), skip: 2 };
         } else if is("$cuf") {
             return Comment::Directive { sentinel: Sentinel::Cuf, skip: 2 };
         } else if is("dir$") || is("pgi$") {

@@ -8,11 +8,11 @@ use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::condition::{Binding, evaluate, integer};
+use super::condition::{NameStatus, evaluate, integer};
 use super::macros::{Macro, Macros};
 use super::outline::{Control, ControlKind, Test};
 use super::reader::name_in;
-use super::token::{Dialect, Input, is_word_byte, spell, tokens};
+use super::token::{Dialect, SourceText, is_word_byte, spell, tokens};
 use super::{Notations, Preprocessor};
 use crate::source::{Directives, FileId};
 
@@ -117,10 +117,10 @@ impl Weight {
 }
 
 /// An `#if` with its `#elif`s and `#else`, kept only if it holds accelerator code.
-struct Conditional(Vec<Branch>);
+struct Conditional(Vec<WeighedBranch>);
 
 #[derive(Default)]
-struct Branch {
+struct WeighedBranch {
     condition: String,
     weight: Weight,
     inner: Vec<Conditional>,
@@ -128,7 +128,7 @@ struct Branch {
 
 impl Conditional {
     /// A branch that depends on the sources' own macros counts as taken.
-    fn weight(&self, lookup: &dyn Fn(&str) -> Binding) -> Weight {
+    fn weight(&self, lookup: &dyn Fn(&str) -> NameStatus) -> Weight {
         let mut best = None;
         for branch in &self.0 {
             let holds = evaluate(&branch.condition, lookup);
@@ -196,7 +196,7 @@ impl<'a> Survey<'a> {
         condition.split_inclusive(|c| !is_part(c)).map(replace).collect()
     }
 
-    fn define(&mut self, definition: &'a Macro, under: Option<&Branch>) {
+    fn define(&mut self, definition: &'a Macro, under: Option<&WeighedBranch>) {
         let is_relayed = definition.body.is_empty()
             && definition.parameters.is_none()
             && under
@@ -258,12 +258,12 @@ fn survey<'a>(project: &'a Preprocessor, file: FileId) -> Survey<'a> {
                     open.push(Conditional(Vec::new()));
                 }
                 if let Some(conditional) = open.last_mut() {
-                    conditional.0.push(Branch { condition, ..Branch::default() });
+                    conditional.0.push(WeighedBranch { condition, ..WeighedBranch::default() });
                 }
             }
             ControlKind::Endif => {
                 let has_code =
-                    |branch: &Branch| branch.weight.marks != 0 || !branch.inner.is_empty();
+                    |branch: &WeighedBranch| branch.weight.marks != 0 || !branch.inner.is_empty();
                 let closed = open.pop().filter(|closed| closed.0.iter().any(has_code));
                 let outer = open.last_mut().and_then(|conditional| conditional.0.last_mut());
                 outer.map_or(&mut survey.conditionals, |branch| &mut branch.inner).extend(closed);
@@ -274,7 +274,7 @@ fn survey<'a>(project: &'a Preprocessor, file: FileId) -> Survey<'a> {
     survey
 }
 
-pub(super) fn condition_of(test: Test, input: Input, control: &Control) -> String {
+pub(super) fn condition_of(test: Test, input: SourceText, control: &Control) -> String {
     match test {
         Test::Expression => spell(&tokens(input, control.rest.clone(), Dialect::C)),
         Test::Defined => format!("defined {}", name_in(input, control)),
@@ -333,10 +333,10 @@ impl Switches {
 pub fn infer(project: &Preprocessor) -> Switches {
     let files: Vec<FileId> = project.sources.iter().map(|(file, _)| file).collect();
     let surveys: Vec<Survey> = files.par_iter().map(|&file| survey(project, file)).collect();
-    let mut choice = Choice {
+    let mut choice = SwitchChoice {
         given: project.given_macros(Dialect::C, true, true),
         defined: surveys.iter().flat_map(|survey| survey.defined.iter().copied()).collect(),
-        ..Choice::default()
+        ..SwitchChoice::default()
     };
     // Where a project has OpenMP beside another back end, a header often turns one switch into another.
     let relayed = surveys.iter().flat_map(|survey| &survey.relayed);
@@ -382,7 +382,7 @@ pub fn infer(project: &Preprocessor) -> Switches {
 
 /// The switches chosen so far, and what they are judged by.
 #[derive(Default)]
-struct Choice<'a> {
+struct SwitchChoice<'a> {
     given: Macros,
     /// The macros that the sources define somewhere.
     defined: FxHashSet<&'a str>,
@@ -391,13 +391,15 @@ struct Choice<'a> {
     on: BTreeSet<&'a str>,
 }
 
-impl<'a> Choice<'a> {
-    fn binding(&self, name: &str, added: &[&str]) -> Binding {
+impl<'a> SwitchChoice<'a> {
+    fn binding(&self, name: &str, added: &[&str]) -> NameStatus {
         match self.given.get(name) {
-            Some(given) => integer(&spell(&given.body)).map_or(Binding::Unknown, Binding::Value),
-            None if self.on.contains(name) || added.contains(&name) => Binding::Value(1),
-            None if self.defined.contains(name) => Binding::Unknown,
-            None => Binding::Undefined,
+            Some(given) => {
+                integer(&spell(&given.body)).map_or(NameStatus::Unknown, NameStatus::Value)
+            }
+            None if self.on.contains(name) || added.contains(&name) => NameStatus::Value(1),
+            None if self.defined.contains(name) => NameStatus::Unknown,
+            None => NameStatus::Undefined,
         }
     }
 

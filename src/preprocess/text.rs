@@ -3,14 +3,14 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::Target;
+use super::OffloadRole;
 use crate::source::{Directives, Skipped, Span};
 
 /// What a front end parses.
 #[derive(Clone, Debug, Default)]
 pub struct Text {
     /// No comments, preprocessor lines or directives. Fortran is in free form, one statement a line.
-    pub code: Mapped,
+    pub code: LocatedText,
     /// In the order of their offsets.
     pub directives: Vec<DirectiveLine>,
     /// Lines that look like directives but that a compiler ignores, in the same order.
@@ -26,7 +26,7 @@ pub struct Text {
 pub struct DirectiveLine {
     pub sentinel: Sentinel,
     /// From the sentinel's word on: `acc parallel loop`, `cuf kernel do`, `dir$ ignore_tkr a`.
-    pub text: Mapped,
+    pub text: LocatedText,
     /// Where in [`Text::code`] it stood.
     pub offset: usize,
     /// From the sentinel to the end of the last clause.
@@ -42,7 +42,7 @@ pub enum Sentinel {
     /// `!dir$` or `!pgi$`, as in `ignore_tkr`.
     Compiler,
     /// `!$omp` or `#pragma omp`.
-    OpenMp(Target),
+    OpenMp(OffloadRole),
     /// A directive with a template's expression that could not be evaluated.
     Unread,
 }
@@ -54,7 +54,7 @@ impl DirectiveLine {
 
     /// Whether it says that there is device code. Host OpenMP does not.
     pub fn is_about_device(&self) -> bool {
-        self.sentinel != Sentinel::OpenMp(Target::None)
+        self.sentinel != Sentinel::OpenMp(OffloadRole::None)
     }
 }
 
@@ -64,7 +64,7 @@ impl Sentinel {
     }
 
     pub fn is_offloading_openmp(self) -> bool {
-        matches!(self, Self::OpenMp(target) if target != Target::None)
+        matches!(self, Self::OpenMp(target) if target != OffloadRole::None)
     }
 }
 
@@ -131,8 +131,10 @@ impl Text {
     }
 
     pub fn mappers(&self) -> impl Iterator<Item = &str> {
-        let declarations =
-            self.directives.iter().filter(|it| it.sentinel == Sentinel::OpenMp(Target::Mapper));
+        let declarations = self
+            .directives
+            .iter()
+            .filter(|it| it.sentinel == Sentinel::OpenMp(OffloadRole::Mapper));
         declarations.map(|it| it.text.as_str())
     }
 
@@ -159,7 +161,7 @@ fn within<'a, T>(items: &'a [T], range: &Range<usize>, offset: fn(&T) -> usize) 
 
 /// A string whose every byte knows its place in a source file.
 #[derive(Clone, Debug, Default)]
-pub struct Mapped {
+pub struct LocatedText {
     text: String,
     pieces: Vec<Piece>,
 }
@@ -186,7 +188,7 @@ impl Piece {
     }
 }
 
-impl Mapped {
+impl LocatedText {
     /// `text` as a copy of `origin`, or as made there if that is `expanded`.
     pub fn new(text: &str, origin: Span) -> Self {
         let mut mapped = Self::default();
@@ -263,7 +265,7 @@ impl Mapped {
     }
 
     /// Appends a byte range of `other`, with its places.
-    pub fn push_from(&mut self, other: &Mapped, range: Range<usize>) {
+    pub fn push_from(&mut self, other: &LocatedText, range: Range<usize>) {
         let mut start = range.start;
         for at in other.pieces_of(range.clone()) {
             let next = other.pieces.get(at + 1).map_or(range.end, |piece| piece.at as usize);
@@ -283,8 +285,8 @@ impl Mapped {
         }
     }
 
-    pub(super) fn split_off(&mut self, at: usize) -> Mapped {
-        let mut tail = Mapped::default();
+    pub(super) fn split_off(&mut self, at: usize) -> LocatedText {
+        let mut tail = LocatedText::default();
         tail.push_from(self, at..self.text.len());
         self.truncate(at);
         tail

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smol_str::SmolStr;
 
-use super::Mapped;
+use super::LocatedText;
 use crate::source::{FileId, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,16 +16,16 @@ pub enum Dialect {
 
 /// Text to read: a file as saved, or something made from files.
 #[derive(Clone, Copy)]
-pub enum Input<'a> {
+pub enum SourceText<'a> {
     File(FileId, &'a str),
-    Made(&'a Mapped),
+    Made(&'a LocatedText),
 }
 
-impl<'a> Input<'a> {
+impl<'a> SourceText<'a> {
     pub fn text(self) -> &'a str {
         match self {
-            Input::File(_, text) => text,
-            Input::Made(mapped) => mapped.as_str(),
+            SourceText::File(_, text) => text,
+            SourceText::Made(mapped) => mapped.as_str(),
         }
     }
 
@@ -35,15 +35,15 @@ impl<'a> Input<'a> {
 
     pub fn span(self, range: Range<usize>) -> Span {
         match self {
-            Input::File(file, _) => Span::new(file, range.start as u32, range.end as u32),
-            Input::Made(mapped) => mapped.span(range),
+            SourceText::File(file, _) => Span::new(file, range.start as u32, range.end as u32),
+            SourceText::Made(mapped) => mapped.span(range),
         }
     }
 
-    pub fn copy(self, range: Range<usize>, to: &mut Mapped) {
+    pub fn copy(self, range: Range<usize>, to: &mut LocatedText) {
         match self {
-            Input::File(..) => to.push(self.slice(range.clone()), self.span(range)),
-            Input::Made(mapped) => to.push_from(mapped, range),
+            SourceText::File(..) => to.push(self.slice(range.clone()), self.span(range)),
+            SourceText::Made(mapped) => to.push_from(mapped, range),
         }
     }
 
@@ -179,7 +179,7 @@ impl<'a> Lexer<'a> {
         start + 1
     }
 
-    pub fn token(&mut self, input: Input) -> Option<Token> {
+    pub fn token(&mut self, input: SourceText) -> Option<Token> {
         let before = self.at;
         let range = self.next()?;
         // The traditional preprocessor pastes with an empty comment.
@@ -211,7 +211,7 @@ impl Iterator for Lexer<'_> {
     }
 }
 
-pub fn tokens(input: Input, range: Range<usize>, dialect: Dialect) -> Vec<Token> {
+pub fn tokens(input: SourceText, range: Range<usize>, dialect: Dialect) -> Vec<Token> {
     let mut lexer = Lexer::new(input.text(), range, dialect);
     std::iter::from_fn(|| lexer.token(input)).collect()
 }
@@ -228,7 +228,7 @@ pub fn spell(tokens: &[Token]) -> String {
     text
 }
 
-pub fn write_tokens(tokens: &[Token], to: &mut Mapped) {
+pub fn write_tokens(tokens: &[Token], to: &mut LocatedText) {
     for (at, token) in tokens.iter().enumerate() {
         if token.space_before && at > 0 {
             to.push_filler(" ");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Diagnostic, Report, escape, verdict_line};
+use super::{Diagnostic, Printout, escape, verdict_line};
 use crate::finding::Severity;
 
 pub fn concise(found: &Diagnostic) -> String {
@@ -38,7 +38,7 @@ pub fn github(found: &Diagnostic) -> String {
     format!("::{level} title=acclint ({}),{at}::{text}\n", found.finding.rule)
 }
 
-pub fn gitlab(report: &Report) -> Vec<Value> {
+pub fn gitlab(report: &Printout) -> Vec<Value> {
     let issue = |found: &Diagnostic| {
         json!({
             "check_name": found.finding.rule,

@@ -8,13 +8,13 @@ use codespan_reporting::files::{Error, Files};
 use codespan_reporting::term::termcolor::{Buffer, ColorSpec, WriteColor};
 use codespan_reporting::term::{self, Config};
 
-use super::{Diagnostic, Place, Report, escape};
+use super::{Diagnostic, Printout, ShownPlace, escape};
 use crate::finding::{Safety, Severity};
 
 /// A longer line is named and not shown.
 const MOST_LINE_BYTES: usize = 500;
 
-pub fn render(report: &Report, color: bool, hides: bool) -> String {
+pub fn render(report: &Printout, color: bool, hides: bool) -> String {
     let mut screen = Screen(if color { Buffer::ansi() } else { Buffer::no_color() });
     for diagnostic in report.diagnostics.iter().filter(|it| !hides || !it.finding.is_harmless()) {
         let (excerpts, drawing) = draw(diagnostic);
@@ -61,10 +61,10 @@ fn draw<'a>(found: &'a Diagnostic) -> (Excerpts<'a>, diagnostic::Diagnostic<usiz
 }
 
 /// The files of one finding.
-struct Excerpts<'a>(Vec<&'a Place<'a>>);
+struct Excerpts<'a>(Vec<&'a ShownPlace<'a>>);
 
 impl<'a> Excerpts<'a> {
-    fn number(&mut self, place: &'a Place) -> usize {
+    fn number(&mut self, place: &'a ShownPlace) -> usize {
         self.0.iter().position(|known| known.path == place.path).unwrap_or_else(|| {
             self.0.push(place);
             self.0.len() - 1

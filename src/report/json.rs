@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{Diagnostic, Place, Report, Summary, verdict_name};
+use super::{Diagnostic, Printout, ShownPlace, Totals, verdict_name};
 use crate::finding::{Confirmation, Finding, Safety};
 
-pub fn document(report: &Report) -> Value {
+pub fn document(report: &Printout) -> Value {
     let findings: Vec<_> = report.diagnostics.iter().map(finding).collect();
     json!({"findings": findings, "summary": summary(&report.summary)})
 }
 
 /// `fields` with those of the place.
-fn at(place: &Place, mut fields: Value) -> Value {
+fn at(place: &ShownPlace, mut fields: Value) -> Value {
     fields["path"] = json!(place.path);
     fields["line"] = json!(place.start.line);
     fields["column"] = json!(place.start.column);
@@ -22,10 +22,10 @@ fn at(place: &Place, mut fields: Value) -> Value {
 
 fn finding(found: &Diagnostic) -> Value {
     let finding = found.finding;
-    let placed = |all: &[(Place, &str)]| {
+    let placed = |all: &[(ShownPlace, &str)]| {
         Vec::from_iter(all.iter().map(|(place, text)| at(place, json!({"message": text}))))
     };
-    let member = |(place, it): &(Place, &Finding)| {
+    let member = |(place, it): &(ShownPlace, &Finding)| {
         at(place, json!({"symbol": it.symbol, "message": it.message}))
     };
     let fix = found.fix.as_ref().map(|(place, fix)| {
@@ -40,7 +40,7 @@ fn finding(found: &Diagnostic) -> Value {
         "members": Vec::from_iter(found.members.iter().map(member)),
         "message": finding.message,
         "help": finding.help,
-        "harmless": finding.evidence.excuses().collect::<Vec<_>>(),
+        "harmless": finding.evidence.harmless_reasons().collect::<Vec<_>>(),
         "assumptions": finding.evidence.assumptions().collect::<Vec<_>>(),
         "related": placed(&found.related),
         "route": placed(&found.route),
@@ -66,7 +66,7 @@ pub fn confirmation(confirmation: &Confirmation) -> Value {
     })
 }
 
-fn summary(summary: &Summary) -> Value {
+fn summary(summary: &Totals) -> Value {
     let checks = summary.checks.iter().map(|(rule, checks)| {
         let (proved, flagged, undecided) = (checks.proved, checks.flagged, checks.undecided);
         (*rule, json!({"proved": proved, "flagged": flagged, "undecided": undecided}))

@@ -2,10 +2,10 @@
 
 use quick_junit::{NonSuccessKind, Report as Document, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Diagnostic, Report, escape};
+use super::{Diagnostic, Printout, escape};
 use crate::finding::Severity;
 
-pub fn document(report: &Report) -> String {
+pub fn document(report: &Printout) -> String {
     let mut document = Document::new("acclint");
     for findings in report.diagnostics.chunk_by(|a, b| a.place.path == b.place.path) {
         let mut suite = TestSuite::new(escape::line(&findings[0].place.path));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::table::{aligned, paragraph};
-use crate::analysis::device::sharing::{self, Level, Reason, Row, Standing};
+use crate::analysis::device::sharing::{self, Level, Reason, SharingRow, Standing};
 use crate::analysis::site::{Known, Memory, Newest, Residence, Site};
 use crate::driver::AnalyzedRegion;
 use crate::ir::{
@@ -18,15 +18,15 @@ use crate::source::{FileId, Span};
 const HEADINGS: [&str; 8] =
     ["variable", "sharing", "memory", "extent", "from", "moved", "newest", "iterations"];
 
-struct Map<'a> {
+struct MapPrinter<'a> {
     program: &'a Program<'a>,
     file: FileId,
     reached: &'a [AnalyzedRegion],
-    wanted: &'a Wanted<'a>,
+    wanted: &'a Selection<'a>,
 }
 
 /// What to show of the file, and in how many columns.
-pub struct Wanted<'a> {
+pub struct Selection<'a> {
     /// Only the regions that hold this line.
     pub line: Option<usize>,
     /// Only this variable, or its members.
@@ -39,9 +39,9 @@ pub fn render(
     program: &Program,
     file: FileId,
     reached: &[AnalyzedRegion],
-    wanted: &Wanted,
+    wanted: &Selection,
 ) -> String {
-    let map = Map { program, file, reached, wanted };
+    let map = MapPrinter { program, file, reached, wanted };
     let mut tables = Vec::new();
     for procedure in program.procedures_in(file) {
         if procedure.side == Side::Kernel && procedure.kind == ProcedureKind::Routine {
@@ -63,7 +63,7 @@ pub fn render(
             };
             let title = format!("`{sentinel}{}` in `{}`", region.word(), procedure.name);
             let code = match &region.trace.code {
-                crate::analysis::device::trace::Code::Region(region) => &region.body,
+                crate::analysis::device::trace::TracedCode::Region(region) => &region.body,
                 _ => &procedure.body,
             };
             tables.extend(map.table(&procedure, code, region.span(), title, region.rows()));
@@ -84,14 +84,14 @@ pub fn render(
     tables.into_iter().map(|(_, table)| table).collect::<Vec<_>>().join("\n")
 }
 
-impl Map<'_> {
+impl MapPrinter<'_> {
     fn table(
         &self,
         procedure: &Procedure,
         code: &[Stmt],
         span: Span,
         title: String,
-        mut rows: Vec<Row>,
+        mut rows: Vec<SharingRow>,
     ) -> Option<(Span, String)> {
         let region = self.reached.iter().find(|region| region.span == span);
         let mut sites = region.map(|region| region.sites.clone()).unwrap_or_default();
@@ -100,7 +100,7 @@ impl Map<'_> {
             sites.retain(|site| site.from_main);
         }
         rows.sort_by_key(|row| row.symbol.name.to_lowercase());
-        let Wanted { line: wanted_line, name, width } = *self.wanted;
+        let Selection { line: wanted_line, name, width } = *self.wanted;
         let mut cells = Vec::new();
         for row in &rows {
             cells.push(self.cells(procedure, row, &sites));
@@ -129,7 +129,7 @@ impl Map<'_> {
         Some((span, title + &aligned(&cells, width)))
     }
 
-    fn cells(&self, procedure: &Procedure, row: &Row, sites: &[Arc<Site>]) -> [String; 8] {
+    fn cells(&self, procedure: &Procedure, row: &SharingRow, sites: &[Arc<Site>]) -> [String; 8] {
         let symbol = &row.symbol;
         let memories = sites.iter().filter(|_| row.level == Level::Shared).filter_map(|site| {
             match site.value(symbol)? {
@@ -185,7 +185,7 @@ impl Map<'_> {
         format!("{}{earlier}", self.place(residence.moved_at))
     }
 
-    fn reason(&self, row: &Row) -> String {
+    fn reason(&self, row: &SharingRow) -> String {
         match row.reason {
             Reason::Clause(word, span) => format!("{word}, {}", self.place(span)),
             Reason::Declaration => format!("declared, {}", self.place(row.symbol.span)),

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-pub use summary::Summary;
+pub use summary::Totals;
 
 use crate::finding::{Confirmation, Finding, Identity, Related, Severity, Verdict};
 use crate::fix::Fix;
@@ -43,27 +43,27 @@ pub enum Format {
     Junit,
 }
 
-pub struct Report<'a> {
+pub struct Printout<'a> {
     /// Sorted by path and position.
     pub diagnostics: Vec<Diagnostic<'a>>,
-    pub summary: Summary,
+    pub summary: Totals,
 }
 
 /// A finding with its spans turned into places.
 pub struct Diagnostic<'a> {
     pub finding: &'a Finding,
-    pub place: Place<'a>,
-    pub related: Vec<(Place<'a>, &'a str)>,
-    pub route: Vec<(Place<'a>, &'a str)>,
-    members: Vec<(Place<'a>, &'a Finding)>,
-    pub fix: Option<(Place<'a>, &'a Fix)>,
+    pub place: ShownPlace<'a>,
+    pub related: Vec<(ShownPlace<'a>, &'a str)>,
+    pub route: Vec<(ShownPlace<'a>, &'a str)>,
+    members: Vec<(ShownPlace<'a>, &'a Finding)>,
+    pub fix: Option<(ShownPlace<'a>, &'a Fix)>,
     /// Whether `--fix` would change the fix's file, which it does only if that is reported.
     fix_is_in_reach: bool,
     identity: Identity,
     fingerprint: String,
 }
 
-pub struct Place<'a> {
+pub struct ShownPlace<'a> {
     /// Relative to the folder that the report was made for.
     pub path: String,
     pub file: &'a SourceFile,
@@ -72,7 +72,7 @@ pub struct Place<'a> {
     pub end: Position,
 }
 
-impl<'a> Place<'a> {
+impl<'a> ShownPlace<'a> {
     fn new(project: &'a Project, id: FileId, range: Range<usize>, cwd: &Path) -> Self {
         let file = project.sources.get(id);
         let range = file.clamp(range.start)..file.clamp(range.end.max(range.start));
@@ -94,7 +94,7 @@ pub fn shown_path(path: &Path, cwd: &Path) -> String {
     paths::portable(&paths::relative(path, cwd))
 }
 
-impl<'a> Report<'a> {
+impl<'a> Printout<'a> {
     pub fn new(runs: &'a [(Project, Checked)], cwd: &Path) -> Self {
         let of_project = |(project, checked): &'a (Project, Checked)| {
             let findings = checked.findings.iter();
@@ -110,7 +110,7 @@ impl<'a> Report<'a> {
             diagnostic.fingerprint = diagnostic.identity.fingerprint(*earlier);
             *earlier += 1;
         }
-        Self { diagnostics, summary: Summary::new(runs, cwd) }
+        Self { diagnostics, summary: Totals::new(runs, cwd) }
     }
 
     pub fn fails(&self) -> bool {
@@ -138,9 +138,11 @@ impl<'a> Diagnostic<'a> {
         fix: Option<&'a Fix>,
         cwd: &Path,
     ) -> Self {
-        let place = Place::of(project, finding.span, cwd);
+        let place = ShownPlace::of(project, finding.span, cwd);
         let placed = |all: &'a [Related]| {
-            all.iter().map(|it| (Place::of(project, it.span, cwd), it.message.as_str())).collect()
+            all.iter()
+                .map(|it| (ShownPlace::of(project, it.span, cwd), it.message.as_str()))
+                .collect()
         };
         // A submodule's findings have the same fingerprints as when it is checked out alone.
         let file = finding.span.file;
@@ -152,9 +154,9 @@ impl<'a> Diagnostic<'a> {
             members: finding
                 .members
                 .iter()
-                .map(|it| (Place::of(project, it.span, cwd), it))
+                .map(|it| (ShownPlace::of(project, it.span, cwd), it))
                 .collect(),
-            fix: fix.map(|fix| (Place::new(project, fix.file, fix.range.clone(), cwd), fix)),
+            fix: fix.map(|fix| (ShownPlace::new(project, fix.file, fix.range.clone(), cwd), fix)),
             fix_is_in_reach: fix.is_some_and(|fix| project.reports(fix.file)),
             identity: Identity::of(finding, place.file, paths::portable(&stable_path)),
             fingerprint: String::new(),

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::summary::Unseen;
-use super::{Diagnostic, Place, Report};
+use super::summary::SkippedPlace;
+use super::{Diagnostic, Printout, ShownPlace};
 use crate::pipeline::catalog;
 use crate::source::paths;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 
-pub fn document(report: &Report) -> Value {
+pub fn document(report: &Printout) -> Value {
     let catalog = catalog();
     let rules = catalog.iter().map(|rule| {
         json!({
@@ -72,7 +72,7 @@ fn result(found: &Diagnostic) -> Value {
     result
 }
 
-fn notification(skipped: &Unseen) -> Value {
+fn notification(skipped: &SkippedPlace) -> Value {
     let place =
         json!({"artifactLocation": artifact(&skipped.path), "region": {"startLine": skipped.line}});
     json!({"level": "note", "message": message(&skipped.reason), "locations": [{"physicalLocation": place}]})
@@ -83,7 +83,7 @@ fn message(text: &str) -> Value {
     json!({"text": text.replace("](", "] (")})
 }
 
-fn location(place: &Place) -> Value {
+fn location(place: &ShownPlace) -> Value {
     json!({"artifactLocation": artifact(&place.path), "region": region(place)})
 }
 
@@ -91,7 +91,7 @@ fn artifact(path: &str) -> Value {
     json!({"uri": paths::uri(path)})
 }
 
-fn region(place: &Place) -> Value {
+fn region(place: &ShownPlace) -> Value {
     json!({
         "startLine": place.start.line,
         "startColumn": place.start.column,

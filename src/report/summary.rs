@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Place, Report, count, escape, shown_path};
+use super::{Printout, ShownPlace, count, escape, shown_path};
 use crate::driver::Checks;
 use crate::finding::{Safety, Severity};
 use crate::pipeline::Checked;
@@ -13,41 +13,41 @@ use crate::source::{LeftOut, Project, Span};
 
 /// The sum over all projects.
 #[derive(Default)]
-pub struct Summary {
+pub struct Totals {
     pub files: usize,
     pub regions: usize,
     pub analyzed: usize,
     pub openmp: usize,
     pub concurrent: usize,
-    pub inactive: BTreeSet<Unseen>,
-    pub skipped: BTreeSet<Unseen>,
+    pub inactive: BTreeSet<SkippedPlace>,
+    pub skipped: BTreeSet<SkippedPlace>,
     pub checks: BTreeMap<&'static str, Checks>,
     pub suppressed: usize,
     pub baselined: usize,
     pub old: usize,
     /// Whole files that could not be read, which are also in `skipped`.
-    unread: BTreeSet<Unseen>,
+    unread: BTreeSet<SkippedPlace>,
     /// Includes that were not found, which are also in `skipped`.
-    missing: BTreeSet<Unseen>,
+    missing: BTreeSet<SkippedPlace>,
     switches: BTreeSet<String>,
-    overridden: BTreeSet<Unseen>,
+    overridden: BTreeSet<SkippedPlace>,
     from_build_files: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Unseen {
+pub struct SkippedPlace {
     pub path: String,
     pub line: usize,
     pub reason: String,
 }
 
-impl Unseen {
+impl SkippedPlace {
     fn listed(&self, what: &str) -> String {
         format!("{what}: {}:{}: {}", self.path, self.line, self.reason)
     }
 }
 
-impl Summary {
+impl Totals {
     pub(super) fn new(runs: &[(Project, Checked)], cwd: &Path) -> Self {
         let mut total = Self::default();
         for (project, checked) in runs {
@@ -60,8 +60,8 @@ impl Summary {
     fn add(&mut self, project: &Project, checked: &Checked, cwd: &Path) {
         let part = &checked.summary;
         let unseen = |span: Span, reason: &str| {
-            let place = Place::of(project, span, cwd);
-            Unseen { path: place.path, line: place.start.line, reason: reason.into() }
+            let place = ShownPlace::of(project, span, cwd);
+            SkippedPlace { path: place.path, line: place.start.line, reason: reason.into() }
         };
         self.files += project.reported.len();
         self.regions += part.regions;
@@ -83,10 +83,8 @@ impl Summary {
         let mut named = BTreeSet::new();
         let missing = part.missing_includes.iter().filter(|item| named.insert(&item.reason));
         self.missing.extend(missing.map(|item| unseen(item.span, &item.reason)));
-        self.unread.extend(project.left_out.iter().map(|LeftOut { path, reason, .. }| Unseen {
-            path: shown_path(path, cwd),
-            line: 1,
-            reason: reason.clone(),
+        self.unread.extend(project.left_out.iter().map(|LeftOut { path, reason, .. }| {
+            SkippedPlace { path: shown_path(path, cwd), line: 1, reason: reason.clone() }
         }));
         self.switches.extend(part.switches.iter().map(|(name, value)| format!("-D{name}={value}")));
         for (rule, checks) in &part.checks {
@@ -140,7 +138,7 @@ impl Summary {
     }
 }
 
-impl Report<'_> {
+impl Printout<'_> {
     /// `hides` says that the harmless notes were not printed.
     pub fn closing_lines(&self, verbose: bool, hides: bool) -> String {
         let summary = &self.summary;
@@ -185,7 +183,7 @@ impl Report<'_> {
         };
         let levels = [Severity::Error, Severity::Warning, Severity::Note];
         let found: Vec<_> = levels.into_iter().filter_map(of_level).collect();
-        let Summary { suppressed, baselined, old, .. } = self.summary;
+        let Totals { suppressed, baselined, old, .. } = self.summary;
         let hidden = [(suppressed, "suppressed"), (baselined, "in the baseline"), (old, "not new")];
         let hidden = hidden.iter().filter(|(n, _)| *n > 0).map(|(n, how)| format!("{n} {how}"));
         let hidden = hidden.collect::<Vec<_>>().join(", ");

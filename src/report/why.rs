@@ -6,11 +6,11 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::table::{aligned, paragraph};
-use super::{Place, count, escape};
-use crate::analysis::story::{Deed, Gap, Missing, Step, Story};
+use super::{ShownPlace, count, escape};
+use crate::analysis::story::{Gap, Missing, Step, StepKind, Story};
 use crate::driver::OpenCheck;
 use crate::ir::Space;
-use crate::pipeline::why::Answer;
+use crate::pipeline::why::Explanation;
 use crate::rules::Advice;
 use crate::source::{Project, Span};
 
@@ -57,21 +57,21 @@ fn remedy(cause: &str) -> &'static str {
     row.map_or("nothing that acclint can be told; read the code", |it| it.1)
 }
 
-fn deed_name(deed: &Deed) -> &'static str {
-    match deed {
-        Deed::Declare => "declared",
-        Deed::Allocate(_) => "allocated",
-        Deed::Free => "freed",
-        Deed::Read => "read",
-        Deed::Write => "written",
-        Deed::Enter { .. } => "mapped",
-        Deed::Exit { .. } => "removed",
-        Deed::Send => "sent",
-        Deed::Fetch => "fetched",
-        Deed::Require => "required",
-        Deed::Wait => "waited",
-        Deed::Pass => "passed",
-        Deed::Call => "call",
+fn event_name(kind: &StepKind) -> &'static str {
+    match kind {
+        StepKind::Declare => "declared",
+        StepKind::Allocate(_) => "allocated",
+        StepKind::Free => "freed",
+        StepKind::Read => "read",
+        StepKind::Write => "written",
+        StepKind::Enter { .. } => "mapped",
+        StepKind::Exit { .. } => "removed",
+        StepKind::Send => "sent",
+        StepKind::Fetch => "fetched",
+        StepKind::Require => "required",
+        StepKind::Wait => "waited",
+        StepKind::Pass => "passed",
+        StepKind::Call => "call",
     }
 }
 
@@ -79,24 +79,24 @@ fn deed_name(deed: &Deed) -> &'static str {
 fn cells(step: &Step) -> [String; 2] {
     let word = &step.word;
     let device = |text: &str| [String::new(), format!("{text} ({word})")];
-    let mut cells = match step.deed {
-        Deed::Enter { .. } if step.is_idle => device("there already, so not copied"),
-        Deed::Exit { .. } if step.is_idle => device("stays, so not copied"),
-        Deed::Enter { copies: true } => [format!("{word} -->"), "mapped".into()],
-        Deed::Enter { .. } => device("mapped with no values"),
-        Deed::Exit { copies: true } => ["copied back".into(), format!("<-- {word}, removed")],
-        Deed::Exit { .. } => device("removed"),
-        Deed::Send => [format!("{word} -->"), "updated".into()],
-        Deed::Fetch => ["updated".into(), format!("<-- {word}")],
-        Deed::Require => device("must be there"),
+    let mut cells = match step.kind {
+        StepKind::Enter { .. } if step.is_idle => device("there already, so not copied"),
+        StepKind::Exit { .. } if step.is_idle => device("stays, so not copied"),
+        StepKind::Enter { copies: true } => [format!("{word} -->"), "mapped".into()],
+        StepKind::Enter { .. } => device("mapped with no values"),
+        StepKind::Exit { copies: true } => ["copied back".into(), format!("<-- {word}, removed")],
+        StepKind::Exit { .. } => device("removed"),
+        StepKind::Send => [format!("{word} -->"), "updated".into()],
+        StepKind::Fetch => ["updated".into(), format!("<-- {word}")],
+        StepKind::Require => device("must be there"),
         _ => {
-            let text = match step.deed {
-                Deed::Call => format!("calls {word}"),
-                Deed::Pass => format!("given to {word}"),
-                Deed::Wait => format!("waits ({word})"),
-                Deed::Declare => format!("declared as {word}"),
-                Deed::Allocate(Space::Managed) => "allocated as managed".into(),
-                _ => deed_name(&step.deed).into(),
+            let text = match step.kind {
+                StepKind::Call => format!("calls {word}"),
+                StepKind::Pass => format!("given to {word}"),
+                StepKind::Wait => format!("waits ({word})"),
+                StepKind::Declare => format!("declared as {word}"),
+                StepKind::Allocate(Space::Managed) => "allocated as managed".into(),
+                _ => event_name(&step.kind).into(),
             };
             if step.on_device { [String::new(), text] } else { [text, String::new()] }
         }
@@ -129,12 +129,14 @@ fn shown(story: &Story, most: usize) -> Vec<usize> {
     };
     let mut seen = rustc_hash::FxHashSet::default();
     let is_last = |at: &usize| {
-        seen.insert((story.steps[*at].span, deed_name(&story.steps[*at].deed))) || is_needed(*at)
+        seen.insert((story.steps[*at].span, event_name(&story.steps[*at].kind))) || is_needed(*at)
     };
     let mut all: Vec<_> = (0..story.steps.len()).rev().filter(is_last).collect();
     let is_plain = |step: &Step| {
-        matches!(step.deed, Deed::Read | Deed::Write | Deed::Require | Deed::Pass | Deed::Wait)
-            || step.is_idle
+        matches!(
+            step.kind,
+            StepKind::Read | StepKind::Write | StepKind::Require | StepKind::Pass | StepKind::Wait
+        ) || step.is_idle
     };
     let recent = all.get(most / 3).copied().unwrap_or(0);
     all.sort_by_key(|at| (!is_needed(*at), *at < recent && is_plain(&story.steps[*at])));
@@ -144,8 +146,8 @@ fn shown(story: &Story, most: usize) -> Vec<usize> {
 }
 
 impl Page<'_> {
-    fn place(&self, span: Span) -> Place<'_> {
-        Place::of(self.project, span, self.cwd)
+    fn place(&self, span: Span) -> ShownPlace<'_> {
+        ShownPlace::of(self.project, span, self.cwd)
     }
 
     fn label(&self, span: Span) -> String {
@@ -157,7 +159,7 @@ impl Page<'_> {
         self.label(span).rsplit('/').next().unwrap_or_default().into()
     }
 
-    fn timeline(&self, name: &str, story: &Story, answer: &Answer, most: usize) -> String {
+    fn timeline(&self, name: &str, story: &Story, answer: &Explanation, most: usize) -> String {
         let shown = shown(story, most);
         let mut rows = vec![["", "place", "in", "host", "device"].map(String::from)];
         for &at in &shown {
@@ -207,7 +209,7 @@ impl Page<'_> {
         text
     }
 
-    pub fn text(&self, answer: &Answer) -> String {
+    pub fn text(&self, answer: &Explanation) -> String {
         let line = |text: &str, indent| paragraph(&escape::line(text), indent, self.width);
         let mut text = String::new();
         if let Some((span, procedure)) = &answer.place {
@@ -267,18 +269,19 @@ impl Page<'_> {
     }
 
     /// The last steps of the first story, in Markdown.
-    pub fn hover(project: &Project, answer: &Answer) -> Option<String> {
+    pub fn hover(project: &Project, answer: &Explanation) -> Option<String> {
         let (name, story) = answer.stories.first()?;
         let page = Page { project, cwd: &project.root, width: HOVER_WIDTH };
         let is_about_device = story.steps.iter().any(|it| {
-            it.on_device || matches!(it.deed, Deed::Enter { .. } | Deed::Send | Deed::Fetch)
+            it.on_device
+                || matches!(it.kind, StepKind::Enter { .. } | StepKind::Send | StepKind::Fetch)
         });
         is_about_device.then(|| {
             format!("````text\n{}````", page.timeline(name, story, answer, MOST_ROWS_ON_HOVER))
         })
     }
 
-    pub fn json(&self, answer: &Answer) -> Value {
+    pub fn json(&self, answer: &Explanation) -> Value {
         let at = |span: Span, mut fields: Value| {
             let place = self.place(span);
             (fields["path"], fields["line"]) = (json!(place.path), json!(place.start.line));
@@ -289,11 +292,11 @@ impl Page<'_> {
                 at(
                     step.span,
                     json!({
-                        "event": deed_name(&step.deed),
+                        "event": event_name(&step.kind),
                         "side": if step.on_device { "device" } else { "host" },
                         "procedure": step.procedure.as_str(),
                         "by": step.word.as_str(),
-                        "copies": matches!(step.deed, Deed::Enter { copies: true } | Deed::Exit { copies: true } | Deed::Send | Deed::Fetch) && !step.is_idle,
+                        "copies": matches!(step.kind, StepKind::Enter { copies: true } | StepKind::Exit { copies: true } | StepKind::Send | StepKind::Fetch) && !step.is_idle,
                         "conditional": step.is_conditional,
                         "async": step.is_queued,
                         "earlier_trip": step.is_earlier_trip,

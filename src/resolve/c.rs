@@ -5,20 +5,20 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::Memo;
-use crate::frontend::c::{self, Linkage, Unit};
+use crate::frontend::c::{self, Linkage, TranslationUnit};
 use crate::index::{Index, UnitId, UnitKind};
 use crate::ir::{Call, Procedure, ProcedureId, ProcedureKind, SymbolId, Target};
 
 #[derive(Default)]
 pub struct CUnits {
-    lowered: Memo<UnitId, Arc<Unit>>,
+    lowered: Memo<UnitId, Arc<TranslationUnit>>,
     /// The function bodies of the units that answer for headers.
     bodies: Memo<UnitId, Arc<FxHashSet<SymbolId>>>,
     trees: c::SharedTrees,
 }
 
 impl CUnits {
-    pub fn unit(&self, index: &Index, id: UnitId) -> Arc<Unit> {
+    pub fn unit(&self, index: &Index, id: UnitId) -> Arc<TranslationUnit> {
         let lower = || {
             let unit = index.unit(id);
             let elsewhere = |file, body| {
@@ -59,7 +59,7 @@ impl CUnits {
 
 /// `wanted` is what the caller's prototype says, if it has one.
 fn exported<'a>(
-    unit: &'a Unit,
+    unit: &'a TranslationUnit,
     call: &Call,
     wanted: Option<&Linkage>,
 ) -> Option<&'a Arc<Procedure>> {

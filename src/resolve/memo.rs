@@ -18,17 +18,17 @@ struct Wait {
 
 /// Values by key. `V` should be cheap to clone, and computing one must not use rayon.
 pub struct Memo<K, V> {
-    slots: Mutex<FxHashMap<K, Arc<Slot<V>>>>,
+    slots: Mutex<FxHashMap<K, Arc<MemoSlot<V>>>>,
 }
 
-struct Slot<V> {
+struct MemoSlot<V> {
     owner: ThreadId,
     /// `None` if the computation panicked.
     value: OnceLock<Option<V>>,
 }
 
 /// Releases the waiting threads even if the computation panics.
-struct Release<'a, V>(&'a Slot<V>);
+struct Release<'a, V>(&'a MemoSlot<V>);
 
 impl<V> Drop for Release<'_, V> {
     fn drop(&mut self) {
@@ -52,7 +52,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
             .entry(key)
             .or_insert_with(|| {
                 is_new = true;
-                Arc::new(Slot { owner: thread::current().id(), value: OnceLock::new() })
+                Arc::new(MemoSlot { owner: thread::current().id(), value: OnceLock::new() })
             })
             .clone();
         if is_new {
@@ -70,7 +70,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     }
 }
 
-impl<V> Slot<V> {
+impl<V> MemoSlot<V> {
     /// Blocks until the owner is done, unless the owner is waiting for this thread.
     fn wait(&self) -> Option<&Option<V>> {
         let me = thread::current().id();

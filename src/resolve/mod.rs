@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use crate::index::{Index, UnitId};
 use crate::ir::{Call, Notation, Procedure, ProcedureId, SymbolId, Target, walk_stmts};
-use crate::models::Table;
+use crate::models::SignatureTable;
 use crate::source::{Compiler, MemoryModel, Settings, Sources};
 
 /// Every answer depends on the project alone, never on what was asked before or on which thread.
@@ -22,25 +22,25 @@ pub struct Program<'a> {
     pub settings: &'a Settings,
     pub index: &'a Index<'a>,
     /// The functions that the settings describe.
-    functions: Table,
+    functions: SignatureTable,
     c: c::CUnits,
     fortran: fortran::Fortran,
-    facts: Memo<(TypeId, Subject), Arc<dyn Any + Send + Sync>>,
+    facts: Memo<(TypeId, FactKey), Arc<dyn Any + Send + Sync>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Subject {
+pub enum FactKey {
     Unit(UnitId),
     Symbol(SymbolId),
 }
 
-impl From<UnitId> for Subject {
+impl From<UnitId> for FactKey {
     fn from(unit: UnitId) -> Self {
         Self::Unit(unit)
     }
 }
 
-impl From<SymbolId> for Subject {
+impl From<SymbolId> for FactKey {
     fn from(symbol: SymbolId) -> Self {
         Self::Symbol(symbol)
     }
@@ -52,7 +52,7 @@ impl<'a> Program<'a> {
             sources,
             settings,
             index,
-            functions: Table::of(settings.functions.iter().map(|row| (None, row.clone()))),
+            functions: SignatureTable::of(settings.functions.iter().map(|row| (None, row.clone()))),
             c: c::CUnits::default(),
             fortran: fortran::Fortran::default(),
             facts: Memo::default(),
@@ -122,7 +122,7 @@ impl<'a> Program<'a> {
     /// What an analysis derives about a unit or a variable, computed once. Its type is its key.
     pub fn facts<T: Any + Send + Sync>(
         &self,
-        subject: impl Into<Subject>,
+        subject: impl Into<FactKey>,
         derive: impl FnOnce() -> T,
     ) -> Option<Arc<T>> {
         self.facts.get((TypeId::of::<T>(), subject.into()), || Arc::new(derive()))?.downcast().ok()

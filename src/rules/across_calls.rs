@@ -3,7 +3,7 @@
 use super::advice::Advice;
 use super::filters::{in_dormant_code, tests_of_separate_memory};
 use super::{Context, route};
-use crate::analysis::flow::{Event, Fault, Kind, faults, route_of};
+use crate::analysis::flow::{DataFault, Event, StateKind, faults, route_of};
 use crate::analysis::unsent::unsent_writes;
 use crate::evidence::Doubt;
 use crate::finding::Finding;
@@ -29,7 +29,7 @@ pub fn check(context: &Context) -> Vec<AcrossCalls> {
     let findings =
         tests_of_separate_memory(context, faults.iter().map(|it| finding(context, it)).collect());
     let findings = in_dormant_code(context, findings);
-    let word = |(fault, finding): (Fault, Finding)| AcrossCalls {
+    let word = |(fault, finding): (DataFault, Finding)| AcrossCalls {
         finding,
         used: fault.used.at,
         call: fault.used.call,
@@ -85,21 +85,21 @@ pub fn with_causes(all: &[AcrossCalls]) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn finding(context: &Context, fault: &Fault) -> Finding {
-    let Fault { place, kind, cause, used, evidence, .. } = fault;
+fn finding(context: &Context, fault: &DataFault) -> Finding {
+    let DataFault { place, kind, cause, used, evidence, .. } = fault;
     let name = place.spell();
     let within = if used.call.is_some() { " in this call" } else { "" };
     let advice = Advice(context.program.notation(context.procedure));
     let unset = cause.as_ref().and_then(|it| it.clause);
     let (rule, message, help, causing, using) = match (kind, unset) {
-        (Kind::DeviceNewer, _) => (
+        (StateKind::DeviceNewer, _) => (
             "stale-host-data",
             format!("the host reads `{name}`{within}, but its newest values are on the device"),
             format!("add {} between the device's write and this read", advice.fetch(&name)),
             "the device writes it",
             "the host reads it here",
         ),
-        (Kind::HostNewer, None) if used.clause.is_some() => (
+        (StateKind::HostNewer, None) if used.clause.is_some() => (
             "stale-device-data",
             format!(
                 "this puts the older device copy of `{name}` over the values that the host has just computed"
@@ -108,7 +108,7 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
             "the host writes it",
             "it is fetched here",
         ),
-        (Kind::HostNewer, None) if cause.as_ref().is_some_and(|it| it.at == used.through) => (
+        (StateKind::HostNewer, None) if cause.as_ref().is_some_and(|it| it.at == used.through) => (
             "stale-device-data",
             format!(
                 "the host writes `{name}` after it has gone to the device, and nothing sends it again"
@@ -117,14 +117,14 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
             "the host writes it",
             "the device reads it here",
         ),
-        (Kind::HostNewer, None) => (
+        (StateKind::HostNewer, None) => (
             "stale-device-data",
             format!("the device reads `{name}`{within}, but its newest values are on the host"),
             format!("add {} after the host's change", advice.send(&name)),
             "the host writes it",
             "the device reads it here",
         ),
-        (Kind::HostNewer, Some(clause)) => (
+        (StateKind::HostNewer, Some(clause)) => (
             "uninitialized-device-data",
             format!(
                 "the device reads `{name}`{within} before writing it, and `{clause}` gives it no values"
@@ -136,14 +136,14 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
             "the device's copy starts unset",
             "the device reads it here",
         ),
-        (Kind::Mapped, _) => (
+        (StateKind::Mapped, _) => (
             "unbalanced-data",
             format!("`{name}` is freed while it is still on the device"),
             format!("add {} before this", advice.remove(&name)),
             "it is put there",
             "it is freed here",
         ),
-        (Kind::InFlight, _) => (
+        (StateKind::InFlight, _) => (
             "missing-wait",
             format!("this uses `{name}`{within} while asynchronous work may still be writing it"),
             advice
@@ -155,14 +155,14 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
             "that work writes it",
             "it is used here",
         ),
-        (Kind::OnHost, _) => (
+        (StateKind::OnHost, _) => (
             "device-pointer-on-host",
             format!("host code in this call uses `{name}`, which is device memory"),
             "call a routine that works on the device, or pass a host copy".into(),
             "it is passed",
             "the host uses it here",
         ),
-        (Kind::Absent, Some(_)) => (
+        (StateKind::Absent, Some(_)) => (
             "data-not-present",
             format!(
                 "`{}` passes the device address of `{name}`, which this call looks up as a host address",
@@ -172,7 +172,7 @@ fn finding(context: &Context, fault: &Fault) -> Finding {
             "it is passed",
             "it is looked up here",
         ),
-        (Kind::Absent, None) => (
+        (StateKind::Absent, None) => (
             "data-not-present",
             format!(
                 "`{}`{within} needs `{name}` on the device, but {}",

@@ -2,11 +2,11 @@
 
 use super::thread_story::{self as story, geometry, shape, sizes};
 use super::{Context, Sink};
-use crate::analysis::device::bounds::Bounds;
+use crate::analysis::device::bounds::RangeVerdict;
 use crate::analysis::device::coverage::{Shortfall, shortfall};
 use crate::analysis::device::example::Miss;
 use crate::analysis::device::grid::rounded_up;
-use crate::analysis::device::trace::{Object, ObjectKind, Trace};
+use crate::analysis::device::trace::{ObjectKind, Trace, TracedObject};
 use crate::analysis::site::LaunchSite;
 use crate::evidence::{Doubt, Evidence};
 use crate::finding::{Fault, Finding, Outcome};
@@ -34,10 +34,9 @@ pub fn check(context: &Context, sink: &mut Sink) {
             (None, Ok(_)) if is_one_of_several(context, trace) => return,
             // A guard that lets threads overrun is wrong about the count, and the grid may be right.
             (None, Ok(_))
-                if run
-                    .bounds()
-                    .iter()
-                    .any(|it| matches!(it, Bounds::Outside(_) | Bounds::PastImplied(_))) =>
+                if run.bounds().iter().any(|it| {
+                    matches!(it, RangeVerdict::Outside(_) | RangeVerdict::PastImplied(_))
+                }) =>
             {
                 return;
             }
@@ -123,7 +122,7 @@ fn refusal(trace: &Trace, launch: &LaunchSite) -> Option<(Evidence, String, &'st
         let why = format!("no device gives a block {bytes} bytes of shared memory");
         return refused(why, "ask for the bytes of one block, not of the whole grid");
     }
-    let is_static = |object: &&Object| object.kind == ObjectKind::Shared;
+    let is_static = |object: &&TracedObject| object.kind == ObjectKind::Shared;
     let fixed: i64 = trace
         .objects
         .iter()

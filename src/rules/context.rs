@@ -6,10 +6,10 @@ use std::sync::Arc;
 use crate::analysis::device::Run;
 use crate::analysis::device::sharing::{self, RegionSharing};
 use crate::analysis::device::traced::Traced;
-use crate::analysis::host::{Look, Trace, trace};
+use crate::analysis::host::{HostRun, Look, trace};
 use crate::analysis::site::Site;
 use crate::evidence::Doubt;
-use crate::finding::{Finding, Outcome, Sight};
+use crate::finding::{EntryScope, Finding, Outcome};
 use crate::ir::{Procedure, ProcedureKind};
 use crate::resolve::Program;
 use crate::source::Span;
@@ -21,8 +21,8 @@ pub struct Context<'a> {
     look: Look,
     /// What the unit's procedures have had evaluated, this one's included.
     pub traced: RefCell<Traced>,
-    trace: OnceCell<Trace>,
-    symbolic: OnceCell<Trace>,
+    trace: OnceCell<HostRun>,
+    symbolic: OnceCell<HostRun>,
     threads: OnceCell<Vec<Run>>,
     sharing: OnceCell<Vec<RegionSharing>>,
 }
@@ -72,7 +72,7 @@ impl<'a> Context<'a> {
         self.trace.get().is_some_and(|trace| !trace.has_gaps && trace.stopped.is_none())
     }
 
-    pub fn trace(&self) -> &Trace {
+    pub fn trace(&self) -> &HostRun {
         self.trace.get_or_init(|| trace(self.program, self.procedure, self.look))
     }
 
@@ -87,8 +87,12 @@ impl<'a> Context<'a> {
     }
 
     /// How much the entry sees of the host code around what it reaches.
-    pub fn sight(&self) -> Sight {
-        if self.procedure.kind == ProcedureKind::Main { Sight::Program } else { Sight::Procedure }
+    pub fn scope(&self) -> EntryScope {
+        if self.procedure.kind == ProcedureKind::Main {
+            EntryScope::Program
+        } else {
+            EntryScope::Procedure
+        }
     }
 }
 
@@ -97,7 +101,7 @@ pub struct Sink {
     pub findings: Vec<Finding>,
     pub checks: Vec<Check>,
     /// How much is in sight for the answers that come next.
-    pub sight: Sight,
+    pub scope: EntryScope,
     /// A finding waits for a thorough look.
     pub is_unexamined: bool,
 }
@@ -106,12 +110,12 @@ pub struct Sink {
 pub struct Check {
     pub span: Span,
     pub outcome: Outcome,
-    pub sight: Sight,
+    pub scope: EntryScope,
 }
 
 impl Sink {
-    pub fn new(sight: Sight) -> Self {
-        Self { findings: Vec::new(), checks: Vec::new(), sight, is_unexamined: false }
+    pub fn new(scope: EntryScope) -> Self {
+        Self { findings: Vec::new(), checks: Vec::new(), scope, is_unexamined: false }
     }
 
     /// Records a finding, or only counts it if its evidence leaves it undecided.
@@ -120,12 +124,12 @@ impl Sink {
         self.is_unexamined |=
             finding.evidence.is_unexamined() && !finding.evidence.doubts().iter().any(is_open);
         match finding.evidence.verdict() {
-            Ok(_) => self.findings.push(Finding { sight: self.sight, ..finding }),
+            Ok(_) => self.findings.push(Finding { scope: self.scope, ..finding }),
             Err(cause) => self.count(finding.span, Outcome::Undecided(cause)),
         }
     }
 
     pub fn count(&mut self, span: Span, outcome: Outcome) {
-        self.checks.push(Check { span, outcome, sight: self.sight });
+        self.checks.push(Check { span, outcome, scope: self.scope });
     }
 }

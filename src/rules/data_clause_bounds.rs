@@ -51,7 +51,7 @@ fn word(defect: &Defect) -> Option<Finding> {
                 true => format!("the device holds {held} of `{name}` from offset {first}, but offset {reached} is used"),
                 false => format!("the device holds {held} of `{name}`, and `{written}` reaches others"),
             };
-            let fault = |seen: crate::analysis::host::Seen| {
+            let fault = |seen: crate::analysis::host::DeviceName| {
                 Fault::PartlyMapped { symbol: seen.symbol, first: first.clone(), count: count.clone() }
             };
             finding(defect, message)

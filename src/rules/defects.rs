@@ -1,8 +1,8 @@
 //! What the rules over the host interpreter's defects have in common.
 
 use super::{Check, Context, Sink, route};
-use crate::analysis::host::{Defect, Question, Seen};
-use crate::finding::{Fault, Finding, Outcome, Sight, Witness};
+use crate::analysis::host::{Defect, DeviceName, Question};
+use crate::finding::{EntryScope, Fault, Finding, Outcome, Witness};
 use crate::ir::Language;
 
 /// Counts the answers to `question`, and reports each defect that `word` takes.
@@ -15,8 +15,9 @@ pub fn report(
     let trace = context.trace();
     for answer in trace.answers.iter().filter(|answer| answer.question == question) {
         let outcome = answer.open.map_or(Outcome::Proved, Outcome::Undecided);
-        let sight = if answer.awaits_callers { Sight::Helper.min(sink.sight) } else { sink.sight };
-        sink.checks.push(Check { span: answer.span, outcome, sight });
+        let scope =
+            if answer.awaits_callers { EntryScope::Helper.min(sink.scope) } else { sink.scope };
+        sink.checks.push(Check { span: answer.span, outcome, scope });
     }
     trace.defects.iter().filter_map(word).for_each(|finding| sink.report(finding));
 }
@@ -32,7 +33,7 @@ pub fn named(defect: &Defect) -> String {
     format!("`{}`{}", defect.name, outer.unwrap_or_default())
 }
 
-pub fn witness(defect: &Defect, fault: impl FnOnce(Seen) -> Fault) -> Option<Witness> {
+pub fn witness(defect: &Defect, fault: impl FnOnce(DeviceName) -> Fault) -> Option<Witness> {
     let seen = defect.seen.clone()?;
     Some(Witness::at(seen.site.clone(), fault(seen)))
 }

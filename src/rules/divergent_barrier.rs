@@ -4,7 +4,7 @@ use super::thread_story::{self as story, sizes, thread, with_launch};
 use super::{Context, Sink};
 use crate::analysis::device::divergence::{Divergence, Split, divergence};
 use crate::analysis::device::example::Miss;
-use crate::analysis::device::trace::{Barrier, Scope, Trace, peer_id, thread_id};
+use crate::analysis::device::trace::{Barrier, BarrierScope, Trace, peer_id, thread_id};
 use crate::finding::{Fault, Finding, Outcome};
 
 pub fn check(context: &Context, sink: &mut Sink) {
@@ -15,7 +15,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
         let trace = &run.trace;
         let mut causes = Vec::new();
         for barrier in
-            trace.barriers.iter().filter(|b| b.scope == Scope::Block || b.member.is_some())
+            trace.barriers.iter().filter(|b| b.scope == BarrierScope::Block || b.member.is_some())
         {
             match divergence(trace, barrier) {
                 Ok(split) => {

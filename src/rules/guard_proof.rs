@@ -8,10 +8,10 @@ use std::rc::Rc;
 
 use super::Context;
 use crate::analysis::device::Run;
-use crate::analysis::device::bounds::{self, Bounds};
+use crate::analysis::device::bounds::{self, RangeVerdict};
 use crate::analysis::device::grid::{rounded_up, stops};
 use crate::analysis::device::trace::{
-    AXES, Access, Guard, GuardKind, ObjectKind, Position, Trace, block_id, uses,
+    AXES, Access, GridPosition, Guard, GuardKind, ObjectKind, Trace, block_id, uses,
 };
 use crate::finding::{Offer, Premise, Uses};
 use crate::ir::{Expr, SymbolRef};
@@ -30,13 +30,13 @@ pub enum Count {
 }
 
 /// The launches of one kernel that the entry reaches.
-pub struct Launches<'a> {
+pub struct KernelLaunches<'a> {
     context: &'a Context<'a>,
     trace: &'a Trace,
     runs: OnceCell<Vec<Run>>,
 }
 
-impl<'a> Launches<'a> {
+impl<'a> KernelLaunches<'a> {
     pub fn of(context: &'a Context<'a>, trace: &'a Trace) -> Self {
         Self { context, trace, runs: OnceCell::new() }
     }
@@ -77,10 +77,10 @@ impl<'a> Launches<'a> {
     }
 
     /// For new tests of these positions around `statements`.
-    pub fn prove_guard(&self, statements: Span, counts: &[(&Position, &Count)]) -> bool {
+    pub fn prove_guard(&self, statements: Span, counts: &[(&GridPosition, &Count)]) -> bool {
         let holds_at = |run: &Run| {
             let trace = &run.trace;
-            let limit = |(position, count): &(&Position, &Count)| {
+            let limit = |(position, count): &(&GridPosition, &Count)| {
                 let own = trace
                     .positions
                     .iter()
@@ -114,7 +114,7 @@ impl<'a> Launches<'a> {
                 .filter(|stop| is_edited(stop.guard))
                 .map(|stop| (stop.position, stop.count))
                 .collect();
-            let is_the_grids = |(position, count): &(&Position, Sym)| {
+            let is_the_grids = |(position, count): &(&GridPosition, Sym)| {
                 rounded_up(&trace.grid[position.axis]).is_some_and(|it| it.0 == *count)
             };
             limits.iter().all(is_the_grids)
@@ -143,7 +143,7 @@ fn value_of(trace: &Trace, count: &Count) -> Option<Sym> {
 fn cut_exactly(
     trace: &Trace,
     accesses: &[&Access],
-    limits: &[(&Position, Sym)],
+    limits: &[(&GridPosition, Sym)],
     replaced: Option<Span>,
 ) -> bool {
     let kept = |access: &Access| -> Vec<Rc<Guard>> {
@@ -155,7 +155,7 @@ fn cut_exactly(
             .collect()
     };
     let is_inside = |access: &Access, widened: Option<usize>| {
-        let test = |(position, count): &(&Position, Sym)| {
+        let test = |(position, count): &(&GridPosition, Sym)| {
             let last =
                 &(count + &position.first) + if widened == Some(position.axis) { 0 } else { -1 };
             Rc::new(Guard {
@@ -165,9 +165,9 @@ fn cut_exactly(
             })
         };
         let guards = kept(access).into_iter().chain(limits.iter().map(test)).collect();
-        matches!(bounds::check(trace, &Access { guards, ..access.clone() }), Bounds::Inside)
+        matches!(bounds::check(trace, &Access { guards, ..access.clone() }), RangeVerdict::Inside)
     };
-    let is_exact = |(position, count): &(&Position, Sym)| {
+    let is_exact = |(position, count): &(&GridPosition, Sym)| {
         let follows = |access: &&&Access| {
             trace.object(access).kind == ObjectKind::Global
                 && uses(&access.offset, |id| id == block_id(position.axis))

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use super::Context;
-use super::guard_proof::{Count, Launches};
+use super::guard_proof::{Count, KernelLaunches};
 use crate::analysis::device::Run;
-use crate::analysis::device::bounds::{self, Bounds};
+use crate::analysis::device::bounds::{self, RangeVerdict};
 use crate::analysis::device::trace::{
-    Access, Guard, GuardKind, Object, Position, Scope, Trace, block_id, is_grid_index, uses,
+    Access, BarrierScope, GridPosition, Guard, GuardKind, Trace, TracedObject, block_id,
+    is_grid_index, uses,
 };
 use crate::finding::{Offer, Repair};
 use crate::ir::{
@@ -19,7 +20,7 @@ use crate::source::Span;
 
 const MOST_TRIALS: usize = 16;
 
-pub struct Mend {
+pub struct GuardRepair {
     pub repair: Repair,
     pub offer: Option<Offer>,
     pub help: String,
@@ -27,19 +28,24 @@ pub struct Mend {
     pub is_slip: bool,
 }
 
-fn is_fault(bounds: &Bounds) -> bool {
-    matches!(bounds, Bounds::Outside(_) | Bounds::PastImplied(_))
+fn is_fault(bounds: &RangeVerdict) -> bool {
+    matches!(bounds, RangeVerdict::Outside(_) | RangeVerdict::PastImplied(_))
 }
 
-pub fn find(context: &Context, run: &Run, faulty: &[(&Access, &Bounds)]) -> Option<Mend> {
+pub fn find(
+    context: &Context,
+    run: &Run,
+    faulty: &[(&Access, &RangeVerdict)],
+) -> Option<GuardRepair> {
     let trace = &run.trace;
     let &(access, _) = faulty.first()?;
-    let (program, launches) = (context.program, Launches::of(context, trace));
+    let (program, launches) = (context.program, KernelLaunches::of(context, trace));
     let language = trace.procedure.language;
     let faults = |run: &Run| run.bounds().iter().filter(|bounds| is_fault(bounds)).count();
     // An edit that silences the fault by cutting off accesses, or by hiding them, is no repair.
-    let decided =
-        |run: &Run| run.bounds().iter().filter(|b| !matches!(b, Bounds::Undecided(_))).count();
+    let decided = |run: &Run| {
+        run.bounds().iter().filter(|b| !matches!(b, RangeVerdict::Undecided(_))).count()
+    };
     let mends = |(old, new): &(&Expr, Expr)| {
         let edited = run.edited(program, Some((old.span, new)));
         faults(&edited) + faulty.len() <= faults(run) && decided(&edited) >= decided(run)
@@ -58,13 +64,13 @@ pub fn find(context: &Context, run: &Run, faulty: &[(&Access, &Bounds)]) -> Opti
         });
         let is_slip = is_flip(old, &new) && !has_offset;
         let repair = Repair::Replace { old: old.span, new, language };
-        return Some(Mend { repair, offer: Some(offer), help, is_slip });
+        return Some(GuardRepair { repair, offer: Some(offer), help, is_slip });
     }
     new_guard(trace, faulty, &launches)
 }
 
 /// The other repair, which is the right one if those threads have work to do.
-fn or_enlarge(trace: &Trace, faulty: &[(&Access, &Bounds)]) -> String {
+fn or_enlarge(trace: &Trace, faulty: &[(&Access, &RangeVerdict)]) -> String {
     let name = faulty.first().map_or("", |(access, _)| &trace.object(access).name);
     format!(", or if those elements are needed, make `{name}` larger")
 }
@@ -74,7 +80,11 @@ fn is_flip(old: &Expr, new: &Expr) -> bool {
 }
 
 /// The usual slips in the tests that lead to an access, each with its correction.
-fn edits<'a>(trace: &'a Trace, access: &Access, launches: &Launches) -> Vec<(&'a Expr, Expr)> {
+fn edits<'a>(
+    trace: &'a Trace,
+    access: &Access,
+    launches: &KernelLaunches,
+) -> Vec<(&'a Expr, Expr)> {
     let on_indices = |guard: &&Rc<Guard>| uses(&guard.condition, |id| trace.is_index(id));
     let guards: Vec<_> = access.guards.iter().filter(on_indices).collect();
     let (mut flips, mut others) = (Vec::new(), Vec::new());
@@ -106,7 +116,7 @@ fn edits<'a>(trace: &'a Trace, access: &Access, launches: &Launches) -> Vec<(&'a
                     let bounds =
                         trace.parameters.iter().filter(|_| !in_callee && right.as_var().is_some());
                     let is_count = |bound: &SymbolRef| {
-                        let counts = |it: &&Position| {
+                        let counts = |it: &&GridPosition| {
                             launches.agree(&Count::Parameter(bound.clone()), it.axis) != Some(false)
                         };
                         trace
@@ -175,7 +185,7 @@ fn is_extent(trace: &Trace, value: &Sym) -> bool {
 }
 
 /// Whether the grid is just large enough for `count` values of the position.
-fn fills(trace: &Trace, position: &Position, count: &Sym) -> bool {
+fn fills(trace: &Trace, position: &GridPosition, count: &Sym) -> bool {
     let blocks = &trace.grid[position.axis];
     match [count, blocks, &position.slope].map(Sym::as_constant) {
         [Some(count), Some(blocks), Some(slope @ 1..)] => {
@@ -195,15 +205,15 @@ struct Bound {
 /// Several things may happen to have the right value. The one that the grid was computed from wins.
 fn bound_of(
     trace: &Trace,
-    position: &Position,
-    faulty: &[(&Access, &Bounds)],
-    launches: &Launches,
+    position: &GridPosition,
+    faulty: &[(&Access, &RangeVerdict)],
+    launches: &KernelLaunches,
 ) -> Option<Bound> {
     let parameters = trace.parameters.iter().filter(|(symbol, _)| assignments(trace, symbol) == 0);
     let parameters =
         parameters.map(|(symbol, value)| (Count::Parameter(symbol.clone()), value.clone()));
     let extents = faulty.iter().flat_map(|(access, _)| {
-        let Object { symbol, end, .. } = trace.object(access);
+        let TracedObject { symbol, end, .. } = trace.object(access);
         let has_size = symbol.ty.is_array() && trace.procedure.language == Language::Fortran;
         let dims = access.subscripts.iter().enumerate().filter_map(move |(at, subscript)| {
             Some((Count::Size(symbol.clone(), at), subscript.extent.clone().filter(|_| has_size)?))
@@ -256,9 +266,13 @@ fn size_call(array: Expr, dimension: usize, rank: usize) -> Expr {
 }
 
 /// Tries `i < n` on each position that the accesses use, then the same with a margin at either end.
-fn new_guard(trace: &Trace, faulty: &[(&Access, &Bounds)], launches: &Launches) -> Option<Mend> {
+fn new_guard(
+    trace: &Trace,
+    faulty: &[(&Access, &RangeVerdict)],
+    launches: &KernelLaunches,
+) -> Option<GuardRepair> {
     let (statements, to_the_end) = guarded_statements(trace, faulty)?;
-    let mut positions: Vec<(&Position, Bound)> = Vec::new();
+    let mut positions: Vec<(&GridPosition, Bound)> = Vec::new();
     for position in trace.positions.iter().filter(|position| position.span.end <= statements.start)
     {
         let is_used =
@@ -306,14 +320,14 @@ fn new_guard(trace: &Trace, faulty: &[(&Access, &Bounds)], launches: &Launches) 
             Some(Offer::Unsafe) => guarded + &or_enlarge(trace, faulty),
             None => "give the kernel the count that its grid is computed from, and test the index against that".into(),
         };
-        Some(Mend { repair: Repair::AddGuard { statements, condition, language }, offer, help,
+        Some(GuardRepair { repair: Repair::AddGuard { statements, condition, language }, offer, help,
 is_slip: false,
         })
     })
 }
 
 /// The position's variable, or else its formula.
-fn spelt(position: &Position) -> Expr {
+fn spelt(position: &GridPosition) -> Expr {
     let span = nowhere(position.span);
     let builtin = |name| Expr::new(ExprKind::Thread(name, position.axis as u8), Type::INT, span);
     let formula = || {
@@ -330,7 +344,7 @@ fn spelt(position: &Position) -> Expr {
 
 /// The tests that keep a position inside `count` values, less the margins.
 fn test(
-    position: &Position,
+    position: &GridPosition,
     count: (&Expr, &Sym),
     below: i64,
     above: i64,
@@ -348,7 +362,7 @@ fn test(
 
 /// The kernel's statements from the first faulty one on, or if a barrier is among those, only as
 /// far as the last faulty one.
-fn guarded_statements(trace: &Trace, faulty: &[(&Access, &Bounds)]) -> Option<(Span, bool)> {
+fn guarded_statements(trace: &Trace, faulty: &[(&Access, &RangeVerdict)]) -> Option<(Span, bool)> {
     let body = &trace.procedure.body;
     let holds_fault =
         |stmt: &Stmt| faulty.iter().any(|(access, _)| stmt.span.contains(access.span));
@@ -356,10 +370,9 @@ fn guarded_statements(trace: &Trace, faulty: &[(&Access, &Bounds)]) -> Option<(S
     let end = body.iter().rfind(|stmt| !matches!(stmt.kind, StmtKind::Return(_)))?;
     let last = body.iter().rfind(|stmt| holds_fault(stmt))?;
     let meets = |span: &Span| {
-        trace
-            .barriers
-            .iter()
-            .any(|b| matches!(b.scope, Scope::Block | Scope::Warp) && span.contains(b.span))
+        trace.barriers.iter().any(|b| {
+            matches!(b.scope, BarrierScope::Block | BarrierScope::Warp) && span.contains(b.span)
+        })
     };
     let declares = |span: &Span| {
         body.iter().any(|s| matches!(s.kind, StmtKind::Declare(_)) && span.contains(s.span))
@@ -370,7 +383,7 @@ fn guarded_statements(trace: &Trace, faulty: &[(&Access, &Bounds)]) -> Option<(S
 }
 
 /// Takes one from the `blockIdx` in a position's formula.
-pub fn one_based(trace: &Trace, position: &Position) -> Option<Repair> {
+pub fn one_based(trace: &Trace, position: &GridPosition) -> Option<Repair> {
     let mut found = None;
     walk_exprs(&trace.procedure.body, &mut |expr| {
         found =

@@ -3,7 +3,7 @@
 use super::advice::Advice;
 use super::defects::{finding, in_clause, report, witness};
 use super::{Context, Sink};
-use crate::analysis::host::{Consumer, Defect, DefectKind, Question, Seen};
+use crate::analysis::host::{Consumer, Defect, DefectKind, DeviceName, Question};
 use crate::finding::{Fault, Finding};
 use crate::ir::Language;
 
@@ -57,7 +57,7 @@ fn word(defect: &Defect) -> Option<Finding> {
             device_copy,
         ),
     };
-    let fault = |Seen { symbol, members, place, .. }| match place {
+    let fault = |DeviceName { symbol, members, place, .. }| match place {
         Some(argument) if !matches!(consumer, Consumer::DevicePtr) => {
             Fault::HostMemoryInLibrary { argument }
         }

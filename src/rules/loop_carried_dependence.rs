@@ -1,17 +1,17 @@
 //! A loop declared parallel reads what another iteration writes.
 
-use super::race::{self, Race};
+use super::race::{self, RegionHazard};
 use super::{Context, Sink};
-use crate::analysis::device::sharing::{Kind, Verdict};
+use crate::analysis::device::sharing::{HazardKind, SharingVerdict};
 use crate::finding::Finding;
 use crate::ir::Execution;
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    let asks = |verdict: &Verdict| verdict.is_read.then(|| race::outcome(verdict.doubt));
+    let asks = |verdict: &SharingVerdict| verdict.is_read.then(|| race::outcome(verdict.doubt));
     race::check(context, sink, asks, word);
 }
 
-fn word(race: &Race) -> Option<Finding> {
+fn word(race: &RegionHazard) -> Option<Finding> {
     let hazard = race.hazard;
     let (name, meeting) = (&hazard.name, hazard.meeting.as_ref()?);
     let [writer, other] = &meeting.iterations;
@@ -22,7 +22,7 @@ fn word(race: &Race) -> Option<Finding> {
             format!("an element of `{name}`")
         };
     match hazard.kind {
-        Kind::Dependence => {
+        HazardKind::Dependence => {
             let verb = if meeting.left_first { "writes" } else { "overwrites" };
             let message =
                 format!("iteration `{other}` reads {what} that iteration `{writer}` {verb}");
@@ -49,7 +49,7 @@ fn word(race: &Race) -> Option<Finding> {
             };
             Some(race.finding(message).help(help))
         }
-        Kind::AcrossGangs { other_loop } => {
+        HazardKind::AcrossGangs { other_loop } => {
             let verb = if hazard.other.as_ref()?.writes { "writes" } else { "reads" };
             let which = if other_loop == hazard.directive {
                 "on another pass"

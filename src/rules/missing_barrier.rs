@@ -5,7 +5,7 @@ use super::{Context, Sink, race};
 use crate::analysis::device::collisions::collision;
 use crate::analysis::device::divergence::divergence;
 use crate::analysis::device::races::{NO_BLOCK, Race, is_exchanged};
-use crate::analysis::device::sharing::Kind;
+use crate::analysis::device::sharing::HazardKind;
 use crate::analysis::device::sizes::is_capped;
 use crate::analysis::device::trace::{Access, Action, ObjectKind, Trace};
 use crate::evidence::Doubt;
@@ -42,8 +42,8 @@ pub fn check(context: &Context, sink: &mut Sink) {
     });
 }
 
-fn in_team(race: &race::Race) -> Option<Finding> {
-    let hazard = Some(race.hazard).filter(|it| it.kind == Kind::Unordered)?;
+fn in_team(race: &race::RegionHazard) -> Option<Finding> {
+    let hazard = Some(race.hazard).filter(|it| it.kind == HazardKind::Unordered)?;
     let verb = if hazard.other.as_ref()?.writes { "writes" } else { "reads" };
     let message = format!(
         "one thread {verb} `{}` while another writes it, with no barrier between",
@@ -72,7 +72,8 @@ pub(super) fn has_other_cause(trace: &Trace, race: &Race) -> bool {
     let object = trace.accesses[race.second.0].object;
     let mut accesses = (0..trace.accesses.len()).filter(|at| trace.accesses[*at].object == object);
     trace.barriers.iter().any(|barrier| {
-        divergence(trace, barrier).is_ok_and(|it| it.example.evidence.excuses().next().is_none())
+        divergence(trace, barrier)
+            .is_ok_and(|it| it.example.evidence.harmless_reasons().next().is_none())
     }) || accesses.any(|at| collision(trace, at).is_ok())
 }
 

@@ -2,7 +2,7 @@
 
 use super::thread_story as story;
 use super::{Context, Sink};
-use crate::analysis::device::fence::{Handover, Order, handovers};
+use crate::analysis::device::fence::{Fencing, Handover, handovers};
 use crate::analysis::device::trace::Trace;
 use crate::finding::{Finding, Outcome};
 use crate::ir::Language;
@@ -16,10 +16,10 @@ pub fn check(context: &Context, sink: &mut Sink) {
         for handover in handovers(&run.trace) {
             let (store, signal) = (handover.store.span, handover.signal.span);
             match handover.order {
-                Order::Fenced => sink.count(store, Outcome::Proved),
-                Order::Unseen => sink.count(store, Outcome::Undecided("a call was not followed")),
-                Order::Missing if signals.contains(&signal) => {}
-                Order::Missing => {
+                Fencing::Fenced => sink.count(store, Outcome::Proved),
+                Fencing::Unseen => sink.count(store, Outcome::Undecided("a call was not followed")),
+                Fencing::Missing if signals.contains(&signal) => {}
+                Fencing::Missing => {
                     signals.push(signal);
                     sink.report(finding(&run.trace, &handover));
                 }

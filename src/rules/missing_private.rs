@@ -1,15 +1,15 @@
 //! Parallel iterations share a scratch variable.
 
-use super::race::{self, Race};
+use super::race::{self, RegionHazard};
 use super::{Context, Sink};
-use crate::analysis::device::sharing::{Kind, Shared, Verdict};
+use crate::analysis::device::sharing::{HazardKind, Shared, SharingVerdict};
 use crate::analysis::safety::is_scratch;
 use crate::evidence::Doubt;
 use crate::finding::Finding;
 use crate::ir::{Execution, Sharing, Storage};
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    let asks = |verdict: &Verdict| match verdict.doubt {
+    let asks = |verdict: &SharingVerdict| match verdict.doubt {
         _ if !verdict.is_reused => None,
         Some(_) if !verdict.may_be_scratch => None,
         doubt => Some(race::outcome(doubt)),
@@ -17,9 +17,9 @@ pub fn check(context: &Context, sink: &mut Sink) {
     race::check(context, sink, asks, word);
 }
 
-fn word(race: &Race) -> Option<Finding> {
+fn word(race: &RegionHazard) -> Option<Finding> {
     let hazard = race.hazard;
-    let Kind::Scratch(why) = hazard.kind else { return None };
+    let HazardKind::Scratch(why) = hazard.kind else { return None };
     let (name, iterations) = (&hazard.name, race.iterations());
     let cause = match (why, hazard.outer_copy) {
         (Shared::Aggregate, Some(_)) => ", which is private only further out",
@@ -60,14 +60,14 @@ fn word(race: &Race) -> Option<Finding> {
 }
 
 /// A clause can name only a whole variable, and `private` of a pointer is not of its target.
-fn takes_private(race: &Race) -> bool {
+fn takes_private(race: &RegionHazard) -> bool {
     let hazard = race.hazard;
-    let is_target =
-        hazard.symbol.ty.is_pointer() && matches!(hazard.kind, Kind::Scratch(Shared::Aggregate));
+    let is_target = hazard.symbol.ty.is_pointer()
+        && matches!(hazard.kind, HazardKind::Scratch(Shared::Aggregate));
     hazard.takes_clause && hazard.name == hazard.symbol.name && !is_target
 }
 
-fn help(race: &Race) -> String {
+fn help(race: &RegionHazard) -> String {
     let name = &race.hazard.name;
     match race.region.execution() {
         _ if takes_private(race) => format!("add `private({name})` to this loop's directive"),

@@ -1,8 +1,8 @@
 //! Parallel iterations accumulate into a variable with no reduction.
 
-use super::race::{self, Race};
+use super::race::{self, RegionHazard};
 use super::{Context, Sink};
-use crate::analysis::device::sharing::{Kind, Verdict};
+use crate::analysis::device::sharing::{HazardKind, SharingVerdict};
 use crate::analysis::safety::is_reduction;
 use crate::evidence::Doubt;
 use crate::finding::Finding;
@@ -10,16 +10,18 @@ use crate::ir::{Language, ReductionOp, Sharing, StmtKind, Type, walk_stmts};
 use crate::source::Span;
 
 pub fn check(context: &Context, sink: &mut Sink) {
-    let asks = |verdict: &Verdict| verdict.is_updated.then(|| race::outcome(verdict.doubt));
+    let asks = |verdict: &SharingVerdict| verdict.is_updated.then(|| race::outcome(verdict.doubt));
     race::check(context, sink, asks, word);
 }
 
-fn word(race: &Race) -> Option<Finding> {
+fn word(race: &RegionHazard) -> Option<Finding> {
     let (mut finding, works_under_nvhpc) = match race.hazard.kind {
-        Kind::Accumulation { op, inferable } => (accumulation(race, op, inferable), inferable),
-        Kind::PrivateTotal { op, read } => (private_total(race, op, read), false),
-        Kind::WrongOperator { listed, used } => (wrong_operator(race, listed, used), false),
-        Kind::Flag { read } => (flag(race, read), true),
+        HazardKind::Accumulation { op, inferable } => {
+            (accumulation(race, op, inferable), inferable)
+        }
+        HazardKind::PrivateTotal { op, read } => (private_total(race, op, read), false),
+        HazardKind::WrongOperator { listed, used } => (wrong_operator(race, listed, used), false),
+        HazardKind::Flag { read } => (flag(race, read), true),
         _ => return None,
     };
     if works_under_nvhpc
@@ -33,7 +35,7 @@ fn word(race: &Race) -> Option<Finding> {
 
 /// An author who lists other reductions here, or this one on another loop, does not count on the
 /// compiler to find the rest.
-fn lists_reductions(race: &Race) -> bool {
+fn lists_reductions(race: &RegionHazard) -> bool {
     let (hazard, mut found) = (race.hazard, false);
     walk_stmts(&race.host().body, &mut |stmt| {
         let privates = match &stmt.kind {
@@ -50,14 +52,14 @@ fn lists_reductions(race: &Race) -> bool {
             .filter(|it| matches!(it.sharing, Sharing::Reduction(_)))
             .any(|it| if it.place.root() == Some(&hazard.symbol) { is_apart } else { is_here });
     });
-    found && matches!(hazard.kind, Kind::Accumulation { .. })
+    found && matches!(hazard.kind, HazardKind::Accumulation { .. })
 }
 
-fn clause(race: &Race, op: ReductionOp) -> String {
+fn clause(race: &RegionHazard, op: ReductionOp) -> String {
     format!("reduction({}:{})", op.spell(race.context.procedure.language), race.hazard.name)
 }
 
-fn accumulation(race: &Race, op: ReductionOp, inferable: bool) -> Finding {
+fn accumulation(race: &RegionHazard, op: ReductionOp, inferable: bool) -> Finding {
     let (hazard, iterations) = (race.hazard, race.iterations());
     let name = &hazard.name;
     let portability = if inferable { "; NVHPC infers one, and GCC does not" } else { "" };
@@ -84,7 +86,7 @@ fn accumulation(race: &Race, op: ReductionOp, inferable: bool) -> Finding {
     race.add_clause(finding, Sharing::Reduction(op), is_proved)
 }
 
-fn wrong_operator(race: &Race, listed: ReductionOp, used: ReductionOp) -> Finding {
+fn wrong_operator(race: &RegionHazard, listed: ReductionOp, used: ReductionOp) -> Finding {
     let (name, language) = (&race.hazard.name, race.host().language);
     let message = format!(
         "the loop updates `{name}` with `{}`, but its copies are combined with `{}`",
@@ -97,7 +99,7 @@ fn wrong_operator(race: &Race, listed: ReductionOp, used: ReductionOp) -> Findin
     race.with_wrong_result(finding).help(format!("write `{}`", clause(race, used)))
 }
 
-fn private_total(race: &Race, op: ReductionOp, read: Span) -> Finding {
+fn private_total(race: &RegionHazard, op: ReductionOp, read: Span) -> Finding {
     let name = &race.hazard.name;
     let message = format!(
         "each iteration accumulates into its `private` copy of `{name}`, which is then lost"
@@ -107,7 +109,7 @@ fn private_total(race: &Race, op: ReductionOp, read: Span) -> Finding {
         .help(format!("take it out of `private`, and add `{}`", clause(race, op)))
 }
 
-fn flag(race: &Race, read: Span) -> Finding {
+fn flag(race: &RegionHazard, read: Span) -> Finding {
     let name = &race.hazard.name;
     let is_logical = matches!(race.hazard.symbol.ty, Type::Bool { .. })
         || race.context.procedure.language == Language::C;

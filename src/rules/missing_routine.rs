@@ -2,7 +2,7 @@
 
 use super::advice::Advice;
 use super::{Context, Sink};
-use crate::analysis::device_calls::{self, Need, Status};
+use crate::analysis::device_calls::{self, CalleeStatus, Need};
 use crate::evidence::Doubt;
 use crate::finding::{Finding, Outcome};
 use crate::ir::Language;
@@ -16,7 +16,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
             context.procedure.language,
             Advice(context.program.notation(context.procedure)),
         ) {
-            _ if globals_are_shared && matches!(need.status, Status::Undeclared { .. }) => {
+            _ if globals_are_shared && matches!(need.status, CalleeStatus::Undeclared { .. }) => {
                 sink.count(need.span, Outcome::Proved)
             }
             Ok(finding) => sink.report(finding.related(need.from, "device code starts here")),
@@ -27,9 +27,9 @@ pub fn check(context: &Context, sink: &mut Sink) {
 
 fn word(need: &Need, language: Language, advice: Advice) -> Result<Finding, Outcome> {
     let (name, message, defined, help) = match &need.status {
-        Status::Met => return Err(Outcome::Proved),
-        Status::NoDefinition => return Err(Outcome::Undecided("definition not found")),
-        Status::HostOnly { callee, cuda } => (
+        CalleeStatus::Met => return Err(Outcome::Proved),
+        CalleeStatus::NoDefinition => return Err(Outcome::Undecided("definition not found")),
+        CalleeStatus::HostOnly { callee, cuda } => (
             &callee.name,
             format!("device code calls `{}`, which is compiled for the host only", callee.name),
             (callee.name_span, "defined with no device version"),
@@ -45,13 +45,13 @@ fn word(need: &Need, language: Language, advice: Advice) -> Result<Finding, Outc
                 Language::C => "put `#pragma acc routine seq` before its prototype in a header",
             },
         ),
-        Status::Unannounced { callee } => (
+        CalleeStatus::Unannounced { callee } => (
             &callee.name,
             format!("device code calls `{}`, but cannot see its `routine` directive", callee.name),
             (callee.name_span, "defined as a device routine"),
             "name it in an `acc routine` of the same level where the caller sees it",
         ),
-        Status::Undeclared { global, routine } => {
+        CalleeStatus::Undeclared { global, routine } => {
             let (name, user) = (&global.name, &routine.name);
             (
                 name,

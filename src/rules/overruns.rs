@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::guard_repair::{self, Mend};
+use super::guard_repair::{self, GuardRepair};
 use super::thread_story::{self as story, geometry, sizes, spelt, thread_in_grid, with_launch};
 use super::{Context, Sink};
 use crate::analysis::device::Run;
 use crate::analysis::device::beliefs::{Contradiction, Flaw};
-use crate::analysis::device::bounds::{Bounds, Overrun};
+use crate::analysis::device::bounds::{Overrun, RangeVerdict};
 use crate::analysis::device::strays::Stray;
 use crate::analysis::device::trace::{Access, ObjectKind, Trace, is_block, is_grid_index, uses};
 use crate::analysis::site::Known;
@@ -23,18 +23,20 @@ pub enum Blame {
     Subscript,
 }
 
-fn blame(trace: &Trace, access: &Access, bounds: &Bounds) -> Blame {
+fn blame(trace: &Trace, access: &Access, bounds: &RangeVerdict) -> Blame {
     let kind = trace.object(access).kind;
     let by_thread = match bounds {
-        Bounds::Outside(overrun) => overrun.by_thread,
-        Bounds::Astray(stray) if !matches!(**stray, Stray::Overflows { .. }) => {
+        RangeVerdict::Outside(overrun) => overrun.by_thread,
+        RangeVerdict::Astray(stray) if !matches!(**stray, Stray::Overflows { .. }) => {
             return Blame::Subscript;
         }
         // Where data choose the start and a thread adds only its place in the block, the data decide.
-        Bounds::Undecided(_) if trace.has_data(&access.offset) => uses(&access.offset, is_block),
+        RangeVerdict::Undecided(_) if trace.has_data(&access.offset) => {
+            uses(&access.offset, is_block)
+        }
         _ => uses(&access.offset, is_grid_index),
     };
-    let below = matches!(bounds, Bounds::Outside(overrun) if overrun.is_below());
+    let below = matches!(bounds, RangeVerdict::Outside(overrun) if overrun.is_below());
     match kind {
         ObjectKind::DynamicShared if !below => Blame::SharedSize,
         ObjectKind::Shared if by_thread && !below => Blame::SharedSize,
@@ -57,8 +59,10 @@ pub fn check(context: &Context, sink: &mut Sink, rule: Blame) {
                 _ => {}
             }
             // What an entry that sees less blames on one rule, this one may decide under another.
-            if matches!(bounds, Bounds::Inside | Bounds::InsideGrid | Bounds::Outside(_))
-                || trace.object(access).is_interior
+            if matches!(
+                bounds,
+                RangeVerdict::Inside | RangeVerdict::InsideGrid | RangeVerdict::Outside(_)
+            ) || trace.object(access).is_interior
             {
                 sink.count(access.span, Outcome::Settled);
             }
@@ -69,39 +73,43 @@ pub fn check(context: &Context, sink: &mut Sink, rule: Blame) {
     });
 }
 
-fn outcome(trace: &Trace, access: &Access, bounds: &Bounds) -> Outcome {
+fn outcome(trace: &Trace, access: &Access, bounds: &RangeVerdict) -> Outcome {
     match bounds {
-        Bounds::Outside(_) | Bounds::PastImplied(_) | Bounds::Astray(_) => Outcome::Flagged,
-        Bounds::Inside if trace.object(access).evidence == Evidence::PROVEN => Outcome::Proved,
-        Bounds::Inside => Outcome::Undecided("a call may have changed its size"),
-        Bounds::InsideGrid | Bounds::InsideImplied => {
+        RangeVerdict::Outside(_) | RangeVerdict::PastImplied(_) | RangeVerdict::Astray(_) => {
+            Outcome::Flagged
+        }
+        RangeVerdict::Inside if trace.object(access).evidence == Evidence::PROVEN => {
+            Outcome::Proved
+        }
+        RangeVerdict::Inside => Outcome::Undecided("a call may have changed its size"),
+        RangeVerdict::InsideGrid | RangeVerdict::InsideImplied => {
             Outcome::Undecided("its extent is only implied")
         }
-        Bounds::Undecided(cause) => Outcome::Undecided(cause),
+        RangeVerdict::Undecided(cause) => Outcome::Undecided(cause),
     }
 }
 
 fn finding(
     context: &Context,
     run: &Run,
-    faulty: &[(&Access, &Bounds)],
+    faulty: &[(&Access, &RangeVerdict)],
     rule: Blame,
 ) -> Option<Finding> {
     let trace = &run.trace;
     let &(access, bounds) =
-        faulty.iter().find(|it| !matches!(it.1, Bounds::PastImplied(_))).or(faulty.first())?;
+        faulty.iter().find(|it| !matches!(it.1, RangeVerdict::PastImplied(_))).or(faulty.first())?;
     let object = trace.object(access);
-    if let Bounds::Astray(stray) = bounds {
+    if let RangeVerdict::Astray(stray) = bounds {
         return Some(super::strays::finding(trace, access, stray));
     }
     // Each repair is tried out on a new trace, which a finding that waits for a second look is not worth.
     let is_final = !trace.evidence().is_unexamined();
     let mend = is_final.then(|| guard_repair::find(context, run, faulty)).flatten();
     let (mut finding, values, elements) = match bounds {
-        Bounds::Outside(overrun) => {
+        RangeVerdict::Outside(overrun) => {
             (outside(trace, access, overrun, rule), &overrun.example.values, None)
         }
-        Bounds::PastImplied(implied) => {
+        RangeVerdict::PastImplied(implied) => {
             let is_slip = mend.as_ref().is_some_and(|mend| mend.is_slip);
             if matches!(implied.flaw, Flaw::OffByOne { is_stated: false }) && !is_slip && is_final {
                 return None;
@@ -129,7 +137,7 @@ fn finding(
         finding =
             finding.related(other.span, format!("`{}` is overrun too", trace.object(other).name));
     }
-    if let Some(Mend { repair, offer, help, .. }) = mend {
+    if let Some(GuardRepair { repair, offer, help, .. }) = mend {
         finding = finding.repair(repair, offer).help(help);
     }
     if let Some(lower) = lost_lower_bound(trace, access) {

@@ -2,14 +2,16 @@
 
 use super::advice::Advice;
 use super::{Context, Sink};
-use crate::analysis::device::sharing::{Hazard, Kind, RegionSharing, Touch, Verdict};
+use crate::analysis::device::sharing::{
+    Hazard, HazardAccess, HazardKind, RegionSharing, SharingVerdict,
+};
 use crate::analysis::device::uses::Via;
 use crate::analysis::safety::{self, Atomicity};
-use crate::finding::{Fault, Finding, Offer, Outcome, Premise, Repair, Sight, Uses, Witness};
+use crate::finding::{EntryScope, Fault, Finding, Offer, Outcome, Premise, Repair, Uses, Witness};
 use crate::ir::{Execution, Notation, Procedure, Sharing};
 
 /// A hazard with the region that it is in.
-pub struct Race<'a> {
+pub struct RegionHazard<'a> {
     pub context: &'a Context<'a>,
     pub region: &'a RegionSharing,
     pub hazard: &'a Hazard,
@@ -19,16 +21,18 @@ pub struct Race<'a> {
 pub fn check(
     context: &Context,
     sink: &mut Sink,
-    asks: fn(&Verdict) -> Option<Outcome>,
-    word: fn(&Race) -> Option<Finding>,
+    asks: fn(&SharingVerdict) -> Option<Outcome>,
+    word: fn(&RegionHazard) -> Option<Finding>,
 ) {
     for region in context.sharing() {
         let is_own = region.trace.procedure.id == context.procedure.id;
         // A caller's values are a sample, so they can show a race but cannot rule one out.
-        sink.sight = if is_own { context.sight() } else { Sight::Procedure };
+        sink.scope = if is_own { context.scope() } else { EntryScope::Procedure };
         for verdict in &region.verdicts {
             for hazard in verdict.hazards.iter().filter(|it| is_own || rests_on_values(it)) {
-                let Some(mut finding) = word(&Race { context, region, hazard }) else { continue };
+                let Some(mut finding) = word(&RegionHazard { context, region, hazard }) else {
+                    continue;
+                };
                 if !is_own {
                     finding = region
                         .trace
@@ -53,11 +57,11 @@ pub fn check(
             }
         }
     }
-    sink.sight = context.sight();
+    sink.scope = context.scope();
 }
 
 fn rests_on_values(hazard: &Hazard) -> bool {
-    use Kind::{Dependence, Overwrite, Scatter, Update};
+    use HazardKind::{Dependence, Overwrite, Scatter, Update};
     !hazard.symbol.ty.is_number()
         && matches!(hazard.kind, Dependence | Overwrite | Scatter(_) | Update)
 }
@@ -66,7 +70,7 @@ pub fn outcome(doubt: Option<&'static str>) -> Outcome {
     doubt.map_or(Outcome::Proved, Outcome::Undecided)
 }
 
-impl Race<'_> {
+impl RegionHazard<'_> {
     /// The procedure that holds the region.
     pub fn host(&self) -> &std::sync::Arc<Procedure> {
         &self.region.trace.procedure
@@ -92,7 +96,7 @@ impl Race<'_> {
         finding.witness(self.witness())
     }
 
-    fn describe(&self, touch: &Touch) -> String {
+    fn describe(&self, touch: &HazardAccess) -> String {
         let verb = if touch.writes { "written" } else { "read" };
         match &touch.call {
             None if touch.is_locked => format!(

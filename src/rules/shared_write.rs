@@ -1,8 +1,8 @@
 //! Several iterations or threads write one location without an atomic.
 
-use super::race::{self, Race};
+use super::race::{self, RegionHazard};
 use super::{Context, Sink};
-use crate::analysis::device::sharing::{Kind, Scatter};
+use crate::analysis::device::sharing::{HazardKind, Scatter};
 use crate::analysis::diagnostic::is_only_reported;
 use crate::evidence::Doubt;
 use crate::finding::Finding;
@@ -13,7 +13,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
     super::shared_write_kernels::check(context, sink);
 }
 
-fn word(race: &Race) -> Option<Finding> {
+fn word(race: &RegionHazard) -> Option<Finding> {
     let (name, iterations) = (&race.hazard.name, race.iterations());
     let is_cuda = race.region.execution() == Some(Execution::Grid);
     let (advice, capture) = (
@@ -22,8 +22,10 @@ fn word(race: &Race) -> Option<Finding> {
     );
     let unguarded = format!("update the same element of `{name}` with no atomic");
     let (message, help) = match race.hazard.kind {
-        Kind::Update => return Some(atomic(race, format!("{iterations} {unguarded}"), is_cuda)),
-        Kind::Scatter(why) => {
+        HazardKind::Update => {
+            return Some(atomic(race, format!("{iterations} {unguarded}"), is_cuda));
+        }
+        HazardKind::Scatter(why) => {
             let message = format!("iterations may {unguarded}: {}", reason(why));
             let sibling = if let Scatter::AtomicSibling(span) = why { Some(span) } else { None };
             return Some(
@@ -31,18 +33,18 @@ fn word(race: &Race) -> Option<Finding> {
                     .related(sibling, "this update expects them to repeat"),
             );
         }
-        Kind::Counter => (
+        HazardKind::Counter => (
             format!("{iterations} step the counter `{name}` at once, and may get the same value"),
             match is_cuda {
                 true => "take the value that `atomicadd` returns",
                 false => &capture,
             },
         ),
-        Kind::Overwrite => (
+        HazardKind::Overwrite => (
             format!("{iterations} store different values in one place in `{name}`"),
             "give each iteration its own element, use a reduction, or let one iteration store",
         ),
-        Kind::EveryGang => (
+        HazardKind::EveryGang => (
             format!(
                 "every {} makes this update of `{name}`, since it is outside the {} loops",
                 advice.gang(),
@@ -56,7 +58,7 @@ fn word(race: &Race) -> Option<Finding> {
         _ => return None,
     };
     let (finding, hazard) = (race.finding(message).help(help), race.hazard);
-    if matches!(hazard.kind, Kind::Overwrite)
+    if matches!(hazard.kind, HazardKind::Overwrite)
         && is_only_reported(race.context.program, race.host(), &hazard.symbol, hazard.write.span)
     {
         return Some(
@@ -66,7 +68,7 @@ fn word(race: &Race) -> Option<Finding> {
     Some(finding)
 }
 
-fn atomic(race: &Race, message: String, is_cuda: bool) -> Finding {
+fn atomic(race: &RegionHazard, message: String, is_cuda: bool) -> Finding {
     let help = match is_cuda {
         true => "update it with an atomic function such as `atomicadd`".into(),
         false => format!(

@@ -2,9 +2,9 @@
 
 use super::advice::Advice;
 use super::defects::{finding, in_clause, named, report};
-use super::race::{self, Race};
+use super::race::{self, RegionHazard};
 use super::{Context, Sink};
-use crate::analysis::device::sharing::Kind;
+use crate::analysis::device::sharing::HazardKind;
 use crate::analysis::host::{Defect, DefectKind, Question, Staleness};
 use crate::analysis::misdirected::{Misdirected, uploads_before_host_reads};
 use crate::evidence::Doubt;
@@ -22,8 +22,10 @@ pub fn check(context: &Context, sink: &mut Sink) {
     }
 }
 
-fn lost(race: &Race) -> Option<Finding> {
-    let (Kind::Lost { read }, name) = (race.hazard.kind, &race.hazard.name) else { return None };
+fn lost(race: &RegionHazard) -> Option<Finding> {
+    let (HazardKind::Lost { read }, name) = (race.hazard.kind, &race.hazard.name) else {
+        return None;
+    };
     let message = format!(
         "the region sets its own copy of the scalar `{name}`, so the host keeps the old value"
     );

@@ -5,7 +5,7 @@ use crate::analysis::device::Run;
 use crate::analysis::device::example::Example;
 use crate::analysis::device::trace::{Access, Trace, block_id, is_grid_index, thread_id};
 use crate::evidence::Doubt;
-use crate::finding::{Fault, Finding, Sight, Witness};
+use crate::finding::{EntryScope, Fault, Finding, Witness};
 use crate::index::UnitId;
 use crate::ir::Language;
 use crate::ir::{Side, StmtKind, walk_stmts};
@@ -18,15 +18,15 @@ pub fn for_each_run<'c>(
     mut check: impl FnMut(&'c Run, &mut Sink),
 ) {
     for run in context.threads() {
-        sink.sight = match run.trace.site {
-            None => Sight::Kernel,
-            Some(_) if !context.program.is_private(context.procedure.id) => context.sight(),
-            Some(_) if context.procedure.parent.is_some() => Sight::Lambda,
-            Some(_) => Sight::Helper,
+        sink.scope = match run.trace.site {
+            None => EntryScope::Kernel,
+            Some(_) if !context.program.is_private(context.procedure.id) => context.scope(),
+            Some(_) if context.procedure.parent.is_some() => EntryScope::Lambda,
+            Some(_) => EntryScope::Helper,
         };
         let known = sink.findings.len();
         check(run, sink);
-        if sink.sight == Sight::Kernel
+        if sink.scope == EntryScope::Kernel
             && sink.findings.len() > known
             && is_launched_overload(context)
         {
@@ -37,7 +37,7 @@ pub fn for_each_run<'c>(
             }
         }
     }
-    sink.sight = context.sight();
+    sink.scope = context.scope();
 }
 
 /// Each overload is written for the launches that pick it, and the unit has some that were not matched to this one.

@@ -2,7 +2,7 @@
 
 use super::advice::Advice;
 use super::{Context, Sink};
-use crate::analysis::story::{Deed, Step, trip_of_unmapped};
+use crate::analysis::story::{Step, StepKind, trip_of_unmapped};
 use crate::evidence::Doubt;
 use crate::finding::Finding;
 use crate::ir::{
@@ -118,13 +118,13 @@ fn borrowed_pointers(context: &Context) -> Vec<SymbolRef> {
 }
 
 fn wasted(context: &Context, nest: &Stmt, array: &SymbolRef, trip: &[Step]) -> Option<Finding> {
-    let is_for_device = |it: &Step| match it.deed {
-        Deed::Enter { .. } | Deed::Exit { .. } => it.is_of_construct,
-        Deed::Read | Deed::Write | Deed::Require => it.on_device,
-        _ => it.deed == Deed::Wait,
+    let is_for_device = |it: &Step| match it.kind {
+        StepKind::Enter { .. } | StepKind::Exit { .. } => it.is_of_construct,
+        StepKind::Read | StepKind::Write | StepKind::Require => it.on_device,
+        _ => it.kind == StepKind::Wait,
     };
     let moves = |it: &&Step| {
-        matches!(it.deed, Deed::Enter { copies: true } | Deed::Exit { copies: true })
+        matches!(it.kind, StepKind::Enter { copies: true } | StepKind::Exit { copies: true })
             && !it.is_idle
             && !it.is_conditional
     };
@@ -136,7 +136,7 @@ fn wasted(context: &Context, nest: &Stmt, array: &SymbolRef, trip: &[Step]) -> O
     } else {
         name.into()
     };
-    let clause = if trip.iter().any(|it| it.deed == Deed::Write) {
+    let clause = if trip.iter().any(|it| it.kind == StepKind::Write) {
         advice.copy(&item)
     } else {
         advice.copy_in(&item)

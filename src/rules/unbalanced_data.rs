@@ -3,7 +3,7 @@
 use super::advice::Advice;
 use super::defects::{finding, in_clause, report};
 use super::{Context, Sink};
-use crate::analysis::host::{Defect, DefectKind, Ending, Question};
+use crate::analysis::host::{Defect, DefectKind, LifetimeEnding, Question};
 use crate::finding::Finding;
 
 pub fn check(context: &Context, sink: &mut Sink) {
@@ -16,15 +16,15 @@ fn word(defect: &Defect) -> Option<Finding> {
     let advice = Advice(defect.notation);
     let remove = format!("add {}", advice.remove(&item));
     let (message, help) = match ending {
-        Ending::Freed => (
+        LifetimeEnding::Freed => (
             format!("`{name}` is freed while it is still on the device"),
             format!("{remove} before this"),
         ),
-        Ending::OutOfScope => (
+        LifetimeEnding::OutOfScope => (
             format!("`{name}` is put on the device and goes out of scope while it is still there"),
             format!("{remove} before the procedure returns"),
         ),
-        Ending::EnteredAgain => (
+        LifetimeEnding::EnteredAgain => (
             format!(
                 "`{name}` is entered again and again but never removed, and only the first entry copies it"
             ),
@@ -34,7 +34,10 @@ fn word(defect: &Defect) -> Option<Finding> {
             ),
         ),
     };
-    let cause =
-        if ending == Ending::OutOfScope { "it is declared here" } else { "it is put there here" };
+    let cause = if ending == LifetimeEnding::OutOfScope {
+        "it is declared here"
+    } else {
+        "it is put there here"
+    };
     Some(finding(defect, message).help(help).related(defect.cause, cause))
 }

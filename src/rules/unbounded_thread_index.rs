@@ -3,7 +3,7 @@
 use super::overruns::{self, Blame};
 use super::{Context, Sink, thread_story as story};
 use crate::analysis::device::Run;
-use crate::analysis::device::bounds::Bounds;
+use crate::analysis::device::bounds::RangeVerdict;
 use crate::analysis::device::grid::zero_based_formula;
 use crate::evidence::Doubt;
 use crate::finding::{Fault, Finding, Offer};
@@ -13,7 +13,7 @@ pub fn check(context: &Context, sink: &mut Sink) {
     overruns::check(context, sink, Blame::ThreadIndex);
     for run in context.threads() {
         if let Some(finding) = skipped_block(run) {
-            // No launch can excuse the formula, but one that overruns tells the fuller story.
+            // No launch can make the formula right, but one that overruns tells the fuller story.
             sink.report(finding);
         }
     }
@@ -23,7 +23,11 @@ pub fn check(context: &Context, sink: &mut Sink) {
 fn skipped_block(run: &Run) -> Option<Finding> {
     let trace = &run.trace;
     let (position, access) = zero_based_formula(trace)?;
-    if run.bounds().iter().any(|b| matches!(b, Bounds::Outside(_) | Bounds::PastImplied(_))) {
+    if run
+        .bounds()
+        .iter()
+        .any(|b| matches!(b, RangeVerdict::Outside(_) | RangeVerdict::PastImplied(_)))
+    {
         return None;
     }
     let object = trace.object(access);

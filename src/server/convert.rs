@@ -9,7 +9,7 @@ use crate::finding::{Finding, Related, Safety, Severity};
 use crate::fix::Fix;
 use crate::source::{self, FileId, Project, Span, paths};
 
-pub struct Item {
+pub struct Published {
     /// The line that the diagnostic marks, counted from 0.
     pub line: u32,
     pub diagnostic: Value,
@@ -50,7 +50,7 @@ pub struct Converter<'a> {
 
 impl Converter<'_> {
     /// A finding whose primary place is in another file is shown at its first place in this one.
-    pub fn item(&self, finding: &Finding, fix: Option<&Fix>) -> Option<Item> {
+    pub fn item(&self, finding: &Finding, fix: Option<&Fix>) -> Option<Published> {
         let here = finding.places().find(|place| place.file == self.document)?;
         let primary = Related { span: finding.span, message: "the fault is here".into() };
         let others = [&primary].into_iter().chain(&finding.related).filter(|r| r.span != here);
@@ -74,7 +74,7 @@ impl Converter<'_> {
             "relatedInformation": related.collect::<Vec<_>>(),
         });
         let action = fix.map(|fix| self.action(fix, &diagnostic));
-        Some(Item { line: range.start.line, diagnostic, action })
+        Some(Published { line: range.start.line, diagnostic, action })
     }
 
     fn action(&self, fix: &Fix, diagnostic: &Value) -> Value {

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use lsp_types::Range;
 use serde_json::{Value, json};
 
-use super::convert::{self, Converter, Item};
+use super::convert::{self, Converter, Published};
 use crate::finding::baseline::Baseline;
 use crate::index::Cache;
 use crate::pipeline::{self, Plan, why};
 use crate::report::why::Page;
-use crate::source::{self, FileId, Options, Project, Request, Tree};
+use crate::source::{self, FileId, LoadRequest, Options, Project, Tree};
 
 /// The root of a project, or `None` for the documents that are in none.
 type Root = Option<PathBuf>;
@@ -41,7 +41,7 @@ struct Document {
     unreadable: Option<String>,
     /// What went wrong in its last check. The user has been told.
     trouble: Option<String>,
-    items: Vec<Item>,
+    items: Vec<Published>,
 }
 
 impl Workspace {
@@ -107,7 +107,7 @@ impl Workspace {
     /// The fixes of the findings on these lines.
     pub fn actions(&self, uri: &str, range: Range) -> Vec<&Value> {
         let document = convert::path_of(uri).and_then(|path| self.documents.get(&path));
-        let meets = |item: &&Item| (range.start.line..=range.end.line).contains(&item.line);
+        let meets = |item: &&Published| (range.start.line..=range.end.line).contains(&item.line);
         let items = document.into_iter().flat_map(|document| &document.items);
         items.filter(meets).filter_map(|item| item.action.as_ref()).collect()
     }
@@ -137,7 +137,7 @@ impl Workspace {
         root
     }
 
-    fn check(&mut self, path: &Path) -> Result<Vec<Item>, String> {
+    fn check(&mut self, path: &Path) -> Result<Vec<Published>, String> {
         let root = self.loaded_root(path);
         let Loaded { project, baseline, cache } = self.projects[&root].as_ref()?;
         let Some(file) = project.find(path).filter(|file| project.reports(*file)) else {
@@ -163,7 +163,7 @@ impl Workspace {
         let paths = self.documents.keys().filter(|path| self.root_of(path) == *root);
         let (flags, cwd, rules) = (&Options::default(), Path::new(""), &pipeline::rule_names());
         let (paths, tree) = (&Vec::from_iter(paths.cloned()), &self.tree);
-        let projects = Project::load_all(&Request {
+        let projects = Project::load_all(&LoadRequest {
             paths,
             watched: None,
             tree,

@@ -11,7 +11,7 @@ const MOST_WAYS: usize = 4;
 
 /// What is known of an input before any fact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum InputRole {
     /// Not negative.
     Size,
     Any,
@@ -20,7 +20,7 @@ pub enum Role {
 }
 
 pub struct Prover<'a> {
-    role: &'a dyn Fn(&Input) -> Role,
+    role: &'a dyn Fn(&Input) -> InputRole,
     /// Values that are not negative.
     facts: Vec<Sym>,
     /// Sizes that are whole multiples, each with its factor.
@@ -29,7 +29,7 @@ pub struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(role: &'a dyn Fn(&Input) -> Role) -> Self {
+    pub fn new(role: &'a dyn Fn(&Input) -> InputRole) -> Self {
         Self { role, facts: Vec::new(), multiples: Vec::new(), steps: 0 }
     }
 
@@ -63,7 +63,7 @@ impl<'a> Prover<'a> {
             _ => return,
         };
         if let Some(Atom::Input(input)) = size.as_atom()
-            && (self.role)(input) == Role::Size
+            && (self.role)(input) == InputRole::Size
             && self.is_plain(&factor)
             && !factor.mentions(&|other| other == input)
             && self.multiples.iter().all(|(id, _)| *id != input.id)
@@ -139,7 +139,7 @@ impl<'a> Prover<'a> {
     fn is_positive(&self, atom: &Atom) -> bool {
         let plain = |value: &Sym| self.is_plain(value);
         match atom {
-            Atom::Input(input) => (self.role)(input) != Role::Any,
+            Atom::Input(input) => (self.role)(input) != InputRole::Any,
             Atom::Opaque(_) => false,
             Atom::Apply(apply) => match (apply.op, apply.operands.as_slice()) {
                 (Op::NotNegative | Op::IsZero | Op::And | Op::Or, _) => true,
@@ -170,14 +170,14 @@ impl<'a> Prover<'a> {
     }
 
     /// Inner things are bounded by outer ones, so they go first.
-    fn rank(&self, atom: &Atom) -> Role {
-        let is_index = |input: &Input| matches!((self.role)(input), Role::Index(_));
+    fn rank(&self, atom: &Atom) -> InputRole {
+        let is_index = |input: &Input| matches!((self.role)(input), InputRole::Index(_));
         match atom {
             Atom::Input(input) => (self.role)(input),
             Atom::Apply(apply) if !apply.operands.iter().any(|it| it.mentions(&is_index)) => {
-                Role::Any
+                InputRole::Any
             }
-            _ => Role::Index(usize::MAX),
+            _ => InputRole::Index(usize::MAX),
         }
     }
 

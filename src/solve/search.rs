@@ -14,7 +14,7 @@ const MOST_KEPT: usize = 20_000;
 const RANGES: [Interval; 2] = [Interval(0, 1 << 20), Interval(i32::MIN as i64, i32::MAX as i64)];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum Solution {
     Found(Valuation),
     Never,
     TooHard,
@@ -22,12 +22,12 @@ pub enum Answer {
 
 /// Values within `ranges` for which every condition is non-zero. Low values are preferred, but
 /// for the inputs that are taken `from_top`.
-pub fn search(conditions: &[Sym], ranges: Ranges, from_top: impl Fn(u64) -> bool) -> Answer {
+pub fn search(conditions: &[Sym], ranges: Ranges, from_top: impl Fn(u64) -> bool) -> Solution {
     let mut boxes = vec![ranges];
     let mut exhaustive = true;
     for _ in 0..MOST_BOXES {
         let Some(mut ranges) = boxes.pop() else {
-            return if exhaustive { Answer::Never } else { Answer::TooHard };
+            return if exhaustive { Solution::Never } else { Solution::TooHard };
         };
         if !(0..2).all(|_| conditions.iter().all(|condition| narrow(condition, &mut ranges))) {
             continue;
@@ -37,7 +37,7 @@ pub fn search(conditions: &[Sym], ranges: Ranges, from_top: impl Fn(u64) -> bool
         let point = ranges.iter().map(corner).collect();
         let finite = ranges.values().all(|range| range.is_finite());
         if finite && conditions.iter().all(|c| c.evaluate(&point).is_some_and(|value| value != 0)) {
-            return Answer::Found(point);
+            return Solution::Found(point);
         }
         let Some((id, range)) = widest(conditions, &ranges).filter(|_| finite) else {
             exhaustive = false;
@@ -51,7 +51,7 @@ pub fn search(conditions: &[Sym], ranges: Ranges, from_top: impl Fn(u64) -> bool
             boxes.push(part);
         }
     }
-    Answer::TooHard
+    Solution::TooHard
 }
 
 /// The input whose range leaves most room in the conditions that are still open.
@@ -140,11 +140,11 @@ pub fn inputs(facts: &[Sym]) -> Vec<Input> {
 
 /// The answers to the sets of conditions that were asked about.
 #[derive(Default)]
-pub struct Solutions(RefCell<FxHashMap<Vec<Sym>, Answer>>);
+pub struct Solutions(RefCell<FxHashMap<Vec<Sym>, Solution>>);
 
 impl Solutions {
     /// Facts that share no input are solved apart, since most tests are of unrelated switches.
-    pub fn solve(&self, facts: &[Sym]) -> Answer {
+    pub fn solve(&self, facts: &[Sym]) -> Solution {
         let (mut values, mut is_hard) = (Valuation::new(), false);
         for group in related(facts) {
             let mut solutions = self.0.borrow_mut();
@@ -160,16 +160,16 @@ impl Solutions {
                     )
                 };
                 Some(within(RANGES[0]))
-                    .filter(|it| matches!(it, Answer::Found(_)))
+                    .filter(|it| matches!(it, Solution::Found(_)))
                     .unwrap_or_else(|| within(RANGES[1]))
             });
             match answer {
-                Answer::Found(found) => values.extend(&*found),
-                Answer::Never => return Answer::Never,
-                Answer::TooHard => is_hard = true,
+                Solution::Found(found) => values.extend(&*found),
+                Solution::Never => return Solution::Never,
+                Solution::TooHard => is_hard = true,
             }
         }
-        if is_hard { Answer::TooHard } else { Answer::Found(values) }
+        if is_hard { Solution::TooHard } else { Solution::Found(values) }
     }
 }
 

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use super::interval::{Interval, Ranges};
-use super::prove::{Prover, Role};
-use super::search::{Answer, search};
+use super::prove::{InputRole, Prover};
+use super::search::{Solution, search};
 use super::{Input, Op, Origin, Sym, Valuation, integer};
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::Type;
@@ -13,74 +13,84 @@ const UNSIGNED: Type = Type::Int { bytes: 4, signed: false };
 /// A size, two indices and a value that may be negative.
 const RANGES: [Interval; 4] = [Interval(0, 7), Interval(0, 5), Interval(0, 4), Interval(-3, 3)];
 
-enum Tree {
+enum RandomFormula {
     Number(i64),
     Input(usize),
-    Signed(BinaryOp, Box<[Tree; 2]>),
-    Unsigned(BinaryOp, Box<[Tree; 2]>),
-    Extreme(Op, Box<[Tree; 2]>),
+    Signed(BinaryOp, Box<[RandomFormula; 2]>),
+    Unsigned(BinaryOp, Box<[RandomFormula; 2]>),
+    Extreme(Op, Box<[RandomFormula; 2]>),
 }
 
-impl Tree {
-    fn value(random: &mut Rng, depth: usize) -> Tree {
+impl RandomFormula {
+    fn value(random: &mut Rng, depth: usize) -> RandomFormula {
         if depth == 0 {
-            return Tree::Input(random.usize(..RANGES.len()));
+            return RandomFormula::Input(random.usize(..RANGES.len()));
         }
-        let left = Tree::value(random, depth - 1);
-        let (number, less) = (Tree::Number(random.i64(1..5)), random.usize(..depth));
-        let other = if random.bool() { Tree::value(random, less) } else { Tree::Number(3) };
+        let left = RandomFormula::value(random, depth - 1);
+        let (number, less) = (RandomFormula::Number(random.i64(1..5)), random.usize(..depth));
+        let other = if random.bool() {
+            RandomFormula::value(random, less)
+        } else {
+            RandomFormula::Number(3)
+        };
         let mut pick = |ops: &[BinaryOp]| ops[random.usize(..ops.len())];
         match (pick(&[Add, Add, Sub, Mul, Div, Shl, BitAnd, Rem, Lt, Gt]), left) {
-            (Shl, left) => Tree::Signed(pick(&[Shl, Shr]), [left, number].into()),
-            (BitAnd, left) => Tree::Signed(pick(&[BitAnd, BitOr, BitXor]), [left, other].into()),
-            (Div, left) => Tree::Signed(pick(&[Div, Rem]), [left, other].into()),
-            (Rem, left) => Tree::Unsigned(Rem, [left, number].into()),
-            (Lt, left) => Tree::Extreme(Op::Min, [left, other].into()),
-            (Gt, left) => Tree::Extreme(Op::Max, [left, other].into()),
-            (op, left) => Tree::Signed(op, [left, other].into()),
+            (Shl, left) => RandomFormula::Signed(pick(&[Shl, Shr]), [left, number].into()),
+            (BitAnd, left) => {
+                RandomFormula::Signed(pick(&[BitAnd, BitOr, BitXor]), [left, other].into())
+            }
+            (Div, left) => RandomFormula::Signed(pick(&[Div, Rem]), [left, other].into()),
+            (Rem, left) => RandomFormula::Unsigned(Rem, [left, number].into()),
+            (Lt, left) => RandomFormula::Extreme(Op::Min, [left, other].into()),
+            (Gt, left) => RandomFormula::Extreme(Op::Max, [left, other].into()),
+            (op, left) => RandomFormula::Signed(op, [left, other].into()),
         }
     }
 
-    fn condition(random: &mut Rng) -> Tree {
+    fn condition(random: &mut Rng) -> RandomFormula {
         let op = [Lt, Lt, Le, Gt, Ge, Eq, Ne][random.usize(..7)];
-        let mut sides = [random.usize(..3), random.usize(..2)].map(|it| Tree::value(random, it));
+        let mut sides =
+            [random.usize(..3), random.usize(..2)].map(|it| RandomFormula::value(random, it));
         match random.u8(..8) {
-            0 => Tree::Unsigned(op, sides.into()),
+            0 => RandomFormula::Unsigned(op, sides.into()),
             1 => {
-                sides = [Tree::Input(0), Tree::Number(random.i64(2..4))];
-                Tree::Signed(Eq, [Tree::Signed(Rem, sides.into()), Tree::Number(0)].into())
+                sides = [RandomFormula::Input(0), RandomFormula::Number(random.i64(2..4))];
+                RandomFormula::Signed(
+                    Eq,
+                    [RandomFormula::Signed(Rem, sides.into()), RandomFormula::Number(0)].into(),
+                )
             }
             2 => {
-                sides[0] = Tree::Unsigned(
+                sides[0] = RandomFormula::Unsigned(
                     [Div, Shr][random.usize(..2)],
-                    [Tree::value(random, 1), Tree::Number(2)].into(),
+                    [RandomFormula::value(random, 1), RandomFormula::Number(2)].into(),
                 );
-                Tree::Signed(op, sides.into())
+                RandomFormula::Signed(op, sides.into())
             }
-            _ => Tree::Signed(op, sides.into()),
+            _ => RandomFormula::Signed(op, sides.into()),
         }
     }
 
     fn symbolic(&self) -> Sym {
-        let both = |sides: &[Tree; 2]| sides.each_ref().map(Tree::symbolic);
+        let both = |sides: &[RandomFormula; 2]| sides.each_ref().map(RandomFormula::symbolic);
         match self {
-            Tree::Number(value) => (*value).into(),
-            Tree::Input(at) => Sym::input(*at as u64, "x".into(), Origin::User),
-            Tree::Signed(op, sides) => {
+            RandomFormula::Number(value) => (*value).into(),
+            RandomFormula::Input(at) => Sym::input(*at as u64, "x".into(), Origin::User),
+            RandomFormula::Signed(op, sides) => {
                 let [a, b] = both(sides);
                 integer::binary(*op, &a, &b, &Type::INT)
             }
-            Tree::Unsigned(op, sides) => {
+            RandomFormula::Unsigned(op, sides) => {
                 let may_be_negative = &mut |it: &Sym| !Prover::new(&role).never_negative(it);
                 integer::unsigned(*op, both(sides).each_ref(), &UNSIGNED, may_be_negative)
             }
-            Tree::Extreme(op, sides) => Sym::apply(*op, both(sides).into()),
+            RandomFormula::Extreme(op, sides) => Sym::apply(*op, both(sides).into()),
         }
     }
 
     /// `None` after a division by zero.
     fn computed(&self, point: &Valuation) -> Option<i32> {
-        let both = |[a, b]: &[Tree; 2]| Some((a.computed(point)?, b.computed(point)?));
+        let both = |[a, b]: &[RandomFormula; 2]| Some((a.computed(point)?, b.computed(point)?));
         macro_rules! apply {
             ($op:expr, $a:expr, $b:expr) => {
                 match $op {
@@ -104,22 +114,24 @@ impl Tree {
             };
         }
         Some(match self {
-            Tree::Number(value) => *value as i32,
-            Tree::Input(at) => point[&(*at as u64)] as i32,
-            Tree::Signed(op, sides) => both(sides).and_then(|(a, b)| Some(apply!(op, a, b)))?,
-            Tree::Unsigned(op, sides) => {
+            RandomFormula::Number(value) => *value as i32,
+            RandomFormula::Input(at) => point[&(*at as u64)] as i32,
+            RandomFormula::Signed(op, sides) => {
+                both(sides).and_then(|(a, b)| Some(apply!(op, a, b)))?
+            }
+            RandomFormula::Unsigned(op, sides) => {
                 let (a, b) = both(sides).map(|(a, b)| (a as u32, b as u32))?;
                 let result: u32 = apply!(op, a, b);
                 result as i32
             }
-            Tree::Extreme(Op::Min, sides) => both(sides).map(|(a, b)| a.min(b))?,
-            Tree::Extreme(_, sides) => both(sides).map(|(a, b)| a.max(b))?,
+            RandomFormula::Extreme(Op::Min, sides) => both(sides).map(|(a, b)| a.min(b))?,
+            RandomFormula::Extreme(_, sides) => both(sides).map(|(a, b)| a.max(b))?,
         })
     }
 }
 
-fn role(input: &Input) -> Role {
-    [Role::Size, Role::Index(0), Role::Index(1), Role::Any][input.id as usize]
+fn role(input: &Input) -> InputRole {
+    [InputRole::Size, InputRole::Index(0), InputRole::Index(1), InputRole::Any][input.id as usize]
 }
 
 fn ranges() -> Ranges {
@@ -139,7 +151,11 @@ fn formulas_and_intervals_agree_with_the_machine() {
     let points = points();
     for seed in 0..300 {
         let random = &mut Rng::with_seed(seed);
-        let tree = if seed % 2 == 0 { Tree::value(random, 3) } else { Tree::condition(random) };
+        let tree = if seed % 2 == 0 {
+            RandomFormula::value(random, 3)
+        } else {
+            RandomFormula::condition(random)
+        };
         let formula = tree.symbolic();
         let Interval(low, high) = Interval::of(&formula, &ranges());
         for point in points.iter().step_by(3) {
@@ -159,13 +175,17 @@ fn proofs_and_witnesses_agree_with_brute_force() {
     let (points, mut proved, mut found, mut refuted) = (points(), 0, 0, 0);
     for seed in 0..1500 {
         let random = &mut Rng::with_seed(seed);
-        let facts: Vec<_> = (0..random.usize(1..4)).map(|_| Tree::condition(random)).collect();
-        let goal = Tree::Signed(Sub, [Tree::value(random, 1), Tree::value(random, 2)].into());
+        let facts: Vec<_> =
+            (0..random.usize(1..4)).map(|_| RandomFormula::condition(random)).collect();
+        let goal = RandomFormula::Signed(
+            Sub,
+            [RandomFormula::value(random, 1), RandomFormula::value(random, 2)].into(),
+        );
         let breaks = |point: &Valuation| {
             facts.iter().all(|fact| fact.computed(point) == Some(1))
                 && goal.computed(point).is_some_and(|value| value < 0)
         };
-        let mut conditions: Vec<_> = facts.iter().map(Tree::symbolic).collect();
+        let mut conditions: Vec<_> = facts.iter().map(RandomFormula::symbolic).collect();
         let mut prover = Prover::new(&role);
         conditions.iter().for_each(|condition| prover.assume(condition));
         let story = format!("seed {seed}: {} >= 0 under {conditions:?}", goal.symbolic());
@@ -177,15 +197,15 @@ fn proofs_and_witnesses_agree_with_brute_force() {
         let is_defined =
             |it: &Valuation| facts.iter().chain([&goal]).all(|t| t.computed(it).is_some());
         match search(&conditions, ranges(), |_| false) {
-            Answer::Found(point) => {
+            Solution::Found(point) => {
                 found += 1;
                 assert!(breaks(&point) || !is_defined(&point), "{story}");
             }
-            Answer::Never => {
+            Solution::Never => {
                 refuted += 1;
                 assert!(!points.iter().any(breaks), "{story}");
             }
-            Answer::TooHard => {}
+            Solution::TooHard => {}
         }
     }
     assert!(proved > 50 && found > 500 && refuted > 200, "{proved}, {found}, {refuted}");
@@ -193,7 +213,8 @@ fn proofs_and_witnesses_agree_with_brute_force() {
 
 #[test]
 fn strides_that_are_sums_and_checked_multiples_are_followed() {
-    let role = |it: &Input| if it.id < 4 { Role::Size } else { Role::Index(it.id as usize) };
+    let role =
+        |it: &Input| if it.id < 4 { InputRole::Size } else { InputRole::Index(it.id as usize) };
     let [lo, hi, rows, n, i, j] =
         [0, 1, 2, 3, 4, 5].map(|id| Sym::input(id, "x".into(), Origin::User));
     let (mut prover, width) = (Prover::new(&role), &(&hi - &lo) + 1);

@@ -46,7 +46,7 @@ pub struct Included {
     pub is_guess: bool,
 }
 
-pub struct Finder<'a> {
+pub struct IncludeFinder<'a> {
     root: &'a Path,
     tree: &'a Tree,
     /// Each with whether it holds a library of the system.
@@ -58,7 +58,7 @@ pub struct Finder<'a> {
     entries: OnceLock<FxHashMap<OsString, Vec<&'a Path>>>,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> IncludeFinder<'a> {
     pub fn new(
         root: &'a Path,
         config: &'a Config,

@@ -29,7 +29,7 @@ pub use encoding::{Encoding, stray_carriage_returns};
 pub use file::{Position, SourceFile, Sources};
 pub use includes::IncludeName;
 pub use kind::{FileKind, SourceForm};
-pub use project::{LeftOut, Project, Request};
+pub use project::{LeftOut, LoadRequest, Project};
 pub use read::{check_merged, check_readable, describe, read_regular, read_stream};
 pub use root::{Marker, find_root, real_path};
 pub use settings::{Compiler, Directives, MemoryModel, Settings};

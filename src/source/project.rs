@@ -11,7 +11,7 @@ use super::{Config, FileId, Options, Sources, Tree, find_root, paths, reader};
 const FOREIGN: &str = "it links into another project; name it to check it";
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct LoadRequest<'a> {
     /// The files and folders to report on, from [`super::real_path`].
     pub paths: &'a [PathBuf],
     /// A folder whose other files are wanted too, as [`Project::watched`].
@@ -54,7 +54,7 @@ pub struct LeftOut {
 
 impl Project {
     /// One project for each root that the paths lie in or contain, and one for the paths in none.
-    pub fn load_all(request: &Request) -> Result<Vec<Self>, String> {
+    pub fn load_all(request: &LoadRequest) -> Result<Vec<Self>, String> {
         let root_of = |path: &Path| find_root(path, request.tree).map(Path::to_path_buf);
         let mut pending: BTreeMap<Option<PathBuf>, BTreeSet<PathBuf>> = BTreeMap::new();
         pending.extend(request.watched.map(|folder| (root_of(folder), BTreeSet::new())));
@@ -83,7 +83,7 @@ impl Project {
     }
 
     /// The project at `root` with nothing reported.
-    pub fn load_context(root: &Path, config: Config, request: &Request) -> Self {
+    pub fn load_context(root: &Path, config: Config, request: &LoadRequest) -> Self {
         Self::load(root.into(), true, config, &BTreeSet::new(), request).0
     }
 
@@ -93,7 +93,7 @@ impl Project {
         is_marked: bool,
         mut config: Config,
         given: &BTreeSet<PathBuf>,
-        request: &Request,
+        request: &LoadRequest,
     ) -> (Self, Vec<(PathBuf, bool)>) {
         let tree = request.tree;
         let listing = Lister { root: &root, config: &config, tree, given }.list(is_marked);
@@ -101,7 +101,7 @@ impl Project {
         config.settings.build = super::build::BuildFacts::find(&root, &sources, tree).into();
         sources.force_includes(|file| config.settings.build.forced_includes(file));
         config.builds.iter_mut().for_each(|it| it.1.build = config.settings.build.clone());
-        let scope = Scope { root: &root, config: &config, listing: &listing };
+        let scope = Ownership { root: &root, config: &config, listing: &listing };
         let is_given = |path: &Path| path.ancestors().any(|above| given.contains(above));
         let is_watched = |path: &Path| request.watched.is_some_and(|it| path.starts_with(it));
         let reported = scope.files(&sources, is_given);
@@ -163,13 +163,13 @@ impl Project {
 }
 
 /// Tells what a project answers for from what is only its context.
-struct Scope<'a> {
+struct Ownership<'a> {
     root: &'a Path,
     config: &'a Config,
     listing: &'a Listing,
 }
 
-impl Scope<'_> {
+impl Ownership<'_> {
     fn owns(&self, path: &Path) -> bool {
         let mut others = self.listing.nested_roots.iter().chain(&self.listing.foreign);
         path.starts_with(self.root) && !others.any(|other| path.starts_with(other))

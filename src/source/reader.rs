@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::includes::{Finder, Included};
+use super::includes::{IncludeFinder, Included};
 use super::listing::Listing;
 use super::{Config, Encoding, FileKind, SourceFile, Sources, Tree, paths};
 
@@ -20,7 +20,7 @@ pub fn read(
 ) -> (Sources, Vec<(PathBuf, String)>) {
     let (seen, homes, aliases, unsaved, files, unreadable) = Default::default();
     let mut reader =
-        Reader { root, config, tree, seen, homes, aliases, unsaved, files, unreadable };
+        FileLoader { root, config, tree, seen, homes, aliases, unsaved, files, unreadable };
     let others: Vec<_> = listing.others.iter().map(|path| reader.home_of(path)).collect();
     reader.unsaved = tree.unsaved.iter().map(|(path, text)| (reader.home_of(path), text)).collect();
     let listed = listing.plain.iter().cloned().chain(others).filter_map(|path| {
@@ -29,7 +29,7 @@ pub fn read(
     reader.read(listed.collect());
 
     let listed = listing.plain.iter().chain(&listing.others);
-    let finder = Finder::new(root, config, tree, listed, &listing.folders);
+    let finder = IncludeFinder::new(root, config, tree, listed, &listing.folders);
     let mut scanned = 0;
     while scanned < reader.files.len() {
         let mut included = finder.included_by(&reader.files[scanned..]);
@@ -42,7 +42,7 @@ pub fn read(
 
 /// A file's *home* is the absolute path under which the project knows it. Reading it under a second
 /// one would define everything in it twice.
-struct Reader<'a> {
+struct FileLoader<'a> {
     root: &'a Path,
     config: &'a Config,
     tree: &'a Tree,
@@ -55,7 +55,7 @@ struct Reader<'a> {
     unreadable: Vec<(PathBuf, String)>,
 }
 
-impl Reader<'_> {
+impl FileLoader<'_> {
     /// The real path if that is a source under the root, and otherwise the first that led there.
     fn home_of(&mut self, path: &Path) -> PathBuf {
         let spelt = paths::normalize(path);

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use bstr::ByteSlice;
 
 use super::read::{MAX_FILE_BYTES, describe, too_large};
-use crate::system::git::{Blobs, Change, Mode, ObjectId, Present, Repository};
+use crate::system::git::{Blobs, ChangedPath, EntryMode, GitHash, Present, Repository};
 
 /// All paths are absolute.
 #[derive(Default)]
@@ -32,14 +32,14 @@ pub enum Was {
 
 pub struct Blob {
     store: usize,
-    id: ObjectId,
+    id: GitHash,
 }
 
 impl Snapshot {
     /// With `submodules` at the index, one counts as changed only if a new commit of it is staged.
     pub fn of(
         repository: &Repository,
-        commit: &ObjectId,
+        commit: &GitHash,
         submodules: Present,
     ) -> Result<Self, String> {
         let mut snapshot = Self::default();
@@ -50,10 +50,11 @@ impl Snapshot {
     fn add(
         &mut self,
         repository: &Repository,
-        commit: &ObjectId,
+        commit: &GitHash,
         submodules: Present,
     ) -> Result<(), String> {
-        let is_submodule = |change: &Change| matches!(change.old, Some((Mode::Submodule, _)));
+        let is_submodule =
+            |change: &ChangedPath| matches!(change.old, Some((EntryMode::Submodule, _)));
         let mut changes = repository.changes(commit, Present::WorkTree)?;
         if submodules == Present::Index && changes.iter().any(is_submodule) {
             changes.retain(|change| !is_submodule(change));
@@ -62,15 +63,15 @@ impl Snapshot {
         }
         let store = self.stores.len();
         self.stores.push(repository.blobs()?.into());
-        for Change { path, old, renamed_to } in changes {
+        for ChangedPath { path, old, renamed_to } in changes {
             let was = match old {
                 None => Was::Absent,
-                Some((Mode::File, id)) => Was::File(Blob { store, id }),
-                Some((Mode::Link, id)) => {
+                Some((EntryMode::File, id)) => Was::File(Blob { store, id }),
+                Some((EntryMode::Link, id)) => {
                     let target = self.read(&Blob { store, id }, MAX_FILE_BYTES)?;
                     Was::Link(target.to_path_lossy().into())
                 }
-                Some((Mode::Submodule, commit)) => {
+                Some((EntryMode::Submodule, commit)) => {
                     self.add_submodule(renamed_to.unwrap_or(path), &commit);
                     continue;
                 }
@@ -84,7 +85,7 @@ impl Snapshot {
         Ok(())
     }
 
-    fn add_submodule(&mut self, folder: PathBuf, commit: &ObjectId) {
+    fn add_submodule(&mut self, folder: PathBuf, commit: &GitHash) {
         let Some(submodule) = Repository::at(&folder) else { return };
         if self.add(&submodule, commit, Present::WorkTree).is_err() {
             self.changed.insert(folder.clone(), Was::Absent);

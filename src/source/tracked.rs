@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Tree;
 use super::snapshot::Was;
-use crate::system::git::{Mode, Repository};
+use crate::system::git::{EntryMode, Repository};
 
 /// All paths are absolute.
 #[derive(Default)]
@@ -45,9 +45,9 @@ impl TrackedFiles {
                 _ if entry.is_sparse && !entry.path.exists() => {
                     self.not_checked_out.push(entry.path)
                 }
-                Mode::File => self.files.push(entry.path),
-                Mode::Link => self.links.push(entry.path),
-                Mode::Submodule => match Repository::at(&entry.path) {
+                EntryMode::File => self.files.push(entry.path),
+                EntryMode::Link => self.links.push(entry.path),
+                EntryMode::Submodule => match Repository::at(&entry.path) {
                     // Through a link, a repository could be its own submodule.
                     Some(inner) if entry.path.canonicalize().is_ok_and(|it| it == inner.top) => {
                         self.add(&inner, &inner.top)

@@ -19,10 +19,10 @@ pub struct Repository {
 
 /// The hash of a commit or a blob, as git printed it, so it is safe to pass back.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ObjectId(String);
+pub struct GitHash(String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum EntryMode {
     File,
     Link,
     Submodule,
@@ -30,7 +30,7 @@ pub enum Mode {
 
 pub struct Tracked {
     pub path: PathBuf,
-    pub mode: Mode,
+    pub mode: EntryMode,
     /// A sparse checkout leaves it out.
     pub is_sparse: bool,
 }
@@ -43,10 +43,10 @@ pub enum Present {
 }
 
 /// A path that may differ from what a commit has there.
-pub struct Change {
+pub struct ChangedPath {
     pub path: PathBuf,
     /// `None` if the commit lacks it.
-    pub old: Option<(Mode, ObjectId)>,
+    pub old: Option<(EntryMode, GitHash)>,
     pub renamed_to: Option<PathBuf>,
 }
 
@@ -67,14 +67,14 @@ impl Repository {
         let mut git = self.git(&["--literal-pathspecs", "ls-files", "-z", "-t", "--stage", "--"]);
         let entry = |record: &[u8]| {
             let (about, path) = record.split_once_str("\t")?;
-            let mode = Mode::of(about.split_str(" ").nth(1)?)?;
+            let mode = EntryMode::of(about.split_str(" ").nth(1)?)?;
             Some(Tracked { path: self.path(path), mode, is_sparse: about.starts_with(b"S") })
         };
         Ok(output(git.arg(folder))?.split_str("\0").filter_map(entry).collect())
     }
 
     /// The commit that a revision such as `main~2` names. `None` if it names none.
-    pub fn commit(&self, revision: impl AsRef<OsStr>) -> Result<Option<ObjectId>, String> {
+    pub fn commit(&self, revision: impl AsRef<OsStr>) -> Result<Option<GitHash>, String> {
         if revision.as_ref().as_encoded_bytes().starts_with(b"-") {
             return Ok(None);
         }
@@ -82,17 +82,17 @@ impl Repository {
             object_id(self.git(&["rev-parse", "--quiet", "--verify"]).arg(revision))
         };
         // In one step, the suffix would become part of a search such as `:/text`.
-        let Some(ObjectId(object)) = parse(revision.as_ref())? else { return Ok(None) };
+        let Some(GitHash(object)) = parse(revision.as_ref())? else { return Ok(None) };
         parse(format!("{object}^{{commit}}").as_ref())
     }
 
     /// The latest commit that both `commit` and a merge of `others` descend from.
-    pub fn merge_base(&self, commit: &ObjectId, others: &[ObjectId]) -> Option<ObjectId> {
+    pub fn merge_base(&self, commit: &GitHash, others: &[GitHash]) -> Option<GitHash> {
         let mut git = self.git(&["merge-base", &commit.0]);
         object_id(git.args(others.iter().map(|other| &other.0))).ok()?
     }
 
-    pub fn changes(&self, commit: &ObjectId, present: Present) -> Result<Vec<Change>, String> {
+    pub fn changes(&self, commit: &GitHash, present: Present) -> Result<Vec<ChangedPath>, String> {
         let mut git = self.git(&["diff-index", "-z", "--find-renames", "--ignore-submodules=none"]);
         git.args((present == Present::Index).then_some("--cached")).args([&commit.0, "--"]);
         let listing = output(&mut git)?;
@@ -102,8 +102,8 @@ impl Repository {
             let [mode, _, object, _, status] = about[..] else { return None };
             let path = self.path(records.next()?);
             let renamed_to = if status.starts_with(b"R") { records.next() } else { None };
-            let old = Mode::of(mode).zip(ObjectId::of(object));
-            Some(Change { path, old, renamed_to: renamed_to.map(|path| self.path(path)) })
+            let old = EntryMode::of(mode).zip(GitHash::of(object));
+            Some(ChangedPath { path, old, renamed_to: renamed_to.map(|path| self.path(path)) })
         };
         Ok(std::iter::from_fn(next).collect())
     }
@@ -158,7 +158,7 @@ pub struct Blobs {
 
 impl Blobs {
     /// The first `most` bytes of a blob.
-    pub fn read(&mut self, blob: &ObjectId, most: u64) -> io::Result<Vec<u8>> {
+    pub fn read(&mut self, blob: &GitHash, most: u64) -> io::Result<Vec<u8>> {
         self.child.stdin.iter_mut().try_for_each(|stdin| writeln!(stdin, "{}", blob.0))?;
         let mut header = String::new();
         self.answers.read_line(&mut header)?;
@@ -179,7 +179,7 @@ impl Drop for Blobs {
     }
 }
 
-impl Mode {
+impl EntryMode {
     fn of(octal: &[u8]) -> Option<Self> {
         match octal {
             b"000000" => None,
@@ -190,7 +190,7 @@ impl Mode {
     }
 }
 
-impl ObjectId {
+impl GitHash {
     fn of(text: &[u8]) -> Option<Self> {
         let is_hash = !text.is_empty() && text.iter().all(u8::is_ascii_hexdigit);
         is_hash.then(|| Self(text.to_str_lossy().into()))
@@ -208,8 +208,8 @@ fn output(git: &mut Command) -> Result<Vec<u8>, String> {
     Err(format!("git: {}", complaint.trim_start_matches("fatal: ")))
 }
 
-fn object_id(git: &mut Command) -> Result<Option<ObjectId>, String> {
-    Ok(ObjectId::of(output(git)?.trim_ascii()))
+fn object_id(git: &mut Command) -> Result<Option<GitHash>, String> {
+    Ok(GitHash::of(output(git)?.trim_ascii()))
 }
 
 fn not_started(error: &io::Error) -> String {

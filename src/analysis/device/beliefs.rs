@@ -5,14 +5,14 @@
 
 use std::rc::Rc;
 
-use super::bounds::Bounds;
-use super::example::{Example, Question, follows_axis};
+use super::bounds::RangeVerdict;
+use super::example::{Example, ExampleQuery, follows_axis};
 use super::grid::{
     Stop, followed_position, grows, is_limited, is_stopped, rounded_grid, sample, stops,
     tile_position,
 };
 use super::trace::{
-    AXES, Access, Guard, ObjectKind, Position, Trace, block_id, is_grid_index, thread_id, uses,
+    AXES, Access, GridPosition, Guard, ObjectKind, Trace, block_id, is_grid_index, thread_id, uses,
 };
 use crate::ir::Language;
 use crate::solve::{Atom, Op, Sym, Term, Valuation};
@@ -22,7 +22,7 @@ use crate::source::Span;
 pub struct Contradiction {
     pub flaw: Flaw,
     pub example: Example,
-    pub position: Position,
+    pub position: GridPosition,
     /// How many values of the position have data.
     pub extent: Sym,
 }
@@ -66,12 +66,12 @@ impl Contradiction {
     }
 }
 
-fn past(flaw: Flaw, example: Example, position: Position, extent: Sym) -> Bounds {
-    Bounds::PastImplied(Box::new(Contradiction { flaw, example, position, extent }))
+fn past(flaw: Flaw, example: Example, position: GridPosition, extent: Sym) -> RangeVerdict {
+    RangeVerdict::PastImplied(Box::new(Contradiction { flaw, example, position, extent }))
 }
 
 /// `None` where the code implies nothing about this access.
-pub fn check(trace: &Trace, access: &Access) -> Option<Bounds> {
+pub fn check(trace: &Trace, access: &Access) -> Option<RangeVerdict> {
     if let Some(bounds) = before_start(trace, access).or_else(|| beside_sibling(trace, access)) {
         return Some(bounds);
     }
@@ -79,14 +79,17 @@ pub fn check(trace: &Trace, access: &Access) -> Option<Bounds> {
         // Data may point anywhere, so only the threads' share of the offset can be held to a bound.
         let offset = access.offset.substitute(&|input| trace.is_data(input.id).then(Sym::default));
         let own = (!trace.has_data(&offset)).then(|| Access { offset, ..access.clone() })?;
-        let is_inside =
-            matches!(along_axes(trace, &own)?, Bounds::InsideGrid | Bounds::InsideImplied);
-        return (is_inside && uses(&own.offset, is_grid_index)).then_some(Bounds::InsideImplied);
+        let is_inside = matches!(
+            along_axes(trace, &own)?,
+            RangeVerdict::InsideGrid | RangeVerdict::InsideImplied
+        );
+        return (is_inside && uses(&own.offset, is_grid_index))
+            .then_some(RangeVerdict::InsideImplied);
     }
     along_axes(trace, access)
 }
 
-fn along_axes(trace: &Trace, access: &Access) -> Option<Bounds> {
+fn along_axes(trace: &Trace, access: &Access) -> Option<RangeVerdict> {
     let sample = sample(trace, access)?;
     let grows_with = |id: &u64| grows(&access.offset, *id, &sample);
     let mut axes = AXES.into_iter().filter(|axis| grows_with(&block_id(*axis))).peekable();
@@ -95,29 +98,39 @@ fn along_axes(trace: &Trace, access: &Access) -> Option<Bounds> {
         let is_held = |id| is_stopped(access, id, &sample);
         let is_bounded = AXES.map(thread_id).into_iter().filter(grows_with).all(is_held);
         return (is_bounded && uses(&access.offset, is_grid_index))
-            .then_some(Bounds::InsideImplied);
+            .then_some(RangeVerdict::InsideImplied);
     }
     let verdicts: Vec<_> = axes.map(|axis| check_axis(trace, access, axis, &sample)).collect();
-    let past = verdicts.iter().flatten().find(|bounds| matches!(bounds, Bounds::PastImplied(_)));
+    let past =
+        verdicts.iter().flatten().find(|bounds| matches!(bounds, RangeVerdict::PastImplied(_)));
     let all_decided = verdicts.iter().all(Option::is_some);
-    let firm = verdicts.iter().all(|bounds| matches!(bounds, Some(Bounds::InsideGrid)));
+    let firm = verdicts.iter().all(|bounds| matches!(bounds, Some(RangeVerdict::InsideGrid)));
     past.cloned().or_else(|| {
-        all_decided.then_some(if firm { Bounds::InsideGrid } else { Bounds::InsideImplied })
+        all_decided.then_some(if firm {
+            RangeVerdict::InsideGrid
+        } else {
+            RangeVerdict::InsideImplied
+        })
     })
 }
 
-fn check_axis(trace: &Trace, access: &Access, axis: usize, sample: &Valuation) -> Option<Bounds> {
+fn check_axis(
+    trace: &Trace,
+    access: &Access,
+    axis: usize,
+    sample: &Valuation,
+) -> Option<RangeVerdict> {
     let stops: Vec<_> = stops(trace, &access.guards, axis).collect();
     let rounded = rounded_grid(trace, axis);
     if stops.iter().any(|stop| rounded.as_ref().is_some_and(|(count, _)| *count == stop.count)) {
-        return Some(Bounds::InsideGrid);
+        return Some(RangeVerdict::InsideGrid);
     }
     if let [stop] = stops.as_slice() {
         let flawed = off_by_one(trace, access, stop).or_else(|| wrong_extent(trace, access, stop));
-        return Some(flawed.unwrap_or(Bounds::InsideImplied));
+        return Some(flawed.unwrap_or(RangeVerdict::InsideImplied));
     }
     if is_limited(trace, access, axis) {
-        return Some(Bounds::InsideImplied);
+        return Some(RangeVerdict::InsideImplied);
     }
     let by_grid =
         rounded.map(|(count, per_block)| Belief { count, per_block, flaw: Flaw::Unguarded });
@@ -127,7 +140,7 @@ fn check_axis(trace: &Trace, access: &Access, axis: usize, sample: &Valuation) -
         let is_by_rows = !uses(&access.offset, |id| id == thread_id(axis))
             || is_stopped(access, thread_id(axis), sample);
         let is_rounded_down = matches!(trace.grid[axis].as_apply(), Some((Op::Div, [count, _])) if count.constant_term() == 0);
-        return (is_by_rows || is_rounded_down).then_some(Bounds::InsideImplied);
+        return (is_by_rows || is_rounded_down).then_some(RangeVerdict::InsideImplied);
     };
     let followed = followed_position(trace, access, axis, &per_block, sample);
     // Only a part of a tile's positions may be recognised, so a few small sizes are no evidence.
@@ -140,7 +153,7 @@ fn check_axis(trace: &Trace, access: &Access, axis: usize, sample: &Valuation) -
     // A grid that is computed from other sizes shows that the guard picks out a part of the data.
     let blocks = &trace.grid[axis];
     if blocks.as_apply().is_some() && !uses(blocks, |id| uses(&count, |own| own == id)) {
-        return Some(Bounds::InsideGrid);
+        return Some(RangeVerdict::InsideGrid);
     }
     let moved = &position.value - &position.first;
     let room = &(&(&count * &position.slope) - &(&moved * &per_block)) + -1;
@@ -157,18 +170,18 @@ fn contradict(
     access: &Access,
     room: &Sym,
     any_sizes: bool,
-) -> Result<Example, Bounds> {
+) -> Result<Example, RangeVerdict> {
     if trace.never_negative(room, &access.guards) {
-        return Err(Bounds::InsideGrid);
+        return Err(RangeVerdict::InsideGrid);
     }
     // Threads that are here only because they are past the end have other data.
     if trace.never_negative(&(&-room + -1), &access.guards) {
-        return Err(Bounds::InsideImplied);
+        return Err(RangeVerdict::InsideImplied);
     }
-    let question = Question::new(trace, &access.guards, room.at_least(&0.into()).not());
-    Question { any_sizes, wide: [true; 3], ..question }.example().map_err(|miss| match miss {
-        super::example::Miss::Never => Bounds::InsideGrid,
-        _ => Bounds::InsideImplied,
+    let question = ExampleQuery::new(trace, &access.guards, room.at_least(&0.into()).not());
+    ExampleQuery { any_sizes, wide: [true; 3], ..question }.example().map_err(|miss| match miss {
+        super::example::Miss::Never => RangeVerdict::InsideGrid,
+        _ => RangeVerdict::InsideImplied,
     })
 }
 
@@ -224,7 +237,7 @@ fn stated_end(trace: &Trace, access: &Access, axis: usize) -> Option<Belief> {
 }
 
 /// Holds an access that no test limits to the end that a test gives the same row of its array.
-fn beside_sibling(trace: &Trace, access: &Access) -> Option<Bounds> {
+fn beside_sibling(trace: &Trace, access: &Access) -> Option<RangeVerdict> {
     let is_tested =
         |id: u64| access.guards.iter().any(|guard| uses(&guard.condition, |it| it == id));
     let id = AXES
@@ -251,14 +264,14 @@ fn beside_sibling(trace: &Trace, access: &Access) -> Option<Bounds> {
                 .then_some(())?;
             let flaw = Flaw::Uncovered { test: guard.span, sibling: sibling.span };
             let example = contradict(trace, access, &(&(&count - &value) + -1), true);
-            let position = Position::unnamed(value, access.expr, 0, 0.into());
+            let position = GridPosition::unnamed(value, access.expr, 0, 0.into());
             Some(example.map_or_else(|bounds| bounds, |it| past(flaw, it, position, count)))
         },
     )
 }
 
 /// A kernel's pointer is the start of its array, unless its launch shows an offset.
-fn before_start(trace: &Trace, access: &Access) -> Option<Bounds> {
+fn before_start(trace: &Trace, access: &Access) -> Option<RangeVerdict> {
     let object = trace.object(access);
     let is_start =
         trace.procedure.language == Language::C && object.start.is_none() && !object.is_interior;
@@ -278,18 +291,18 @@ fn before_start(trace: &Trace, access: &Access) -> Option<Bounds> {
     let fault = first_trips.fold(value.at_least(&0.into()).not(), |all, it| {
         Sym::apply(Op::And, vec![all, Sym::from(it.clone()).not()])
     });
-    let question = Question { early: true, ..Question::new(trace, &access.guards, fault) };
+    let question = ExampleQuery { early: true, ..ExampleQuery::new(trace, &access.guards, fault) };
     let is_tied = |guard: &Rc<Guard>| {
         uses(&guard.condition, |id| uses(&at_first, |own| own == id))
             && !trace.has_index(&guard.condition)
     };
     let any_sizes = at_first.as_constant().is_none() && !access.guards.iter().any(is_tied);
-    let example = Question { any_sizes, ..question }.example().ok()?;
-    let position = Position::unnamed(value, access.expr, 0, 0.into());
+    let example = ExampleQuery { any_sizes, ..question }.example().ok()?;
+    let position = GridPosition::unnamed(value, access.expr, 0, 0.into());
     Some(past(Flaw::BeforeStart, example, position, 0.into()))
 }
 
-fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Bounds> {
+fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<RangeVerdict> {
     let extent = &stop.count + -1;
     // Where the grid is computed from one less than the guard admits, the two disagree outright.
     let is_short = |per_block: &Sym| {
@@ -332,9 +345,14 @@ fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<Bounds> {
         let fault = (&stop.position.value - value).not().with_values(&loaded);
         let guards = access.guards.iter().map(|guard| guard.condition.with_values(&loaded));
         let guards = guards.collect();
-        Question { guards, wide: [true; 3], any_sizes: true, ..Question::new(trace, &[], fault) }
-            .example()
-            .ok()
+        ExampleQuery {
+            guards,
+            wide: [true; 3],
+            any_sizes: true,
+            ..ExampleQuery::new(trace, &[], fault)
+        }
+        .example()
+        .ok()
     };
 
     let mut example = ask(&extent)?;
@@ -382,7 +400,7 @@ fn is_used_as_count(trace: &Trace, axis: usize, extent: &Sym) -> bool {
             .any(|access| is_stride(access) || access.guards.iter().any(stays_below))
 }
 
-fn wrong_extent(trace: &Trace, access: &Access, stop: &Stop) -> Option<Bounds> {
+fn wrong_extent(trace: &Trace, access: &Access, stop: &Stop) -> Option<RangeVerdict> {
     let axis = stop.position.axis;
     let (extent, per_block) = rounded_grid(trace, axis)?;
     let borrowed = AXES.into_iter().filter(|other| *other != axis).any(|other| {
@@ -405,7 +423,8 @@ fn wrong_extent(trace: &Trace, access: &Access, stop: &Stop) -> Option<Bounds> {
         return None;
     }
     let surplus = (&stop.position.value - &stop.position.first).at_least(&extent);
-    let question = Question { any_sizes: true, ..Question::new(trace, &access.guards, surplus) };
+    let question =
+        ExampleQuery { any_sizes: true, ..ExampleQuery::new(trace, &access.guards, surplus) };
     let (flaw, position) = (Flaw::WrongExtent, stop.position.clone());
     Some(past(flaw, question.example().ok()?, position, extent))
 }

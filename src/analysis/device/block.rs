@@ -5,11 +5,11 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::inputs::Trips;
-use super::ledger::{Cell, Ledger, Touch, warp_of};
+use super::ledger::{Cell, Ledger, ThreadAccess, warp_of};
 use super::races::Race;
 use super::trace::{
-    AXES, Access, Action, Guard, ObjectKind, Scope, Step, Trace, WARP, block_id, is_thread,
-    thread_id, uses,
+    AXES, Access, Action, BarrierScope, Guard, ObjectKind, Trace, TraceStep, WARP, block_id,
+    is_thread, thread_id, uses,
 };
 use crate::evidence::{Doubt, Evidence};
 use crate::ir::BinaryOp;
@@ -93,28 +93,28 @@ impl<'a> Block<'a> {
         block
     }
 
-    fn steps(&mut self, steps: &[Step]) {
+    fn steps(&mut self, steps: &[TraceStep]) {
         for step in steps {
             match step {
                 _ if self.budget == 0 => return self.doubt = Some(TOO_COMPLEX),
-                Step::Access(at) if self.watched[self.trace.accesses[*at].object] => {
+                TraceStep::Access(at) if self.watched[self.trace.accesses[*at].object] => {
                     self.access(*at)
                 }
-                Step::Access(_) => {}
-                Step::Barrier(at) => self.barrier(*at),
-                Step::Loop(trip, body) => self.repeat(*trip, body),
+                TraceStep::Access(_) => {}
+                TraceStep::Barrier(at) => self.barrier(*at),
+                TraceStep::Loop(trip, body) => self.repeat(*trip, body),
             }
         }
     }
 
     /// Runs some trips: the first few where barriers order them, else a spread.
-    fn repeat(&mut self, trip: u64, body: &[Step]) {
+    fn repeat(&mut self, trip: u64, body: &[TraceStep]) {
         let trace = self.trace;
         let (mut barriers, mut is_watched) = (Vec::new(), false);
-        Step::walk(body, &mut |step| match step {
-            Step::Barrier(at) => barriers.push(*at),
-            Step::Access(at) => is_watched |= self.watched[trace.accesses[*at].object],
-            Step::Loop(..) => {}
+        TraceStep::walk(body, &mut |step| match step {
+            TraceStep::Barrier(at) => barriers.push(*at),
+            TraceStep::Access(at) => is_watched |= self.watched[trace.accesses[*at].object],
+            TraceStep::Loop(..) => {}
         });
         let Trips { geometric, test, recurrences, counted, .. } = &trace.loops[&trip];
         let last = counted.as_ref().and_then(|it| {
@@ -217,7 +217,7 @@ impl<'a> Block<'a> {
             is_anyone(&all).then_some(())?;
             let condition = self.resolved(&guard.condition).with_values(self.supposed);
             let open =
-                if self.trace.taint(&condition).murky { Runs::Unknown } else { Runs::Perhaps };
+                if self.trace.taint(&condition).unmodelled { Runs::Unknown } else { Runs::Perhaps };
             if condition != 1.into() {
                 let passes = |value: &Option<i64>| {
                     value.map_or(open, |it| if it == 0 { Runs::No } else { Runs::Yes })
@@ -239,14 +239,15 @@ impl<'a> Block<'a> {
     fn barrier(&mut self, at: usize) {
         let barrier = &self.trace.barriers[at];
         let Some(runs) =
-            self.runs(&barrier.guards, false).filter(|_| barrier.scope != Scope::Fence)
+            self.runs(&barrier.guards, false).filter(|_| barrier.scope != BarrierScope::Fence)
         else {
             return;
         };
         // Unseen code in a loop that the threads share out can make a warp meet, but not the block.
         let picks = |it: &Rc<Guard>| it.kind.is_loop() && uses(&it.condition, is_thread);
-        let is_partial = barrier.scope == Scope::Possible && barrier.guards.iter().any(picks);
-        if barrier.scope != Scope::Warp && !is_partial {
+        let is_partial =
+            barrier.scope == BarrierScope::Possible && barrier.guards.iter().any(picks);
+        if barrier.scope != BarrierScope::Warp && !is_partial {
             self.last_met = Some(at);
             return self.ledger.clear();
         }
@@ -269,8 +270,9 @@ impl<'a> Block<'a> {
         let mut touches = self.touches(at, &runs);
         let bytes = access.bytes.evaluate(&self.values).unwrap_or(1);
         // Where every thread would race, it does not matter which of them a condition picks.
-        let is_picked = |it: &(Cell, Touch)| runs[it.1.thread] == Runs::Unknown;
-        let clashes = |(cell, touch): &(Cell, Touch)| self.ledger.conflict(*cell, touch).is_some();
+        let is_picked = |it: &(Cell, ThreadAccess)| runs[it.1.thread] == Runs::Unknown;
+        let clashes =
+            |(cell, touch): &(Cell, ThreadAccess)| self.ledger.conflict(*cell, touch).is_some();
         if !access.is_read() || !touches.iter().filter(|it| is_picked(it)).all(clashes) {
             touches.retain(|it| !is_picked(it));
         }
@@ -294,7 +296,7 @@ impl<'a> Block<'a> {
     }
 
     /// What each thread that may run the access touches.
-    fn touches(&mut self, at: usize, runs: &[Runs]) -> Vec<(Cell, Touch)> {
+    fn touches(&mut self, at: usize, runs: &[Runs]) -> Vec<(Cell, ThreadAccess)> {
         let trace = self.trace;
         let access = &trace.accesses[at];
         let object = trace.object(access);
@@ -333,7 +335,7 @@ impl<'a> Block<'a> {
             let origin = sources.iter().fold(own, |all: i64, source| {
                 all.wrapping_mul(1_000_003).wrapping_add(source[thread].unwrap_or(thread as i64))
             });
-            let touch = Touch {
+            let touch = ThreadAccess {
                 access: at,
                 thread,
                 moment: self.moments.len() - 1,
@@ -347,7 +349,7 @@ impl<'a> Block<'a> {
         touches
     }
 
-    fn race(&self, cell: Cell, bytes: i64, earlier: &Touch, later: &Touch) -> Race {
+    fn race(&self, cell: Cell, bytes: i64, earlier: &ThreadAccess, later: &ThreadAccess) -> Race {
         let (then, now) = (&self.moments[earlier.moment], &self.moments[later.moment]);
         Race {
             first: (earlier.access, earlier.thread),
@@ -394,7 +396,7 @@ fn is_wild(trace: &Trace, access: &Access) -> bool {
     };
     trace.object(access).kind.is_shared()
         && trace.has_data(&access.offset)
-        && (matches!(access.action, Action::Atomic) || !trace.taint(&access.offset).murky)
+        && (matches!(access.action, Action::Atomic) || !trace.taint(&access.offset).unmodelled)
         && !uses(&access.offset, is_thread)
         && starts_at_zero(access)
         && (!is_dynamic(&access) || trace.accesses.iter().filter(is_dynamic).all(starts_at_zero))

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::beliefs::{self, Contradiction};
-use super::example::{Example, Miss, Question, follows_axis};
+use super::example::{Example, ExampleQuery, Miss, follows_axis};
 use super::grid::is_limited;
 use super::inputs::Trips;
 use super::sizes::add_inputs;
@@ -18,7 +18,7 @@ use crate::solve::prove::Prover;
 use crate::solve::{Atom, Input, Origin, Sym, size_of};
 
 #[derive(Clone, Debug)]
-pub enum Bounds {
+pub enum RangeVerdict {
     /// It stays inside an extent that the source gives.
     Inside,
     /// Its guard is the count that the grid was rounded up from, though the allocation is not seen.
@@ -64,7 +64,7 @@ struct Limit {
 }
 
 #[derive(Clone)]
-enum Side {
+enum EndVerdict {
     Safe,
     Broken(Example),
     /// The extent is not known, or not in terms that the access is.
@@ -74,15 +74,15 @@ enum Side {
 
 /// What is known of a room under some guards, with the axes that they limit. A stencil's accesses
 /// share most of their subscripts.
-type Proofs = FxHashMap<(Sym, Sym, Vec<*const Guard>, [bool; 3]), Side>;
+type Proofs = FxHashMap<(Sym, Sym, Vec<*const Guard>, [bool; 3]), EndVerdict>;
 
 /// The verdict on each access of the trace.
-pub fn bounds(trace: &Trace) -> Vec<Bounds> {
+pub fn bounds(trace: &Trace) -> Vec<RangeVerdict> {
     let (mut seen, mut proofs) = (FxHashMap::default(), Proofs::default());
     let too_wide = strays::too_wide(trace);
     let verdict = |access: &Access| {
         if let Some(stray) = strays::check(trace, access, &too_wide) {
-            return Bounds::Astray(Box::new(stray));
+            return RangeVerdict::Astray(Box::new(stray));
         }
         let guards: Vec<_> = access.guards.iter().map(Rc::as_ptr).collect();
         let key = (limits(trace, access), guards, access.object);
@@ -124,11 +124,11 @@ fn limits(trace: &Trace, access: &Access) -> Vec<Limit> {
     subscripts.chain([whole]).collect()
 }
 
-pub fn check(trace: &Trace, access: &Access) -> Bounds {
+pub fn check(trace: &Trace, access: &Access) -> RangeVerdict {
     check_with(trace, access, &mut Proofs::default())
 }
 
-fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> Bounds {
+fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> RangeVerdict {
     let kind = trace.object(access).kind;
 
     let mut limits = limits(trace, access);
@@ -140,15 +140,16 @@ fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> Bounds {
         && (trace.procedure.language == Language::Fortran || kind != ObjectKind::Global);
     let whole =
         whole.filter(|_| !closed).map(|limit| (sides(trace, access, &limit, proofs), limit)).next();
-    let fits_whole =
-        whole.as_ref().is_some_and(|(sides, _)| sides.iter().all(|s| matches!(s, Side::Safe)));
+    let fits_whole = whole
+        .as_ref()
+        .is_some_and(|(sides, _)| sides.iter().all(|s| matches!(s, EndVerdict::Safe)));
     let mut verdicts = Vec::new();
     for (at, limit) in limits.iter().enumerate() {
         let mut sides = sides(trace, access, limit, proofs);
-        if !matches!(sides[0], Side::Safe | Side::Broken(_))
+        if !matches!(sides[0], EndVerdict::Safe | EndVerdict::Broken(_))
             && let Some(example) = exchanged(trace, access, at)
         {
-            sides[0] = Side::Broken(example);
+            sides[0] = EndVerdict::Broken(example);
         }
         // Many codes declare a dummy shorter than what they pass, and then go on to the halo on
         // purpose. Threads that no test stops do not.
@@ -156,18 +157,18 @@ fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> Bounds {
         let is_longer =
             fits_whole || object.is_interior || object.has_own_shape && object.end.is_none();
         if is_longer && access.subscripts[at].open && !is_untested(access, &limit.index) {
-            let excused = |side| {
-                if let Side::Broken(_) = side {
-                    Side::Open("it passes its dummy's declared shape")
+            let softened = |side| {
+                if let EndVerdict::Broken(_) = side {
+                    EndVerdict::Open("it passes its dummy's declared shape")
                 } else {
                     side
                 }
             };
             sides = sides.map(|side| {
-                if fits_whole && !matches!(side, Side::Broken(_)) {
-                    Side::Safe
+                if fits_whole && !matches!(side, EndVerdict::Broken(_)) {
+                    EndVerdict::Safe
                 } else {
-                    excused(side)
+                    softened(side)
                 }
             });
         }
@@ -177,7 +178,7 @@ fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> Bounds {
     let declared = !limits.is_empty() && access.subscripts.iter().all(|s| s.extent.is_some());
     let (whole_sides, whole) = whole.unzip();
     if let (Some(sides), Some(limit)) = (whole_sides, &whole) {
-        let matters = |side: &Side| !declared || !matches!(side, Side::Unrelated(_));
+        let matters = |side: &EndVerdict| !declared || !matches!(side, EndVerdict::Unrelated(_));
         verdicts.extend(sides.into_iter().filter(matters).map(|side| (side, limit, None)));
     }
     conclude(trace, access, verdicts)
@@ -205,44 +206,47 @@ fn exchanged(trace: &Trace, access: &Access, at: usize) -> Option<Example> {
     };
     (0..access.subscripts.len())
         .find(|&other| other != at && fits(at, other) && fits(other, at) && !fits(other, other))?;
-    let question = Question::new(trace, &access.guards, room(at, at)?.at_least(&0.into()).not());
-    let example = Question { any_sizes: true, wide: [true; 3], ..question }.example().ok()?;
+    let question =
+        ExampleQuery::new(trace, &access.guards, room(at, at)?.at_least(&0.into()).not());
+    let example = ExampleQuery { any_sizes: true, wide: [true; 3], ..question }.example().ok()?;
     Some(Example { needs_remainder: false, ..example })
 }
 
 fn conclude(
     trace: &Trace,
     access: &Access,
-    verdicts: Vec<(Side, &Limit, Option<usize>)>,
-) -> Bounds {
+    verdicts: Vec<(EndVerdict, &Limit, Option<usize>)>,
+) -> RangeVerdict {
     let (mut unrelated, mut open) = (None, None);
     for (side, limit, dimension) in verdicts {
         match side {
-            Side::Safe => {}
-            Side::Broken(example)
+            EndVerdict::Safe => {}
+            EndVerdict::Broken(example)
                 if example.needs_remainder && example.evidence.assumptions().next().is_some() =>
             {
                 unrelated = Some("needs a size that is not a whole multiple");
             }
             // A table of fixed size has room for as many entries as the code that fills it allows.
-            Side::Broken(example) if is_fixed_table(trace, limit, &example) => {
+            EndVerdict::Broken(example) if is_fixed_table(trace, limit, &example) => {
                 open = Some("a count that is set out of sight")
             }
-            Side::Broken(example) => match overrun(trace, access, limit, dimension, example) {
-                Some(overrun) => return Bounds::Outside(Box::new(overrun)),
-                None => open = Some("too complex"),
-            },
-            Side::Unrelated(cause) => unrelated = unrelated.or(Some(cause)),
-            Side::Open(cause) => open = Some(cause),
+            EndVerdict::Broken(example) => {
+                match overrun(trace, access, limit, dimension, example) {
+                    Some(overrun) => return RangeVerdict::Outside(Box::new(overrun)),
+                    None => open = Some("too complex"),
+                }
+            }
+            EndVerdict::Unrelated(cause) => unrelated = unrelated.or(Some(cause)),
+            EndVerdict::Open(cause) => open = Some(cause),
         }
     }
-    let Some(cause) = open.or(unrelated) else { return Bounds::Inside };
+    let Some(cause) = open.or(unrelated) else { return RangeVerdict::Inside };
     let has_beliefs = trace.object(access).kind == ObjectKind::Global && !trace.is_region();
     let believed = has_beliefs.then(|| beliefs::check(trace, access)).flatten();
     // An extent that is in sight, and that was too hard to compare, is not overruled by a belief.
     believed
-        .filter(|it| unrelated.is_some() || matches!(it, Bounds::InsideGrid))
-        .unwrap_or(Bounds::Undecided(cause))
+        .filter(|it| unrelated.is_some() || matches!(it, RangeVerdict::InsideGrid))
+        .unwrap_or(RangeVerdict::Undecided(cause))
 }
 
 fn is_fixed_table(trace: &Trace, limit: &Limit, example: &Example) -> bool {
@@ -258,8 +262,8 @@ fn is_fixed_table(trace: &Trace, limit: &Limit, example: &Example) -> bool {
 }
 
 /// The upper side, then the lower.
-fn sides(trace: &Trace, access: &Access, limit: &Limit, proofs: &mut Proofs) -> [Side; 2] {
-    let unseen = || Side::Unrelated("allocation not seen");
+fn sides(trace: &Trace, access: &Access, limit: &Limit, proofs: &mut Proofs) -> [EndVerdict; 2] {
+    let unseen = || EndVerdict::Unrelated("allocation not seen");
     let Some(lower) = &limit.lower else { return [unseen(), unseen()] };
     let position = &limit.index - lower;
     let upper = limit.extent.as_ref().map_or_else(unseen, |extent| {
@@ -269,7 +273,13 @@ fn sides(trace: &Trace, access: &Access, limit: &Limit, proofs: &mut Proofs) -> 
 }
 
 /// Whether `room`, which `bound` is part of, can be negative.
-fn side(trace: &Trace, access: &Access, room: &Sym, bound: &Sym, proofs: &mut Proofs) -> Side {
+fn side(
+    trace: &Trace,
+    access: &Access,
+    room: &Sym,
+    bound: &Sym,
+    proofs: &mut Proofs,
+) -> EndVerdict {
     let guards = || access.guards.iter().map(|guard| &guard.condition);
     let mut inputs = Vec::new();
     add_inputs(&mut inputs, bound);
@@ -281,7 +291,7 @@ fn side(trace: &Trace, access: &Access, room: &Sym, bound: &Sym, proofs: &mut Pr
     };
     let unrelated = inputs.iter().any(|input| mentioned(input.id) && alone(input.id));
     if unrelated {
-        return Side::Unrelated("extent not tied to the subscript");
+        return EndVerdict::Unrelated("extent not tied to the subscript");
     }
     let wide = AXES.map(|axis| {
         let is_open = matches!(trace.grid[axis].as_atom(), Some(Atom::Input(_)));
@@ -298,25 +308,25 @@ fn decide(
     room: &Sym,
     is_fixed: bool,
     wide: [bool; 3],
-) -> Side {
+) -> EndVerdict {
     if trace.never_negative(room, guards) {
-        return Side::Safe;
+        return EndVerdict::Safe;
     }
     // A number that a caller passes as a subscript of a fixed table is the caller's to get right.
     let is_passed = |input: &Input| trace.is_size(input) && input.origin != Origin::User;
     if is_fixed && room.mentions(&is_passed) && !uses(room, is_grid_index) {
-        return Side::Open(Miss::Sometimes.cause());
+        return EndVerdict::Open(Miss::Sometimes.cause());
     }
-    let question = Question::new(trace, guards, room.at_least(&0.into()).not());
+    let question = ExampleQuery::new(trace, guards, room.at_least(&0.into()).not());
     let any_sizes = is_fixed && is_capped(trace, guards, room);
-    match (Question { wide, any_sizes, ..question }).example() {
-        Ok(example) => Side::Broken(Example {
+    match (ExampleQuery { wide, any_sizes, ..question }).example() {
+        Ok(example) => EndVerdict::Broken(Example {
             needs_remainder: example.needs_remainder && !any_sizes,
             ..example
         }),
-        Err(Miss::Never) => Side::Safe,
-        Err(miss @ Miss::Sometimes) => Side::Unrelated(miss.cause()),
-        Err(miss) => Side::Open(miss.cause()),
+        Err(Miss::Never) => EndVerdict::Safe,
+        Err(miss @ Miss::Sometimes) => EndVerdict::Unrelated(miss.cause()),
+        Err(miss) => EndVerdict::Open(miss.cause()),
     }
 }
 

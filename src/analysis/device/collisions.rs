@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::example::{Example, Miss, Question};
+use super::example::{Example, ExampleQuery, Miss};
 use super::inputs::Taint;
 use super::trace::{
-    AXES, Access, Action, ObjectKind, Scope, Step, Trace, block_id, index_input, is_block,
-    is_grid_index, thread_id, uses,
+    AXES, Access, Action, BarrierScope, ObjectKind, Trace, TraceStep, block_id, index_input,
+    is_block, is_grid_index, thread_id, uses,
 };
 use crate::solve::{Atom, Op, Sym};
 use crate::source::Span;
@@ -95,10 +95,9 @@ fn read_apart(trace: &Trace, at: usize) -> Option<Span> {
     let around = read.span.to(step.span);
     let is_steered = |it: &Access| {
         let is_loaded = |id| {
-            trace
-                .unknowns
-                .get(&id)
-                .is_some_and(|it| !it.murky && it.objects & Taint::object_bit(step.object) != 0)
+            trace.unknowns.get(&id).is_some_and(|it| {
+                !it.unmodelled && it.objects & Taint::object_bit(step.object) != 0
+            })
         };
         it.is_store() && uses(&it.offset, is_loaded)
     };
@@ -179,7 +178,7 @@ impl Pair<'_> {
             if differs.as_constant() == Some(0) {
                 return Err(Miss::Never);
             }
-            if self.value.murky {
+            if self.value.unmodelled {
                 return Err(Miss::Data);
             }
             conditions.push(differs);
@@ -215,7 +214,8 @@ impl Pair<'_> {
         let fault = conditions.into_iter().fold(1.into(), |a, b| Sym::apply(Op::And, vec![a, b]));
         let wide = AXES.map(|axis| index == block_id(axis));
         let mut example =
-            Question { guards, wide, early: true, ..Question::new(trace, &[], fault) }.example()?;
+            ExampleQuery { guards, wide, early: true, ..ExampleQuery::new(trace, &[], fault) }
+                .example()?;
         example
             .evidence
             .assume_if(is_conditional, "the data let two threads pass the tests on the way");
@@ -259,9 +259,11 @@ fn repeats_elements(trace: &Trace, access: &Access) -> bool {
 /// Whether something that may take a lock comes before the access.
 fn may_be_locked(trace: &Trace, access: usize) -> bool {
     let mut answer = None;
-    Step::walk(&trace.steps, &mut |step| match step {
-        Step::Access(at) if *at == access => answer = answer.or(Some(false)),
-        Step::Barrier(at) if matches!(trace.barriers[*at].scope, Scope::Possible | Scope::Lock) => {
+    TraceStep::walk(&trace.steps, &mut |step| match step {
+        TraceStep::Access(at) if *at == access => answer = answer.or(Some(false)),
+        TraceStep::Barrier(at)
+            if matches!(trace.barriers[*at].scope, BarrierScope::Possible | BarrierScope::Lock) =>
+        {
             answer = answer.or(Some(true));
         }
         _ => {}

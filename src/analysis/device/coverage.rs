@@ -1,6 +1,6 @@
 //! Does a launch start enough threads for the data that its kernel means to process?
 
-use super::example::{Example, Miss, Question, follows_axis};
+use super::example::{Example, ExampleQuery, Miss, follows_axis};
 use super::grid::{rounded_grid, stops};
 use super::trace::{
     AXES, Access, Action, ObjectKind, Trace, block_id, is_block, is_grid_index, thread_id, uses,
@@ -43,7 +43,7 @@ pub fn shortfall(trace: &Trace) -> Result<Shortfall<'_>, Miss> {
             let count = |axis| rounded_grid(trace, axis).map(|(count, _)| count);
             let any_sizes = count(axis).is_some()
                 && AXES.into_iter().any(|it| it != axis && count(it).as_ref() == Some(&wanted));
-            match (Question { any_sizes, ..Question::new(trace, &[], fault) }).example() {
+            match (ExampleQuery { any_sizes, ..ExampleQuery::new(trace, &[], fault) }).example() {
                 Ok(example) => {
                     let counts = [covered, wanted].map(|count| count.evaluate(&example.values));
                     let [Some(covered), Some(wanted)] = counts else { continue };

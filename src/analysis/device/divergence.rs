@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::example::{Example, Miss, Question};
+use super::example::{Example, ExampleQuery, Miss};
 use super::trace::{
-    AXES, Barrier, Guard, GuardKind, Scope, Trace, WARP, index_input, is_thread, peer_id,
+    AXES, Barrier, BarrierScope, Guard, GuardKind, Trace, WARP, index_input, is_thread, peer_id,
     thread_id, uses,
 };
 use crate::evidence::Doubt;
@@ -35,12 +35,13 @@ pub fn divergence(trace: &Trace, barrier: &Barrier) -> Result<Divergence, Miss> 
         if trace.block.iter().any(|count| count.as_constant().is_none()) {
             return Err(Miss::NotForTheseSizes);
         }
-        let example = Question::new(trace, &barrier.guards, member.not()).example()?;
+        let example = ExampleQuery::new(trace, &barrier.guards, member.not()).example()?;
         return Ok(Divergence { kind: Split::OutsideMask, guard: None, example });
     }
     let mut miss = Miss::Never;
     // Threads that have returned are not waited for.
-    let splits = |guard: &Guard| barrier.scope == Scope::Block && guard.kind != GuardKind::Exit;
+    let splits =
+        |guard: &Guard| barrier.scope == BarrierScope::Block && guard.kind != GuardKind::Exit;
     for (at, guard) in barrier.guards.iter().enumerate().filter(|(_, guard)| splits(guard)) {
         match split_by(trace, barrier, at) {
             Ok((kind, example)) => {
@@ -58,7 +59,7 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
     let condition = &barrier.guards[at].condition;
     let taint = trace.taint(condition);
     let differing: Vec<_> = taint.sources.iter().filter(|source| uses(source, is_thread)).collect();
-    if taint.murky {
+    if taint.unmodelled {
         return Err(Miss::Data);
     }
     if differing.is_empty() {
@@ -80,9 +81,9 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
     // as a reason to doubt. Others go on to another barrier, or are missed by a collective.
     let is_inside = |it: &Barrier| it.guards.iter().any(|own| Rc::ptr_eq(own, &barrier.guards[at]));
     let is_missed = trace.barriers.iter().any(|it| match it.scope {
-        Scope::Possible => is_inside(it),
-        Scope::Block => !is_inside(it) && it.span.start > barrier.span.start,
-        Scope::Warp | Scope::Fence | Scope::Lock => false,
+        BarrierScope::Possible => is_inside(it),
+        BarrierScope::Block => !is_inside(it) && it.span.start > barrier.span.start,
+        BarrierScope::Warp | BarrierScope::Fence | BarrierScope::Lock => false,
     });
     let mut guards =
         Vec::from_iter((is_missed && kind == Split::ByIndex).then(|| for_peer(condition)));
@@ -97,9 +98,13 @@ fn split_by(trace: &Trace, barrier: &Barrier, at: usize) -> Result<(Split, Examp
             guards.push(guard.condition.clone());
         }
     }
-    let mut example =
-        Question { guards, wide: [true; 3], early: true, ..Question::new(trace, &[], fault) }
-            .example()?;
+    let mut example = ExampleQuery {
+        guards,
+        wide: [true; 3],
+        early: true,
+        ..ExampleQuery::new(trace, &[], fault)
+    }
+    .example()?;
     let on_data =
         kind == Split::ByData || barrier.guards.iter().any(|it| trace.has_data(&it.condition));
     example.evidence.assume_if(on_data, "the data make the threads of a block differ");
@@ -147,7 +152,7 @@ fn is_specialised(trace: &Trace, split: &Guard, values: &Valuation) -> bool {
     let is_wide = trace.block[0].as_constant().is_none_or(|x| x % WARP == 0);
     let waits = |seen: &dyn Fn(&Sym) -> Sym| -> Vec<&Barrier> {
         let passes = |it: &Rc<Guard>| seen(&it.condition).evaluate(values) != Some(0);
-        let met = trace.barriers.iter().filter(|it| it.scope == Scope::Block);
+        let met = trace.barriers.iter().filter(|it| it.scope == BarrierScope::Block);
         met.filter(|it| it.guards.iter().all(passes)).collect()
     };
     let loops = |it: &&Barrier| -> Vec<_> {

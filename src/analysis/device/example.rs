@@ -7,7 +7,7 @@ use super::trace::{AXES, Guard, Trace, block_id, peer_id, thread_id, uses};
 use crate::analysis::device::trace::is_grid_index;
 use crate::evidence::Evidence;
 use crate::solve::interval::{Interval, Ranges};
-use crate::solve::search::{Answer, search};
+use crate::solve::search::{Solution, search};
 use crate::solve::{Input, Origin, Sym, Valuation};
 
 const MOST_SIZES: usize = 12;
@@ -61,7 +61,7 @@ impl Miss {
 }
 
 /// Can `fault` be non-zero where all the guards hold?
-pub struct Question<'a> {
+pub struct ExampleQuery<'a> {
     pub trace: &'a Trace,
     pub guards: Vec<Sym>,
     pub fault: Sym,
@@ -73,7 +73,7 @@ pub struct Question<'a> {
     pub early: bool,
 }
 
-impl<'a> Question<'a> {
+impl<'a> ExampleQuery<'a> {
     pub fn new(trace: &'a Trace, guards: &[Rc<Guard>], fault: Sym) -> Self {
         let guards = guards.iter().map(|guard| guard.condition.clone()).collect();
         Self { trace, guards, fault, wide: [false; 3], any_sizes: false, early: false }
@@ -96,7 +96,7 @@ impl<'a> Question<'a> {
         if trace.site.is_none() && !self.any_sizes && uniform.iter().any(picks_block) {
             return Err(Miss::Sometimes);
         }
-        let attempt = Attempt { question: self, sizes: &sizes, varying };
+        let attempt = SizeSearch { question: self, sizes: &sizes, varying };
         let usual = sizes.shapes()[0];
         let choices = || std::iter::once(sizes.usual()).chain(sizes.extremes());
         let is_exact = sizes.inputs().next().is_none() && !sizes.has_open_grid();
@@ -132,18 +132,18 @@ impl<'a> Question<'a> {
     }
 }
 
-struct Attempt<'a> {
-    question: &'a Question<'a>,
+struct SizeSearch<'a> {
+    question: &'a ExampleQuery<'a>,
     sizes: &'a Sizes<'a>,
     varying: Vec<&'a Sym>,
 }
 
 /// `Err(None)` when the code does not run at all under the chosen sizes.
-type Outcome = Result<Valuation, Option<Miss>>;
+type SearchOutcome = Result<Valuation, Option<Miss>>;
 
-impl Attempt<'_> {
+impl SizeSearch<'_> {
     /// A choice that happens to fit the block exactly gets a second try.
-    fn near(&self, choice: &[i64], shape: [i64; 3]) -> Outcome {
+    fn near(&self, choice: &[i64], shape: [i64; 3]) -> SearchOutcome {
         self.at(choice, shape).or_else(|miss| {
             let next: Vec<_> = choice.iter().map(|size| size + i64::from(*size > 1)).collect();
             if next == choice {
@@ -154,7 +154,7 @@ impl Attempt<'_> {
         })
     }
 
-    fn at(&self, choice: &[i64], shape: [i64; 3]) -> Outcome {
+    fn at(&self, choice: &[i64], shape: [i64; 3]) -> SearchOutcome {
         let trace = self.question.trace;
         let mut values = self.sizes.valuation(choice, shape).ok_or(None)?;
         let open_facts =
@@ -173,17 +173,17 @@ impl Attempt<'_> {
         exact.push(self.question.fault.with_values(&values));
         let ranges = ranges(trace, &exact, &values).ok_or(None)?;
         match search(&exact, ranges.clone(), |id| is_grid_index(id) && !self.question.early) {
-            Answer::Found(point) => {
+            Solution::Found(point) => {
                 values.extend(first_trips.into_iter().chain(point).collect::<Valuation>());
                 values.extend(zero_indices(&values));
                 let holds = |guard: &&Sym| guard.evaluate(&values).is_some_and(|value| value != 0);
                 let all_hold = !relaxed || inexact.is_empty() && self.varying.iter().all(holds);
                 if all_hold { Ok(values) } else { Err(Some(Miss::Data)) }
             }
-            Answer::TooHard => Err(Some(Miss::TooHard)),
-            Answer::Never => {
+            Solution::TooHard => Err(Some(Miss::TooHard)),
+            Solution::Never => {
                 exact.pop();
-                let runs = search(&exact, ranges, |_| false) != Answer::Never;
+                let runs = search(&exact, ranges, |_| false) != Solution::Never;
                 Err(runs.then_some(Miss::NotForTheseSizes))
             }
         }

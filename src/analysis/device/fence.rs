@@ -2,7 +2,7 @@
 
 use super::inputs::Taint;
 use super::trace::{
-    Access, Action, ObjectKind, Scope, Step, Trace, block_id, is_block, is_thread, uses,
+    Access, Action, BarrierScope, ObjectKind, Trace, TraceStep, block_id, is_block, is_thread, uses,
 };
 use crate::solve::Sym;
 
@@ -11,11 +11,11 @@ pub struct Handover<'a> {
     pub store: &'a Access,
     pub signal: &'a Access,
     pub load: &'a Access,
-    pub order: Order,
+    pub order: Fencing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Order {
+pub enum Fencing {
     Fenced,
     /// Code that is not understood lies between the store and the signal.
     Unseen,
@@ -33,16 +33,16 @@ pub fn handovers(trace: &Trace) -> Vec<Handover<'_>> {
         return Vec::new();
     }
     let mut steps = Vec::new();
-    Step::walk(&trace.steps, &mut |step| steps.push(step));
+    TraceStep::walk(&trace.steps, &mut |step| steps.push(step));
     let access = |at: usize| {
-        if let Step::Access(it) = steps[at] { Some((at, &trace.accesses[*it])) } else { None }
+        if let TraceStep::Access(it) = steps[at] { Some((at, &trace.accesses[*it])) } else { None }
     };
     let accesses: Vec<_> = (0..steps.len()).filter_map(access).collect();
     let mut found: Vec<Handover> = Vec::new();
     for &(signalled, signal) in accesses.iter().filter(|it| signals(it.1)) {
         let news = carriers(trace, signal.object);
         let hears = |condition: &Sym| trace.taint(condition).objects & news != 0;
-        let spins = |it: &&Step| matches!(it, Step::Loop(trip, body) if hears(&trace.loops[trip].test) && only_touches(trace, body, signal.object));
+        let spins = |it: &&TraceStep| matches!(it, TraceStep::Loop(trip, body) if hears(&trace.loops[trip].test) && only_touches(trace, body, signal.object));
         let spun = steps.iter().position(spins);
         let is_result = |it: &Access| {
             is_global(it)
@@ -99,9 +99,9 @@ fn carriers(trace: &Trace, object: usize) -> u64 {
 }
 
 /// Whether a loop does nothing but look at one object.
-fn only_touches(trace: &Trace, body: &[Step], object: usize) -> bool {
+fn only_touches(trace: &Trace, body: &[TraceStep], object: usize) -> bool {
     body.iter()
-        .all(|step| !matches!(step, Step::Access(at) if trace.accesses[*at].object != object))
+        .all(|step| !matches!(step, TraceStep::Access(at) if trace.accesses[*at].object != object))
 }
 
 /// Whether the two lie in opposite arms of a branch.
@@ -109,17 +109,19 @@ fn excludes(a: &Access, b: &Access) -> bool {
     a.guards.iter().any(|own| b.guards.iter().any(|other| other.condition == own.condition.not()))
 }
 
-fn order(trace: &Trace, between: &[&Step]) -> Order {
+fn order(trace: &Trace, between: &[&TraceStep]) -> Fencing {
     let barriers = || {
         between.iter().filter_map(|it| {
-            if let Step::Barrier(at) = it { Some(&trace.barriers[*at]) } else { None }
+            if let TraceStep::Barrier(at) = it { Some(&trace.barriers[*at]) } else { None }
         })
     };
     match () {
-        () if barriers().any(|it| it.scope == Scope::Fence) => Order::Fenced,
-        () if barriers().any(|it| matches!(it.scope, Scope::Possible | Scope::Lock)) => {
-            Order::Unseen
+        () if barriers().any(|it| it.scope == BarrierScope::Fence) => Fencing::Fenced,
+        () if barriers()
+            .any(|it| matches!(it.scope, BarrierScope::Possible | BarrierScope::Lock)) =>
+        {
+            Fencing::Unseen
         }
-        () => Order::Missing,
+        () => Fencing::Missing,
     }
 }

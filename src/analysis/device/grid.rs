@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::example::follows_axis;
 use super::sizes::Sizes;
 use super::trace::{
-    AXES, Access, Guard, Position, Trace, block_id, index_input, is_block, is_grid_index,
+    AXES, Access, GridPosition, Guard, Trace, block_id, index_input, is_block, is_grid_index,
     thread_id, uses,
 };
 use crate::ir::Language;
@@ -17,7 +17,7 @@ const FAR: i64 = 3 << 24;
 /// A guard of the form `position < first + count`.
 pub struct Stop<'a> {
     pub guard: &'a Rc<Guard>,
-    pub position: &'a Position,
+    pub position: &'a GridPosition,
     pub count: Sym,
 }
 
@@ -149,9 +149,9 @@ pub fn followed_position(
     axis: usize,
     per_block: &Sym,
     sample: &Valuation,
-) -> Option<Position> {
+) -> Option<GridPosition> {
     let (_, block) = trace.geometry(sample)?;
-    let follows = |position: &&Position| {
+    let follows = |position: &&GridPosition| {
         AXES.into_iter().filter(|t| uses(&position.value, |id| id == thread_id(*t))).any(|t| {
             [&position.value, &access.offset].iter().all(|value| {
                 let by_threads =
@@ -170,7 +170,7 @@ pub fn tile_position(
     access: &Access,
     axis: usize,
     per_block: &Sym,
-) -> Option<Position> {
+) -> Option<GridPosition> {
     let stride = access.offset.linear_in(block_id(axis))?.0.divide_exactly(per_block)?;
     let is_within = |step: &Sym| {
         step.as_constant().is_some_and(|step| step > 0 && Some(step) < per_block.as_constant())
@@ -183,12 +183,12 @@ pub fn tile_position(
         Some(&step * &index_input(index.id))
     });
     let value = &within.reduce(|a, b| &a + &b)? + &(per_block * &index_input(block_id(axis)));
-    Some(Position::unnamed(value, access.expr, axis, per_block.clone()))
+    Some(GridPosition::unnamed(value, access.expr, axis, per_block.clone()))
 }
 
 /// The first access through a Fortran index that was computed as if `blockIdx` started at 0.
-pub fn zero_based_formula(trace: &Trace) -> Option<(&Position, &Access)> {
-    let is_zero_based = |position: &&Position| {
+pub fn zero_based_formula(trace: &Trace) -> Option<(&GridPosition, &Access)> {
+    let is_zero_based = |position: &&GridPosition| {
         let skipped = (&position.first - &position.slope).as_constant();
         position.slope == trace.block[position.axis]
             && uses(&position.value, |id| id == thread_id(position.axis))

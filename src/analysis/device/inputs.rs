@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::trace::{AXES, Guard, Trace, block_id, index_input, is_grid_index, thread_id};
 use crate::ir::Name;
-use crate::solve::prove::{Prover, Role};
+use crate::solve::prove::{InputRole, Prover};
 use crate::solve::{Input, Origin, Sym, Valuation};
 
 /// A loop, or the range of a section. Its input counts the trips from 0.
@@ -67,7 +67,7 @@ pub struct Taint {
     /// The device code itself produced it, so the host cannot choose it.
     pub computed: bool,
     /// Nothing is known, not even whether threads agree on it.
-    pub murky: bool,
+    pub unmodelled: bool,
     /// It passed through a real number, so different data may well give one value.
     pub rounded: bool,
 }
@@ -109,8 +109,8 @@ pub struct Formula {
 impl Taint {
     const MOST_SOURCES: usize = 16;
 
-    pub fn murky() -> Self {
-        Self { murky: true, computed: true, ..Self::default() }
+    pub fn unmodelled() -> Self {
+        Self { unmodelled: true, computed: true, ..Self::default() }
     }
 
     pub fn computed() -> Self {
@@ -146,13 +146,13 @@ impl Taint {
         self.add_loops(&other.loops);
         self.objects |= other.objects;
         self.computed |= other.computed;
-        self.murky |= other.murky;
+        self.unmodelled |= other.unmodelled;
         self.rounded |= other.rounded;
     }
 
     /// All threads see one value, which the host chose.
     pub fn is_size(&self) -> bool {
-        self.sources.is_empty() && !self.computed && !self.murky
+        self.sources.is_empty() && !self.computed && !self.unmodelled
     }
 
     pub fn object_bit(object: usize) -> u64 {
@@ -201,9 +201,9 @@ impl Trace {
     }
 
     pub fn taint(&self, value: &Sym) -> Taint {
-        let mut taint = Taint { murky: value.mentions(&|_| false), ..Taint::default() };
+        let mut taint = Taint { unmodelled: value.mentions(&|_| false), ..Taint::default() };
         let inputs = value.inputs();
-        let understood = !taint.murky && !inputs.iter().any(|input| self.is_data(input.id));
+        let understood = !taint.unmodelled && !inputs.iter().any(|input| self.is_data(input.id));
         for input in inputs {
             match self.unknowns.get(&input.id) {
                 Some(inner) => taint.absorb(inner),
@@ -263,12 +263,12 @@ impl Trace {
         None
     }
 
-    pub fn role(&self, input: &Input) -> Role {
+    pub fn role(&self, input: &Input) -> InputRole {
         match self.loops.get(&input.id) {
-            Some(trips) => Role::Index(trips.order + 1),
-            None if is_grid_index(input.id) => Role::Index(0),
-            None if self.is_size(input) => Role::Size,
-            None => Role::Any,
+            Some(trips) => InputRole::Index(trips.order + 1),
+            None if is_grid_index(input.id) => InputRole::Index(0),
+            None if self.is_size(input) => InputRole::Size,
+            None => InputRole::Any,
         }
     }
 

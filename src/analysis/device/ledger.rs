@@ -17,7 +17,7 @@ pub struct Cell {
 }
 
 #[derive(Clone, Copy)]
-pub struct Touch {
+pub struct ThreadAccess {
     pub access: usize,
     pub thread: usize,
     /// Counts the accesses that the block has run.
@@ -33,9 +33,9 @@ pub struct Touch {
 #[derive(Default)]
 struct History {
     /// The threads that made the latest write.
-    writers: SmallVec<[Touch; 1]>,
+    writers: SmallVec<[ThreadAccess; 1]>,
     /// A few, from different warps where possible.
-    readers: SmallVec<[Touch; 1]>,
+    readers: SmallVec<[ThreadAccess; 1]>,
 }
 
 #[derive(Default)]
@@ -52,8 +52,8 @@ pub fn warp_of(thread: usize) -> usize {
     thread / WARP as usize
 }
 
-impl Touch {
-    fn is_unordered_with(&self, later: &Touch) -> bool {
+impl ThreadAccess {
+    fn is_unordered_with(&self, later: &ThreadAccess) -> bool {
         let met = warp_of(self.thread) == warp_of(later.thread) && self.meetings != later.meetings;
         let harmless = match (self.stored, later.stored) {
             (Some(old), Some(new)) => old == new,
@@ -81,7 +81,7 @@ impl Ledger {
     }
 
     /// An earlier touch that nothing orders before this one, from another warp if there is one.
-    pub fn conflict(&self, cell: Cell, touch: &Touch) -> Option<Touch> {
+    pub fn conflict(&self, cell: Cell, touch: &ThreadAccess) -> Option<ThreadAccess> {
         let in_cell = |offset: Option<i64>| {
             let history = &self.histories[*self.cells.get(&Cell { offset, ..cell })?];
             // A thread that stored the value itself does not wait for the others that did.
@@ -103,14 +103,14 @@ impl Ledger {
     }
 
     /// Says whether another thread has just stored there through the same statement.
-    pub fn remember(&mut self, cell: Cell, touch: Touch) -> bool {
+    pub fn remember(&mut self, cell: Cell, touch: ThreadAccess) -> bool {
         self.has_wild |= cell.offset.is_none();
         let at = *self.cells.entry(cell).or_insert_with(|| {
             self.histories.push(History::default());
             self.histories.len() - 1
         });
         let History { writers, readers } = &mut self.histories[at];
-        let in_same_warp = |other: &Touch| warp_of(other.thread) == warp_of(touch.thread);
+        let in_same_warp = |other: &ThreadAccess| warp_of(other.thread) == warp_of(touch.thread);
         if touch.stored.is_none() && !touch.is_atomic {
             let mut peers =
                 readers.iter().filter(|r| in_same_warp(r) && r.meetings == touch.meetings);
@@ -125,7 +125,7 @@ impl Ledger {
             writers.clear();
         }
         let is_store = touch.stored.is_some() && cell.offset.is_some();
-        let differs = |other: &Touch| other.sure && other.stored != touch.stored;
+        let differs = |other: &ThreadAccess| other.sure && other.stored != touch.stored;
         let repeats = is_store && touch.sure && writers.last().is_some_and(differs);
         if is_store || !writers.last().is_some_and(in_same_warp) {
             writers.push(touch);

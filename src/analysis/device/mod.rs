@@ -29,10 +29,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use self::bounds::Bounds;
+use self::bounds::RangeVerdict;
 use self::evaluate::Edit;
 use self::races::Races;
-use self::trace::{Code, Trace};
+use self::trace::{Trace, TracedCode};
 use self::traced::Traced;
 use super::site::Site;
 use crate::ir::{Procedure, ProcedureKind, Side};
@@ -44,7 +44,7 @@ pub const MOST_INSTANCES: usize = 8;
 /// One launch, region or bare kernel, with the answers that several rules share.
 pub struct Run {
     pub trace: Rc<Trace>,
-    bounds: OnceCell<Vec<Bounds>>,
+    bounds: OnceCell<Vec<RangeVerdict>>,
     races: OnceCell<Races>,
 }
 
@@ -63,8 +63,8 @@ impl Run {
         let is_kernel = entry.side == Side::Kernel
             && entry.kind == ProcedureKind::Routine
             && traced.wants_kernel(entry);
-        let own =
-            is_kernel.then(|| Run::new(evaluate::trace(program, entry, Code::Kernel, None, None)));
+        let own = is_kernel
+            .then(|| Run::new(evaluate::trace(program, entry, TracedCode::Kernel, None, None)));
         // A stand-in does not know the types and constants that the host's sizes rest on.
         let is_exact = |site: &&Arc<Site>| {
             let kernel = site.launch.iter().map(|launch| &launch.kernel);
@@ -80,7 +80,7 @@ impl Run {
 
     pub fn of_site(program: &Program, site: &Arc<Site>) -> Run {
         let procedure = site.launch.as_ref().map_or(&site.host, |launch| &launch.kernel);
-        let code = site.region.clone().map_or(Code::Kernel, Code::Region);
+        let code = site.region.clone().map_or(TracedCode::Kernel, TracedCode::Region);
         Run::new(evaluate::trace(program, procedure, code, Some(site), None))
     }
 
@@ -91,7 +91,7 @@ impl Run {
     }
 
     /// The verdict on each of the trace's accesses.
-    pub fn bounds(&self) -> &[Bounds] {
+    pub fn bounds(&self) -> &[RangeVerdict] {
         self.bounds.get_or_init(|| bounds::bounds(&self.trace))
     }
 

@@ -7,7 +7,8 @@ use super::example::{CONDITIONS_HOLD, SIZES_ARE_FREE};
 use super::ledger::warp_of;
 use super::sizes::Sizes;
 use super::trace::{
-    AXES, Access, Action, ObjectKind, Scope, Step, Trace, WARP, is_block, thread_id, uses,
+    AXES, Access, Action, BarrierScope, ObjectKind, Trace, TraceStep, WARP, is_block, thread_id,
+    uses,
 };
 use crate::evidence::Evidence;
 use crate::solve::{Input, Op, Origin, Sym, Valuation};
@@ -54,7 +55,7 @@ pub fn races(trace: &Trace) -> Races {
     // Data that the threads of a warp share send them all the same way, whichever that is.
     let is_shared = |it: &&Input| {
         trace.is_data(it.id)
-            && !trace.unknowns[&it.id].murky
+            && !trace.unknowns[&it.id].unmodelled
             && trace.unknowns[&it.id].sources.iter().all(is_same_in_warp)
     };
     let conditions =
@@ -160,13 +161,13 @@ fn races_supposing(trace: &Trace, watched: &[bool], supposed: &Valuation) -> Rac
 /// Whether the kernel itself puts a barrier between a store to this global array and a load from it.
 pub fn is_exchanged(trace: &Trace, object: usize) -> bool {
     let mut stage = 0;
-    Step::walk(&trace.steps, &mut |step| {
+    TraceStep::walk(&trace.steps, &mut |step| {
         stage += i32::from(match (stage, step) {
-            (0, Step::Access(at)) => {
+            (0, TraceStep::Access(at)) => {
                 trace.accesses[*at].object == object && trace.accesses[*at].is_store()
             }
-            (1, Step::Barrier(at)) => trace.barriers[*at].scope == Scope::Block,
-            (2, Step::Access(at)) => {
+            (1, TraceStep::Barrier(at)) => trace.barriers[*at].scope == BarrierScope::Block,
+            (2, TraceStep::Access(at)) => {
                 trace.accesses[*at].object == object && trace.accesses[*at].is_read()
             }
             _ => false,

@@ -1,6 +1,6 @@
 //! Accesses that go astray whatever their array's size: the subscript itself is at fault.
 
-use super::example::{Example, Question};
+use super::example::{Example, ExampleQuery};
 use super::inputs::Source;
 use super::trace::{AXES, Access, Narrow, ObjectKind, Trace, block_id, thread_id, uses};
 use crate::ir::{BinaryOp, Name};
@@ -84,9 +84,10 @@ fn overflow(trace: &Trace, access: &Access, narrow: &Narrow) -> Option<Stray> {
         return None;
     }
     let fault = narrow.value.at_least(&(largest(narrow) + 1).into());
-    let example = Question { any_sizes: true, ..Question::new(trace, &access.guards, fault) }
-        .example()
-        .ok()?;
+    let example =
+        ExampleQuery { any_sizes: true, ..ExampleQuery::new(trace, &access.guards, fault) }
+            .example()
+            .ok()?;
     Some(Stray::Overflows {
         narrow: narrow.clone(),
         value: narrow.value.evaluate(&example.values)?,

@@ -65,7 +65,7 @@ pub fn uses(value: &Sym, test: impl Fn(u64) -> bool) -> bool {
 
 /// The device code that is traced.
 #[derive(Clone)]
-pub enum Code {
+pub enum TracedCode {
     Kernel,
     Region(Arc<Region>),
     /// The body of a device routine with parallel loops in it.
@@ -73,7 +73,7 @@ pub enum Code {
 }
 
 pub struct Trace {
-    pub code: Code,
+    pub code: TracedCode,
     /// The kernel, or the procedure that holds the region.
     pub procedure: Arc<Procedure>,
     /// `None` for code that is looked at without the host.
@@ -82,17 +82,17 @@ pub struct Trace {
     pub block: [Sym; 3],
     /// The axes of `threadIdx` that the code reads.
     pub thread_axes: [bool; 3],
-    pub objects: Vec<Object>,
+    pub objects: Vec<TracedObject>,
     pub accesses: Vec<Access>,
     pub barriers: Vec<Barrier>,
     /// The accesses and barriers in program order.
-    pub steps: Vec<Step>,
+    pub steps: Vec<TraceStep>,
     /// By the id of the input that counts the loop's trips from 0.
     pub loops: FxHashMap<u64, Trips>,
     /// What each input that the evaluation made up depends on.
     pub unknowns: FxHashMap<u64, Taint>,
     pub formulas: FxHashMap<u64, Formula>,
-    pub positions: Vec<Position>,
+    pub positions: Vec<GridPosition>,
     pub narrow: Vec<Narrow>,
     /// A region's variables and parallel loops, and the uses of those variables in program order.
     pub variables: Vec<Variable>,
@@ -111,7 +111,7 @@ pub struct Trace {
 }
 
 #[derive(Clone, Debug)]
-pub struct Object {
+pub struct TracedObject {
     /// As the device code spells it.
     pub name: Name,
     pub symbol: SymbolRef,
@@ -206,7 +206,7 @@ pub enum GuardKind {
 
 #[derive(Clone, Debug)]
 pub struct Barrier {
-    pub scope: Scope,
+    pub scope: BarrierScope,
     pub name: Name,
     pub guards: Vec<Rc<Guard>>,
     /// Whether this thread is in the mask of a warp-level call.
@@ -217,7 +217,7 @@ pub struct Barrier {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
+pub enum BarrierScope {
     Block,
     Warp,
     /// Code that is not understood, and may hold a barrier.
@@ -228,19 +228,19 @@ pub enum Scope {
     Fence,
 }
 
-pub enum Step {
+pub enum TraceStep {
     Access(usize),
     Barrier(usize),
-    Loop(u64, Vec<Step>),
+    Loop(u64, Vec<TraceStep>),
 }
 
-impl Step {
+impl TraceStep {
     /// Calls `visit` on every step at any depth, in program order.
-    pub fn walk<'a>(steps: &'a [Step], visit: &mut dyn FnMut(&'a Step)) {
+    pub fn walk<'a>(steps: &'a [TraceStep], visit: &mut dyn FnMut(&'a TraceStep)) {
         for step in steps {
             visit(step);
-            if let Step::Loop(_, body) = step {
-                Step::walk(body, visit);
+            if let TraceStep::Loop(_, body) = step {
+                TraceStep::walk(body, visit);
             }
         }
     }
@@ -256,7 +256,7 @@ pub struct Narrow {
 
 /// A variable that holds the thread's place in the grid, such as `blockIdx.x * 256 + threadIdx.x`.
 #[derive(Clone, Debug)]
-pub struct Position {
+pub struct GridPosition {
     /// `None` for the usual formula, which the code may spell out where it needs it.
     pub symbol: Option<SymbolRef>,
     pub value: Sym,
@@ -268,7 +268,7 @@ pub struct Position {
     pub first: Sym,
 }
 
-impl Position {
+impl GridPosition {
     /// One that no variable holds, and that counts from 0.
     pub fn unnamed(value: Sym, span: Span, axis: usize, slope: Sym) -> Self {
         Self { symbol: None, value, span, axis, slope, first: 0.into() }
@@ -309,7 +309,7 @@ impl Action {
 }
 
 impl Trace {
-    pub fn new(code: Code, procedure: Arc<Procedure>, site: Option<Arc<Site>>) -> Self {
+    pub fn new(code: TracedCode, procedure: Arc<Procedure>, site: Option<Arc<Site>>) -> Self {
         Self {
             code,
             procedure,
@@ -345,9 +345,9 @@ impl Trace {
     pub fn implied_site(&self) -> Option<Site> {
         let (procedure, span) = (&self.procedure, self.procedure.name_span);
         let (launch, region) = match &self.code {
-            Code::Routine => return None,
-            Code::Region(region) => (None, Some(region.clone())),
-            Code::Kernel => {
+            TracedCode::Routine => return None,
+            TracedCode::Region(region) => (None, Some(region.clone())),
+            TracedCode::Kernel => {
                 let launch = LaunchSite {
                     kernel: procedure.clone(),
                     grid: self.grid.clone(),
@@ -383,7 +383,7 @@ impl Trace {
     }
 
     pub fn is_region(&self) -> bool {
-        !matches!(self.code, Code::Kernel)
+        !matches!(self.code, TracedCode::Kernel)
     }
 
     pub fn facts(&self) -> &[Sym] {
@@ -395,7 +395,7 @@ impl Trace {
         self.site.as_ref().map_or(Evidence::PROVEN, |site| site.evidence.clone())
     }
 
-    pub fn object(&self, access: &Access) -> &Object {
+    pub fn object(&self, access: &Access) -> &TracedObject {
         &self.objects[access.object]
     }
 }

@@ -71,7 +71,7 @@ pub enum Selector {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Mode {
+pub enum UseMode {
     Read,
     Write,
     /// `x = x op e`.
@@ -84,11 +84,11 @@ pub enum Mode {
 pub struct Use {
     pub variable: usize,
     pub steps: Vec<Selector>,
-    pub mode: Mode,
+    pub mode: UseMode,
     /// What is written, or what an update brings in.
     pub value: Option<Sym>,
     pub atomic: bool,
-    pub order: Order,
+    pub order: TeamOrder,
     /// The enclosing loops, outermost first, and then one for each range of a section.
     pub loops: Vec<u64>,
     /// Conditions that are non-zero here, other than the ranges of those loops.
@@ -103,7 +103,7 @@ pub struct Use {
 
 /// What orders a use among the threads of its team.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Order {
+pub struct TeamOrder {
     /// How many barriers come before it in the source.
     pub phase: u32,
     pub locks: Vec<Name>,
@@ -120,7 +120,7 @@ pub struct Via {
 
 impl Use {
     pub fn writes(&self) -> bool {
-        matches!(self.mode, Mode::Write | Mode::Update(_))
+        matches!(self.mode, UseMode::Write | UseMode::Update(_))
     }
 
     pub fn shares_lock(&self, other: &Use) -> bool {

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use super::condition::{Values, named, presence, presence_id};
+use super::condition::{LocalValues, named, presence, presence_id};
 use super::directives::on_device;
-use super::effects::{Blur, Effects, touched, unknown};
-use super::place::{Part, Place};
-use super::statements::{Reader, host_read, host_write, reallocated};
-use super::track::{Deeds, Event, KINDS, Kind, LENT, Meeting, Track};
-use super::ways::Ways;
-use super::{Summary, summary};
+use super::effects::{Clobber, Effects, touched, unknown};
+use super::exits::Exits;
+use super::place::{FixedSubscripts, Place};
+use super::statements::{Summariser, host_read, host_write, reallocated};
+use super::track::{Actions, Conflict, Event, KINDS, LENT, StateKind, Track};
+use super::{ProcedureSummary, summary};
 use crate::ir::{BinaryOp, Call, Expr, Intent, Procedure, Side, Space, Storage, SymbolRef, Target};
 use crate::models::{Effect, Processor, Signature, Timing, Usage};
 use crate::solve::Sym;
 
-impl Reader<'_> {
+impl Summariser<'_> {
     /// Adds the call's effects, and says whether it may return.
     pub(super) fn call(&mut self, out: &mut Effects, call: &Call) -> bool {
         let returns = self.follow(out, call);
@@ -49,14 +49,14 @@ impl Reader<'_> {
         };
         let summaries: Option<Vec<_>> = callees.iter().map(follow).collect();
         let choice = named(("callee", &call.name), call.name.clone());
-        let (mut all, known): (Option<Ways>, _) = (None, self.found.len());
+        let (mut all, known): (Option<Exits>, _) = (None, self.found.len());
         for (at, (callee, summary)) in callees.iter().zip(summaries.iter().flatten()).enumerate() {
-            let mut ways = Ways::from(self.bound(summary, callee, call));
-            ways.is_cut = !summary.returns;
+            let mut exits = Exits::from(self.bound(summary, callee, call));
+            exits.is_cut = !summary.returns;
             let is_chosen = Sym::binary(BinaryOp::Eq, &choice, &(at as i64).into());
             all = Some(match all {
-                Some(others) => Ways::branch(&is_chosen, ways, others),
-                None => ways,
+                Some(others) => Exits::branch(&is_chosen, exits, others),
+                None => exits,
             });
         }
         // Which target a caller picks may go with the kind of address, so only a misuse by all of them counts.
@@ -97,13 +97,13 @@ impl Reader<'_> {
             let track = match argument.variable().ty.is_number() {
                 _ if self.place(argument).is_some_and(|it| self.is_lent(&it)) => touched(),
                 _ if may_map => unknown(),
-                true => Track::doing(Deeds::HOST_READ).ending(&[Kind::DeviceNewer]),
+                true => Track::doing(Actions::HOST_READ).ending(&[StateKind::DeviceNewer]),
                 false => touched(),
             };
             self.apply(out, argument, track);
         }
         out.then(
-            Effects { is_veiled: is_own, waits: true, wipes, ..Effects::default() },
+            Effects { has_unknown_call: is_own, waits: true, wipes, ..Effects::default() },
             &mut self.found,
         );
     }
@@ -156,7 +156,10 @@ impl Reader<'_> {
         for (parameter, argument) in signature.bind(call).filter(|it| it.1.is_place()) {
             let is_lent = self.place(argument).is_some_and(|it| self.is_lent(&it));
             // An element stands for the array from there on.
-            let event = Event { is_in_library: true, ..Event::new(argument.span, Part::default()) };
+            let event = Event {
+                is_in_library: true,
+                ..Event::new(argument.span, FixedSubscripts::default())
+            };
             let track = match parameter.memory.as_ref().map(|it| (&it.access, it.side)) {
                 None if argument.ty.is_array() => continue,
                 Some((Usage::None, _)) => {
@@ -176,7 +179,7 @@ impl Reader<'_> {
             };
             let mut track = if is_lent { on_device(&track, false) } else { track };
             // A GPU library's stream may be tied to the queue.
-            track[Kind::InFlight].uses.retain(|_| signature.has_parameter("comm"));
+            track[StateKind::InFlight].uses.retain(|_| signature.has_parameter("comm"));
             self.apply(out, argument, track);
         }
     }
@@ -213,29 +216,31 @@ impl Reader<'_> {
         {
             return;
         }
-        let accesses = track[Kind::DeviceNewer].uses.iter().chain(&track[Kind::HostNewer].causes);
+        let accesses =
+            track[StateKind::DeviceNewer].uses.iter().chain(&track[StateKind::HostNewer].causes);
         let accesses = accesses
-            .filter(|it| !it.is_in_library && track.deeds.only(Deeds::HOST))
-            .map(|it| (Kind::OnHost, it));
-        let lookups = track[Kind::Absent]
+            .filter(|it| !it.is_in_library && track.actions.only(Actions::HOST))
+            .map(|it| (StateKind::OnHost, it));
+        let lookups = track[StateKind::Absent]
             .uses
             .iter()
             .filter(|it| is_lent && it.clause != Some("default(present)"));
-        let mut faults = accesses.chain(lookups.map(|it| (Kind::Absent, it)));
+        let mut faults = accesses.chain(lookups.map(|it| (StateKind::Absent, it)));
         if let Some((kind, used)) =
             faults.find(|it| it.1.when.given(values).is_some_and(|it| it.is_possible()))
         {
-            let cause = Event { clause: Some(LENT), ..Event::new(actual.span, Part::default()) };
+            let cause =
+                Event { clause: Some(LENT), ..Event::new(actual.span, FixedSubscripts::default()) };
             let used = Event { through: actual.span, call: Some(call.span), ..used.clone() };
-            self.found.push((place.clone(), Meeting { kind, cause, used }));
+            self.found.push((place.clone(), Conflict { kind, cause, used }));
         }
     }
 
     /// A callee's effects on the caller's places.
-    fn bound(&mut self, summary: &Summary, callee: &Procedure, call: &Call) -> Effects {
+    fn bound(&mut self, summary: &ProcedureSummary, callee: &Procedure, call: &Call) -> Effects {
         self.met_below.extend(&summary.met_within);
         let dummies: Vec<_> = call.bind(&callee.parameters).collect();
-        let Effects { is_veiled, waits, wipes, switches, .. } = summary.effects;
+        let Effects { has_unknown_call, waits, wipes, switches, .. } = summary.effects;
         let values = argument_values(&dummies, &self.values);
         let translate = |reader: &Self, place: &Place| match dummies
             .iter()
@@ -244,7 +249,8 @@ impl Reader<'_> {
             Some((_, actual)) => Some((reader.place((*actual)?)?.with(place.members())?, *actual)),
             None => Some((place.clone(), None)),
         };
-        let mut effects = Effects { is_veiled, waits, wipes, switches, ..Effects::default() };
+        let mut effects =
+            Effects { has_unknown_call, waits, wipes, switches, ..Effects::default() };
         for (inner, track) in &summary.effects.tracks {
             let Some((place, actual)) = translate(self, inner) else { continue };
             let whole = actual.filter(|_| inner.members().is_empty());
@@ -256,7 +262,7 @@ impl Reader<'_> {
             }
             let mut track = if inner.is_device_dummy() {
                 let mut own = touched();
-                own[Kind::InFlight] = track[Kind::InFlight].clone();
+                own[StateKind::InFlight] = track[StateKind::InFlight].clone();
                 own
             } else if self.is_lent(&place) && actual.is_some() {
                 on_device(track, false)
@@ -287,10 +293,10 @@ impl Reader<'_> {
             let is_shared = effects.tracks.contains_key(&place);
             effects.tracks.insert(place, if is_shared { unknown() } else { track });
         }
-        for (inner, blur) in &summary.effects.blurs {
+        for (inner, clobber) in &summary.effects.clobbers {
             translate(self, inner)
                 .into_iter()
-                .for_each(|(place, _)| effects.note_blur(place, *blur));
+                .for_each(|(place, _)| effects.note_clobber(place, *clobber));
         }
         let aliased: Vec<_> = summary.aliased.iter().filter_map(|it| translate(self, it)).collect();
         for (place, actual) in aliased {
@@ -310,13 +316,16 @@ impl Reader<'_> {
                 || dummy.attributes.unchecked
                 || !dummy.ty.scalar().is_number() && dummy.ty.scalar().as_record().is_none();
             if place.is_record() && (is_hidden || dummy.attributes.intent == Some(Intent::Out)) {
-                effects.note_blur(place, Blur::All);
+                effects.note_clobber(place, Clobber::All);
             } else if self.is_followed(&place) && is_hidden {
-                effects.tracks.entry(place).or_insert_with(|| touched().ending(&[Kind::InFlight]));
+                effects
+                    .tracks
+                    .entry(place)
+                    .or_insert_with(|| touched().ending(&[StateKind::InFlight]));
             } else if let Some(track) =
                 effects.tracks.get_mut(&place).filter(|_| !dummy.attributes.by_reference)
             {
-                *track = Track::doing(Deeds::HOST_READ);
+                *track = Track::doing(Actions::HOST_READ);
             }
         }
         effects
@@ -324,7 +333,10 @@ impl Reader<'_> {
 }
 
 /// The values that the callee's conditions get from this call.
-fn argument_values(dummies: &[(&SymbolRef, Option<&Expr>)], known: &Values) -> Vec<(u64, Sym)> {
+fn argument_values(
+    dummies: &[(&SymbolRef, Option<&Expr>)],
+    known: &LocalValues,
+) -> Vec<(u64, Sym)> {
     let mut values = Vec::new();
     for (dummy, actual) in dummies {
         if dummy.attributes.optional {

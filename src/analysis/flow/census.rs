@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::place::Place;
 use super::summary_of;
-use super::track::{Deeds, Event, Kind, Track};
+use super::track::{Actions, Event, StateKind, Track};
 use crate::index::UnitId;
 use crate::ir::{
     Command, Copies, MapAction, Procedure, ProcedureId, StmtKind, SymbolId, SymbolRef, walk_stmts,
@@ -18,8 +18,8 @@ use crate::source::Span;
 const MOST_UNITS: usize = 300;
 
 #[derive(Clone, Copy, Default)]
-pub struct Entry {
-    pub deeds: Deeds,
+pub struct CensusEntry {
+    pub actions: Actions,
     /// The first in the project that the end of its procedure can see.
     pub host_write: Option<Span>,
     /// The first in the project of the values that the device's copy has at a procedure's start.
@@ -27,7 +27,7 @@ pub struct Entry {
     pub allocation: Option<Span>,
 }
 
-impl Entry {
+impl CensusEntry {
     /// In `is_device_code`, what looks like the host's work is the device's.
     pub fn of(track: &Track, is_device_code: bool) -> Self {
         let first = |events: &[Event]| {
@@ -36,33 +36,35 @@ impl Entry {
             own.map(|it| it.through).min()
         };
         if is_device_code {
-            let writes = track.deeds.any(Deeds::HOST_WRITE);
-            let deeds = track.deeds.and(if writes { Deeds::DEVICE_WRITE } else { Deeds::NONE });
+            let writes = track.actions.any(Actions::HOST_WRITE);
+            let actions =
+                track.actions.and(if writes { Actions::DEVICE_WRITE } else { Actions::NONE });
             return Self {
-                deeds,
-                device_read: first(&track[Kind::DeviceNewer].uses),
+                actions,
+                device_read: first(&track[StateKind::DeviceNewer].uses),
                 ..Self::default()
             };
         }
-        let stale = &track[Kind::HostNewer];
+        let stale = &track[StateKind::HostNewer];
         Self {
-            deeds: track.deeds,
+            actions: track.actions,
             host_write: first(&stale.causes),
             device_read: first(&stale.uses),
-            allocation: first(&track[Kind::Absent].causes),
+            allocation: first(&track[StateKind::Absent].causes),
         }
     }
 
-    pub fn add(&mut self, other: &Entry) {
-        self.deeds = self.deeds.and(other.deeds);
+    pub fn add(&mut self, other: &CensusEntry) {
+        self.actions = self.actions.and(other.actions);
         self.host_write = self.host_write.into_iter().chain(other.host_write).min();
         self.allocation = self.allocation.into_iter().chain(other.allocation).min();
         self.device_read = self.device_read.into_iter().chain(other.device_read).min();
     }
 }
 
-pub fn entry(program: &Program, symbol: &SymbolRef) -> Entry {
-    let unknown = Entry { deeds: Deeds::UNKNOWN.and(Deeds::ALIAS), ..Entry::default() };
+pub fn entry(program: &Program, symbol: &SymbolRef) -> CensusEntry {
+    let unknown =
+        CensusEntry { actions: Actions::UNKNOWN.and(Actions::ALIAS), ..CensusEntry::default() };
     let count = || {
         let units = program.index.fortran_units_naming(&symbol.name);
         let of_unit = |unit: &UnitId| {
@@ -72,7 +74,7 @@ pub fn entry(program: &Program, symbol: &SymbolRef) -> Entry {
         if units.len() > MOST_UNITS {
             return unknown;
         }
-        let mut all = Entry::default();
+        let mut all = CensusEntry::default();
         units.iter().for_each(|unit| all.add(&of_unit(unit).unwrap_or(unknown)));
         all
     };

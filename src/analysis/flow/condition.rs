@@ -10,7 +10,7 @@ use crate::ir::{
     BinaryOp, Expr, ExprKind, Language, Name, Stmt, StmtKind, Storage, SymbolId, SymbolRef, Target,
     UnaryOp, walk_stmts,
 };
-use crate::solve::search::{Answer, Solutions};
+use crate::solve::search::{Solution, Solutions};
 use crate::solve::{Op, Origin, Sym, fold};
 
 /// What happens under more conditions than this is forgotten.
@@ -20,7 +20,7 @@ const MOST_NODES: usize = 24;
 
 /// A conjunction.
 #[derive(Clone, Debug, Default)]
-pub struct When(Option<Arc<Link>>);
+pub struct PathCondition(Option<Arc<Link>>);
 
 #[derive(Debug)]
 struct Link {
@@ -28,7 +28,7 @@ struct Link {
     length: usize,
     /// The bits of all the conditions.
     inputs: u128,
-    rest: When,
+    rest: PathCondition,
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl From<Sym> for Condition {
     }
 }
 
-impl When {
+impl PathCondition {
     pub const ALWAYS: Self = Self(None);
 
     pub fn count(&self) -> usize {
@@ -67,7 +67,7 @@ impl When {
     }
 
     /// `None` if it plainly cannot hold, or grows too long.
-    pub fn and(&self, condition: &Condition) -> Option<When> {
+    pub fn and(&self, condition: &Condition) -> Option<PathCondition> {
         let is_it = |it: &Condition| it.inputs == condition.inputs && it.value == condition.value;
         match condition.value.as_constant() {
             Some(value) => (value != 0).then(|| self.clone()),
@@ -76,7 +76,7 @@ impl When {
             }
             None => (self.count() < MOST_CONDITIONS).then(|| {
                 let (length, inputs) = (self.count() + 1, self.inputs() | condition.inputs);
-                When(Some(Arc::new(Link {
+                PathCondition(Some(Arc::new(Link {
                     condition: condition.clone(),
                     length,
                     inputs,
@@ -86,7 +86,7 @@ impl When {
         }
     }
 
-    pub fn both(&self, other: &When) -> Option<When> {
+    pub fn both(&self, other: &PathCondition) -> Option<PathCondition> {
         if self.count() == 0 {
             return Some(other.clone());
         }
@@ -94,7 +94,7 @@ impl When {
     }
 
     /// With a call's arguments for the callee's dummies.
-    pub fn given(&self, arguments: &[(u64, Sym)]) -> Option<When> {
+    pub fn given(&self, arguments: &[(u64, Sym)]) -> Option<PathCondition> {
         let argument = |id: u64| arguments.iter().find(|it| it.0 == id).map(|it| &it.1);
         let given =
             if self.count() == 0 { 0 } else { arguments.iter().fold(0, |all, it| all | bit(it.0)) };
@@ -123,7 +123,7 @@ impl When {
             static SOLVED: Solutions = Solutions::default();
         }
         let conditions: Vec<_> = self.iter().cloned().collect();
-        SOLVED.with(|solved| matches!(solved.solve(&conditions), Answer::Found(_)))
+        SOLVED.with(|solved| matches!(solved.solve(&conditions), Solution::Found(_)))
     }
 }
 
@@ -151,9 +151,9 @@ pub fn presence(dummy: &SymbolRef) -> Sym {
 
 /// The values that a procedure's own scalars are known to hold.
 #[derive(Clone, Default)]
-pub struct Values(FxHashMap<SymbolId, Sym>);
+pub struct LocalValues(FxHashMap<SymbolId, Sym>);
 
-impl Values {
+impl LocalValues {
     pub fn assign(&mut self, target: &Expr, value: &Expr) {
         let is_flag = |it: &&SymbolRef| {
             it.storage == Storage::Local && !it.attributes.by_reference && it.ty.is_integral()
@@ -185,7 +185,7 @@ impl Values {
     }
 
     /// Joins the other branch of a test. `self` holds where `condition` does.
-    pub fn or(&mut self, other: &Values, condition: &Sym) {
+    pub fn or(&mut self, other: &LocalValues, condition: &Sym) {
         for (symbol, then) in std::mem::take(&mut self.0) {
             match other.0.get(&symbol) {
                 Some(otherwise) if *otherwise == then => self.set(symbol, then),

@@ -1,11 +1,11 @@
 //! The effects of compute regions and data directives.
 
-use super::effects::{Blur, Effects, touched, unknown};
-use super::place::{Part, Place};
-use super::statements::Reader;
-use super::track::Kind::{Absent, DeviceNewer, HostNewer, InFlight, Mapped};
-use super::track::{Deeds, Event, KINDS, References, State, Track};
-use super::ways::Ways;
+use super::effects::{Clobber, Effects, touched, unknown};
+use super::exits::Exits;
+use super::place::{FixedSubscripts, Place};
+use super::statements::Summariser;
+use super::track::StateKind::{Absent, DeviceNewer, HostNewer, InFlight, Mapped};
+use super::track::{Actions, Event, KINDS, ReferenceChange, State, Track};
 use crate::ir::{
     Command, Copies, DataEnvironment, Execution, Expr, Hold, IfAbsent, Map, MapAction, Private,
     ProcedureKind, Region, Sharing, Stmt, StmtKind, Storage,
@@ -20,27 +20,28 @@ pub fn declaration(stmt: &Stmt) -> Option<&DataEnvironment> {
 
 /// What host code would do to a variable, done by the device instead.
 pub fn on_device(host: &Track, needs_mapping: bool) -> Track {
-    if !host.deeds.only(Deeds::HOST) {
+    if !host.actions.only(Actions::HOST) {
         return touched();
     }
     let moved = |events: &[Event]| {
         events.iter().map(|it| Event { needs_mapping, ..it.clone() }).collect::<Vec<_>>()
     };
-    let did = |deed, instead| if host.deeds.any(deed) { instead } else { Deeds::NONE };
+    let did = |deed, instead| if host.actions.any(deed) { instead } else { Actions::NONE };
     let mut track = Track::doing(
-        did(Deeds::HOST_READ, Deeds::DEVICE_READ).and(did(Deeds::HOST_WRITE, Deeds::DEVICE_WRITE)),
+        did(Actions::HOST_READ, Actions::DEVICE_READ)
+            .and(did(Actions::HOST_WRITE, Actions::DEVICE_WRITE)),
     );
     track[HostNewer].uses = moved(&host[DeviceNewer].uses);
     track[DeviceNewer].causes = moved(&host[HostNewer].causes);
     track[InFlight].uses.clone_from(&host[DeviceNewer].uses);
-    if host.deeds.any(Deeds::HOST_WRITE) { track.ending(&[HostNewer]) } else { track }
+    if host.actions.any(Actions::HOST_WRITE) { track.ending(&[HostNewer]) } else { track }
 }
 
 fn needed(event: Event) -> Track {
-    Track::doing(Deeds::CLAUSE).using(Absent, event.clone()).causing(Mapped, event)
+    Track::doing(Actions::CLAUSE).using(Absent, event.clone()).causing(Mapped, event)
 }
 
-impl Reader<'_> {
+impl Summariser<'_> {
     pub(super) fn region(&mut self, region: &Region) -> Effects {
         let offload = &region.offload;
         let Some(condition) = self.condition(&offload.data) else {
@@ -59,7 +60,7 @@ impl Reader<'_> {
                 *track = match offload.execution {
                     Execution::Grid => touched(),
                     _ if offload.passes_by_value(place.root())
-                        && track.deeds.only(Deeds::HOST_READ) =>
+                        && track.actions.only(Actions::HOST_READ) =>
                     {
                         Track::default()
                     }
@@ -71,9 +72,9 @@ impl Reader<'_> {
                     track[InFlight] = State { causes: writes, ..State::default() };
                 }
             }
-            body.blurs.values_mut().for_each(|blur| *blur = Blur::All);
-            (body.is_veiled, body.waits) = (false, false);
-            Ways::from(body)
+            body.clobbers.values_mut().for_each(|clobber| *clobber = Clobber::All);
+            (body.has_unknown_call, body.waits) = (false, false);
+            Exits::from(body)
         };
         let mut effects = self.construct(&offload.data, device).through;
         effects.restrict(&condition);
@@ -99,7 +100,11 @@ impl Reader<'_> {
         let is_named = place.is_declared() || self.named.contains(place);
         // A scalar that no clause names is passed by value, and compilers differ on its writes.
         if !is_named && !place.is_array() {
-            return if host.deeds.only(Deeds::HOST_READ) { Track::default() } else { touched() };
+            return if host.actions.only(Actions::HOST_READ) {
+                Track::default()
+            } else {
+                touched()
+            };
         }
         let own = host[DeviceNewer].uses.iter().chain(&host[HostNewer].causes);
         let own = own.filter(|it| it.at == it.through && !it.part.is_one_element());
@@ -109,7 +114,7 @@ impl Reader<'_> {
             !is_named && (place.members().is_empty() || place.last().attributes.allocatable)
         }) {
             Some(access) => {
-                let event = Event::new(access.at, Part::default());
+                let event = Event::new(access.at, FixedSubscripts::default());
                 let mut all = needed(Event { clause: Some("default(present)"), ..event });
                 all.then(track, &mut drop);
                 all
@@ -131,8 +136,8 @@ impl Reader<'_> {
     pub(super) fn construct(
         &mut self,
         data: &DataEnvironment,
-        body: impl FnOnce(&mut Self) -> Ways,
-    ) -> Ways {
+        body: impl FnOnce(&mut Self) -> Exits,
+    ) -> Exits {
         let Some(condition) = self.condition(data) else { return body(self) };
         let outer = (self.named.len(), self.lent.len(), self.requires_present);
         self.requires_present |= data.requires_present;
@@ -147,7 +152,7 @@ impl Reader<'_> {
                 _ => self.aliased.extend(place),
             }
         }
-        let mut ways = body(self);
+        let mut exits = body(self);
         self.named.truncate(outer.0);
         self.lent.truncate(outer.1);
         self.requires_present = outer.2;
@@ -156,29 +161,32 @@ impl Reader<'_> {
         places.sort_by(|a, b| a.0.cmp(&b.0));
         for clauses in places.chunk_by(|a, b| a.0 == b.0) {
             let maps: Vec<_> = clauses.iter().map(|it| it.1).collect();
-            ways.each(|effects| self.enclose(effects, &clauses[0].0, &maps, &condition));
+            exits.each(|effects| self.enclose(effects, &clauses[0].0, &maps, &condition));
         }
         if !data.awaited.is_empty() {
-            ways.each(|body| {
+            exits.each(|body| {
                 let rest = std::mem::take(body);
                 body.wait();
                 body.then(rest, &mut self.found);
             });
         }
-        ways
+        exits
     }
 
     /// Puts the clauses that name one place around what the construct's body does.
     fn enclose(&mut self, body: &mut Effects, place: &Place, maps: &[&Map], condition: &Sym) {
         let mapping = maps.iter().find(|map| map.action.allocates());
         let map = mapping.unwrap_or(&maps[0]);
-        let event = Event { clause: Some(map.word), ..Event::new(map.place.span, Part::default()) };
+        let event = Event {
+            clause: Some(map.word),
+            ..Event::new(map.place.span, FixedSubscripts::default())
+        };
         if place.is_record() && mapping.is_some() {
             let mut before = Effects::default();
-            before.blur(place.clone(), Blur::Embedded);
+            before.clobber(place.clone(), Clobber::Embedded);
             before.then(std::mem::take(body), &mut self.found);
             *body = before;
-            return body.blur(place.clone(), Blur::Embedded);
+            return body.clobber(place.clone(), Clobber::Embedded);
         }
         let is_needed = matches!(
             map.action,
@@ -213,7 +221,7 @@ impl Reader<'_> {
         track.restrict(&condition.clone().into());
         body.add(place.clone(), Track::default(), &mut self.found);
         let inner = body.tracks.remove(place).unwrap_or_default();
-        track.then(inner, &mut |meeting| self.found.push((place.clone(), meeting)));
+        track.then(inner, &mut |conflict| self.found.push((place.clone(), conflict)));
         if !is_needed && !place.is_declared() {
             // Its copies are made only where nothing else holds the data.
             track[HostNewer].uses.iter_mut().for_each(|it| it.needs_mapping = true);
@@ -224,9 +232,9 @@ impl Reader<'_> {
             }
             track[Absent].uses.clear();
             track[Mapped].causes.clear();
-            let fetches = if copies(MapAction::to_host) { Deeds::FETCH } else { Deeds::NONE };
-            let sends = if copies(MapAction::to_device) { Deeds::COPY_IN } else { Deeds::NONE };
-            track = track.also(Deeds::MAP.and(fetches).and(sends));
+            let fetches = if copies(MapAction::to_host) { Actions::FETCH } else { Actions::NONE };
+            let sends = if copies(MapAction::to_device) { Actions::COPY_IN } else { Actions::NONE };
+            track = track.also(Actions::MAP.and(fetches).and(sends));
         }
         body.tracks.insert(place.clone(), track);
     }
@@ -251,7 +259,7 @@ impl Reader<'_> {
                     if matches!(action, MapAction::Update { to_host: true, .. })
                         && data.queue.is_none()
                     {
-                        let event = Event::new(place.span, Part::of(place));
+                        let event = Event::new(place.span, FixedSubscripts::of(place));
                         self.apply(&mut moves, place, Track::default().using(InFlight, event));
                     }
                     self.act(&mut moves, place, *action, word);
@@ -285,24 +293,25 @@ impl Reader<'_> {
         action: MapAction,
         word: &'static str,
     ) {
-        let event = Event { clause: Some(word), ..Event::new(item.span, Part::default()) };
+        let event =
+            Event { clause: Some(word), ..Event::new(item.span, FixedSubscripts::default()) };
         let copied = |deed| Track::doing(deed).ending(&[DeviceNewer, HostNewer]);
         let track = match action {
             MapAction::Hold(hold) => {
                 let is_dummy =
                     self.place(item).is_some_and(|it| it.last().storage == Storage::Parameter);
-                let entered = Track::doing(Deeds::MAP)
+                let entered = Track::doing(Actions::MAP)
                     .ending(&KINDS)
                     .causing(Mapped, Event { follows_entry: true, ..event.clone() });
                 match hold.to_device == Copies::Never && !hold.zeroed && !is_dummy {
                     true => entered.causing(HostNewer, event),
-                    false => entered.also(Deeds::COPY_IN),
+                    false => entered.also(Actions::COPY_IN),
                 }
             }
             MapAction::Release { to_host: Copies::Never, .. } => {
-                Track::doing(Deeds::CLAUSE).ending(&[HostNewer, Mapped])
+                Track::doing(Actions::CLAUSE).ending(&[HostNewer, Mapped])
             }
-            MapAction::Release { .. } => copied(Deeds::FETCH).ending(&[Mapped]),
+            MapAction::Release { .. } => copied(Actions::FETCH).ending(&[Mapped]),
             MapAction::Update { to_host, must_be_present, is_expected } => {
                 let mut track =
                     if must_be_present { needed(event.clone()) } else { Track::default() };
@@ -312,17 +321,17 @@ impl Reader<'_> {
                 if to_host && item.as_var().is_some() {
                     track = track.using(HostNewer, event);
                 }
-                track.then(copied(if to_host { Deeds::FETCH } else { Deeds::SEND }), &mut drop);
+                track.then(copied(if to_host { Actions::FETCH } else { Actions::SEND }), &mut drop);
                 track
             }
             MapAction::Attach | MapAction::Detach => return,
             _ => unknown(),
         };
         let references = match action {
-            MapAction::Hold(_) => References { dropped: 0, taken: 1 },
-            MapAction::Release { all: false, .. } => References { dropped: 1, taken: 0 },
-            MapAction::Update { .. } => References::default(),
-            _ => References::ALL_DROPPED,
+            MapAction::Hold(_) => ReferenceChange { dropped: 0, taken: 1 },
+            MapAction::Release { all: false, .. } => ReferenceChange { dropped: 1, taken: 0 },
+            MapAction::Update { .. } => ReferenceChange::default(),
+            _ => ReferenceChange::ALL_DROPPED,
         };
         self.apply(out, item, track.counting(references));
     }

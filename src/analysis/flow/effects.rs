@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use super::condition::Condition;
 use super::place::Place;
-use super::track::{Deeds, KINDS, Kind, Meeting, References, Track};
+use super::track::{Actions, Conflict, KINDS, ReferenceChange, StateKind, Track};
 use crate::solve::Sym;
 
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
-    /// Each takes in the blurs and the veil below.
+    /// Each has the clobbers and the unknown call below applied already.
     pub tracks: BTreeMap<Place, Track>,
     /// The records of whose members nothing is known afterwards.
-    pub blurs: BTreeMap<Place, Blur>,
+    pub clobbers: BTreeMap<Place, Clobber>,
     /// It makes a call that is not followed, and that may do anything to a global.
-    pub is_veiled: bool,
+    pub has_unknown_call: bool,
     /// It may wait for a queue.
     pub waits: bool,
     /// It has a directive or a call that may do anything to any variable.
@@ -24,56 +24,64 @@ pub struct Effects {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Blur {
+pub enum Clobber {
     /// The members in the record's own storage, which move with it.
     Embedded,
     All,
 }
 
-pub type Found = Vec<(Place, Meeting)>;
+pub type Conflicts = Vec<(Place, Conflict)>;
 
 pub fn unknown() -> Track {
-    Track::doing(Deeds::UNKNOWN).ending(&KINDS).counting(References::ALL_DROPPED)
+    Track::doing(Actions::UNKNOWN).ending(&KINDS).counting(ReferenceChange::ALL_DROPPED)
 }
 
 /// Either copy may be read or written, but the mapping stays.
 pub fn touched() -> Track {
-    Track::doing(Deeds::TOUCH).ending(&[Kind::DeviceNewer, Kind::HostNewer])
+    Track::doing(Actions::TOUCH).ending(&[StateKind::DeviceNewer, StateKind::HostNewer])
 }
 
 impl Effects {
     /// Whether it leaves alone the places that it has no track for.
     fn is_plain(&self) -> bool {
-        !self.is_veiled && !self.waits && !self.wipes && !self.switches && self.blurs.is_empty()
+        !self.has_unknown_call
+            && !self.waits
+            && !self.wipes
+            && !self.switches
+            && self.clobbers.is_empty()
     }
 
     /// What it does to a place that it has no track for.
     fn default_for(&self, place: &Place) -> Track {
-        let is_blurred = |(record, blur): (&Place, &Blur)| match blur {
-            Blur::Embedded => record.embeds(place),
-            Blur::All => record.holds(place),
+        let is_clobbered = |(record, clobber): (&Place, &Clobber)| match clobber {
+            Clobber::Embedded => record.embeds(place),
+            Clobber::All => record.holds(place),
         };
-        let mut track = if self.wipes || self.blurs.iter().any(is_blurred) {
+        let mut track = if self.wipes || self.clobbers.iter().any(is_clobbered) {
             unknown()
         } else {
             Track::default()
         };
         if self.switches {
-            track =
-                track.ending(&[Kind::DeviceNewer, Kind::HostNewer, Kind::Mapped, Kind::InFlight]);
+            track = track.ending(&[
+                StateKind::DeviceNewer,
+                StateKind::HostNewer,
+                StateKind::Mapped,
+                StateKind::InFlight,
+            ]);
         }
-        if self.waits || self.is_veiled {
-            track = track.ending(&[Kind::InFlight]);
+        if self.waits || self.has_unknown_call {
+            track = track.ending(&[StateKind::InFlight]);
         }
-        if self.is_veiled && place.root().storage == crate::ir::Storage::Global {
-            KINDS.into_iter().for_each(|kind| track[kind].is_veiled = true);
+        if self.has_unknown_call && place.root().storage == crate::ir::Storage::Global {
+            KINDS.into_iter().for_each(|kind| track[kind].has_unknown_call = true);
         }
         track
     }
 
     /// Appends what happens to one place.
-    pub fn add(&mut self, place: Place, next: Track, found: &mut Found) {
-        let mut report = |meeting| found.push((place.clone(), meeting));
+    pub fn add(&mut self, place: Place, next: Track, found: &mut Conflicts) {
+        let mut report = |conflict| found.push((place.clone(), conflict));
         let is_plain = self.is_plain();
         match self.tracks.get_mut(&place) {
             Some(track) => track.then(next, &mut report),
@@ -86,16 +94,17 @@ impl Effects {
         }
     }
 
-    pub fn then(&mut self, mut next: Effects, found: &mut Found) {
+    pub fn then(&mut self, mut next: Effects, found: &mut Conflicts) {
         if self.tracks.is_empty() && self.is_plain() {
             return *self = next;
         }
-        let only_waits = !next.is_veiled && !next.wipes && !next.switches && next.blurs.is_empty();
+        let only_waits =
+            !next.has_unknown_call && !next.wipes && !next.switches && next.clobbers.is_empty();
         if !next.is_plain() {
             for (place, track) in &mut self.tracks {
                 if only_waits && !next.tracks.contains_key(place) {
-                    track[Kind::InFlight].causes.clear();
-                    track[Kind::InFlight].lasts = None;
+                    track[StateKind::InFlight].causes.clear();
+                    track[StateKind::InFlight].lasts = None;
                 } else if !next.tracks.contains_key(place) {
                     track.then(next.default_for(place), &mut drop);
                 }
@@ -120,8 +129,8 @@ impl Effects {
     }
 
     fn absorb(&mut self, other: Effects) {
-        other.blurs.into_iter().for_each(|(record, blur)| self.note_blur(record, blur));
-        self.is_veiled |= other.is_veiled;
+        other.clobbers.into_iter().for_each(|(record, clobber)| self.note_clobber(record, clobber));
+        self.has_unknown_call |= other.has_unknown_call;
         self.waits |= other.waits;
         self.wipes |= other.wipes;
         self.switches |= other.switches;
@@ -131,13 +140,16 @@ impl Effects {
         self.then(Self { waits: true, ..Self::default() }, &mut Vec::new());
     }
 
-    pub fn note_blur(&mut self, record: Place, blur: Blur) {
-        let known = self.blurs.entry(record).or_insert(blur);
-        *known = blur.max(*known);
+    pub fn note_clobber(&mut self, record: Place, clobber: Clobber) {
+        let known = self.clobbers.entry(record).or_insert(clobber);
+        *known = clobber.max(*known);
     }
 
-    pub fn blur(&mut self, record: Place, blur: Blur) {
-        self.then(Self { blurs: [(record, blur)].into(), ..Self::default() }, &mut Vec::new());
+    pub fn clobber(&mut self, record: Place, clobber: Clobber) {
+        self.then(
+            Self { clobbers: [(record, clobber)].into(), ..Self::default() },
+            &mut Vec::new(),
+        );
     }
 
     pub fn restrict(&mut self, condition: &Sym) {
@@ -153,7 +165,7 @@ impl Effects {
             !track.unsure.is_empty() || KINDS.iter().any(|kind| !track[*kind].uses.is_empty())
         };
         let uses = self.tracks.iter().filter(|it| has_uses(&it.1)).map(|(place, track)| {
-            let mut uses = Track::doing(track.deeds);
+            let mut uses = Track::doing(track.actions);
             for kind in KINDS.into_iter().filter(|kind| !track[*kind].uses.is_empty()) {
                 uses[kind].uses.clone_from(&track[kind].uses);
             }

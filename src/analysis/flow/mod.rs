@@ -3,27 +3,27 @@
 //! A summary knows no values, only the order and the conditions of what happens to each variable
 //! that meets the device, so its cost does not grow with the code around it.
 
+mod actions;
 mod calls;
 mod census;
 mod condition;
-mod deeds;
 mod directives;
 mod effects;
+mod exits;
 mod faults;
 mod place;
 mod statements;
 mod summary;
 mod track;
-mod ways;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use faults::{Fault, faults};
-pub use track::{Event, Kind};
+pub use faults::{DataFault, faults};
+pub use track::{Event, StateKind};
 
-use self::summary::Summary;
+use self::summary::ProcedureSummary;
 use self::track::Track;
 use super::route::Leg;
 use crate::index::UnitId;
@@ -31,12 +31,12 @@ use crate::ir::{Procedure, ProcedureId, walk_exprs};
 use crate::resolve::Program;
 
 /// The summary of a procedure whose turn has come: see [`summary_of`].
-fn summary(program: &Program, procedure: &Procedure) -> Option<Arc<Summary>> {
+fn summary(program: &Program, procedure: &Procedure) -> Option<Arc<ProcedureSummary>> {
     program.known_facts(UnitId(procedure.id.unit))
 }
 
 /// Summarises callees first. Calls within a cycle are not followed, wherever the search entered it.
-fn summary_of(program: &Program, root: &Arc<Procedure>) -> Option<Arc<Summary>> {
+fn summary_of(program: &Program, root: &Arc<Procedure>) -> Option<Arc<ProcedureSummary>> {
     // Gabow's search for strongly connected components, without recursion.
     let (mut open, mut starts) = (Vec::<Arc<Procedure>>::new(), Vec::new());
     let mut positions = FxHashMap::<ProcedureId, usize>::default();
@@ -48,7 +48,9 @@ fn summary_of(program: &Program, root: &Arc<Procedure>) -> Option<Arc<Summary>> 
                 let ids: Vec<_> = cycle.iter().map(|it| it.id).collect();
                 for member in cycle {
                     positions.insert(member.id, usize::MAX);
-                    program.facts(UnitId(member.id.unit), || Summary::of(program, &member, &ids));
+                    program.facts(UnitId(member.id.unit), || {
+                        ProcedureSummary::of(program, &member, &ids)
+                    });
                 }
             }
             pending.pop();

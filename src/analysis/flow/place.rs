@@ -14,7 +14,7 @@ pub struct Place(Arc<[SymbolRef]>);
 
 /// The subscripts that are constants, by dimension. Empty for a whole array.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Part(Option<Arc<[Option<i64>]>>);
+pub struct FixedSubscripts(Option<Arc<[Option<i64>]>>);
 
 impl Place {
     pub fn variable(symbol: &SymbolRef) -> Self {
@@ -131,7 +131,7 @@ impl PartialOrd for Place {
     }
 }
 
-impl Part {
+impl FixedSubscripts {
     pub fn of(expr: &Expr) -> Self {
         let ExprKind::Index(_, subscripts) = &expr.kind else { return Self::default() };
         let fixed = |it: &Subscript| if let Subscript::At(at) = it { constant(at) } else { None };
@@ -148,7 +148,7 @@ impl Part {
     }
 
     /// Whether a write of this part is likely to be met by a read of the other.
-    pub fn reaches(&self, other: &Part) -> bool {
+    pub fn reaches(&self, other: &FixedSubscripts) -> bool {
         if self.is_one_element() {
             return self == other;
         }

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::condition::Values;
+use super::condition::LocalValues;
 use super::directives::declaration;
-use super::effects::{Blur, Effects, Found, touched, unknown};
-use super::place::{Part, Place};
-use super::track::{Deeds, Event, Kind, Track};
-use super::ways::{Jump, Ways};
+use super::effects::{Clobber, Conflicts, Effects, touched, unknown};
+use super::exits::{ExitKind, Exits};
+use super::place::{FixedSubscripts, Place};
+use super::track::{Actions, Event, StateKind, Track};
 use crate::index::UnitId;
 use crate::ir::{
     Expr, ExprKind, Loop, LoopControl, Procedure, ProcedureId, Record, Stmt, StmtKind, Storage,
@@ -22,15 +22,15 @@ use crate::source::Span;
 /// The tests that earlier statements have left a block on, of which only the latest are kept.
 const MOST_PASSED_TESTS: usize = 6;
 
-pub struct Reader<'a> {
+pub struct Summariser<'a> {
     pub program: &'a Program<'a>,
     pub procedure: &'a Procedure,
     /// The procedures that it calls and that lead back to it.
     pub cycle: &'a [ProcedureId],
-    pub found: Found,
+    pub found: Conflicts,
     /// The causes and uses that have met in its callees already.
     pub met_below: Vec<[Span; 2]>,
-    pub values: Values,
+    pub values: LocalValues,
     /// The names that stand for one other place throughout.
     aliases: FxHashMap<SymbolId, Place>,
     /// The places that other names may reach, with their members.
@@ -47,15 +47,15 @@ pub struct Reader<'a> {
     relevance: RefCell<FxHashMap<SymbolId, bool>>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Summariser<'a> {
     pub fn new(program: &'a Program, procedure: &'a Procedure, cycle: &'a [ProcedureId]) -> Self {
         let mut reader = Self {
             program,
             procedure,
             cycle,
-            found: Found::new(),
+            found: Conflicts::new(),
             met_below: Vec::new(),
-            values: Values::default(),
+            values: LocalValues::default(),
             aliases: FxHashMap::default(),
             aliased: Vec::new(),
             lent: Vec::new(),
@@ -130,16 +130,19 @@ impl<'a> Reader<'a> {
         let Some(place) = self.place(expr) else { return };
         if self.is_followed(&place) {
             out.add(place, track, &mut self.found);
-        } else if place.is_record() && !track.deeds.only(Deeds::HOST_READ) {
+        } else if place.is_record() && !track.actions.only(Actions::HOST_READ) {
             let is_clause =
-                !track.deeds.any(Deeds::HOST_WRITE.and(Deeds::UNKNOWN).and(Deeds::TOUCH));
-            out.blur(place, if is_clause { Blur::Embedded } else { Blur::All });
+                !track.actions.any(Actions::HOST_WRITE.and(Actions::UNKNOWN).and(Actions::TOUCH));
+            out.clobber(place, if is_clause { Clobber::Embedded } else { Clobber::All });
         }
     }
 
     pub fn event(&self, expr: &Expr) -> Event {
         let is_renamed = expr.root().is_some_and(|it| self.aliases.contains_key(&it.id));
-        Event::new(expr.span, if is_renamed { Part::default() } else { Part::of(expr) })
+        Event::new(
+            expr.span,
+            if is_renamed { FixedSubscripts::default() } else { FixedSubscripts::of(expr) },
+        )
     }
 
     pub fn read(&mut self, out: &mut Effects, expr: &Expr) {
@@ -216,27 +219,27 @@ impl<'a> Reader<'a> {
     }
 
     /// The effects of the whole procedure, and whether it never returns.
-    pub fn body(&mut self) -> Ways {
-        let mut ways = self.block(&self.procedure.body);
-        ways.land(|_| true);
-        ways
+    pub fn body(&mut self) -> Exits {
+        let mut exits = self.block(&self.procedure.body);
+        exits.land(|_| true);
+        exits
     }
 
-    pub fn block(&mut self, body: &[Stmt]) -> Ways {
-        let mut ways = Ways::default();
-        self.block_after(&mut ways, body);
-        ways
+    pub fn block(&mut self, body: &[Stmt]) -> Exits {
+        let mut exits = Exits::default();
+        self.block_after(&mut exits, body);
+        exits
     }
 
-    fn block_after(&mut self, ways: &mut Ways, body: &[Stmt]) {
+    fn block_after(&mut self, exits: &mut Exits, body: &[Stmt]) {
         let mut passed: Vec<Sym> = Vec::new();
         for (at, stmt) in body.iter().enumerate() {
             if let StmtKind::Mark(label) = stmt.kind {
-                ways.land(|jump| jump == Jump::Mark(label));
+                exits.land(|jump| jump == ExitKind::Mark(label));
                 passed.clear();
-                self.values = Values::default();
+                self.values = LocalValues::default();
             }
-            if ways.is_cut {
+            if exits.is_cut {
                 continue;
             }
             // A `declare` holds its data around the rest of the procedure.
@@ -249,7 +252,7 @@ impl<'a> Reader<'a> {
                 next.each(|effects| effects.restrict(test));
             }
             passed.extend(test);
-            ways.then(next, &mut self.found);
+            exits.then(next, &mut self.found);
             if declared.is_some() {
                 return;
             }
@@ -257,14 +260,14 @@ impl<'a> Reader<'a> {
     }
 
     /// With the condition that holds after it, if its other paths have left.
-    fn statement(&mut self, stmt: &Stmt) -> (Ways, Option<Sym>) {
-        let mut ways = Ways::default();
-        let (out, language) = (&mut ways.through, self.procedure.language);
+    fn statement(&mut self, stmt: &Stmt) -> (Exits, Option<Sym>) {
+        let mut exits = Exits::default();
+        let (out, language) = (&mut exits.through, self.procedure.language);
         match &stmt.kind {
             StmtKind::Assign { target, value } => {
                 self.read(out, value);
                 if self.copy_members(out, target, value) {
-                    return (ways, None);
+                    return (exits, None);
                 }
                 if let Some(track) = self.place(target).and_then(|it| out.tracks.get_mut(&it)) {
                     let spelt = target.spell(language);
@@ -315,7 +318,7 @@ impl<'a> Reader<'a> {
                 self.values.assign(target, value);
             }
             StmtKind::Evaluate(Expr { kind: ExprKind::Call(call), .. }) => {
-                ways.is_cut = !self.call(out, call);
+                exits.is_cut = !self.call(out, call);
             }
             StmtKind::Evaluate(expr) => self.read(out, expr),
             StmtKind::If { condition, then, otherwise } => {
@@ -323,23 +326,24 @@ impl<'a> Reader<'a> {
             }
             StmtKind::Where { mask, then, otherwise } => {
                 self.read(out, mask);
-                [then, otherwise].into_iter().for_each(|body| self.block_after(&mut ways, body));
+                [then, otherwise].into_iter().for_each(|body| self.block_after(&mut exits, body));
             }
-            StmtKind::Loop(nest) => ways = self.repeat(nest),
+            StmtKind::Loop(nest) => exits = self.repeat(nest),
             StmtKind::Block { label, body } => {
-                ways = self.block(body);
-                ways.land(|jump| jump == Jump::Next(*label) || jump == Jump::Leave(*label));
+                exits = self.block(body);
+                exits
+                    .land(|jump| jump == ExitKind::Next(*label) || jump == ExitKind::Leave(*label));
             }
-            StmtKind::Atomic { body, .. } => ways = self.block(body),
-            StmtKind::Leave(label) => ways = Ways::jump(Jump::Leave(*label)),
-            StmtKind::Next(label) => ways = Ways::jump(Jump::Next(*label)),
-            StmtKind::Goto(label) => ways = Ways::jump(Jump::Mark(*label)),
+            StmtKind::Atomic { body, .. } => exits = self.block(body),
+            StmtKind::Leave(label) => exits = Exits::jump(ExitKind::Leave(*label)),
+            StmtKind::Next(label) => exits = Exits::jump(ExitKind::Next(*label)),
+            StmtKind::Goto(label) => exits = Exits::jump(ExitKind::Mark(*label)),
             StmtKind::Return(result) => {
                 // Compilers build a result in the caller's own variable, on whichever side that is.
                 result.iter().for_each(|it| self.alias(it));
-                ways = Ways::jump(Jump::Return);
+                exits = Exits::jump(ExitKind::Return);
             }
-            StmtKind::Stop => ways.is_cut = true,
+            StmtKind::Stop => exits.is_cut = true,
             StmtKind::Io { reads, writes } => {
                 reads.iter().for_each(|item| self.read(out, item));
                 writes.iter().for_each(|item| self.write(out, item));
@@ -349,18 +353,18 @@ impl<'a> Reader<'a> {
             StmtKind::Deallocate(target) => {
                 let freed = Track::default()
                     .ending(&super::track::KINDS)
-                    .using(Kind::Mapped, self.event(target));
+                    .using(StateKind::Mapped, self.event(target));
                 match self.place(target).filter(Place::is_record) {
-                    Some(record) => out.blur(record, Blur::All),
+                    Some(record) => out.clobber(record, Clobber::All),
                     None => self.apply(out, target, freed),
                 }
             }
             StmtKind::Launch(launch) => {
-                let used = || touched().ending(&[Kind::InFlight]);
+                let used = || touched().ending(&[StateKind::InFlight]);
                 launch.call.args.iter().for_each(|arg| self.apply(out, &arg.value, used()));
             }
-            StmtKind::Region(region) => ways = self.region(region).into(),
-            StmtKind::Data { data, body } => ways = self.construct(data, |it| it.block(body)),
+            StmtKind::Region(region) => exits = self.region(region).into(),
+            StmtKind::Data { data, body } => exits = self.construct(data, |it| it.block(body)),
             StmtKind::Command(command) => self.command(out, command),
             StmtKind::Opaque { mentions, .. } => {
                 for variable in mentions.iter().map(|symbol| Expr::var(symbol, stmt.span)) {
@@ -372,12 +376,12 @@ impl<'a> Reader<'a> {
             }
             StmtKind::Associate { .. } | StmtKind::Declare(_) | StmtKind::Mark(_) => {}
         }
-        (ways, None)
+        (exits, None)
     }
 
-    fn branch(&mut self, test: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> (Ways, Option<Sym>) {
-        let (mut ways, condition) = (Ways::default(), self.values.truth(test));
-        self.read(&mut ways.through, test);
+    fn branch(&mut self, test: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> (Exits, Option<Sym>) {
+        let (mut exits, condition) = (Exits::default(), self.values.truth(test));
+        self.read(&mut exits.through, test);
         let (next, passed) = match condition.as_constant() {
             Some(value) => (self.block(if value != 0 { then } else { otherwise }), None),
             None => {
@@ -389,22 +393,22 @@ impl<'a> Reader<'a> {
                 self.values = after;
                 // What is allocated on demand is so only once.
                 if test.any(|it| it.as_call().is_some_and(asks_for_memory)) {
-                    for ways in [&mut then, &mut otherwise] {
-                        ways.each(|it| it.tracks.values_mut().for_each(Track::forget_start));
+                    for exits in [&mut then, &mut otherwise] {
+                        exits.each(|it| it.tracks.values_mut().for_each(Track::forget_start));
                     }
                 }
                 let passed = (then.is_cut != otherwise.is_cut)
                     .then(|| if then.is_cut { condition.not() } else { condition.clone() });
-                (Ways::branch(&condition, then, otherwise), passed)
+                (Exits::branch(&condition, then, otherwise), passed)
             }
         };
-        ways.then(next, &mut self.found);
-        (ways, passed)
+        exits.then(next, &mut self.found);
+        (exits, passed)
     }
 
     /// Two trips show what one leaves to the next.
-    fn repeat(&mut self, nest: &Loop) -> Ways {
-        let (mut ways, mut trip) = (Ways::default(), Ways::default());
+    fn repeat(&mut self, nest: &Loop) -> Exits {
+        let (mut exits, mut trip) = (Exits::default(), Exits::default());
         match &nest.control {
             // Compilers work out a region's loop bounds on the host, unless they live on the device.
             LoopControl::Counted { first, last, .. } if self.in_region => {
@@ -412,10 +416,10 @@ impl<'a> Reader<'a> {
                 [first, last]
                     .into_iter()
                     .filter(is_declared)
-                    .for_each(|it| self.read(&mut ways.through, it));
+                    .for_each(|it| self.read(&mut exits.through, it));
             }
             LoopControl::Counted { first, last, step, .. } => {
-                [first, last, step].into_iter().for_each(|it| self.read(&mut ways.through, it));
+                [first, last, step].into_iter().for_each(|it| self.read(&mut exits.through, it));
             }
             LoopControl::While { condition, .. } => self.read(&mut trip.through, condition),
         }
@@ -426,7 +430,7 @@ impl<'a> Reader<'a> {
             _ => 1.into(),
         };
         if is_run == 0.into() {
-            return ways;
+            return exits;
         }
         self.values.forget_in(&nest.body);
         if let LoopControl::Counted { index, .. } = &nest.control {
@@ -442,7 +446,7 @@ impl<'a> Reader<'a> {
         if !self.in_region && nest.parallel.as_ref().is_some_and(|it| !it.has_directive) {
             trip.each(|effects| effects.tracks.values_mut().for_each(|it| *it = touched()));
         }
-        trip.land(|jump| jump == Jump::Next(nest.label));
+        trip.land(|jump| jump == ExitKind::Next(nest.label));
         if let LoopControl::While { step, .. } = &nest.control {
             self.block_after(&mut trip, step);
         }
@@ -450,35 +454,35 @@ impl<'a> Reader<'a> {
             trip.each(|effects| self.privatise(effects, private));
         }
         trip.each(|effects| effects.tracks.values_mut().for_each(forget_recurrent_reads));
-        let again = trip.through.tracks.iter().filter(|it| !it.1.deeds.only(Deeds::HOST));
+        let again = trip.through.tracks.iter().filter(|it| !it.1.actions.only(Actions::HOST));
         let again: Vec<_> = again.map(|(place, track)| (place.clone(), track.clone())).collect();
         if !std::mem::take(&mut trip.is_cut) {
             again.into_iter().for_each(|it| trip.through.add(it.0, it.1, &mut self.found));
         } else {
             trip.through = trip.through.without_end();
         }
-        trip.land(|jump| jump == Jump::Leave(nest.label));
+        trip.land(|jump| jump == ExitKind::Leave(nest.label));
         let is_run = is_run.into();
         trip.through
             .tracks
             .values_mut()
-            .for_each(|it| it.restrict_causes(Kind::DeviceNewer, &is_run));
-        ways.then(trip, &mut self.found);
-        ways
+            .for_each(|it| it.restrict_causes(StateKind::DeviceNewer, &is_run));
+        exits.then(trip, &mut self.found);
+        exits
     }
 
     fn allocate(&mut self, out: &mut Effects, allocate: &crate::ir::Allocate, at: Span) {
         let Some(place) = self.place(&allocate.target) else { return };
         if place.is_record() {
-            return out.blur(place, Blur::All);
+            return out.clobber(place, Clobber::All);
         }
-        let (event, fresh) = (Event::new(at, Part::default()), Track::default());
+        let (event, fresh) = (Event::new(at, FixedSubscripts::default()), Track::default());
         let fresh = fresh.ending(&super::track::KINDS);
         let track = match place.root().declared.filter(|_| place.is_declared()) {
             Some(residency) => {
-                fresh.causing(Kind::HostNewer, Event { clause: Some(residency.word), ..event })
+                fresh.causing(StateKind::HostNewer, Event { clause: Some(residency.word), ..event })
             }
-            None => fresh.causing(Kind::Absent, event),
+            None => fresh.causing(StateKind::Absent, event),
         };
         self.apply(out, &allocate.target, track);
     }
@@ -490,28 +494,28 @@ fn asks_for_memory(call: &crate::ir::Call) -> bool {
 
 /// A read that a test guards may wait for an earlier trip to have written.
 fn forget_recurrent_reads(track: &mut Track) {
-    if track.deeds.any(Deeds::HOST_WRITE) && track.deeds.only(Deeds::HOST) {
-        track[Kind::DeviceNewer].uses.retain(|it| it.when.count() == 0 || it.is_in_place);
+    if track.actions.any(Actions::HOST_WRITE) && track.actions.only(Actions::HOST) {
+        track[StateKind::DeviceNewer].uses.retain(|it| it.when.count() == 0 || it.is_in_place);
     }
-    if track.deeds.any(Deeds::DEVICE_WRITE) {
-        track[Kind::HostNewer].uses.retain(|it| it.when.count() == 0 || it.is_in_place);
+    if track.actions.any(Actions::DEVICE_WRITE) {
+        track[StateKind::HostNewer].uses.retain(|it| it.when.count() == 0 || it.is_in_place);
     }
 }
 
 pub fn host_read(event: Event) -> Track {
-    Track::doing(Deeds::HOST_READ).using(Kind::DeviceNewer, event)
+    Track::doing(Actions::HOST_READ).using(StateKind::DeviceNewer, event)
 }
 
 pub fn host_write(event: Event) -> Track {
-    Track::doing(Deeds::HOST_WRITE)
-        .ending(&[Kind::DeviceNewer, Kind::HostNewer])
-        .causing(Kind::HostNewer, event)
+    Track::doing(Actions::HOST_WRITE)
+        .ending(&[StateKind::DeviceNewer, StateKind::HostNewer])
+        .causing(StateKind::HostNewer, event)
 }
 
 /// Its memory is freed, and it gets other memory, which is not on the device.
 pub fn reallocated(event: Event) -> Track {
-    Track::doing(Deeds::HOST_WRITE)
+    Track::doing(Actions::HOST_WRITE)
         .ending(&super::track::KINDS)
-        .using(Kind::Mapped, event.clone())
-        .causing(Kind::Absent, event)
+        .using(StateKind::Mapped, event.clone())
+        .causing(StateKind::Absent, event)
 }

@@ -1,8 +1,8 @@
 //! What some code does to one variable, in a form that composes in sequence and over branches.
 
-use super::condition::{Condition, When};
-pub use super::deeds::{Deeds, References};
-use super::place::Part;
+pub use super::actions::{Actions, ReferenceChange};
+use super::condition::{Condition, PathCondition};
+use super::place::FixedSubscripts;
 use crate::source::Span;
 
 /// Events of one kind that are kept for a variable, those with the fewest conditions first.
@@ -17,14 +17,14 @@ pub struct Event {
     pub through: Span,
     /// That call as a whole, where `through` is one of its arguments.
     pub call: Option<Span>,
-    pub when: When,
-    pub part: Part,
+    pub when: PathCondition,
+    pub part: FixedSubscripts,
     /// The clause that makes it, if one does.
     pub clause: Option<&'static str>,
     /// Its region makes a copy of its own unless earlier code has mapped the variable.
     pub needs_mapping: bool,
     /// A call that is not followed lies between it and the edge of the code.
-    pub is_veiled: bool,
+    pub has_unknown_call: bool,
     /// The procedure at hand names the variable, and does not only call one that does.
     pub is_named: bool,
     /// The statement that reads the element also writes it.
@@ -47,15 +47,15 @@ pub struct State {
     /// What has started it, where it holds at the end.
     pub causes: Vec<Event>,
     /// Under these conditions it lasts from the start to the end. `None` if anything may end it.
-    pub lasts: Option<When>,
+    pub lasts: Option<PathCondition>,
     /// What ends it is followed by a use, which explains why it is there.
     pub is_served: bool,
     /// A call that is not followed may end it.
-    pub is_veiled: bool,
+    pub has_unknown_call: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum StateKind {
     /// The device has the newer values, and a host read is a fault.
     DeviceNewer,
     /// The device has old values or none, and its read is a fault.
@@ -70,13 +70,18 @@ pub enum Kind {
     OnHost,
 }
 
-pub const KINDS: [Kind; 5] =
-    [Kind::DeviceNewer, Kind::HostNewer, Kind::Absent, Kind::Mapped, Kind::InFlight];
+pub const KINDS: [StateKind; 5] = [
+    StateKind::DeviceNewer,
+    StateKind::HostNewer,
+    StateKind::Absent,
+    StateKind::Mapped,
+    StateKind::InFlight,
+];
 
 /// A use that a wrong state reaches.
 #[derive(Clone, Debug)]
-pub struct Meeting {
-    pub kind: Kind,
+pub struct Conflict {
+    pub kind: StateKind,
     pub cause: Event,
     pub used: Event,
 }
@@ -86,22 +91,22 @@ pub struct Track {
     /// `None` for a state that it leaves alone, as most are.
     states: [Option<Box<State>>; 5],
     /// Those that are faults only if earlier code has mapped the variable.
-    pub unsure: Vec<Meeting>,
-    pub deeds: Deeds,
-    pub references: References,
+    pub unsure: Vec<Conflict>,
+    pub actions: Actions,
+    pub references: ReferenceChange,
 }
 
 impl Event {
-    pub fn new(at: Span, part: Part) -> Self {
+    pub fn new(at: Span, part: FixedSubscripts) -> Self {
         Self {
             at,
             through: at,
             call: None,
-            when: When::default(),
+            when: PathCondition::default(),
             part,
             clause: None,
             needs_mapping: false,
-            is_veiled: false,
+            has_unknown_call: false,
             is_named: true,
             is_in_place: false,
             is_reset: false,
@@ -113,7 +118,7 @@ impl Event {
 
     /// Moves it to the far side of `code`, and says whether that lets the state through.
     fn pass(&mut self, code: &State) -> bool {
-        self.is_veiled |= code.is_veiled;
+        self.has_unknown_call |= code.has_unknown_call;
         let when = code.lasts.as_ref().and_then(|lasts| self.when.both(lasts));
         when.map(|when| self.when = when).is_some()
     }
@@ -125,7 +130,7 @@ impl Event {
         }
         match earlier.causes.iter().find_map(|entry| self.when.both(&entry.when)) {
             Some(when) => (self.when, self.needs_mapping) = (when, false),
-            None if earlier.lasts.is_none() || earlier.is_veiled => return false,
+            None if earlier.lasts.is_none() || earlier.has_unknown_call => return false,
             None => {}
         }
         true
@@ -135,9 +140,9 @@ impl Event {
 const UNTOUCHED: State = State {
     uses: Vec::new(),
     causes: Vec::new(),
-    lasts: Some(When::ALWAYS),
+    lasts: Some(PathCondition::ALWAYS),
     is_served: false,
-    is_veiled: false,
+    has_unknown_call: false,
 };
 
 impl Default for State {
@@ -148,8 +153,9 @@ impl Default for State {
 
 fn trim(events: &mut Vec<Event>) {
     if events.len() > 1 {
-        events
-            .sort_by_key(|it| (it.is_veiled, it.needs_mapping, it.when.count(), !it.follows_entry));
+        events.sort_by_key(|it| {
+            (it.has_unknown_call, it.needs_mapping, it.when.count(), !it.follows_entry)
+        });
         events.dedup_by_key(|it| it.at);
         events.truncate(MOST_EVENTS);
     }
@@ -159,7 +165,7 @@ impl State {
     fn is_idle(&self) -> bool {
         self.uses.is_empty()
             && self.causes.is_empty()
-            && !self.is_veiled
+            && !self.has_unknown_call
             && self.lasts.as_ref().is_some_and(|it| it.count() == 0)
     }
 
@@ -179,7 +185,10 @@ impl State {
         };
         // Nothing later is met more surely than a use with no condition.
         let is_plain = |it: &Event| {
-            it.when.count() == 0 && !it.needs_mapping && !it.is_veiled && it.part == Part::default()
+            it.when.count() == 0
+                && !it.needs_mapping
+                && !it.has_unknown_call
+                && it.part == FixedSubscripts::default()
         };
         if !self.uses.iter().any(is_plain) {
             next.uses.retain_mut(|it| it.pass(self));
@@ -188,7 +197,7 @@ impl State {
         self.causes.retain_mut(|it| it.pass(&next));
         self.causes.splice(0..0, next.causes);
         self.lasts = self.lasts.as_ref().zip(next.lasts).and_then(|(a, b)| a.both(&b));
-        self.is_veiled |= next.is_veiled;
+        self.has_unknown_call |= next.has_unknown_call;
         trim(&mut self.uses);
         trim(&mut self.causes);
     }
@@ -204,28 +213,28 @@ impl State {
         };
         self.uses.extend(other.uses);
         self.causes.extend(other.causes);
-        self.is_veiled |= other.is_veiled;
+        self.has_unknown_call |= other.has_unknown_call;
         trim(&mut self.uses);
         trim(&mut self.causes);
     }
 }
 
-impl std::ops::Index<Kind> for Track {
+impl std::ops::Index<StateKind> for Track {
     type Output = State;
 
-    fn index(&self, kind: Kind) -> &State {
+    fn index(&self, kind: StateKind) -> &State {
         static SHARED: State = UNTOUCHED;
         self.states[kind as usize].as_deref().unwrap_or(&SHARED)
     }
 }
 
-impl std::ops::IndexMut<Kind> for Track {
-    fn index_mut(&mut self, kind: Kind) -> &mut State {
+impl std::ops::IndexMut<StateKind> for Track {
+    fn index_mut(&mut self, kind: StateKind) -> &mut State {
         self.states[kind as usize].get_or_insert_default()
     }
 }
 
-impl Meeting {
+impl Conflict {
     /// Whether a callee misuses a device address, whatever other names the memory has.
     pub fn is_of_address(&self) -> bool {
         self.cause.clause == Some(LENT)
@@ -237,30 +246,30 @@ impl Meeting {
 }
 
 impl Track {
-    pub fn doing(deeds: Deeds) -> Self {
-        Self { deeds, ..Self::default() }
+    pub fn doing(actions: Actions) -> Self {
+        Self { actions, ..Self::default() }
     }
 
-    pub fn counting(self, references: References) -> Self {
+    pub fn counting(self, references: ReferenceChange) -> Self {
         Self { references, ..self }
     }
 
-    pub fn also(self, deeds: Deeds) -> Self {
-        Self { deeds: self.deeds.and(deeds), ..self }
+    pub fn also(self, actions: Actions) -> Self {
+        Self { actions: self.actions.and(actions), ..self }
     }
 
-    pub fn ending(mut self, kinds: &[Kind]) -> Self {
+    pub fn ending(mut self, kinds: &[StateKind]) -> Self {
         kinds.iter().for_each(|kind| self[*kind].lasts = None);
         self
     }
 
-    pub fn using(mut self, kind: Kind, event: Event) -> Self {
+    pub fn using(mut self, kind: StateKind, event: Event) -> Self {
         self[kind].uses.reserve_exact(1);
         self[kind].uses.push(event);
         self
     }
 
-    pub fn causing(mut self, kind: Kind, event: Event) -> Self {
+    pub fn causing(mut self, kind: StateKind, event: Event) -> Self {
         self[kind].causes.reserve_exact(1);
         self[kind].causes.push(event);
         self
@@ -277,8 +286,8 @@ impl Track {
 
     /// Forgets the states that new memory starts in.
     pub fn forget_start(&mut self) {
-        self[Kind::Absent].causes.clear();
-        self[Kind::HostNewer].causes.retain(|it| it.clause.is_none());
+        self[StateKind::Absent].causes.clear();
+        self[StateKind::HostNewer].causes.retain(|it| it.clause.is_none());
     }
 
     /// Changes each event, or drops it.
@@ -294,7 +303,7 @@ impl Track {
         self.edit(|event| event.when.and(condition).map(|when| event.when = when).is_some());
     }
 
-    pub fn restrict_causes(&mut self, kind: Kind, condition: &Condition) {
+    pub fn restrict_causes(&mut self, kind: StateKind, condition: &Condition) {
         if let Some(state) = &mut self.states[kind as usize] {
             state
                 .causes
@@ -303,48 +312,48 @@ impl Track {
     }
 
     /// Appends `next`, and adds the faults that only the two together have to `found`.
-    pub fn then(&mut self, mut next: Track, found: &mut dyn FnMut(Meeting)) {
-        let mapped = &self[Kind::Mapped];
+    pub fn then(&mut self, mut next: Track, found: &mut dyn FnMut(Conflict)) {
+        let mapped = &self[StateKind::Mapped];
         next.edit(|event| event.settle(mapped));
         if !mapped.causes.is_empty() {
-            next[Kind::Absent].causes.retain(|it| it.when.count() == 0);
-            next[Kind::HostNewer]
+            next[StateKind::Absent].causes.retain(|it| it.when.count() == 0);
+            next[StateKind::HostNewer]
                 .causes
                 .iter_mut()
                 .for_each(|it| it.follows_entry |= mapped.lasts.is_none());
         }
-        let mut meetings = next.unsure;
+        let mut conflicts = next.unsure;
         for ((state, next), kind) in self.states.iter_mut().zip(next.states).zip(KINDS) {
             let Some(next) = next else { continue };
             state.get_or_insert_default().then(*next, &mut |cause, used| {
                 let meets = cause.part.reaches(&used.part)
                     && cause.when.both(&used.when).is_some_and(|both| both.is_possible());
-                meetings.extend(meets.then(|| {
+                conflicts.extend(meets.then(|| {
                     let [mut cause, mut used] = [cause, used].map(Event::clone);
                     // Had anything mapped it between the two, that would have ended the state.
-                    let is_mapped = kind == Kind::HostNewer && cause.clause.is_some();
+                    let is_mapped = kind == StateKind::HostNewer && cause.clause.is_some();
                     used.needs_mapping &= !is_mapped;
                     cause.needs_mapping &= !is_mapped;
-                    Meeting { kind, cause, used }
+                    Conflict { kind, cause, used }
                 }));
                 meets
             });
         }
-        for meeting in meetings {
-            match meeting.needs_mapping() {
-                true if self.unsure.len() < MOST_EVENTS => self.unsure.push(meeting),
+        for conflict in conflicts {
+            match conflict.needs_mapping() {
+                true if self.unsure.len() < MOST_EVENTS => self.unsure.push(conflict),
                 true => {}
-                false => found(meeting),
+                false => found(conflict),
             }
         }
-        self.deeds = self.deeds.and(next.deeds);
+        self.actions = self.actions.and(next.actions);
         self.references = self.references.then(next.references);
     }
 
     /// Joins the other branch of a test. `test` has the conditions of the two, if they are known.
     pub fn or(&mut self, mut other: Track, test: Option<&[Condition; 2]>) {
         if let Some([condition, opposite]) = test {
-            let (mine, theirs) = (self.deeds, other.deeds);
+            let (mine, theirs) = (self.actions, other.actions);
             self.enter_branch(condition, theirs, &other);
             other.enter_branch(opposite, mine, self);
         }
@@ -355,17 +364,17 @@ impl Track {
         }
         self.unsure.extend(other.unsure);
         self.unsure.truncate(MOST_EVENTS);
-        self.deeds = self.deeds.and(other.deeds);
+        self.actions = self.actions.and(other.actions);
         self.references = self.references.or(other.references);
     }
 
-    fn enter_branch(&mut self, condition: &Condition, others: Deeds, other: &Track) {
+    fn enter_branch(&mut self, condition: &Condition, others: Actions, other: &Track) {
         // A test that picks a side is taken to pick the one that has the data.
-        if self.deeds.only(Deeds::HOST) && others.any(Deeds::DEVICE) {
+        if self.actions.only(Actions::HOST) && others.any(Actions::DEVICE) {
             self.edit(|_| false);
         }
         self.restrict(condition);
-        for kind in [Kind::DeviceNewer, Kind::HostNewer] {
+        for kind in [StateKind::DeviceNewer, StateKind::HostNewer] {
             if other[kind].lasts.is_none() && other[kind].is_served {
                 self[kind].lasts = self[kind].lasts.as_ref().and_then(|it| it.and(condition));
             }

@@ -1,25 +1,25 @@
 //! Reads and writes, checked against the state of the copy that they use.
 
-use super::extent::{Extent, Offset};
+use super::extent::{Coverage, Offset};
 use super::guard::Literal;
 use super::invalidate::{Loss, REPORTED, UNFOLLOWED};
 use super::mapping::Presence;
 use super::marks::{
-    DEVICE_UNSET, DEVICE_WRONG, FREED, HOST_NEWER, HOST_WRONG, Hit, Kinds, Mark, MarkKind,
-    TWIN_NEWER,
+    DEVICE_UNSET, DEVICE_WRONG, FREED, HOST_NEWER, HOST_WRONG, Hit, Kinds, MIRROR_NEWER, Mark,
+    MarkKind,
 };
 use super::object::{Lifetime, ObjectId, View};
 use super::place::{declared_space, is_handle};
-use super::queue::Side;
-use super::{Defect, DefectKind, Frame, Machine, Question, Staleness, Subject, UnsetCopy};
+use super::queue::MemorySide;
+use super::{Defect, DefectKind, Frame, Interpreter, Question, Staleness, Subject, UnsetCopy};
 use crate::evidence::Doubt;
 use crate::ir::{Expr, Language, Space};
 use crate::solve::{Origin, Sym};
 
-const TWINS: &str = "the two buffers are meant to hold the same values";
+const MIRRORED: &str = "the two buffers are meant to hold the same values";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
+pub enum AccessMode {
     Read,
     Write,
     /// Loads or stores a pointer member, whose value is followed apart from the data.
@@ -28,22 +28,22 @@ pub enum Access {
     Unknown,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// What `expr`, which names `view`, covers on each trip of the loops around it.
-    pub(super) fn extent_of(&mut self, view: &View, expr: &Expr) -> Extent {
+    pub(super) fn extent_of(&mut self, view: &View, expr: &Expr) -> Coverage {
         let names_all = view.offset == Offset::Zero && super::place::last_symbol(expr).is_some();
         if names_all
             && (view.dims.is_none()
                 || expr.as_var().is_none_or(|symbol| !symbol.attributes.by_reference))
         {
-            return Extent::Whole;
+            return Coverage::Whole;
         }
         let exact = self.optional_operand == 0
             && self.loops.sweep.is_none_or(|entered| entered == self.path);
-        Extent::of(view, self.size(expr.ty.scalar()), exact)
+        Coverage::of(view, self.size(expr.ty.scalar()), exact)
     }
 
-    pub(super) fn access(&mut self, view: &View, expr: &Expr, access: Access) {
+    pub(super) fn access(&mut self, view: &View, expr: &Expr, access: AccessMode) {
         self.access_part(view, expr, access, None);
     }
 
@@ -52,8 +52,8 @@ impl Machine<'_> {
         &mut self,
         view: &View,
         expr: &Expr,
-        access: Access,
-        extent: Option<Extent>,
+        access: AccessMode,
+        extent: Option<Coverage>,
     ) {
         if self.quiet > 0 {
             return;
@@ -62,7 +62,7 @@ impl Machine<'_> {
             return self.touch(view, expr, access);
         }
         self.check_fetched(view, expr, access);
-        if access != Access::Read {
+        if access != AccessMode::Read {
             self.root_mut(view.object).freshness.written = true;
         }
         let root = self.root(view.object);
@@ -78,8 +78,8 @@ impl Machine<'_> {
         let is_mapped =
             root.entry.presence.values().any(|state| matches!(state, Presence::Present(_)));
         let harmless = root.freshness.marks.is_empty()
-            && root.freshness.twin.is_none()
-            && (never_mapped || (access == Access::Read && !is_mapped));
+            && root.freshness.mirror.is_none()
+            && (never_mapped || (access == AccessMode::Read && !is_mapped));
         if harmless || root.untracked || self.is_device_address(view) {
             return;
         }
@@ -88,10 +88,10 @@ impl Machine<'_> {
             extent.unwrap_or_else(|| self.extent_of(view, expr)),
         );
         match access {
-            Access::Read => self.host_read(&subject, &extent),
-            Access::Write => self.host_write(&subject, extent),
-            Access::Unknown => self.invalidate(view.object, Loss::Freshness, UNFOLLOWED),
-            Access::Address => {}
+            AccessMode::Read => self.host_read(&subject, &extent),
+            AccessMode::Write => self.host_write(&subject, extent),
+            AccessMode::Unknown => self.invalidate(view.object, Loss::Freshness, UNFOLLOWED),
+            AccessMode::Address => {}
         }
     }
 
@@ -99,7 +99,7 @@ impl Machine<'_> {
         view.mapped || self.directives.device_addresses.contains(&self[view.object].root)
     }
 
-    fn access_device_memory(&mut self, view: &View, expr: &Expr, access: Access) {
+    fn access_device_memory(&mut self, view: &View, expr: &Expr, access: AccessMode) {
         self.inert.note_results();
         // Compilers fold the value of a constant into host code.
         if expr
@@ -116,10 +116,10 @@ impl Machine<'_> {
                 || super::place::names_handle(expr.variable()));
         let unchecked = expr.root().is_some_and(|root| root.attributes.unchecked);
         match access {
-            Access::Unknown => self.invalidate(view.object, Loss::Freshness, UNFOLLOWED),
-            Access::Read | Access::Write if transfers => {
+            AccessMode::Unknown => self.invalidate(view.object, Loss::Freshness, UNFOLLOWED),
+            AccessMode::Read | AccessMode::Write if transfers => {
                 let defects =
-                    self.device_use(&subject, &Extent::Whole, access == Access::Write, true);
+                    self.device_use(&subject, &Coverage::Whole, access == AccessMode::Write, true);
                 defects.into_iter().for_each(|defect| self.report(defect));
             }
             _ if transfers || unchecked => {}
@@ -128,7 +128,7 @@ impl Machine<'_> {
                 && self.root(view.object).holder.is_none()
                 && self.path != self.alive => {}
             _ => {
-                let kind = DefectKind::DeviceMemoryOnHost { write: access != Access::Read };
+                let kind = DefectKind::DeviceMemoryOnHost { write: access != AccessMode::Read };
                 let takes_device_memory = |frame: &&Frame| {
                     frame.procedure.parameters.iter().any(|it| it.space == Space::Device)
                 };
@@ -162,14 +162,14 @@ impl Machine<'_> {
             self.access(
                 holder,
                 expr,
-                if self.device.is_some() { Access::Address } else { Access::Read },
+                if self.device.is_some() { AccessMode::Address } else { AccessMode::Read },
             );
         }
     }
 
-    pub(super) fn host_read(&mut self, subject: &Subject, extent: &Extent) {
+    pub(super) fn host_read(&mut self, subject: &Subject, extent: &Coverage) {
         let part = subject.view.object;
-        self.check_finished(subject, extent, Side::Host, false);
+        self.check_finished(subject, extent, MemorySide::Host, false);
         self.check_alive(subject).into_iter().for_each(|defect| self.report(defect));
         if let Some(hit) = self.meet(part, extent, &HOST_WRONG) {
             let (kind, access) = match hit.mark.kind {
@@ -205,11 +205,11 @@ impl Machine<'_> {
             let open = self.doubt_about_copy(part, HOST_WRONG);
             self.answer(Question::HostCurrent, subject.span, open);
         }
-        if let (Some(hit), Some(twin)) =
-            (self.meet(part, extent, &TWIN_NEWER), self.root(part).freshness.twin)
+        if let (Some(hit), Some(mirror)) =
+            (self.meet(part, extent, &MIRROR_NEWER), self.root(part).freshness.mirror)
         {
             let defect = self.defect(DefectKind::StaleHost(Staleness::NeverCopied), subject);
-            self.suspect(twin, defect.met(&hit).assuming(TWINS));
+            self.suspect(mirror, defect.met(&hit).assuming(MIRRORED));
         }
     }
 
@@ -231,17 +231,17 @@ impl Machine<'_> {
             && self.guards.fact(literal).is_none_or(is_computed)
     }
 
-    pub(super) fn host_write(&mut self, subject: &Subject, extent: Extent) {
+    pub(super) fn host_write(&mut self, subject: &Subject, extent: Coverage) {
         let part = subject.view.object;
         self.root_mut(part).freshness.written = true;
-        self.check_finished(subject, &extent, Side::Host, true);
+        self.check_finished(subject, &extent, MemorySide::Host, true);
         self.check_alive(subject).into_iter().for_each(|defect| self.report(defect));
-        self.cure(part, HOST_WRONG, &extent, subject.span);
-        self.cure_all(part, TWIN_NEWER);
-        if let Some(twin) =
-            self.root(part).freshness.twin.filter(|twin| self[*twin].freshness.awaits_update)
+        self.clear_mark(part, HOST_WRONG, &extent, subject.span);
+        self.clear_marks(part, MIRROR_NEWER);
+        if let Some(mirror) =
+            self.root(part).freshness.mirror.filter(|mirror| self[*mirror].freshness.awaits_update)
         {
-            self.mark(twin, MarkKind::TwinNewer, Extent::Whole, subject.span);
+            self.mark(mirror, MarkKind::MirrorNewer, Coverage::Whole, subject.span);
         }
         if !self.is_shared(part) {
             let absent = self.absent_paths(part);
@@ -257,7 +257,7 @@ impl Machine<'_> {
     pub(super) fn check_alive(&mut self, subject: &Subject) -> Option<Defect> {
         let seen = self.root(subject.view.object).lifetime != Lifetime::Unseen;
         let hit = self
-            .meet(subject.view.object, &Extent::Whole, &FREED)
+            .meet(subject.view.object, &Coverage::Whole, &FREED)
             .filter(|hit| hit.is_on_all_paths || seen)?;
         let defect = self.defect(DefectKind::UseAfterFree { again: false }, subject);
         self.invalidate(subject.view.object, Loss::Identity, REPORTED);
@@ -268,7 +268,7 @@ impl Machine<'_> {
     pub(super) fn device_use(
         &mut self,
         subject: &Subject,
-        extent: &Extent,
+        extent: &Coverage,
         write: bool,
         sure: bool,
     ) -> Vec<Defect> {
@@ -280,17 +280,17 @@ impl Machine<'_> {
         let is_freed = self.has_mark(part, FREED).then_some("released on some paths only");
         let is_lost = self.root(part).freshness.lost.filter(|_| self.root(part).untracked);
         self.answer(Question::Lifetime, subject.span, open.or(is_freed).or(is_lost));
-        self.check_finished(subject, extent, Side::Device, write);
-        self.cure_all(part, |kind| matches!(kind, MarkKind::LostByUpload(_)));
+        self.check_finished(subject, extent, MemorySide::Device, write);
+        self.clear_marks(part, |kind| matches!(kind, MarkKind::LostByUpload(_)));
         if write {
-            self.cure(part, DEVICE_WRONG, extent, place);
-            self.cure_all(part, TWIN_NEWER);
+            self.clear_mark(part, DEVICE_WRONG, extent, place);
+            self.clear_marks(part, MIRROR_NEWER);
             // A copy that the device changes has a life of its own.
             self.root_mut(part).freshness.awaits_update = false;
             if !self.is_shared(part) {
                 self.mark(part, MarkKind::DeviceNewer, extent.clone(), place);
-            } else if let Some(twin) = self.root(part).freshness.twin {
-                self.mark(twin, MarkKind::TwinNewer, Extent::Whole, place);
+            } else if let Some(mirror) = self.root(part).freshness.mirror {
+                self.mark(mirror, MarkKind::MirrorNewer, Coverage::Whole, place);
             }
             return defects;
         }
@@ -303,24 +303,24 @@ impl Machine<'_> {
             let doubt = self.doubt_about_copy(part, kinds);
             self.answer(question, subject.span, open.or(doubt));
         }
-        if let Some(twin) = self.root(part).freshness.twin {
-            self.excuse(part);
-            self.cure_all(twin, TWIN_NEWER);
+        if let Some(mirror) = self.root(part).freshness.mirror {
+            self.drop_suspicions(part);
+            self.clear_marks(mirror, MIRROR_NEWER);
             self.root_mut(part).freshness.awaits_update = true;
-            if let Some(hit) = self.meet(part, extent, &TWIN_NEWER) {
+            if let Some(hit) = self.meet(part, extent, &MIRROR_NEWER) {
                 let defect = self.defect(DefectKind::StaleDevice(Staleness::NeverCopied), subject);
-                self.suspect(twin, defect.met(&hit).assuming(TWINS));
+                self.suspect(mirror, defect.met(&hit).assuming(MIRRORED));
             }
         }
         defects
     }
 
-    fn check_device_copy(&mut self, subject: &Subject, extent: &Extent) -> Option<Defect> {
+    fn check_device_copy(&mut self, subject: &Subject, extent: &Coverage) -> Option<Defect> {
         let part = subject.view.object;
         let hit = self
             .meet(part, extent, &DEVICE_UNSET)
             .or_else(|| self.meet(part, extent, &HOST_NEWER))?;
-        self.cure_all(part, DEVICE_WRONG);
+        self.clear_marks(part, DEVICE_WRONG);
         // Two passes do not show where buffers that rotate are on a later trip.
         if self.loops.has_rotated
             && hit.evidence.assumptions().any(|it| it == super::reach::EARLIER_TRIPS)
@@ -350,13 +350,13 @@ impl Machine<'_> {
     }
 
     /// Ends the belief that a buffer mirrors one on the other side.
-    pub(super) fn part_from_twin(&mut self, id: ObjectId) {
-        self.excuse(id);
-        self.cure_all(id, TWIN_NEWER);
-        if let Some(twin) = self.root_mut(id).freshness.twin.take() {
-            self.cure_all(twin, TWIN_NEWER);
-            self[twin].freshness.twin = None;
-            self.excuse(twin);
+    pub(super) fn unlink_mirror(&mut self, id: ObjectId) {
+        self.drop_suspicions(id);
+        self.clear_marks(id, MIRROR_NEWER);
+        if let Some(mirror) = self.root_mut(id).freshness.mirror.take() {
+            self.clear_marks(mirror, MIRROR_NEWER);
+            self[mirror].freshness.mirror = None;
+            self.drop_suspicions(mirror);
         }
     }
 }

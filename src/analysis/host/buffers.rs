@@ -1,25 +1,27 @@
 //! Applies a library call to the memory that it is given, as its signature says.
 
-use super::access::Access;
+use super::access::AccessMode;
 use super::clause::pointer_behind;
 use super::copy::pointee;
-use super::extent::{Extent, Offset, exceeds};
+use super::extent::{Coverage, Offset, exceeds};
 use super::invalidate::{BY_COMPILER, BY_LIBRARY, CONCURRENT, Cells, Loss, REPORTED, Reach};
 use super::library::is_c_address;
 use super::object::{Lifetime, Value, View};
-use super::queue::{self, Side};
+use super::queue::{self, MemorySide};
 use super::store::has_structure;
 use super::unfollowed::{Handling, may_be_reference};
-use super::{Consumer, DefectKind, Machine, Question, Subject};
+use super::{Consumer, DefectKind, Interpreter, Question, Subject};
 use crate::ir::{Call, Expr, Language, Space, Storage, Target};
-use crate::models::{Effect, Formula, MemoryUse, Parameter, Processor, Signature, Timing, Usage};
+use crate::models::{
+    Effect, MemoryUse, Parameter, Processor, Signature, SizeFormula, Timing, Usage,
+};
 use crate::solve::{Atom, Op, Sym};
 
 /// One argument that names memory.
 struct Buffer<'a> {
     usage: &'a MemoryUse,
     subject: Subject<'a>,
-    extent: Extent,
+    extent: Coverage,
     on_device: bool,
     is_read: bool,
 }
@@ -37,7 +39,7 @@ impl Handling {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Uses all arguments but those for the parameters that are `taken`.
     pub(super) fn use_arguments(&mut self, signature: &Signature, call: &Call, taken: &[&str]) {
         let mut buffers = Vec::new();
@@ -77,10 +79,10 @@ impl Machine<'_> {
             {
                 match buffer.on_device {
                     // Queues often work on separate pieces of an array, so an unknown piece shows nothing.
-                    true if buffer.extent == Extent::unknown()
+                    true if buffer.extent == Coverage::unknown()
                         && buffer.subject.view.offset != Offset::Zero =>
                     {
-                        self.timed(queue::Timing::Unknown, |machine| {
+                        self.timed(queue::Completion::Unknown, |machine| {
                             machine.use_on_device(buffer, write)
                         })
                     }
@@ -231,21 +233,21 @@ impl Machine<'_> {
         let place = pointer_behind(argument);
         let is_scalar = place.as_var().is_some() && place.ty.element().is_none();
         let extent = match bytes {
-            _ if is_scalar => Extent::Whole,
+            _ if is_scalar => Coverage::Whole,
             // A stride may leave gaps, and a count may be zero.
-            Some(element) => Extent::Part {
+            Some(element) => Coverage::Part {
                 offset: subject.view.offset.clone(),
                 dims: None,
                 element,
                 exact: false,
             },
-            None if subject.view.dims.is_some() => Extent::Part {
+            None if subject.view.dims.is_some() => Coverage::Part {
                 offset: subject.view.offset.clone(),
                 dims: subject.view.dims.clone(),
                 element: self.size(pointee(argument)),
                 exact: false,
             },
-            None => Extent::unknown(),
+            None => Coverage::unknown(),
         };
         let is_read = match &usage.access {
             Usage::In | Usage::InOut => true,
@@ -276,17 +278,17 @@ impl Machine<'_> {
         matches!(value, Some(Value::Real(it)) if it != 0.0)
     }
 
-    fn amount(&mut self, signature: &Signature, call: &Call, formula: &Formula) -> Option<Sym> {
-        let mut both = |[a, b]: &[Formula; 2]| {
+    fn amount(&mut self, signature: &Signature, call: &Call, formula: &SizeFormula) -> Option<Sym> {
+        let mut both = |[a, b]: &[SizeFormula; 2]| {
             self.amount(signature, call, a).zip(self.amount(signature, call, b))
         };
         match formula {
-            Formula::Number(number) => Some((*number).into()),
-            Formula::Binary(op, sides) => both(sides).map(|(a, b)| Sym::binary(*op, &a, &b)),
-            Formula::Min(sides) => both(sides).map(|(a, b)| Sym::apply(Op::Min, vec![a, b])),
-            Formula::Max(sides) => both(sides).map(|(a, b)| Sym::apply(Op::Max, vec![a, b])),
-            Formula::Parameter(name) => self.eval(signature.argument(call, name)?).int(),
-            Formula::Plain(name, sides) => {
+            SizeFormula::Number(number) => Some((*number).into()),
+            SizeFormula::Binary(op, sides) => both(sides).map(|(a, b)| Sym::binary(*op, &a, &b)),
+            SizeFormula::Min(sides) => both(sides).map(|(a, b)| Sym::apply(Op::Min, vec![a, b])),
+            SizeFormula::Max(sides) => both(sides).map(|(a, b)| Sym::apply(Op::Max, vec![a, b])),
+            SizeFormula::Parameter(name) => self.eval(signature.argument(call, name)?).int(),
+            SizeFormula::Plain(name, sides) => {
                 let operation = signature.argument(call, name)?.without_casts();
                 let is_plain = match &operation.kind {
                     crate::ir::ExprKind::Text(letter) => letter.starts_with(['n', 'N']),
@@ -302,7 +304,7 @@ impl Machine<'_> {
                 };
                 self.amount(signature, call, &sides[usize::from(!is_plain)])
             }
-            Formula::Abs(inner) => {
+            SizeFormula::Abs(inner) => {
                 self.amount(signature, call, inner).map(|it| Sym::apply(Op::Max, vec![-&it, it]))
             }
         }
@@ -364,7 +366,7 @@ impl Machine<'_> {
             self.device_use(subject, extent, write, is_sure)
                 .into_iter()
                 .for_each(|defect| self.report(defect));
-            self.start_work(id, extent, Side::Device, write, subject.span);
+            self.start_work(id, extent, MemorySide::Device, write, subject.span);
         } else {
             self.invalidate(id, Loss::Freshness, BY_LIBRARY);
         }
@@ -380,14 +382,14 @@ impl Machine<'_> {
             && (self.root(id).space != Some(Space::Host) || !self.is_present(id));
         if may_be_either || self.is_device_address(view) {
             if self.root(id).space == Some(Space::Managed) {
-                self.finish_work(Some(queue::Queue::Cuda));
+                self.finish_work(Some(queue::QueueId::Cuda));
             }
             self.invalidate(id, Loss::Freshness, BY_LIBRARY);
         } else {
             self.access_part(
                 view,
                 pointer_behind(subject.expr),
-                if write { Access::Write } else { Access::Read },
+                if write { AccessMode::Write } else { AccessMode::Read },
                 Some(extent.clone()),
             );
         }

@@ -8,7 +8,7 @@ use super::extent::has_gaps;
 use super::mapping::Presence;
 use super::object::{Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::place::{declared_space, is_handle, names_handle};
-use super::{Consumer, DefectKind, Frame, Look, MOST_STEPS, Machine, Subject};
+use super::{Consumer, DefectKind, Frame, Interpreter, Look, MOST_STEPS, Subject};
 
 use crate::ir::{
     Call, Expr, Language, Procedure, ProcedureKind, Shape, Side, Space, Storage, SymbolRef, Target,
@@ -23,7 +23,7 @@ const MOST_DEPTH: usize = 7;
 const STEPS_BELOW_MAIN: usize = 400;
 
 /// An actual argument, ready to be bound.
-pub enum Argument {
+pub enum ActualArgument {
     Missing,
     /// The caller's own storage.
     Shared(View),
@@ -31,17 +31,17 @@ pub enum Argument {
     Copied(ObjectId),
 }
 
-impl Argument {
+impl ActualArgument {
     pub fn as_seen_by_host(&self) -> Option<View> {
         match self {
-            Argument::Missing => None,
-            Argument::Shared(view) => Some(view.clone()),
-            Argument::Copied(cell) => Some(View::whole(*cell)),
+            ActualArgument::Missing => None,
+            ActualArgument::Shared(view) => Some(view.clone()),
+            ActualArgument::Copied(cell) => Some(View::whole(*cell)),
         }
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn call(&mut self, call: &Call, expr: &Expr) -> Value {
         if let Some(signature) = self.program.model(call) {
             return self.library(signature, call, expr);
@@ -211,14 +211,14 @@ impl Machine<'_> {
         &mut self,
         call: &Call,
         callee: &Procedure,
-    ) -> Vec<(SymbolRef, Argument)> {
+    ) -> Vec<(SymbolRef, ActualArgument)> {
         if (call.language, callee.language) == (Language::Fortran, Language::C) {
             return self.arguments_for_c(call, callee);
         }
         let evaluate = |(parameter, actual): (&SymbolRef, Option<&Expr>)| {
             (
                 parameter.clone(),
-                actual.map_or(Argument::Missing, |actual| {
+                actual.map_or(ActualArgument::Missing, |actual| {
                     self.argument(parameter, actual, call, callee)
                 }),
             )
@@ -232,11 +232,11 @@ impl Machine<'_> {
         actual: &Expr,
         call: &Call,
         callee: &Procedure,
-    ) -> Argument {
+    ) -> ActualArgument {
         let is_missing =
             |root: &SymbolRef| self.frames.iter().any(|frame| frame.absent.contains(&root.id));
         if actual.as_var().is_some_and(is_missing) {
-            return Argument::Missing;
+            return ActualArgument::Missing;
         }
         let by_reference = parameter.attributes.by_reference;
         let is_constant = actual.as_var().is_some_and(|symbol| symbol.storage == Storage::Constant)
@@ -244,7 +244,7 @@ impl Machine<'_> {
         // C gives Fortran the address that it would otherwise take by itself.
         if by_reference && actual.is_place() && !is_constant && call.language == callee.language {
             if is_handle(parameter) && names_handle(actual) {
-                return Argument::Shared(self.holder(actual));
+                return ActualArgument::Shared(self.holder(actual));
             }
             let mut view = self.place(actual);
             // A `device` dummy gets the device's copy of mapped data.
@@ -254,9 +254,9 @@ impl Machine<'_> {
             if is_handle(parameter) {
                 let cell = self.temporary();
                 self.set(cell, Value::Pointer(view));
-                return Argument::Shared(View::whole(cell));
+                return ActualArgument::Shared(View::whole(cell));
             }
-            return Argument::Shared(self.packed_for(parameter, view, actual, call));
+            return ActualArgument::Shared(self.packed_for(parameter, view, actual, call));
         }
         let mut value = self.eval(actual);
         if let Value::Pointer(view) = &mut value {
@@ -265,7 +265,7 @@ impl Machine<'_> {
         match self.converted(value, actual, &parameter.ty) {
             // A C array parameter is a pointer, and a Fortran array may be passed from C.
             Value::Pointer(view) if parameter.ty.is_array() && !is_handle(parameter) => {
-                Argument::Shared(view)
+                ActualArgument::Shared(view)
             }
             Value::Pointer(view)
                 if by_reference
@@ -273,7 +273,7 @@ impl Machine<'_> {
                     && !parameter.ty.is_pointer()
                     && !is_handle(parameter) =>
             {
-                Argument::Shared(view)
+                ActualArgument::Shared(view)
             }
             value => {
                 let lifetime = if by_reference && parameter.ty.is_number() {
@@ -288,9 +288,9 @@ impl Machine<'_> {
                 self[cell].untracked = lifetime == Lifetime::Unseen && by_reference;
                 self.set(cell, value);
                 if by_reference {
-                    Argument::Shared(View::whole(cell))
+                    ActualArgument::Shared(View::whole(cell))
                 } else {
-                    Argument::Copied(cell)
+                    ActualArgument::Copied(cell)
                 }
             }
         }
@@ -335,14 +335,14 @@ impl Machine<'_> {
     pub(super) fn run_call(
         &mut self,
         callee: Arc<Procedure>,
-        arguments: Vec<(SymbolRef, Argument)>,
+        arguments: Vec<(SymbolRef, ActualArgument)>,
         at: Span,
     ) -> Value {
         let on_device = self.device.is_some();
         let mut frame = Frame::new(callee, on_device);
         (frame.called_at, frame.entered) = (Some(at), self.path);
         for (parameter, argument) in &arguments {
-            if let Argument::Copied(cell) = argument {
+            if let ActualArgument::Copied(cell) = argument {
                 self[*cell].device_local = on_device;
             }
             match argument.as_seen_by_host() {
@@ -354,12 +354,12 @@ impl Machine<'_> {
         self.frames.push(frame);
         // Shapes come second, as they may name any of the scalars.
         for (parameter, argument) in &arguments {
-            if let (Argument::Shared(view), false) = (argument, is_handle(parameter)) {
+            if let (ActualArgument::Shared(view), false) = (argument, is_handle(parameter)) {
                 let dims = self.declared_dims(parameter, Some(view));
                 self.bind(depth, parameter, View { dims, ..view.clone() });
             }
         }
-        let timing = std::mem::replace(&mut self.queues.timing, super::queue::Timing::Now);
+        let timing = std::mem::replace(&mut self.queues.timing, super::queue::Completion::Now);
         let result = self.run_frame();
         self.queues.timing = timing;
         result

@@ -1,14 +1,14 @@
 //! Sizes that a loop reads and tests, as an option parser does: the tests hold after the loop too.
 
 use super::object::{ObjectId, Value};
-use super::{ALWAYS, Machine};
+use super::{ALWAYS, Interpreter};
 use crate::ir::{Loop, StmtKind, walk_stmts};
 use crate::solve::{Atom, Input, Origin, Sym};
 
 /// A variable, the value that some trip reads into it, and what the trip has required of that.
-pub struct Checked(ObjectId, Input, Vec<Sym>);
+pub struct ValidatedInput(ObjectId, Input, Vec<Sym>);
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// The integers that the loop assigns the result of a call, with the constants that they hold now.
     pub(super) fn defaults(&mut self, nest: &Loop) -> Vec<(ObjectId, i64)> {
         if self.device.is_some() {
@@ -35,7 +35,7 @@ impl Machine<'_> {
         &mut self,
         defaults: &[(ObjectId, i64)],
         since: usize,
-    ) -> Vec<Checked> {
+    ) -> Vec<ValidatedInput> {
         let mut checked = Vec::new();
         for &(cell, default) in defaults {
             let held = self.objects[cell.0 as usize].value.on(&mut self.guards, self.path);
@@ -60,13 +60,13 @@ impl Machine<'_> {
             facts.retain(|fact| {
                 fact.evaluate(&[(input.id, default)].into()).is_some_and(|it| it != 0)
             });
-            checked.extend((!facts.is_empty()).then(|| Checked(cell, input.clone(), facts)));
+            checked.extend((!facts.is_empty()).then(|| ValidatedInput(cell, input.clone(), facts)));
         }
         checked
     }
 
-    pub(super) fn keep_checked(&mut self, checked: Vec<Checked>) {
-        for Checked(cell, read, facts) in checked {
+    pub(super) fn keep_checked(&mut self, checked: Vec<ValidatedInput>) {
+        for ValidatedInput(cell, read, facts) in checked {
             let value = self.input(read.name.clone(), read.origin);
             self.tested.extend(facts.iter().map(|fact| (ALWAYS, fact.with_input(read.id, &value))));
             self.set(cell, Value::Int(value));

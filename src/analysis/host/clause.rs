@@ -1,20 +1,20 @@
 //! Data directives and constructs, clause by clause.
 
-use super::extent::Extent;
-use super::guard::{ALWAYS, Guard};
+use super::extent::Coverage;
+use super::guard::{ALWAYS, PathSet};
 use super::invalidate::{BY_COMPILER, Loss, REPORTED, Reach, UNMODELLED};
-use super::mapping::{Counter, Held, Item};
+use super::mapping::{ClauseItem, Counter, Held};
 use super::marks::{DEVICE_WRONG, HOST_WRONG};
-use super::object::{Key, Lifetime, ObjectId};
-use super::{Consumer, DefectKind, Machine, Question, Subject};
+use super::object::{Lifetime, ObjectId, PartKey};
+use super::{Consumer, DefectKind, Interpreter, Question, Subject};
 use crate::ir::{
     Command, Copies, DataEnvironment, Expr, ExprKind, Language, MapAction, Notation, Space, Stmt,
 };
 
 /// What a construct has set up, to be undone at its end.
 pub struct Entered<'e> {
-    pub items: Vec<Item<'e>>,
-    pub paths: Guard,
+    pub items: Vec<ClauseItem<'e>>,
+    pub paths: PathSet,
     named: usize,
     device_addresses: usize,
     default_present: bool,
@@ -23,7 +23,7 @@ pub struct Entered<'e> {
 
 /// What the directives so far have set up, apart from the state of each allocation.
 #[derive(Default)]
-pub struct Directives {
+pub struct DirectiveState {
     /// The clock at the current directive, whose clauses count as simultaneous.
     pub directive_time: u64,
     /// Objects whose names stand for device addresses, under `host_data` or `deviceptr`.
@@ -38,14 +38,14 @@ pub struct Directives {
     pub notation: Option<Notation>,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// The paths on which a directive acts.
-    fn enabled(&mut self, data: &DataEnvironment) -> Guard {
+    fn enabled(&mut self, data: &DataEnvironment) -> PathSet {
         data.condition.as_ref().map_or(ALWAYS, |condition| self.condition(condition).0)
     }
 
     /// A directive's data items, records before their members.
-    fn items<'e>(&mut self, data: &'e DataEnvironment) -> Vec<Item<'e>> {
+    fn items<'e>(&mut self, data: &'e DataEnvironment) -> Vec<ClauseItem<'e>> {
         self.directives.directive_time = self.tick();
         if data.notation != Notation::Concurrent {
             self.directives.notation = Some(data.notation);
@@ -88,7 +88,7 @@ impl Machine<'_> {
             addresses_vary: self.directives.addresses_vary,
             items: self.items(data),
         };
-        let lends = |item: &Item| matches!(item.action, MapAction::UseDeviceCopy { .. });
+        let lends = |item: &ClauseItem| matches!(item.action, MapAction::UseDeviceCopy { .. });
         self.directives.addresses_vary |=
             entered.items.iter().any(lends) && !self.guards.within(self.path, paths);
         self.on_paths(paths, |machine| {
@@ -156,7 +156,7 @@ impl Machine<'_> {
                     .all(|it| matches!(it, super::mapping::Presence::Absent(_)));
             if !is_on_host {
                 self.invalidate(id, Loss::Presence, "another device may be in use");
-                self.cure_all(id, super::marks::FREED);
+                self.clear_marks(id, super::marks::FREED);
             }
         }
     }
@@ -194,14 +194,14 @@ impl Machine<'_> {
     }
 
     /// One item of a directive or of a runtime routine. A reference that it takes counts in `counter`.
-    pub(super) fn act(&mut self, item: &Item, counter: Counter) {
+    pub(super) fn act(&mut self, item: &ClauseItem, counter: Counter) {
         self.inert.note_results();
         if item.action.allocates() {
             self.inert.note_new_memory();
         }
         let view = &item.subject.view;
         if matches!(item.action, MapAction::Release { to_host: Copies::Never, .. }) {
-            self.excuse_late_removal(view.object);
+            self.accept_late_removal(view.object);
         }
         match item.action {
             MapAction::Hold(hold) => {
@@ -232,7 +232,7 @@ impl Machine<'_> {
         }
     }
 
-    fn update(&mut self, item: &Item, to_host: bool, if_present: bool) {
+    fn update(&mut self, item: &ClauseItem, to_host: bool, if_present: bool) {
         let (subject, id) = (&item.subject, item.subject.view.object);
         let word =
             if self.directives.notation == Some(Notation::OpenMp) { item.word } else { "update" };
@@ -247,7 +247,7 @@ impl Machine<'_> {
         self.check_within_mapping(subject, &item.extent);
         let is_whole_record = self[id].parent.is_none()
             && subject.expr.ty.scalar().as_record().is_some()
-            || (item.extent != Extent::Whole
+            || (item.extent != Coverage::Whole
                 && subject.expr.variable().ty.element().is_some_and(|ty| ty.as_record().is_some()));
         if to_host {
             if is_whole_record && !self.root(id).entry.attached.is_empty() && self.is_present(id) {
@@ -265,19 +265,19 @@ impl Machine<'_> {
             }
         }
         if if_present && !self.is_present(id) {
-            self.cure_all(id, if to_host { HOST_WRONG } else { DEVICE_WRONG });
+            self.clear_marks(id, if to_host { HOST_WRONG } else { DEVICE_WRONG });
         }
     }
 
     /// A `declare` among a procedure's declarations is a data region around its body.
-    fn declare(&mut self, item: Item) {
+    fn declare(&mut self, item: ClauseItem) {
         let id = item.subject.view.object;
         let root = self[id].root;
         match item.action {
             _ if self[root].entry.declared || self[root].lifetime == Lifetime::Static => {}
             MapAction::Hold(hold) => {
                 self.enter(&item, hold, Counter::Structured);
-                let Item { action, word, subject, extent } = item;
+                let ClauseItem { action, word, subject, extent } = item;
                 if let Some(frame) = self.frames.last_mut() {
                     frame.named.push(root);
                     frame.declared.push(Held {
@@ -295,7 +295,11 @@ impl Machine<'_> {
 
     /// The name under which a pointer cell's attachment is kept; all rows of a table share one.
     fn member_name(&self, cell: ObjectId) -> crate::ir::Name {
-        if let Some(Key::Field(name)) = self.key(cell) { name.clone() } else { Default::default() }
+        if let Some(PartKey::Field(name)) = self.key(cell) {
+            name.clone()
+        } else {
+            Default::default()
+        }
     }
 
     /// Makes the device's copy of a pointer point to the device's copy of its target.

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use super::extent::{Extent, Offset, UNRELATED, exceeds, fits};
+use super::extent::{Coverage, Offset, UNRELATED, exceeds, fits};
 use super::invalidate::{ALIASED, Cells, Loss, REPORTED};
 use super::library::is_c_address;
 use super::object::{Lifetime, View};
 use super::origin::AS_ASSIGNED;
-use super::queue::{Queue, Side, Timing};
+use super::queue::{Completion, MemorySide, QueueId};
 use super::section::spans_rows;
 use super::store::{MOST_NESTING, has_structure};
-use super::{CopyDefect, DefectKind, LayoutDefect, Machine, Mover, Question, Subject};
+use super::{CopyDefect, DefectKind, Interpreter, LayoutDefect, Mover, Question, Subject};
 use crate::ir::{Call, Expr, ExprKind, Language, Space, Storage, Symbol, Type};
 use crate::models::{self, Parameter, Processor, Signature, Usage};
 use crate::solve::{Sym, constant, size_of};
 
 /// What a byte count was computed from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unit {
+pub enum SizeUnit {
     Number(i64),
     Pointer,
     Other,
@@ -35,7 +35,7 @@ const KINDS: [(&str, [bool; 2]); 4] = [
 struct Size {
     bytes: Sym,
     /// `None` when no `sizeof` went into it.
-    unit: Option<Unit>,
+    unit: Option<SizeUnit>,
     /// The element size that CUDA Fortran multiplied the count by.
     counted_in: Option<i64>,
 }
@@ -49,19 +49,21 @@ fn number_size(ty: &Type) -> Option<i64> {
     ty.is_number().then(|| size_of(ty, &mut |_| None)?.as_constant())?
 }
 
-impl Machine<'_> {
-    fn unit(&mut self, expr: &Expr) -> Option<Unit> {
+impl Interpreter<'_> {
+    fn unit(&mut self, expr: &Expr) -> Option<SizeUnit> {
         let mut units = Vec::new();
         expr.walk(&mut |part| match &part.kind {
-            ExprKind::SizeOf(ty) if ty.is_pointer() => units.push(Unit::Pointer),
-            ExprKind::SizeOf(ty) => units.push(number_size(ty).map_or(Unit::Other, Unit::Number)),
+            ExprKind::SizeOf(ty) if ty.is_pointer() => units.push(SizeUnit::Pointer),
+            ExprKind::SizeOf(ty) => {
+                units.push(number_size(ty).map_or(SizeUnit::Other, SizeUnit::Number))
+            }
             ExprKind::Var(symbol)
                 if symbol
                     .value
                     .as_ref()
                     .is_some_and(|value| value.any(|e| matches!(e.kind, ExprKind::SizeOf(_)))) =>
             {
-                units.push(Unit::Other);
+                units.push(SizeUnit::Other);
             }
             ExprKind::Var(_) | ExprKind::Member(..)
                 if !self.units.is_empty() && part.ty.is_integral() =>
@@ -72,7 +74,7 @@ impl Machine<'_> {
             _ => {}
         });
         let first = *units.first()?;
-        Some(if units.iter().all(|unit| *unit == first) { first } else { Unit::Other })
+        Some(if units.iter().all(|unit| *unit == first) { first } else { SizeUnit::Other })
     }
 
     /// Remembers that `value`, computed by `expr`, counts bytes.
@@ -95,7 +97,7 @@ impl Machine<'_> {
             let element = number_size(first.ty.scalar())?;
             return Some(Size {
                 bytes: &value * element,
-                unit: Some(Unit::Other),
+                unit: Some(SizeUnit::Other),
                 counted_in: Some(element),
             });
         }
@@ -176,8 +178,8 @@ impl Machine<'_> {
         }
         [&target, &source].into_iter().for_each(|side| self.used_by_cuda(side.view.object));
         let timing = self.copy_timing(signature, call, &target.view, &source.view);
-        if timing == Timing::Now {
-            self.finish_work(Some(Queue::Cuda));
+        if timing == Completion::Now {
+            self.finish_work(Some(QueueId::Cuda));
             self.launches.note_check();
         }
         self.timed(timing, |machine| machine.move_bytes(&target, &source, bytes));
@@ -190,7 +192,7 @@ impl Machine<'_> {
         call: &Call,
         target: &View,
         source: &View,
-    ) -> Timing {
+    ) -> Completion {
         let sides = [target, source].map(|view| self.side_of(view));
         let is_host = |view: &View| {
             !self.is_device_address(view)
@@ -199,12 +201,12 @@ impl Machine<'_> {
         let is_cuda = !signature.has_parameter("queue");
         let waits = sides[0] == Some(false) || is_host(target) && is_host(source);
         match &signature.timing {
-            models::Timing::Enqueues(_) if is_cuda && waits => Timing::Now,
+            models::Timing::Enqueues(_) if is_cuda && waits => Completion::Now,
             models::Timing::Enqueues(_) => self.timing_of(signature, call),
             _ if sides == [Some(true); 2] && signature.has_parameter("kind") => {
-                Timing::On(Queue::Cuda)
+                Completion::On(QueueId::Cuda)
             }
-            _ => Timing::Now,
+            _ => Completion::Now,
         }
     }
 
@@ -317,7 +319,7 @@ impl Machine<'_> {
             let kind = match available {
                 _ if is_table
                     && mixes_table_and_data
-                    && matches!(size.unit, Some(Unit::Number(_))) =>
+                    && matches!(size.unit, Some(SizeUnit::Number(_))) =>
                 {
                     DefectKind::Layout(LayoutDefect::TableAsData)
                 }
@@ -361,7 +363,7 @@ impl Machine<'_> {
             _ if self[id].is_row && spans_rows(&size.bytes, &available) => {
                 DefectKind::Layout(LayoutDefect::RowsAsBlock)
             }
-            _ if is_table && size.unit != Some(Unit::Pointer) => {
+            _ if is_table && size.unit != Some(SizeUnit::Pointer) => {
                 DefectKind::Layout(LayoutDefect::TableAsData)
             }
             _ => DefectKind::Copy(CopyDefect::TooLarge { bytes: size.bytes.clone(), available }),
@@ -372,8 +374,8 @@ impl Machine<'_> {
         let (to, from) = (target.view.object, source.view.object);
         let was_blank =
             !self.root(from).freshness.written && self.root(from).lifetime != Lifetime::Static;
-        self.use_side(source, &Extent::block(&source.view, bytes.clone()), false);
-        self.use_side(target, &Extent::block(&target.view, bytes.clone()), true);
+        self.use_side(source, &Coverage::block(&source.view, bytes.clone()), false);
+        self.use_side(target, &Coverage::block(&target.view, bytes.clone()), true);
         if has_structure(pointee(source.expr))
             || source.expr.ty.is_pointer() && self.has_contents(from)
         {
@@ -409,9 +411,9 @@ impl Machine<'_> {
                 .objects
                 .iter()
                 .filter(|object| object.space == Some(Space::Device))
-                .filter_map(|object| object.freshness.twin)
+                .filter_map(|object| object.freshness.mirror)
                 .collect();
-            hosts.into_iter().for_each(|host| self.cure_all(host, super::marks::TWIN_NEWER));
+            hosts.into_iter().for_each(|host| self.clear_marks(host, super::marks::MIRROR_NEWER));
         }
         let is_whole = bytes.is_some() && self[to].bytes == bytes && self[from].bytes == bytes;
         for id in [to, from]
@@ -419,26 +421,26 @@ impl Machine<'_> {
             .filter(|id| self.root(*id).space == Some(Space::Host))
             .collect::<Vec<_>>()
         {
-            self.part_from_twin(id);
+            self.unlink_mirror(id);
         }
         if sides == [Some(Space::Device), Some(Space::Host)]
             && is_whole
             && !is_seed
             && pointee(source.expr).is_number()
         {
-            self.part_from_twin(to);
-            (self[to].freshness.twin, self[from].freshness.twin) = (Some(from), Some(to));
+            self.unlink_mirror(to);
+            (self[to].freshness.mirror, self[from].freshness.mirror) = (Some(from), Some(to));
             self[to].freshness.awaits_update = was_blank;
         }
     }
 
-    fn use_side(&mut self, side: &Subject, extent: &Extent, write: bool) {
+    fn use_side(&mut self, side: &Subject, extent: &Coverage, write: bool) {
         let id = side.view.object;
         if self.is_device_address(&side.view) {
             if !self.is_followed_on_device(&side.view) {
                 return self.invalidate(id, Loss::Freshness, ALIASED);
             }
-            self.start_work(id, extent, Side::Device, write, side.span);
+            self.start_work(id, extent, MemorySide::Device, write, side.span);
         }
         if self.is_device_address(&side.view) || self.root(id).space == Some(Space::Device) {
             // Copying unset memory is harmless until something reads the copy.
@@ -451,9 +453,9 @@ impl Machine<'_> {
             self.host_read(side, extent)
         }
         // A CUDA copy returns once it is done with pageable memory.
-        let is_on_queue = !matches!(self.queues.timing, Timing::On(Queue::Cuda));
+        let is_on_queue = !matches!(self.queues.timing, Completion::On(QueueId::Cuda));
         if is_on_queue || self.root(id).space == Some(Space::Pinned) {
-            self.start_work(id, extent, Side::Host, write, side.span);
+            self.start_work(id, extent, MemorySide::Host, write, side.span);
         }
     }
 
@@ -486,7 +488,7 @@ impl Machine<'_> {
         {
             return self.invalidate(id, Loss::Identity, REPORTED);
         }
-        let extent = Extent::block(&subject.view, size.map(|size| size.bytes));
+        let extent = Coverage::block(&subject.view, size.map(|size| size.bytes));
         if device {
             self.launches.note_copy(true);
             self.used_by_cuda(id);
@@ -495,9 +497,9 @@ impl Machine<'_> {
             && self.root(id).space == Some(Space::Pinned)
             && !signature.has_parameter("stream");
         if waits {
-            self.finish_work(Some(Queue::Cuda));
+            self.finish_work(Some(QueueId::Cuda));
         }
-        let timing = if waits { Timing::Now } else { self.timing_of(signature, call) };
+        let timing = if waits { Completion::Now } else { self.timing_of(signature, call) };
         self.timed(timing, |machine| machine.use_side(&subject, &extent, true));
         self.overwrite(id, Cells::All);
     }
@@ -511,10 +513,10 @@ fn shortfall(size: &Size, available: &Sym, ty: &Type) -> Option<CopyDefect> {
         None if &bytes * element == *available => {
             Some(CopyDefect::WrongUnit { bytes, unit: None, element })
         }
-        Some(Unit::Number(unit)) if unit < element && &bytes * element == available * unit => {
+        Some(SizeUnit::Number(unit)) if unit < element && &bytes * element == available * unit => {
             Some(CopyDefect::WrongUnit { bytes, unit: Some(unit), element })
         }
-        Some(Unit::Pointer) if bytes.as_constant() == Some(8) && bytes != *available => {
+        Some(SizeUnit::Pointer) if bytes.as_constant() == Some(8) && bytes != *available => {
             Some(CopyDefect::PointerSize)
         }
         _ if bytes.as_constant().is_some_and(|bytes| bytes % element != 0) => {

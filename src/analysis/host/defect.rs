@@ -34,14 +34,14 @@ pub struct Defect {
     pub cause: Option<Span>,
     /// The device code's access, or the launch or region that makes it.
     pub access: Option<Span>,
-    pub seen: Option<Seen>,
+    pub seen: Option<DeviceName>,
     /// From the entry to where it happens.
     pub route: Vec<Leg>,
 }
 
 /// The variable as device code knows it.
 #[derive(Clone, Debug)]
-pub struct Seen {
+pub struct DeviceName {
     pub site: Arc<Site>,
     pub symbol: SymbolRef,
     pub members: Vec<Name>,
@@ -88,7 +88,7 @@ pub enum DefectKind {
     StaleDevice(Staleness),
     Unset(UnsetCopy),
     NotPresent(Absence),
-    StillMapped(Ending),
+    StillMapped(LifetimeEnding),
     InFlight(Overtaking),
 }
 
@@ -253,7 +253,7 @@ pub enum Absence {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum LifetimeEnding {
     Freed,
     OutOfScope,
     EnteredAgain,
@@ -288,7 +288,7 @@ pub enum Question {
 
 /// A question that found no defect: proved safe, or left open for a reason.
 #[derive(Clone, Copy, Debug)]
-pub struct Answer {
+pub struct CheckResult {
     pub question: Question,
     pub span: Span,
     pub open: Option<&'static str>,

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::access::Access;
-use super::extent::Extent;
+use super::access::AccessMode;
+use super::extent::Coverage;
 use super::invalidate::{Loss, UNFOLLOWED};
-use super::object::{Key, Lifetime, ObjectId, UNKNOWN, Value, View};
-use super::queue::Side;
-use super::{Defect, DefectKind, LayoutDefect, Machine, Question, Seen, Subject, UnsetCopy};
+use super::object::{Lifetime, ObjectId, PartKey, UNKNOWN, Value, View};
+use super::queue::MemorySide;
+use super::{
+    Defect, DefectKind, DeviceName, Interpreter, LayoutDefect, Question, Subject, UnsetCopy,
+};
 use crate::analysis::site::Site;
 use crate::ir::{Expr, ExprKind, Name, Private, Sharing, SymbolRef, ThreadVar};
 use crate::solve::{Origin, Sym};
@@ -20,7 +22,7 @@ pub const HAPPENS: &str = "the data lets the access happen";
 
 #[derive(Default)]
 pub struct DeviceRun {
-    pub touches: Vec<Touch>,
+    pub touches: Vec<DeviceAccess>,
     /// A test of data may have ended some threads.
     pub may_have_left: bool,
     /// Private copies that nothing has written yet, with their clauses.
@@ -34,13 +36,13 @@ pub struct DeviceRun {
     thread_values: Vec<((ThreadVar, u8), Sym)>,
 }
 
-pub struct Touch {
+pub struct DeviceAccess {
     pub view: View,
     /// The access without its last subscripts.
     pub variable: Expr,
     pub span: Span,
-    pub access: Access,
-    pub extent: Extent,
+    pub access: AccessMode,
+    pub extent: Coverage,
     /// A test of data may skip it.
     pub optional: bool,
     /// Made by a called routine.
@@ -50,7 +52,7 @@ pub struct Touch {
     pub is_fixed_element: bool,
 }
 
-impl Touch {
+impl DeviceAccess {
     pub fn subject(&self) -> Subject<'_> {
         Subject { view: self.view.clone(), expr: &self.variable, span: self.span, access: None }
     }
@@ -59,7 +61,7 @@ impl Touch {
 /// Bindings that private copies have hidden.
 pub type Hidden = Vec<(SymbolRef, Option<View>)>;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn on_device(&mut self, action: impl FnOnce(&mut Self)) -> DeviceRun {
         let (path, depth) = (self.path, self.frames.len());
         let sweep = self.loops.sweep.replace(path);
@@ -100,7 +102,7 @@ impl Machine<'_> {
         value
     }
 
-    pub(super) fn touch(&mut self, view: &View, expr: &Expr, access: Access) {
+    pub(super) fn touch(&mut self, view: &View, expr: &Expr, access: AccessMode) {
         if self.root(view.object).device_local {
             return self.touch_private(view, expr, access);
         }
@@ -112,7 +114,7 @@ impl Machine<'_> {
         }
         let mut extent = self.extent_of(view, expr);
         let is_scalar = expr.as_var().is_some() && expr.ty.is_number();
-        let is_fixed_element = access == Access::Read
+        let is_fixed_element = access == AccessMode::Read
             && !expr.ty.is_array()
             && matches!(&expr.kind, ExprKind::Index(_, subscripts)
  if subscripts.iter().flat_map(|s| s.exprs()).all(|at| crate::solve::constant(at).is_some()));
@@ -131,14 +133,14 @@ impl Machine<'_> {
             return;
         }
         if earlier.nth(MOST_TOUCHES - 1).is_some() {
-            if access == Access::Read || earlier.next().is_some() {
+            if access == AccessMode::Read || earlier.next().is_some() {
                 return;
             }
-            extent = Extent::unknown();
+            extent = Coverage::unknown();
         }
         let (variable, span) = (expr.variable().clone(), expr.span);
         let optional = optional || run.may_have_left;
-        run.touches.push(Touch {
+        run.touches.push(DeviceAccess {
             view: view.clone(),
             variable,
             span,
@@ -151,9 +153,9 @@ impl Machine<'_> {
         });
     }
 
-    fn touch_private(&mut self, view: &View, expr: &Expr, access: Access) {
+    fn touch_private(&mut self, view: &View, expr: &Expr, access: AccessMode) {
         let root = self[view.object].root;
-        if access != Access::Read || self[root].untracked {
+        if access != AccessMode::Read || self[root].untracked {
             return self.note_written(root);
         }
         let unwritten =
@@ -251,27 +253,27 @@ impl Machine<'_> {
     /// Applies one access to the device's copy. `all` are the accesses of the same run.
     pub(super) fn apply_touch(
         &mut self,
-        touch: &Touch,
+        touch: &DeviceAccess,
         subject: &Subject,
-        all: &[Touch],
+        all: &[DeviceAccess],
         at: Span,
     ) -> Vec<Defect> {
         let id = touch.view.object;
         match touch.access {
-            Access::Address => self.check_alive(subject).into_iter().collect(),
-            Access::Unknown => {
+            AccessMode::Address => self.check_alive(subject).into_iter().collect(),
+            AccessMode::Unknown => {
                 self.invalidate(id, Loss::Freshness, UNFOLLOWED);
                 Vec::new()
             }
-            Access::Read | Access::Write => {
-                let write = touch.access == Access::Write;
+            AccessMode::Read | AccessMode::Write => {
+                let write = touch.access == AccessMode::Write;
                 let sure = self.is_sure_read(touch, all);
                 self.optional_operand += u32::from(touch.optional);
                 let defects = self.device_use(subject, &touch.extent, write, sure);
                 self.optional_operand -= u32::from(touch.optional);
                 // `volatile` says that the other side is meant to use it meanwhile.
                 if !touch.variable.root().is_some_and(|root| root.attributes.volatile) {
-                    self.start_work(id, &touch.extent, Side::Device, write, at);
+                    self.start_work(id, &touch.extent, MemorySide::Device, write, at);
                 }
                 if write {
                     self.overwrite_numbers(id);
@@ -282,7 +284,7 @@ impl Machine<'_> {
     }
 
     /// Whether a read surely meets what was on the device before the run, not what the run wrote.
-    fn is_sure_read(&self, touch: &Touch, all: &[Touch]) -> bool {
+    fn is_sure_read(&self, touch: &DeviceAccess, all: &[DeviceAccess]) -> bool {
         let id = touch.view.object;
         // An inner loop may have no trips until an outer one has filled the array, as with a history.
         if self.loops.repeated.iter().skip(1).any(|unknown| *unknown)
@@ -292,7 +294,7 @@ impl Machine<'_> {
         }
         let writes: Vec<_> = all
             .iter()
-            .filter(|other| other.view.object == id && other.access != Access::Read)
+            .filter(|other| other.view.object == id && other.access != AccessMode::Read)
             .collect();
         if writes.is_empty() {
             return !touch.optional || !self.has_mark(id, super::marks::DEVICE_UNSET);
@@ -301,19 +303,19 @@ impl Machine<'_> {
         let first = all
             .iter()
             .find(|other| other.view.object == id)
-            .is_some_and(|first| first.access == Access::Read);
+            .is_some_and(|first| first.access == AccessMode::Read);
         !touch.optional && (in_place || (first && touch.extent.is_exact()))
     }
 
     /// The defect for device code that follows a pointer which still holds a host address.
     pub(super) fn host_member(
         &self,
-        touch: &Touch,
+        touch: &DeviceAccess,
         subject: &Subject,
         overwritten: bool,
     ) -> Defect {
         let is_row =
-            touch.view.via.is_some_and(|cell| !matches!(self.key(cell), Some(Key::Field(_))));
+            touch.view.via.is_some_and(|cell| !matches!(self.key(cell), Some(PartKey::Field(_))));
         let kind = if is_row {
             DefectKind::Layout(LayoutDefect::TableOnly)
         } else {
@@ -327,8 +329,8 @@ impl Machine<'_> {
         &self,
         site: &Arc<Site>,
         roots: &[(SymbolRef, View)],
-        touch: &Touch,
-    ) -> Option<(usize, Seen)> {
+        touch: &DeviceAccess,
+    ) -> Option<(usize, DeviceName)> {
         let target = self[touch.view.object].root;
         let leads_there =
             |(_, view): &(SymbolRef, View)| self.reachable(view.object).contains(&target);
@@ -338,7 +340,7 @@ impl Machine<'_> {
         let at = named.or_else(|| roots.iter().position(leads_there))?;
         Some((
             at,
-            Seen {
+            DeviceName {
                 site: site.clone(),
                 symbol: roots[at].0.clone(),
                 members: members(&touch.variable),
@@ -347,7 +349,7 @@ impl Machine<'_> {
         ))
     }
 
-    pub(super) fn count_members(&mut self, touch: &Touch, known: bool) {
+    pub(super) fn count_members(&mut self, touch: &DeviceAccess, known: bool) {
         if touch.view.via.is_some() {
             let open = (!known).then_some("the record was mapped out of sight");
             self.answer(Question::Members, touch.span, open);

@@ -1,13 +1,13 @@
 //! Evaluates expressions, and stores values.
 
-use super::access::Access;
+use super::access::AccessMode;
 use super::extent::Offset;
-use super::guard::{Guard, Guarded};
+use super::guard::{Guarded, PathSet};
 use super::invalidate::{ALIASED, Cells, Loss};
-use super::object::{Key, Lifetime, ObjectId, UNKNOWN, Value, View};
+use super::object::{Lifetime, ObjectId, PartKey, UNKNOWN, Value, View};
 use super::place::names_handle;
 use super::store::{MOST_NESTING, has_structure};
-use super::{Look, Machine};
+use super::{Interpreter, Look};
 use crate::ir::{BinaryOp, Expr, ExprKind, Language, Space, Storage, SymbolId, Type, UnaryOp};
 use crate::solve::{Op, Origin, Sym, constant, fold, integer, size_of};
 use crate::source::Span;
@@ -15,7 +15,7 @@ use crate::source::Span;
 /// Longer array constructors are data, not sizes.
 const MOST_PARTS: usize = 32;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn eval(&mut self, expr: &Expr) -> Value {
         match &expr.kind {
             ExprKind::Int(value) => Value::Int(self.literal(*value, expr)),
@@ -122,7 +122,7 @@ impl Machine<'_> {
     }
 
     /// The paths on which `expr` is true.
-    pub(super) fn condition(&mut self, expr: &Expr) -> (Guard, Option<Sym>) {
+    pub(super) fn condition(&mut self, expr: &Expr) -> (PathSet, Option<Sym>) {
         let value = self.eval(expr);
         let condition = self.truth(value);
         let guard = match &condition {
@@ -256,10 +256,10 @@ impl Machine<'_> {
             let value = self.eval(part);
             let field = ty.as_record().and_then(|record| record.fields.get(at));
             let cell = match (field, &element) {
-                (Some(field), _) => self.part(whole, Key::Field(field.name.clone())),
+                (Some(field), _) => self.part(whole, PartKey::Field(field.name.clone())),
                 _ if part.ty.is_array() && self.language() == Language::Fortran => return UNKNOWN,
                 (None, Some(_)) if at == 0 => whole,
-                (None, Some(size)) => self.part(whole, Key::Element(size * at as i64)),
+                (None, Some(size)) => self.part(whole, PartKey::Element(size * at as i64)),
                 (None, None) => continue,
             };
             let value = self.converted(value, part, field.map_or(&part.ty, |field| &field.ty));
@@ -293,7 +293,7 @@ impl Machine<'_> {
             view.mapped |= self.directives.device_addresses.contains(&self[view.object].root);
             return Value::Pointer(view);
         }
-        self.access(&view, expr, Access::Read);
+        self.access(&view, expr, AccessMode::Read);
         match &expr.ty {
             Type::Record(_) => {
                 let cell = self.cell(&view);
@@ -317,7 +317,7 @@ impl Machine<'_> {
             {
                 match view.offset.resolve()? {
                     offset if offset == 0.into() => view.object,
-                    offset => self.part(view.object, Key::Element(offset)),
+                    offset => self.part(view.object, PartKey::Element(offset)),
                 }
             }
             _ => return None,
@@ -349,7 +349,7 @@ impl Machine<'_> {
             return;
         };
         for field in ty.fields.iter().filter(|f| f.ty.is_integral() || f.ty.as_record().is_some()) {
-            let cell = self.part(record, Key::Field(field.name.clone()));
+            let cell = self.part(record, PartKey::Field(field.name.clone()));
             match self.current(cell) {
                 Value::Unknown(origin) if field.ty.is_integral() && !self[cell].many => {
                     let value = Value::Int(self.input(field.name.clone(), origin));
@@ -367,7 +367,7 @@ impl Machine<'_> {
         if target.ty.is_pointer() {
             self.store_pointer(&view, target, &mut value);
         } else {
-            self.access(&view, target, Access::Write);
+            self.access(&view, target, AccessMode::Write);
         }
         if has_structure(&target.ty) && !target.ty.is_array() {
             let cell = self.cell(&view);
@@ -394,7 +394,7 @@ impl Machine<'_> {
 
     fn store_pointer(&mut self, holder: &View, target: &Expr, value: &mut Value) {
         if target.as_var().is_none() {
-            self.access(holder, target, Access::Address);
+            self.access(holder, target, AccessMode::Address);
         }
         if let Value::Pointer(view) = value {
             let in_table = matches!(target.kind, ExprKind::Index(..));

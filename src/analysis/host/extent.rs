@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Interpreter;
 use super::object::View;
 use crate::analysis::site::Bounds;
 use crate::solve::{Input, Op, Origin, Sym, Valuation};
@@ -12,11 +12,11 @@ use crate::solve::{Input, Op, Origin, Sym, Valuation};
 pub enum Offset {
     Zero,
     Unknown,
-    Indexed(Rc<Step>),
+    Indexed(Rc<Indexing>),
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Step {
+pub struct Indexing {
     pub base: Offset,
     /// `None` for a C pointer or array, which has one subscript from 0.
     pub dims: Option<Rc<[Bounds]>>,
@@ -30,7 +30,7 @@ impl Offset {
             Some(count) if count.as_constant() == Some(0) => self.clone(),
             Some(count) if *self != Offset::Unknown => {
                 let base = self.clone();
-                Offset::Indexed(Rc::new(Step {
+                Offset::Indexed(Rc::new(Indexing {
                     base,
                     dims: None,
                     subscripts: vec![count],
@@ -70,7 +70,7 @@ pub struct IndexRange {
 
 /// The part of an object that one access or clause concerns.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Extent {
+pub enum Coverage {
     Whole,
     /// `exact` is false under a condition, which may cut the ends off.
     Part {
@@ -91,18 +91,18 @@ pub struct Hull {
     pub dense: bool,
 }
 
-impl Extent {
-    pub fn unknown() -> Extent {
-        Extent::Part { offset: Offset::Unknown, dims: None, element: 1.into(), exact: false }
+impl Coverage {
+    pub fn unknown() -> Coverage {
+        Coverage::Part { offset: Offset::Unknown, dims: None, element: 1.into(), exact: false }
     }
 
-    pub fn of(view: &View, element: Sym, exact: bool) -> Extent {
-        Extent::Part { offset: view.offset.clone(), dims: view.dims.clone(), element, exact }
+    pub fn of(view: &View, element: Sym, exact: bool) -> Coverage {
+        Coverage::Part { offset: view.offset.clone(), dims: view.dims.clone(), element, exact }
     }
 
     /// `bytes` bytes from the start of `view`.
-    pub fn block(view: &View, bytes: Option<Sym>) -> Extent {
-        bytes.map_or_else(Extent::unknown, |element| Extent::Part {
+    pub fn block(view: &View, bytes: Option<Sym>) -> Coverage {
+        bytes.map_or_else(Coverage::unknown, |element| Coverage::Part {
             offset: view.offset.clone(),
             dims: None,
             element,
@@ -113,11 +113,11 @@ impl Extent {
     /// Whether its subscripts follow from indices rather than from data.
     pub fn is_regular(&self) -> bool {
         let is_computed = |input: &Input| input.origin == Origin::Computed && input.id != 0;
-        !matches!(self, Extent::Part { offset, .. } if offset.resolve().is_none_or(|offset| offset.mentions(&is_computed)))
+        !matches!(self, Coverage::Part { offset, .. } if offset.resolve().is_none_or(|offset| offset.mentions(&is_computed)))
     }
 
     pub fn is_exact(&self) -> bool {
-        !matches!(self, Extent::Part { exact: false, .. })
+        !matches!(self, Coverage::Part { exact: false, .. })
     }
 }
 
@@ -252,11 +252,11 @@ fn sign(value: &Sym) -> Option<bool> {
     coefficients.all(|other| (other > 0) == (first > 0)).then_some(first > 0)
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Whether, in some dimension, all the subscripts of one lie below those of the other.
-    pub(super) fn are_apart(&self, one: &Extent, other: &Extent) -> bool {
-        let step = |extent: &Extent| match extent {
-            Extent::Part { offset: Offset::Indexed(step), dims: None, .. } => Some(step.clone()),
+    pub(super) fn are_apart(&self, one: &Coverage, other: &Coverage) -> bool {
+        let step = |extent: &Coverage| match extent {
+            Coverage::Part { offset: Offset::Indexed(step), dims: None, .. } => Some(step.clone()),
             _ => None,
         };
         let (Some(one), Some(other)) = (step(one), step(other)) else { return false };
@@ -297,8 +297,8 @@ impl Machine<'_> {
         Some((value, points))
     }
 
-    pub(super) fn hull(&self, extent: &Extent) -> Option<Hull> {
-        let Extent::Part { offset, dims, element, .. } = extent else { return None };
+    pub(super) fn hull(&self, extent: &Coverage) -> Option<Hull> {
+        let Coverage::Part { offset, dims, element, .. } = extent else { return None };
         let first = offset.resolve()?;
         let (mut last, mut count) = (first.clone(), Sym::from(1));
         for dim in dims.as_deref().unwrap_or_default() {
@@ -319,7 +319,7 @@ impl Machine<'_> {
     }
 
     /// What two extents that overlap both cover, or the second where their ends cannot be compared.
-    pub(super) fn common_part(&self, first: &Extent, second: &Extent) -> Extent {
+    pub(super) fn common_part(&self, first: &Coverage, second: &Coverage) -> Coverage {
         let overlap = || {
             let (a, b) = (self.hull(first)?, self.hull(second)?);
             let ordered =
@@ -329,14 +329,14 @@ impl Machine<'_> {
             let extent = Some((end - start).divide_exactly(&b.element)?);
             let dims = Some([Bounds { lower: 0.into(), extent, stride: Some(1.into()) }].into());
             let offset = Offset::Zero.plus(Some(start.clone()), 1.into());
-            (a.dense && b.dense).then_some(Extent::Part {
+            (a.dense && b.dense).then_some(Coverage::Part {
                 offset,
                 dims,
                 element: b.element,
                 exact: first.is_exact(),
             })
         };
-        if *second == Extent::Whole {
+        if *second == Coverage::Whole {
             first.clone()
         } else {
             overlap().unwrap_or_else(|| second.clone())

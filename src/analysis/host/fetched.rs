@@ -1,11 +1,11 @@
 //! An `update` of one element says that the device has the newest values, and that the host needs this one.
 
-use super::access::Access;
-use super::{DefectKind, Machine, Staleness, Subject, View};
+use super::access::AccessMode;
+use super::{DefectKind, Interpreter, Staleness, Subject, View};
 use crate::ir::{Expr, ExprKind};
 use crate::solve::{Origin, Sym};
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn note_fetch(&mut self, subject: &Subject, to_host: bool) {
         let element = one_element(&subject.view, subject.expr)
             .filter(|_| to_host && !self.is_shared(subject.view.object));
@@ -21,9 +21,11 @@ impl Machine<'_> {
     }
 
     /// Reports the host's first use after such updates, if it reads another element.
-    pub(super) fn check_fetched(&mut self, view: &View, expr: &Expr, access: Access) {
+    pub(super) fn check_fetched(&mut self, view: &View, expr: &Expr, access: AccessMode) {
         let fetched = std::mem::take(&mut self[view.object].freshness.fetched);
-        let Some((_, update)) = fetched.last().filter(|_| access == Access::Read) else { return };
+        let Some((_, update)) = fetched.last().filter(|_| access == AccessMode::Read) else {
+            return;
+        };
         let is_other = |read: Sym| fetched.iter().all(|it| it.0 != read && is_fixed(&it.0));
         let is_own = self.frames.last().is_some_and(|it| it.procedure.span.contains(*update));
         if is_own && one_element(view, expr).is_some_and(is_other) {

@@ -1,18 +1,18 @@
 //! The arguments of a Fortran call to a C function.
 
-use super::Machine;
-use super::call::Argument;
+use super::Interpreter;
+use super::call::ActualArgument;
 use super::library::is_c_address;
 use super::object::{Lifetime, Value, View};
 use crate::ir::{Call, Expr, Procedure, Shape, Space, SymbolRef};
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// The interface block says how each is passed. With none, all go by address.
     pub(super) fn arguments_for_c(
         &mut self,
         call: &Call,
         callee: &Procedure,
-    ) -> Vec<(SymbolRef, Argument)> {
+    ) -> Vec<(SymbolRef, ActualArgument)> {
         let interface = self.program.interface(call);
         let actuals: Vec<_> = match &interface {
             Some(interface) => {
@@ -33,12 +33,12 @@ impl Machine<'_> {
                     Value::Pointer(view)
                         if parameter.attributes.by_reference || parameter.ty.is_array() =>
                     {
-                        Argument::Shared(view)
+                        ActualArgument::Shared(view)
                     }
                     value => {
                         let cell = self.temporary();
                         self.set(cell, value);
-                        Argument::Copied(cell)
+                        ActualArgument::Copied(cell)
                     }
                 };
                 (parameter.clone(), argument)

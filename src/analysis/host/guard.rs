@@ -10,32 +10,32 @@ use crate::source::Span;
 
 /// A set of paths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Guard(u32);
+pub struct PathSet(u32);
 
-pub const NEVER: Guard = Guard(0);
-pub const ALWAYS: Guard = Guard(1);
+pub const NEVER: PathSet = PathSet(0);
+pub const ALWAYS: PathSet = PathSet(1);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Node {
+struct Decision {
     /// Later conditions stand nearer the root, so that adding one to a path takes one node.
     condition: u32,
-    otherwise: Guard,
-    then: Guard,
+    otherwise: PathSet,
+    then: PathSet,
 }
 
-pub struct Guards {
-    nodes: Vec<Node>,
-    unique: FxHashMap<Node, Guard>,
-    choices: FxHashMap<(Guard, Guard, Guard), Guard>,
-    conditions: FxHashMap<Sym, Guard>,
+pub struct PathSets {
+    nodes: Vec<Decision>,
+    unique: FxHashMap<Decision, PathSet>,
+    choices: FxHashMap<(PathSet, PathSet, PathSet), PathSet>,
+    conditions: FxHashMap<Sym, PathSet>,
     /// By the number of each condition.
-    meanings: Vec<Meaning>,
+    meanings: Vec<ConditionMeaning>,
     /// The work at which the paths next count as crowded.
     room: usize,
 }
 
 #[derive(Default)]
-struct Meaning {
+struct ConditionMeaning {
     /// `None` if it is related to no other.
     value: Option<Sym>,
     /// The first test that made it, as written.
@@ -53,15 +53,15 @@ const MOST_CHOICES: usize = 400_000;
 /// Past this much, what differs from path to path is given up, and again after each further fifth of it.
 const CROWDED: usize = 100_000;
 
-impl Guards {
+impl PathSets {
     pub fn new() -> Self {
-        let leaf = |value| Node { condition: 0, otherwise: value, then: value };
+        let leaf = |value| Decision { condition: 0, otherwise: value, then: value };
         Self {
             nodes: vec![leaf(NEVER), leaf(ALWAYS)],
             unique: FxHashMap::default(),
             choices: FxHashMap::default(),
             conditions: FxHashMap::default(),
-            meanings: vec![Meaning::default()],
+            meanings: vec![ConditionMeaning::default()],
             room: CROWDED,
         }
     }
@@ -90,9 +90,9 @@ impl Guards {
     }
 
     /// A condition that is related to no other.
-    pub fn fresh(&mut self) -> Guard {
-        self.meanings.push(Meaning::default());
-        self.node(Node {
+    pub fn fresh(&mut self) -> PathSet {
+        self.meanings.push(ConditionMeaning::default());
+        self.node(Decision {
             condition: self.meanings.len() as u32 - 1,
             otherwise: NEVER,
             then: ALWAYS,
@@ -100,7 +100,7 @@ impl Guards {
     }
 
     /// The paths on which `condition` is not zero.
-    pub fn of(&mut self, condition: &Sym) -> Guard {
+    pub fn of(&mut self, condition: &Sym) -> PathSet {
         if let Some(value) = condition.as_constant() {
             return if value == 0 { NEVER } else { ALWAYS };
         }
@@ -135,12 +135,12 @@ impl Guards {
     }
 
     /// Up to `most` ways into `paths`, and whether those are all.
-    pub fn routes(&self, paths: Guard, most: usize) -> (Vec<Vec<Literal>>, bool) {
+    pub fn routes(&self, paths: PathSet, most: usize) -> (Vec<Vec<Literal>>, bool) {
         let (mut routes, mut pending) = (Vec::new(), vec![(paths, Vec::new())]);
         while routes.len() < most
             && let Some((rest, route)) = pending.pop()
         {
-            let Node { condition, otherwise, then } = self.nodes[rest.0 as usize];
+            let Decision { condition, otherwise, then } = self.nodes[rest.0 as usize];
             match rest {
                 NEVER => {}
                 ALWAYS => routes.push(route),
@@ -152,29 +152,29 @@ impl Guards {
         (routes, pending.iter().all(|(rest, _)| *rest == NEVER))
     }
 
-    pub fn and(&mut self, a: Guard, b: Guard) -> Guard {
+    pub fn and(&mut self, a: PathSet, b: PathSet) -> PathSet {
         self.choose([a.max(b), a.min(b), NEVER])
     }
 
-    pub fn or(&mut self, a: Guard, b: Guard) -> Guard {
+    pub fn or(&mut self, a: PathSet, b: PathSet) -> PathSet {
         self.choose([a.max(b), ALWAYS, a.min(b)])
     }
 
-    pub fn without(&mut self, a: Guard, b: Guard) -> Guard {
+    pub fn without(&mut self, a: PathSet, b: PathSet) -> PathSet {
         self.choose([b, NEVER, a])
     }
 
-    pub fn within(&mut self, a: Guard, b: Guard) -> bool {
+    pub fn within(&mut self, a: PathSet, b: PathSet) -> bool {
         self.without(a, b) == NEVER
     }
 
     /// Whether the sets share a path. Unlike `and`, this builds nothing.
-    pub fn meet(&mut self, a: Guard, b: Guard) -> bool {
+    pub fn meet(&mut self, a: PathSet, b: PathSet) -> bool {
         const QUICK_STEPS: u32 = 64;
         self.search(a, b, &mut { QUICK_STEPS }).unwrap_or_else(|| self.and(a, b) != NEVER)
     }
 
-    fn search(&self, a: Guard, b: Guard, steps: &mut u32) -> Option<bool> {
+    fn search(&self, a: PathSet, b: PathSet, steps: &mut u32) -> Option<bool> {
         if a == NEVER || b == NEVER {
             return Some(false);
         }
@@ -187,7 +187,7 @@ impl Guards {
         Some(self.search(a.0, b.0, steps)? || self.search(a.1, b.1, steps)?)
     }
 
-    fn atom(&mut self, condition: &Sym) -> Guard {
+    fn atom(&mut self, condition: &Sym) -> PathSet {
         if let Some(known) = self.conditions.get(condition) {
             return *known;
         }
@@ -198,17 +198,17 @@ impl Guards {
         guard
     }
 
-    fn node(&mut self, node: Node) -> Guard {
+    fn node(&mut self, node: Decision) -> PathSet {
         if node.then == node.otherwise {
             return node.then;
         }
         *self.unique.entry(node).or_insert_with(|| {
             self.nodes.push(node);
-            Guard(self.nodes.len() as u32 - 1)
+            PathSet(self.nodes.len() as u32 - 1)
         })
     }
 
-    fn choose(&mut self, parts: [Guard; 3]) -> Guard {
+    fn choose(&mut self, parts: [PathSet; 3]) -> PathSet {
         match parts {
             [ALWAYS, only, _] | [NEVER, _, only] | [only, ALWAYS, NEVER] => return only,
             [_, a, b] if a == b => return a,
@@ -229,17 +229,17 @@ impl Guards {
         );
         let otherwise = self.choose([test.0, yes.0, no.0]);
         let then = self.choose([test.1, yes.1, no.1]);
-        let result = self.node(Node { condition, otherwise, then });
+        let result = self.node(Decision { condition, otherwise, then });
         self.choices.insert(parts.into(), result);
         result
     }
 
-    pub fn top(&self, guard: Guard) -> u32 {
+    pub fn top(&self, guard: PathSet) -> u32 {
         self.nodes[guard.0 as usize].condition
     }
 
     /// What is left of `guard` where `condition` fails, and where it holds.
-    pub fn branches(&self, guard: Guard, condition: u32) -> (Guard, Guard) {
+    pub fn branches(&self, guard: PathSet, condition: u32) -> (PathSet, PathSet) {
         let node = self.nodes[guard.0 as usize];
         if node.condition == condition { (node.otherwise, node.then) } else { (guard, guard) }
     }
@@ -247,14 +247,14 @@ impl Guards {
 
 /// One value for each of some disjoint sets of paths.
 #[derive(Clone, Debug)]
-pub struct Guarded<T>(Vec<(Guard, T)>);
+pub struct Guarded<T>(Vec<(PathSet, T)>);
 
 impl<T: Clone + PartialEq> Guarded<T> {
     pub fn new(value: T) -> Self {
         Self(vec![(ALWAYS, value)])
     }
 
-    pub fn set(&mut self, guards: &mut Guards, paths: Guard, value: T) {
+    pub fn set(&mut self, guards: &mut PathSets, paths: PathSet, value: T) {
         if matches!(self.0.as_slice(), [(_, only)] if *only == value) {
             return;
         }
@@ -278,8 +278,8 @@ impl<T: Clone + PartialEq> Guarded<T> {
     }
 
     /// The values that occur on `paths`, oldest first, each with its share of those paths.
-    pub fn on(&self, guards: &mut Guards, paths: Guard) -> Vec<(Guard, T)> {
-        let share = |(guard, value): &(Guard, T)| {
+    pub fn on(&self, guards: &mut PathSets, paths: PathSet) -> Vec<(PathSet, T)> {
+        let share = |(guard, value): &(PathSet, T)| {
             let guard = guards.and(*guard, paths);
             (guard != NEVER).then(|| (guard, value.clone()))
         };
@@ -287,7 +287,7 @@ impl<T: Clone + PartialEq> Guarded<T> {
     }
 
     /// The value on `paths`, if it is the same on all of them.
-    pub fn only(&self, guards: &mut Guards, paths: Guard) -> Option<&T> {
+    pub fn only(&self, guards: &mut PathSets, paths: PathSet) -> Option<&T> {
         let (newest, older) = self.0.split_last()?;
         if newest.0 == paths || older.is_empty() {
             return Some(&newest.1);
@@ -310,7 +310,7 @@ mod tests {
     #[test]
     fn a_comparison_and_its_opposite_are_one_condition() {
         let [n, m] = [1, 2].map(|id| Sym::input(id, "n".into(), Origin::Caller));
-        let mut guards = Guards::new();
+        let mut guards = PathSets::new();
         let less = guards.of(&Sym::binary(BinaryOp::Lt, &n, &m));
         let not_less = guards.of(&Sym::binary(BinaryOp::Le, &m, &n));
         assert_eq!(guards.and(less, not_less), NEVER);
@@ -319,7 +319,7 @@ mod tests {
 
     #[test]
     fn a_value_set_on_both_branches_hides_the_old_one() {
-        let mut guards = Guards::new();
+        let mut guards = PathSets::new();
         let then = guards.fresh();
         let otherwise = guards.without(ALWAYS, then);
         let mut value = Guarded::new(0);

@@ -1,7 +1,7 @@
 //! Defects that do no harm, for what comes later in the run or for where it starts.
 
 use super::object::ObjectId;
-use super::{Defect, DefectKind, Machine};
+use super::{Defect, DefectKind, Interpreter};
 use crate::evidence::Doubt;
 use crate::index::UnitId;
 use crate::ir::Language;
@@ -35,7 +35,7 @@ impl Inert {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Whether the entry is a wrapper or a test for CPU builds: its file has no accelerator code, and
     /// some program comes to the faulty place without it.
     pub(super) fn starts_in_cpu_layer(&self, defect: &Defect) -> bool {
@@ -58,26 +58,26 @@ impl Machine<'_> {
     }
 
     /// A C pointer keeps its value when it is freed, and to remove a mapping takes no more.
-    pub(super) fn excuse_late_removal(&mut self, memory: ObjectId) {
+    pub(super) fn accept_late_removal(&mut self, memory: ObjectId) {
         let is_c = self.language() == Language::C;
         for (at, _) in self.inert.freed.iter().filter(|it| is_c && it.1 == memory) {
-            let excuse = "it leaves the device before the address can be used again";
-            self.trace.defects[*at].evidence.add(Doubt::Harmless(excuse));
+            let reason = "it leaves the device before the address can be used again";
+            self.trace.defects[*at].evidence.add(Doubt::Harmless(reason));
         }
     }
 
     /// Only the end of a main program shows that nothing comes later.
-    pub(super) fn excuse_inert(&mut self) {
+    pub(super) fn downgrade_inert(&mut self) {
         let is_whole = self.from_main && self.trace.stopped.is_none();
         let freed: Vec<_> = self.inert.freed.iter().map(|it| it.0).collect();
-        let excuses = [
+        let reasons = [
             (&freed, "the program ends before the address can be used again"),
             (&self.inert.unseen, "no result of the device is fetched after it"),
         ];
-        for (defects, excuse) in excuses.into_iter().filter(|_| is_whole) {
+        for (defects, reason) in reasons.into_iter().filter(|_| is_whole) {
             defects
                 .iter()
-                .for_each(|at| self.trace.defects[*at].evidence.add(Doubt::Harmless(excuse)));
+                .for_each(|at| self.trace.defects[*at].evidence.add(Doubt::Harmless(reason)));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Answers what a program asks about its arrays, its arguments and where it runs.
 
-use super::Machine;
+use super::Interpreter;
 use super::eval::Property;
 use super::invalidate::{ASKED, Loss};
 use super::object::Lifetime;
@@ -8,7 +8,7 @@ use super::place::names_handle;
 use crate::ir::{Call, Expr};
 use crate::solve::{Sym, constant};
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// `acc_on_device`, for the kinds that the OpenACC headers name.
     pub(super) fn runs_on(&self, kind: &Expr) -> Option<Sym> {
         let kind = kind.without_casts().as_var()?.name.to_ascii_lowercase();

@@ -1,6 +1,6 @@
 //! The one way in which knowledge is given up. What is lost is recorded, so later checks stay undecided.
 
-use super::Machine;
+use super::Interpreter;
 use super::guard::Guarded;
 use super::mapping::{Mapped, Presence};
 use super::marks::{CONTENTS, FREED};
@@ -52,7 +52,7 @@ impl From<ObjectId> for Reach {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn invalidate(&mut self, reach: impl Into<Reach>, loss: Loss, cause: &'static str) {
         let reach = reach.into();
         if matches!(reach, Reach::Exposed | Reach::Everything) {
@@ -68,14 +68,14 @@ impl Machine<'_> {
             }
             self[id].freshness.written = true;
             self[id].freshness.lost = Some(cause);
-            self.cure_all(id, CONTENTS);
-            self.part_from_twin(id);
+            self.clear_marks(id, CONTENTS);
+            self.unlink_mirror(id);
             if matches!(reach, Reach::Everything) {
-                self.cure_all(id, FREED);
+                self.clear_marks(id, FREED);
             }
             match loss {
                 Loss::Freshness => {}
-                Loss::Presence => self.blur_presence(id),
+                Loss::Presence => self.forget_presence(id),
                 Loss::Identity => {
                     self[id].untracked = true;
                     self[id].freshness.marks.clear();
@@ -141,19 +141,19 @@ impl Machine<'_> {
     }
 
     /// No other code can end a reference that an open construct holds.
-    fn blur_presence(&mut self, id: ObjectId) {
+    fn forget_presence(&mut self, id: ObjectId) {
         self[id].entry.shallow = None;
         if self[id].entry.presence.values().all(|state| *state == Presence::Unknown) {
             return;
         }
         self.for_each_state(id, |machine, state| {
-            let blurred = match state {
+            let weakened = match state {
                 Presence::Present(mapped) if mapped.structured > 0 => {
                     Presence::Present(Mapped { held: true, dynamic: 0, ..mapped })
                 }
                 _ => Presence::Unknown,
             };
-            machine.set_state(id, blurred);
+            machine.set_state(id, weakened);
         });
     }
 

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::access::Access;
-use super::call::Argument;
-use super::device::{HAPPENS, Touch};
+use super::access::AccessMode;
+use super::call::ActualArgument;
+use super::device::{DeviceAccess, HAPPENS};
 use super::invalidate::{BY_COMPILER, Loss};
-use super::object::{Key, Lifetime, ObjectId, UNKNOWN, Value, View};
+use super::object::{Lifetime, ObjectId, PartKey, UNKNOWN, Value, View};
 use super::origin::AS_ASSIGNED;
 use super::place::{is_handle, names_handle};
 use super::region::UNMANAGED;
-use super::{Consumer, Defect, DefectKind, Machine, Mover, Subject};
+use super::{Consumer, Defect, DefectKind, Interpreter, Mover, Subject};
 use crate::analysis::site::{LaunchSite, Site};
 use crate::evidence::Doubt;
 use crate::ir::{
@@ -21,7 +21,7 @@ use crate::solve::{Origin, Sym};
 use crate::source::Span;
 
 #[derive(Default)]
-pub struct Launches {
+pub struct LaunchState {
     /// Those that no error check has followed yet.
     unchecked: Vec<Span>,
     /// The reads of unset memory since the last copy to the host, with their kernels, and their launches if a loop repeats them.
@@ -32,7 +32,7 @@ pub struct Launches {
     pub may_opt_in: bool,
 }
 
-impl Launches {
+impl LaunchState {
     /// Code that is not followed may ask for an error, and may raise a kernel's limits.
     pub fn note_unfollowed(&mut self) {
         self.note_check();
@@ -51,7 +51,7 @@ impl Launches {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn launch(&mut self, launch: &Launch, span: Span) {
         let kernel = self.program.callee(&launch.call).filter(|kernel| kernel.side == Side::Kernel);
         if kernel.is_none() {
@@ -119,12 +119,12 @@ impl Machine<'_> {
         for (pointer, at) in &run.dangling {
             self.report_dangling(&context, pointer, *at);
         }
-        self.excuse_warm_up(kernel.id, span, reported);
+        self.downgrade_warm_up(kernel.id, span, reported);
         self.note_unset_reads(&run.touches, reported);
     }
 
     /// Unset reals can only spoil results, while an unset integer may be a subscript.
-    fn note_unset_reads(&mut self, touches: &[Touch], reported: usize) {
+    fn note_unset_reads(&mut self, touches: &[DeviceAccess], reported: usize) {
         for (at, defect) in self.trace.defects.iter().enumerate().skip(reported) {
             let read = touches.iter().find(|it| Some(it.span) == defect.access);
             let is_real = read
@@ -135,16 +135,16 @@ impl Machine<'_> {
             }
         }
         if touches.iter().any(|it| {
-            it.access != Access::Read && self.root(it.view.object).space != Some(Space::Device)
+            it.access != AccessMode::Read && self.root(it.view.object).space != Some(Space::Device)
         }) {
             self.inert.note_results();
         }
     }
 
     /// A launch on unset memory is only a warm-up if it is repeated on real data before any fetch.
-    fn excuse_warm_up(&mut self, kernel: ProcedureId, launch: Span, reported: usize) {
+    fn downgrade_warm_up(&mut self, kernel: ProcedureId, launch: Span, reported: usize) {
         let repeated = Some(launch).filter(|_| !self.loops.repeated.is_empty());
-        let Launches { unfetched, before_upload, .. } = &mut self.launches;
+        let LaunchState { unfetched, before_upload, .. } = &mut self.launches;
         for (.., defect) in
             unfetched[..*before_upload].iter().filter(|it| it.0 == kernel && it.1 != Some(launch))
         {
@@ -160,7 +160,7 @@ impl Machine<'_> {
     /// Gives each unallocated Fortran actual an object, to see whether the kernel touches it.
     fn stand_in_for_unallocated(
         &mut self,
-        bound: &mut [(SymbolRef, Argument)],
+        bound: &mut [(SymbolRef, ActualArgument)],
         actuals: &[Option<&Expr>],
     ) -> Vec<ObjectId> {
         let mut stand_ins = Vec::new();
@@ -183,7 +183,7 @@ impl Machine<'_> {
                     Some(Space::Device),
                     UNKNOWN,
                 );
-                *argument = Argument::Shared(View::whole(id));
+                *argument = ActualArgument::Shared(View::whole(id));
                 stand_ins.push(id);
             }
         }
@@ -216,7 +216,7 @@ impl Machine<'_> {
         match self.converted(value, expr, &crate::ir::Type::INT) {
             Value::Int(count) => [count, 1.into(), 1.into()],
             Value::Parts(record) => ["x", "y", "z"].map(|axis| {
-                let cell = self.part(record, Key::Field(axis.into()));
+                let cell = self.part(record, PartKey::Field(axis.into()));
                 self.current(cell).int().unwrap_or_else(|| self.unknown_size(expr, axis))
             }),
             _ if expr.ty.is_number() => [self.unknown_size(expr, "x"), 1.into(), 1.into()],
@@ -255,7 +255,7 @@ impl Machine<'_> {
         }
     }
 
-    fn apply_in_kernel(&mut self, launched: &Launched, touch: &Touch, all: &[Touch]) {
+    fn apply_in_kernel(&mut self, launched: &Launched, touch: &DeviceAccess, all: &[DeviceAccess]) {
         let id = touch.view.object;
         if touch.variable.root().is_some_and(|root| {
             root.storage == Storage::Constant
@@ -279,7 +279,7 @@ impl Machine<'_> {
         let defects = if mapped && !touch.view.mapped && !self.is_device_address(&touch.view) {
             self.invalidate(id, Loss::Freshness, BY_COMPILER);
             Vec::new()
-        } else if touch.access != Access::Unknown && self.is_host_only(&touch.view) {
+        } else if touch.access != AccessMode::Unknown && self.is_host_only(&touch.view) {
             let dummy = found.as_ref().map(|(_, seen)| &seen.symbol).filter(|_| argument.is_some());
             let defect = self.host_memory_in_kernel(launched, touch, &subject, dummy);
             if self.reported.contains(&(span, self[id].root)) {
@@ -308,14 +308,14 @@ impl Machine<'_> {
         }
     }
 
-    fn check_constant(&mut self, touch: &Touch) {
+    fn check_constant(&mut self, touch: &DeviceAccess) {
         let language = self.language();
         let is_unset = |it: &&SymbolRef| {
             (self.from_main || language == Language::Fortran)
                 && crate::analysis::unset::is_never_set(self.program, it, language)
         };
         if let Some(symbol) =
-            touch.variable.root().filter(|_| touch.access == Access::Read).filter(is_unset)
+            touch.variable.root().filter(|_| touch.access == AccessMode::Read).filter(is_unset)
             && !self.reported.contains(&(symbol.span, self[touch.view.object].root))
         {
             self.reported.push((symbol.span, self[touch.view.object].root));
@@ -328,7 +328,7 @@ impl Machine<'_> {
     fn host_memory_in_kernel(
         &mut self,
         launched: &Launched,
-        touch: &Touch,
+        touch: &DeviceAccess,
         subject: &Subject,
         dummy: Option<&SymbolRef>,
     ) -> Defect {

@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::access::Access;
+use super::access::AccessMode;
 use super::clause::pointer_behind;
-use super::extent::{Extent, Offset};
+use super::extent::{Coverage, Offset};
 use super::invalidate::{ALIASED, ASKED, BY_LIBRARY, Loss, Reach};
-use super::mapping::Item;
+use super::mapping::ClauseItem;
 use super::object::{ObjectId, UNKNOWN, Value, View};
 use super::place::declared_space;
-use super::queue::{Queue, Timing};
+use super::queue::{Completion, QueueId};
 use super::unfollowed::Handling;
-use super::{Machine, Subject};
+use super::{Interpreter, Subject};
 use crate::ir::{Call, Dim, Expr, ExprKind, Language, MapAction, Name, Space, Type};
 use crate::models::{self, Effect, Signature};
 use crate::solve::{Origin, Sym};
@@ -40,7 +40,7 @@ pub struct Runtime {
     pub messages: Vec<(ObjectId, Span)>,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn library(&mut self, signature: &Signature, call: &Call, expr: &Expr) -> Value {
         let first = call.args.first().map(|arg| &arg.value);
         match (signature.effect, first) {
@@ -52,7 +52,7 @@ impl Machine<'_> {
                     && self.quiet == 0
                     && first.is_some_and(is_managed)
                 {
-                    self.finish_work(Some(Queue::Cuda));
+                    self.finish_work(Some(QueueId::Cuda));
                 }
                 call.args.iter().for_each(|arg| drop(self.eval(&arg.value)));
                 return self.arithmetic(expr);
@@ -90,7 +90,7 @@ impl Machine<'_> {
         if let models::Timing::Blocks(stream) = &signature.timing {
             match signature.effect {
                 Effect::Copy => {}
-                Effect::Free(_) => self.finish_work(Some(Queue::Cuda)),
+                Effect::Free(_) => self.finish_work(Some(QueueId::Cuda)),
                 _ => self.wait_call(argument("queue").filter(|_| stream.is_some())),
             }
         }
@@ -150,7 +150,7 @@ impl Machine<'_> {
             Effect::Order => {
                 let awaited = argument("awaited").and_then(|it| self.queue(Some(it)).queue());
                 match self.queue(argument("queue")) {
-                    Timing::On(later) => self.order_before(awaited, later),
+                    Completion::On(later) => self.order_before(awaited, later),
                     _ => self.finish_work(awaited),
                 }
             }
@@ -174,7 +174,7 @@ impl Machine<'_> {
     }
 
     /// Where a call's device work goes.
-    pub(super) fn timing_of(&mut self, signature: &Signature, call: &Call) -> Timing {
+    pub(super) fn timing_of(&mut self, signature: &Signature, call: &Call) -> Completion {
         match &signature.timing {
             models::Timing::Enqueues(Some(name)) if name == "queue" => {
                 self.queue(signature.argument(call, name))
@@ -182,7 +182,7 @@ impl Machine<'_> {
             models::Timing::Enqueues(name) => {
                 self.stream(name.as_ref().and_then(|name| signature.argument(call, name)))
             }
-            _ => Timing::Now,
+            _ => Completion::Now,
         }
     }
 
@@ -260,9 +260,9 @@ impl Machine<'_> {
             .and_then(|it| it.memory.as_ref())
             .is_some_and(|it| it.access != models::Usage::Out)
         {
-            self.access(&view, place, Access::Read);
+            self.access(&view, place, AccessMode::Read);
         }
-        self.access(&view, place, Access::Write);
+        self.access(&view, place, AccessMode::Write);
         self.overwrite_numbers(view.object);
     }
 
@@ -310,17 +310,17 @@ impl Machine<'_> {
         let mut view = self.address_of(data)?;
         let length = signature.argument(call, "size");
         let extent = match length {
-            Some(length) if !attaches => Extent::block(&view, self.eval(length).int()),
+            Some(length) if !attaches => Coverage::block(&view, self.eval(length).int()),
             _ if matches!(data.kind, ExprKind::Index(..)) && !attaches => {
-                Extent::of(&view, self.size(data.ty.scalar()), true)
+                Coverage::of(&view, self.size(data.ty.scalar()), true)
             }
-            _ => Extent::Whole,
+            _ => Coverage::Whole,
         };
         if !attaches {
             // Unlike a clause, a routine is given an address and does not know what held it.
             view.via = None;
         }
-        let item = Item { action, word: "create", subject: Subject::new(view, data), extent };
+        let item = ClauseItem { action, word: "create", subject: Subject::new(view, data), extent };
         let timing = self.timing_of(signature, call);
         self.timed(timing, |machine| machine.act(&item, super::mapping::Counter::Dynamic));
         Some(Value::Pointer(View { mapped: true, ..item.subject.view }))

@@ -1,18 +1,20 @@
 //! Allocation, release and the end of a scope.
 
-use super::extent::{Extent, Offset};
+use super::extent::{Coverage, Offset};
 use super::invalidate::{BY_COMPILER, Loss, REPORTED, Reach};
-use super::mapping::{Counter, Item, Presence};
+use super::mapping::{ClauseItem, Counter, Presence};
 use super::marks::{FREED, MarkKind};
 use super::object::{Lifetime, ObjectId, UNKNOWN, Value, View};
 use super::place::{declared_space, last_symbol, names_handle};
-use super::{Absence, Defect, DefectKind, Ending, Machine, Question, Subject, UnsetCopy};
+use super::{
+    Absence, Defect, DefectKind, Interpreter, LifetimeEnding, Question, Subject, UnsetCopy,
+};
 use crate::ir::{Allocate, Call, Expr, Language, Name, ProcedureKind, Space};
 use crate::models::Signature;
 use crate::solve::Sym;
 use crate::source::Span;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn allocation(&mut self, space: Space, bytes: Option<Sym>, at: Span) -> ObjectId {
         self.inert.note_new_memory();
         let id = self.new_object(Name::default(), Lifetime::Heap, Some(space), UNKNOWN);
@@ -25,7 +27,7 @@ impl Machine<'_> {
 
     pub(super) fn start_unset(&mut self, id: ObjectId, at: Span) {
         if self[id].space == Some(Space::Device) {
-            self.mark(id, MarkKind::DeviceUnset(UnsetCopy::Allocation), Extent::Whole, at);
+            self.mark(id, MarkKind::DeviceUnset(UnsetCopy::Allocation), Coverage::Whole, at);
         }
     }
 
@@ -101,7 +103,7 @@ impl Machine<'_> {
         }
         if allocate.initialised || self.language() == Language::C {
             self[id].freshness.written = true;
-            self.cure_all(id, super::marks::CONTENTS);
+            self.clear_marks(id, super::marks::CONTENTS);
         }
         if let Some(symbol) = last_symbol(target) {
             self.apply_declare(id, symbol);
@@ -221,7 +223,7 @@ impl Machine<'_> {
             if object.lifetime == Lifetime::Heap
                 && matches!(object.space, Some(Space::Device | Space::Managed))
             {
-                self.mark(id, MarkKind::Freed, Extent::Whole, at);
+                self.mark(id, MarkKind::Freed, Coverage::Whole, at);
             }
         }
     }
@@ -244,7 +246,7 @@ impl Machine<'_> {
             self.answer(Question::HostAccess, subject.span, None);
         }
         // Releasing what a reset has taken only returns an error.
-        if let Some(hit) = self.meet(id, &Extent::Whole, &FREED).filter(|hit| {
+        if let Some(hit) = self.meet(id, &Coverage::Whole, &FREED).filter(|hit| {
             hit.is_on_all_paths
                 && !self.runtime.resets.contains(&hit.mark.cause)
                 && !self.has_failed(hit.mark.cause)
@@ -253,13 +255,13 @@ impl Machine<'_> {
             self.report(defect.met(&hit));
         }
         let earlier = self.trace.defects.len();
-        self.check_unmapped(subject, Ending::Freed);
+        self.check_unmapped(subject, LifetimeEnding::Freed);
         if self.loops.repeated.is_empty() && self.loops.sweep.is_none() {
             self.inert.note_freed(earlier..self.trace.defects.len(), id);
         }
-        self.cure_all(id, super::marks::CONTENTS);
+        self.clear_marks(id, super::marks::CONTENTS);
         if space.is_some_and(|space| space != Space::Host) {
-            self.mark(id, MarkKind::Freed, Extent::Whole, subject.span);
+            self.mark(id, MarkKind::Freed, Coverage::Whole, subject.span);
         }
     }
 
@@ -271,14 +273,14 @@ impl Machine<'_> {
         })
     }
 
-    fn check_unmapped(&mut self, subject: &Subject, ending: Ending) {
+    fn check_unmapped(&mut self, subject: &Subject, ending: LifetimeEnding) {
         let id = subject.view.object;
         let entered = |state: &(_, Presence)| matches!(&state.1, Presence::Present(mapped) if mapped.dynamic > 0);
         let states = self.states(id);
         if let Some(mapped) = self.mapping(id).filter(|_| states.iter().all(entered)) {
-            self.excuse(id);
+            self.drop_suspicions(id);
             let defect = self.defect(DefectKind::StillMapped(ending), subject);
-            let (span, cause) = if ending == Ending::OutOfScope {
+            let (span, cause) = if ending == LifetimeEnding::OutOfScope {
                 (mapped.at, subject.span)
             } else {
                 (subject.span, mapped.at)
@@ -302,7 +304,7 @@ impl Machine<'_> {
         for held in declared.iter().rev() {
             let subject = Subject::new(held.view.clone(), &held.expr);
             self.exit(
-                &Item {
+                &ClauseItem {
                     action: held.action,
                     word: held.word,
                     subject,
@@ -327,7 +329,10 @@ impl Machine<'_> {
             };
             if self[id].entry.presence.values().any(|state| matches!(state, Presence::Present(_))) {
                 let name = Expr::var(&symbol, symbol.span);
-                self.check_unmapped(&Subject::new(View::whole(id), &name), Ending::OutOfScope);
+                self.check_unmapped(
+                    &Subject::new(View::whole(id), &name),
+                    LifetimeEnding::OutOfScope,
+                );
             }
         }
     }

@@ -9,7 +9,7 @@ use super::invalidate::{CONCURRENT, Cells, Loss};
 use super::mapping::{Mapped, Presence};
 use super::object::{ObjectId, UNKNOWN, Value};
 use super::unfollowed::Handling;
-use super::{Jump, Look, Machine};
+use super::{Interpreter, Jump, Look};
 use crate::ir::{
     BinaryOp, Call, Expr, ExprKind, Loop, LoopControl, Stmt, StmtKind, Storage, Target, walk_exprs,
     walk_stmts,
@@ -18,13 +18,13 @@ use crate::models::{Effect, Timing};
 use crate::solve::{Origin, Sym, constant};
 
 /// A counted loop's values.
-struct Trips {
+struct LoopRange {
     first: Sym,
     last: Option<Sym>,
     step: Option<i64>,
 }
 
-impl Trips {
+impl LoopRange {
     /// The number of the last trip, counted from 0.
     fn final_trip(&self) -> Option<Sym> {
         let step = self.step.filter(|step| *step != 0)?;
@@ -44,7 +44,7 @@ pub struct Loops {
     /// Integer cells in the order of their assignments, so that a loop can forget its own.
     pub assigned: Vec<ObjectId>,
     /// The path at the start of the outermost loop that is run once for all its trips.
-    pub sweep: Option<super::Guard>,
+    pub sweep: Option<super::PathSet>,
     /// For each loop around here that runs twice, whether its number of trips is unknown.
     pub repeated: Vec<bool>,
     /// A loop has moved pointers from one buffer to another.
@@ -53,7 +53,7 @@ pub struct Loops {
     pub ran_twice: rustc_hash::FxHashSet<*const Loop>,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn run_loop(&mut self, nest: &Loop) {
         if self.device.is_none()
             && nest.parallel.as_ref().is_some_and(|it| !it.has_directive)
@@ -62,7 +62,7 @@ impl Machine<'_> {
             return self.pass_over_concurrent(nest);
         }
         let trips = match &nest.control {
-            LoopControl::Counted { first, last, step, .. } => Some(Trips {
+            LoopControl::Counted { first, last, step, .. } => Some(LoopRange {
                 first: self
                     .bound_value(first)
                     .unwrap_or_else(|| self.input(first.spell(self.language()), Origin::Computed)),
@@ -73,7 +73,7 @@ impl Machine<'_> {
             LoopControl::While { .. } => None,
         };
         let final_trip =
-            trips.as_ref().and_then(Trips::final_trip).and_then(|trip| trip.as_constant());
+            trips.as_ref().and_then(LoopRange::final_trip).and_then(|trip| trip.as_constant());
         if final_trip.is_some_and(|trip| trip < 0) {
             return;
         }
@@ -95,7 +95,7 @@ impl Machine<'_> {
             self.loops.repeated.push(final_trip.is_none());
             let later = trips
                 .as_ref()
-                .and_then(Trips::final_trip)
+                .and_then(LoopRange::final_trip)
                 .filter(|_| self.look != Look::Quick && final_trip.is_none());
             self.loops.trips.extend(later.map(|trip| trip.at_least(&1.into())));
             self.run_twice(nest, trips.as_ref(), final_trip);
@@ -172,7 +172,7 @@ impl Machine<'_> {
         }
     }
 
-    fn run_sweep(&mut self, nest: &Loop, trips: Option<&Trips>) {
+    fn run_sweep(&mut self, nest: &Loop, trips: Option<&LoopRange>) {
         let outer = self.loops.sweep;
         self.loops.sweep.get_or_insert(self.path);
         self.widen_trip(nest);
@@ -184,7 +184,7 @@ impl Machine<'_> {
         self.loops.sweep = outer;
     }
 
-    fn run_twice(&mut self, nest: &Loop, trips: Option<&Trips>, final_trip: Option<i64>) {
+    fn run_twice(&mut self, nest: &Loop, trips: Option<&LoopRange>, final_trip: Option<i64>) {
         let mark = self.loops.assigned.len();
         // Each level of a nest would double the work, and an inner loop shows its faults once.
         let seen_before = self.loops.repeated.len() > 1 && !self.loops.ran_twice.insert(nest);
@@ -209,13 +209,13 @@ impl Machine<'_> {
             let counted = self.directives.counted.len();
             self.pass(nest, index);
             if final_trip != Some(1) {
-                self.blur_counts(counted);
+                self.forget_counts(counted);
             }
         }
     }
 
     /// Two passes give the right reference counts only where a trip leaves them as they were.
-    fn blur_counts(&mut self, since: usize) {
+    fn forget_counts(&mut self, since: usize) {
         let mut changes = BTreeMap::new();
         for (id, change) in &self.directives.counted[since..] {
             *changes.entry(id.0).or_insert(0) += change;
@@ -234,7 +234,7 @@ impl Machine<'_> {
     }
 
     /// The index on any trip from `from` on.
-    fn index(&mut self, nest: &Loop, trips: &Trips, from: i64, sweeps: bool) -> Sym {
+    fn index(&mut self, nest: &Loop, trips: &LoopRange, from: i64, sweeps: bool) -> Sym {
         let LoopControl::Counted { index, .. } = &nest.control else { return trips.first.clone() };
         let Some(step) = trips.step else {
             return self.input(index.name.clone(), Origin::Computed);

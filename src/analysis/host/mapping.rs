@@ -1,14 +1,16 @@
 //! The present table: reference counts, and the transfers that they allow.
 
-use super::extent::Extent;
-use super::guard::{Guard, Guarded, NEVER};
+use super::extent::Coverage;
+use super::guard::{Guarded, NEVER, PathSet};
 use super::invalidate::{ALIASED, BY_COMPILER, Loss, REPORTED};
 use super::marks::{
     CONTENTS, DEVICE_NEWER, DEVICE_UNSET, DEVICE_WRONG, HOST_NEWER, HOST_WRONG, Mark, MarkKind,
 };
 use super::object::{ObjectId, View};
-use super::queue::Side;
-use super::{Absence, DefectKind, Ending, Machine, Question, SectionDefect, Subject, UnsetCopy};
+use super::queue::MemorySide;
+use super::{
+    Absence, DefectKind, Interpreter, LifetimeEnding, Question, SectionDefect, Subject, UnsetCopy,
+};
 use crate::evidence::Doubt;
 use crate::ir::{Copies, Expr, Hold, IfAbsent, MapAction, Residency, Symbol};
 use crate::source::Span;
@@ -29,17 +31,17 @@ pub struct Mapped {
     pub held: bool,
     pub part: ObjectId,
     /// What is on the device, where this run put it there.
-    pub section: Extent,
+    pub section: Coverage,
     pub at: Span,
 }
 
 /// A clause's item, evaluated.
 #[derive(Clone)]
-pub struct Item<'e> {
+pub struct ClauseItem<'e> {
     pub action: MapAction,
     pub word: &'static str,
     pub subject: Subject<'e>,
-    pub extent: Extent,
+    pub extent: Coverage,
 }
 
 /// An item that stays mapped beyond the statement that names it.
@@ -48,7 +50,7 @@ pub struct Held {
     pub word: &'static str,
     pub view: View,
     pub expr: Expr,
-    pub extent: Extent,
+    pub extent: Coverage,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,7 +62,7 @@ pub enum Counter {
 }
 
 /// An allocation's entry in the present table.
-pub struct Entry {
+pub struct PresentEntry {
     pub presence: super::guard::Guarded<Presence>,
     /// The clauses that have entered it since it was last exited.
     pub entered: Vec<Span>,
@@ -72,15 +74,15 @@ pub struct Entry {
     pub declared: bool,
 }
 
-impl Entry {
+impl PresentEntry {
     pub fn new(presence: Presence) -> Self {
         let presence = super::guard::Guarded::new(presence);
         Self { presence, entered: Vec::new(), shallow: None, attached: Vec::new(), declared: false }
     }
 }
 
-impl Machine<'_> {
-    pub(super) fn states(&mut self, id: ObjectId) -> Vec<(Guard, Presence)> {
+impl Interpreter<'_> {
+    pub(super) fn states(&mut self, id: ObjectId) -> Vec<(PathSet, Presence)> {
         let root = self[id].root.0 as usize;
         self.objects[root].entry.presence.on(&mut self.guards, self.path)
     }
@@ -101,7 +103,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn absent_paths(&mut self, id: ObjectId) -> Guard {
+    pub(super) fn absent_paths(&mut self, id: ObjectId) -> PathSet {
         let absent =
             self.states(id).into_iter().filter(|(_, state)| matches!(state, Presence::Absent(_)));
         absent.fold(NEVER, |all, (paths, _)| self.guards.or(all, paths))
@@ -144,7 +146,7 @@ impl Machine<'_> {
                     dynamic: 0,
                     held: false,
                     part: id,
-                    section: Extent::Whole,
+                    section: Coverage::Whole,
                     at,
                 };
                 self[id].entry.presence = Guarded::new(Presence::Present(mapped));
@@ -182,13 +184,19 @@ impl Machine<'_> {
             states.into_iter().filter(|(_, state)| !matches!(state, Presence::Present(_)))
         {
             let (part, at) = (self[id].root, subject.span);
-            let mapped =
-                Mapped { structured: 0, dynamic: 0, held: true, part, section: Extent::Whole, at };
+            let mapped = Mapped {
+                structured: 0,
+                dynamic: 0,
+                held: true,
+                part,
+                section: Coverage::Whole,
+                at,
+            };
             self.on_paths(paths, |machine| machine.set_state(id, Presence::Present(mapped)));
         }
     }
 
-    pub(super) fn enter(&mut self, item: &Item, hold: Hold, counter: Counter) {
+    pub(super) fn enter(&mut self, item: &ClauseItem, hold: Hold, counter: Counter) {
         let id = item.subject.view.object;
         if !self.is_mappable(&item.subject.view) {
             if self.root(id).untracked {
@@ -208,7 +216,7 @@ impl Machine<'_> {
             _ => {}
         }
         if hold.zeroed {
-            self.cure_all(id, DEVICE_UNSET);
+            self.clear_marks(id, DEVICE_UNSET);
         }
         if counter != Counter::Structured {
             self.directives.counted.push((self[id].root, 1));
@@ -233,18 +241,28 @@ impl Machine<'_> {
         }
     }
 
-    fn enter_first(&mut self, item: &Item, held: bool) -> Mapped {
+    fn enter_first(&mut self, item: &ClauseItem, held: bool) -> Mapped {
         let (part, at) = (item.subject.view.object, item.subject.span);
         let copies = item.action.to_device() != Copies::Never;
         if held {
-            self.cure(part, if copies { CONTENTS } else { DEVICE_WRONG }, &Extent::Whole, at);
+            self.clear_mark(
+                part,
+                if copies { CONTENTS } else { DEVICE_WRONG },
+                &Coverage::Whole,
+                at,
+            );
         } else if copies {
             self.upload(&item.subject, &item.extent);
         } else if !matches!(item.action, MapAction::Hold(Hold { zeroed: true, .. })) {
-            self.mark(part, MarkKind::DeviceUnset(UnsetCopy::Clause(item.word)), Extent::Whole, at);
+            self.mark(
+                part,
+                MarkKind::DeviceUnset(UnsetCopy::Clause(item.word)),
+                Coverage::Whole,
+                at,
+            );
         }
         if !held {
-            self.note_copied(part, &Extent::Whole);
+            self.note_copied(part, &Coverage::Whole);
         }
         if !held && self[part].parent.is_none() {
             self[part].entry.shallow = Some((self.directives.directive_time, at));
@@ -252,14 +270,15 @@ impl Machine<'_> {
         Mapped { structured: 0, dynamic: 0, held, part, section: item.extent.clone(), at }
     }
 
-    fn enter_again(&mut self, item: &Item, mapped: Mapped, counter: Counter) -> Mapped {
+    fn enter_again(&mut self, item: &ClauseItem, mapped: Mapped, counter: Counter) -> Mapped {
         let part = item.subject.view.object;
         if counter == Counter::Dynamic
             && mapped.dynamic > 0
             && self.root(part).entry.entered.contains(&item.subject.span)
             && mapped.section == item.extent
         {
-            let defect = self.defect(DefectKind::StillMapped(Ending::EnteredAgain), &item.subject);
+            let defect =
+                self.defect(DefectKind::StillMapped(LifetimeEnding::EnteredAgain), &item.subject);
             if self.from_main || !self.root(part).global {
                 self.suspect(
                     self[part].root,
@@ -272,14 +291,14 @@ impl Machine<'_> {
             return self.enter_first(item, true);
         }
         let inside = self.ancestry(part).any(|id| id == mapped.part);
-        if inside && (mapped.section == Extent::Whole || mapped.section == item.extent) {
+        if inside && (mapped.section == Coverage::Whole || mapped.section == item.extent) {
             return mapped;
         }
         let hulls = self.hull(&mapped.section).zip(self.hull_or_whole(&item.extent, part));
         match hulls.filter(|_| part == mapped.part) {
             Some((old, new)) if old.start == new.start && old.end == new.end => return mapped,
             // A whole array may stand for the section of it that is there.
-            Some(_) if item.extent == Extent::Whole => {}
+            Some(_) if item.extent == Coverage::Whole => {}
             Some((old, new)) if !mapped.held && old.meets(&new) && new.outside(&old).is_some() => {
                 let defect =
                     self.defect(DefectKind::Section(SectionDefect::PartlyPresent), &item.subject);
@@ -289,11 +308,11 @@ impl Machine<'_> {
         }
 
         // Another piece of the allocation has counts of its own, which are not kept.
-        self.cure_all(part, DEVICE_WRONG);
-        Mapped { held: true, part: self[part].root, section: Extent::Whole, ..mapped }
+        self.clear_marks(part, DEVICE_WRONG);
+        Mapped { held: true, part: self[part].root, section: Coverage::Whole, ..mapped }
     }
 
-    pub(super) fn exit(&mut self, item: &Item, counter: Counter) {
+    pub(super) fn exit(&mut self, item: &ClauseItem, counter: Counter) {
         let id = item.subject.view.object;
         let holds_nothing = item.action.maps_data() && !item.action.allocates();
         if !self.is_mappable(&item.subject.view) || holds_nothing {
@@ -302,7 +321,7 @@ impl Machine<'_> {
         let copies = item.action.to_host() != Copies::Never;
         if counter != Counter::Structured {
             self.directives.counted.push((self[id].root, -1));
-            self.excuse(id);
+            self.drop_suspicions(id);
             for span in std::mem::take(&mut self.root_mut(id).entry.entered) {
                 self.answer(Question::Balanced, span, None);
             }
@@ -311,7 +330,7 @@ impl Machine<'_> {
             let mut mapped = match state {
                 Presence::Present(mapped) => mapped,
                 _ if copies => {
-                    return machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span);
+                    return machine.clear_mark(id, HOST_WRONG, &Coverage::Whole, item.subject.span);
                 }
                 _ => return,
             };
@@ -333,14 +352,14 @@ impl Machine<'_> {
             if item.action.to_host() == Copies::Always {
                 machine.download(&item.subject, &item.extent);
             } else if mapped.held && copies {
-                machine.cure(id, HOST_WRONG, &Extent::Whole, item.subject.span);
+                machine.clear_mark(id, HOST_WRONG, &Coverage::Whole, item.subject.span);
             }
             machine
                 .set_state(id, if is_last { Presence::Unknown } else { Presence::Present(mapped) });
         });
     }
 
-    fn remove(&mut self, item: &Item, copies: bool) {
+    fn remove(&mut self, item: &ClauseItem, copies: bool) {
         let id = item.subject.view.object;
         if let Some((_, call)) = self.runtime.messages.iter().find(|it| it.0 == self[id].root) {
             let defect = self.defect(DefectKind::MessageInFlight, &item.subject).caused_by(*call);
@@ -348,10 +367,10 @@ impl Machine<'_> {
         }
         if copies {
             self.download(&item.subject, &item.extent);
-            self.cure_all(id, DEVICE_NEWER);
+            self.clear_marks(id, DEVICE_NEWER);
         } else {
             let earlier = self.trace.defects.len();
-            self.check_finished(&item.subject, &Extent::Whole, Side::Device, true);
+            self.check_finished(&item.subject, &Coverage::Whole, MemorySide::Device, true);
             for defect in self.trace.defects[earlier..]
                 .iter_mut()
                 .filter(|_| item.action.to_device() != Copies::Never)
@@ -361,29 +380,29 @@ impl Machine<'_> {
                 ));
             }
         }
-        self.cure_all(id, DEVICE_WRONG);
+        self.clear_marks(id, DEVICE_WRONG);
         self.root_mut(id).entry.shallow = None;
         self.answer(Question::Balanced, item.subject.span, None);
         self.set_state(id, Presence::Absent(Some(item.subject.span)));
     }
 
     /// After a whole copy on all paths, nothing that was lost before matters.
-    fn note_copied(&mut self, part: ObjectId, extent: &Extent) {
-        if *extent == Extent::Whole && self.path == self.alive && !self[part].untracked {
+    fn note_copied(&mut self, part: ObjectId, extent: &Coverage) {
+        if *extent == Coverage::Whole && self.path == self.alive && !self[part].untracked {
             self[part].freshness.lost = None;
         }
     }
 
     /// Copies the host's values to the device.
-    pub(super) fn upload(&mut self, subject: &Subject, extent: &Extent) {
+    pub(super) fn upload(&mut self, subject: &Subject, extent: &Coverage) {
         let part = subject.view.object;
-        self.check_finished(subject, extent, Side::Device, true);
-        self.check_finished(subject, extent, Side::Host, false);
+        self.check_finished(subject, extent, MemorySide::Device, true);
+        self.check_finished(subject, extent, MemorySide::Host, false);
         let lost = self
             .meet(part, extent, &DEVICE_NEWER)
             .filter(|hit| hit.is_on_all_paths && hit.mark.except.is_none());
-        self.cure(part, DEVICE_WRONG, extent, subject.span);
-        self.cure_all(part, HOST_WRONG);
+        self.clear_mark(part, DEVICE_WRONG, extent, subject.span);
+        self.clear_marks(part, HOST_WRONG);
         self.note_copied(part, extent);
         // Restoring the first values for another run is fair; reading them back instead is not.
         if let Some(hit) = lost.filter(|_| self.is_present(part)) {
@@ -394,21 +413,21 @@ impl Machine<'_> {
                 hit.mark.cause,
             );
         }
-        self.start_work(part, extent, Side::Host, false, subject.span);
-        self.start_work(part, extent, Side::Device, true, subject.span);
+        self.start_work(part, extent, MemorySide::Host, false, subject.span);
+        self.start_work(part, extent, MemorySide::Device, true, subject.span);
     }
 
     /// Copies the device's values to the host. Wrong ones become a fault when the host reads them.
-    pub(super) fn download(&mut self, subject: &Subject, extent: &Extent) {
+    pub(super) fn download(&mut self, subject: &Subject, extent: &Coverage) {
         let (part, at) = (subject.view.object, subject.span);
-        self.check_finished(subject, extent, Side::Device, false);
-        self.check_finished(subject, extent, Side::Host, true);
+        self.check_finished(subject, extent, MemorySide::Device, false);
+        self.check_finished(subject, extent, MemorySide::Host, true);
         // A copy of the values that the host has already can only spoil a later write.
         let brings_news = self.has_mark(part, CONTENTS)
             || self.root(part).freshness.lost.is_some()
             || self.may_be_held(part)
             || !self.is_present(part);
-        self.cure(part, HOST_WRONG, extent, at);
+        self.clear_mark(part, HOST_WRONG, extent, at);
         let unset =
             self.meet(part, extent, &DEVICE_UNSET).map(|hit| (hit, MarkKind::ClobberedByUnset(at)));
         let wrong = unset.or_else(|| {
@@ -419,11 +438,11 @@ impl Machine<'_> {
             let extent = self.common_part(&hit.mark.extent, extent);
             self.add_mark(Mark { kind, paths, extent, ..hit.mark });
         }
-        self.cure(part, HOST_NEWER, &Extent::Whole, at);
+        self.clear_mark(part, HOST_NEWER, &Coverage::Whole, at);
         self.note_copied(part, extent);
         self.overwrite_numbers(part);
         self.root_mut(part).freshness.written = true;
-        self.start_work(part, extent, Side::Device, false, at);
-        self.start_work(part, extent, Side::Host, brings_news, at);
+        self.start_work(part, extent, MemorySide::Device, false, at);
+        self.start_work(part, extent, MemorySide::Host, brings_news, at);
     }
 }

@@ -8,11 +8,11 @@
 //! A use is reported if its paths include all of the mark's, as here, or lie within them. A transfer
 //! on only some of the mark's paths leaves a doubt, as its condition may mean more than the source shows.
 
-use super::extent::{Extent, Hull};
-use super::guard::{Guard, NEVER};
+use super::extent::{Coverage, Hull};
+use super::guard::{NEVER, PathSet};
 use super::object::ObjectId;
 use super::queue::Flight;
-use super::{Defect, Machine};
+use super::{Defect, Interpreter};
 use crate::analysis::host::UnsetCopy;
 use crate::evidence::Evidence;
 use crate::source::Span;
@@ -32,7 +32,7 @@ pub enum MarkKind {
     /// An update at this place put the host's older copy over the device's, which has not used it.
     LostByUpload(Span),
     /// The buffer on the other side, which this one was copied to or from, has changed.
-    TwinNewer,
+    MirrorNewer,
     Freed,
     InFlight(Flight),
 }
@@ -40,13 +40,13 @@ pub enum MarkKind {
 #[derive(Clone, Debug)]
 pub struct Mark {
     pub kind: MarkKind,
-    pub paths: Guard,
-    /// Its paths before any cure.
-    pub first_paths: Guard,
+    pub paths: PathSet,
+    /// Its paths before any of it was cleared.
+    pub first_paths: PathSet,
     pub doubtful: bool,
     pub part: ObjectId,
-    pub extent: Extent,
-    /// A piece that has been cured since, and where.
+    pub extent: Coverage,
+    /// A piece that has been cleared since, and where.
     pub except: Option<(Hull, Span)>,
     pub cause: Span,
     /// The clock when it was added.
@@ -65,7 +65,7 @@ pub type Kinds = fn(&MarkKind) -> bool;
 pub const DEVICE_NEWER: Kinds = |kind| *kind == MarkKind::DeviceNewer;
 pub const HOST_NEWER: Kinds = |kind| *kind == MarkKind::HostNewer;
 pub const DEVICE_UNSET: Kinds = |kind| matches!(kind, MarkKind::DeviceUnset(_));
-pub const TWIN_NEWER: Kinds = |kind| *kind == MarkKind::TwinNewer;
+pub const MIRROR_NEWER: Kinds = |kind| *kind == MarkKind::MirrorNewer;
 pub const FREED: Kinds = |kind| *kind == MarkKind::Freed;
 /// The host's copy is not the one that the program means.
 pub const HOST_WRONG: Kinds = |kind| {
@@ -84,7 +84,13 @@ impl Defect {
 }
 
 impl Mark {
-    pub fn new(kind: MarkKind, paths: Guard, part: ObjectId, extent: Extent, cause: Span) -> Self {
+    pub fn new(
+        kind: MarkKind,
+        paths: PathSet,
+        part: ObjectId,
+        extent: Coverage,
+        cause: Span,
+    ) -> Self {
         Self {
             kind,
             paths,
@@ -104,8 +110,8 @@ impl Mark {
 pub struct Freshness {
     pub marks: Vec<Mark>,
     /// The buffer on the other side that it was last copied to or from as a whole.
-    pub twin: Option<ObjectId>,
-    /// A change to its twin should now be copied to it.
+    pub mirror: Option<ObjectId>,
+    /// A change to its mirror should now be copied to it.
     pub awaits_update: bool,
     /// The host has given it values, or may have.
     pub written: bool,
@@ -115,8 +121,8 @@ pub struct Freshness {
     pub fetched: Vec<(crate::solve::Sym, Span)>,
 }
 
-impl Machine<'_> {
-    pub(super) fn mark(&mut self, part: ObjectId, kind: MarkKind, extent: Extent, cause: Span) {
+impl Interpreter<'_> {
+    pub(super) fn mark(&mut self, part: ObjectId, kind: MarkKind, extent: Coverage, cause: Span) {
         self.add_mark(Mark::new(kind, self.path, part, extent, cause));
     }
 
@@ -149,26 +155,26 @@ impl Machine<'_> {
     }
 
     /// Removes marks on the current paths, or records the piece of them that `extent` covers.
-    pub(super) fn cure(&mut self, part: ObjectId, kinds: Kinds, extent: &Extent, at: Span) {
+    pub(super) fn clear_mark(&mut self, part: ObjectId, kinds: Kinds, extent: &Coverage, at: Span) {
         if !self.has_mark(part, kinds) {
             return;
         }
         let mut marks = std::mem::take(&mut self.root_mut(part).freshness.marks);
         let mut remainders = Vec::new();
-        let cured = self.hull(extent);
+        let cleared = self.hull(extent);
         for mark in marks.iter_mut().filter(|mark| kinds(&mark.kind)) {
             let here = self.guards.and(mark.paths, self.path);
             let other_field = !self.parts_meet(mark.part, part) && !self.is_one_of_many(part);
             if here == NEVER || other_field {
                 continue;
             }
-            if let Some(cured) =
-                cured.as_ref().filter(|_| mark.part == part && mark.except.is_none())
-                && self.leaves_some(mark, cured)
+            if let Some(cleared) =
+                cleared.as_ref().filter(|_| mark.part == part && mark.except.is_none())
+                && self.leaves_some(mark, cleared)
             {
                 remainders.push(Mark {
                     paths: here,
-                    except: Some((cured.clone(), at)),
+                    except: Some((cleared.clone(), at)),
                     ..mark.clone()
                 });
             }
@@ -180,17 +186,18 @@ impl Machine<'_> {
         self.root_mut(part).freshness.marks = marks;
     }
 
-    pub(super) fn cure_all(&mut self, id: ObjectId, kinds: Kinds) {
-        self.cure(self[id].root, kinds, &Extent::Whole, Span::default());
+    pub(super) fn clear_marks(&mut self, id: ObjectId, kinds: Kinds) {
+        self.clear_mark(self[id].root, kinds, &Coverage::Whole, Span::default());
     }
 
-    fn leaves_some(&self, mark: &Mark, cured: &Hull) -> bool {
-        self.hull_or_whole(&mark.extent, mark.part).is_some_and(|all| all.outside(cured).is_some())
+    fn leaves_some(&self, mark: &Mark, cleared: &Hull) -> bool {
+        self.hull_or_whole(&mark.extent, mark.part)
+            .is_some_and(|all| all.outside(cleared).is_some())
     }
 
-    pub(super) fn hull_or_whole(&self, extent: &Extent, part: ObjectId) -> Option<Hull> {
+    pub(super) fn hull_or_whole(&self, extent: &Coverage, part: ObjectId) -> Option<Hull> {
         match extent {
-            Extent::Whole => {
+            Coverage::Whole => {
                 let end = self[part].bytes.clone()?;
                 Some(Hull { start: 0.into(), end, element: 1.into(), dense: true })
             }
@@ -202,7 +209,7 @@ impl Machine<'_> {
     pub(super) fn meet(
         &mut self,
         part: ObjectId,
-        extent: &Extent,
+        extent: &Coverage,
         wanted: &dyn Fn(&MarkKind) -> bool,
     ) -> Option<Hit> {
         let marks = &self.root(part).freshness.marks;
@@ -230,7 +237,7 @@ impl Machine<'_> {
         Some(Hit { mark, is_on_all_paths, evidence })
     }
 
-    fn overlaps(&self, mark: &Mark, part: ObjectId, extent: &Extent) -> bool {
+    fn overlaps(&self, mark: &Mark, part: ObjectId, extent: &Coverage) -> bool {
         if !self.parts_meet(mark.part, part) {
             return false;
         }
@@ -239,13 +246,13 @@ impl Machine<'_> {
             return mark.except.is_none() && (self[part].parent.is_some() || self.is_all(extent));
         }
         let used = self.hull_or_whole(extent, part);
-        if let Some((cured, _)) = &mark.except {
-            let elsewhere = |used: &Hull| used.outside(cured).is_some();
+        if let Some((cleared, _)) = &mark.except {
+            let elsewhere = |used: &Hull| used.outside(cleared).is_some();
             if !extent.is_exact() || !used.as_ref().is_some_and(elsewhere) {
                 return false;
             }
         }
-        if mark.extent == Extent::Whole || *extent == Extent::Whole {
+        if mark.extent == Coverage::Whole || *extent == Coverage::Whole {
             return true;
         }
         match (self.hull(&mark.extent), used) {
@@ -262,12 +269,12 @@ impl Machine<'_> {
         }
     }
 
-    fn is_all(&self, extent: &Extent) -> bool {
-        *extent == Extent::Whole || self.hull(extent).is_some_and(|hull| hull.start == 0.into())
+    fn is_all(&self, extent: &Coverage) -> bool {
+        *extent == Coverage::Whole || self.hull(extent).is_some_and(|hull| hull.start == 0.into())
     }
 
     /// Withdraws the suspicions that rest on an allocation.
-    pub(super) fn excuse(&mut self, id: ObjectId) {
+    pub(super) fn drop_suspicions(&mut self, id: ObjectId) {
         let root = self[id].root;
         self.suspected.retain(|(object, _)| *object != root);
     }

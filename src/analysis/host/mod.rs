@@ -50,7 +50,7 @@ pub use defect::*;
 pub use region::UNMANAGED;
 
 use self::device::DeviceRun;
-use self::guard::{ALWAYS, Guard, Guards};
+use self::guard::{ALWAYS, PathSet, PathSets};
 use self::object::{Object, ObjectId, View};
 use super::route::Leg;
 use super::site::Site;
@@ -65,10 +65,10 @@ use crate::source::Span;
 const MOST_STEPS: usize = 40_000;
 
 #[derive(Default)]
-pub struct Trace {
+pub struct HostRun {
     pub sites: Vec<Arc<Site>>,
     pub defects: Vec<Defect>,
-    pub answers: Vec<Answer>,
+    pub answers: Vec<CheckResult>,
     /// The run met its work limit here.
     pub stopped: Option<Span>,
     /// Some visit of a launch is not among the sites.
@@ -91,12 +91,12 @@ pub enum Look {
     Symbolic,
 }
 
-pub fn trace(program: &Program, entry: &Arc<Procedure>, look: Look) -> Trace {
+pub fn trace(program: &Program, entry: &Arc<Procedure>, look: Look) -> HostRun {
     let runs_on_host = matches!(entry.side, Side::Host | Side::Both) && !entry.has_host_variant;
     if !runs_on_host || !matches!(entry.kind, ProcedureKind::Main | ProcedureKind::Routine) {
-        return Trace::default();
+        return HostRun::default();
     }
-    let mut machine = Machine::new(program, entry, look);
+    let mut machine = Interpreter::new(program, entry, look);
     machine.run_body(Frame::new(entry.clone(), false));
     machine.finish()
 }
@@ -107,14 +107,14 @@ struct Frame {
     on_device: bool,
     called_at: Option<Span>,
     /// The paths that made the call.
-    entered: Guard,
+    entered: PathSet,
     /// The local variables that have been used so far.
     owned: Vec<(crate::ir::SymbolRef, ObjectId)>,
     variables: FxHashMap<SymbolId, View>,
     /// Optional dummies that were not given.
     absent: Vec<SymbolId>,
     /// Paths that wait at a label: after a loop or block, at a loop's next trip, or at a mark.
-    jumps: Vec<(Jump, Guard)>,
+    jumps: Vec<(Jump, PathSet)>,
     result: Option<ObjectId>,
     /// Objects named by the data constructs that enclose the current statement.
     named: Vec<ObjectId>,
@@ -150,20 +150,20 @@ impl Frame {
     }
 }
 
-struct Machine<'a> {
+struct Interpreter<'a> {
     program: &'a Program<'a>,
     from_main: bool,
     look: Look,
     memory: crate::source::MemoryModel,
-    guards: Guards,
+    guards: PathSets,
     /// The paths that reach the current statement.
-    path: Guard,
+    path: PathSet,
     /// The paths that have not stopped the program.
-    alive: Guard,
+    alive: PathSet,
     /// The paths that have returned from the main program.
-    ended: Guard,
+    ended: PathSet,
     /// The conditions met so far, from which a site's facts are drawn.
-    tested: Vec<(Guard, Sym)>,
+    tested: Vec<(PathSet, Sym)>,
     objects: Vec<Object>,
     globals: FxHashMap<SymbolId, View>,
     frames: Vec<Frame>,
@@ -181,26 +181,26 @@ struct Machine<'a> {
     /// Launch arguments that have been reported, with their allocations.
     reported: Vec<(Span, ObjectId)>,
     /// Byte counts, with the `sizeof` that went into them.
-    units: FxHashMap<Sym, copy::Unit>,
+    units: FxHashMap<Sym, copy::SizeUnit>,
     /// The allocations that other code can name, and those whose addresses it may have kept.
     exposed: Vec<ObjectId>,
     escaped: Vec<ObjectId>,
     queues: queue::Queues,
-    directives: clause::Directives,
+    directives: clause::DirectiveState,
     loops: loops::Loops,
     inert: harmless::Inert,
     past: unfollowed::Past,
     runtime: library::Runtime,
-    /// Defects that stand only if nothing later excuses them.
+    /// Defects that stand only if nothing later shows them to be harmless.
     suspected: Vec<(ObjectId, Defect)>,
-    launches: launch::Launches,
+    launches: launch::LaunchState,
     visited: FxHashMap<Span, usize>,
     summaries: Summaries,
     reached: reach::Reached,
-    trace: Trace,
+    trace: HostRun,
 }
 
-impl<'a> Machine<'a> {
+impl<'a> Interpreter<'a> {
     fn new(program: &'a Program<'a>, entry: &Procedure, look: Look) -> Self {
         Self {
             program,
@@ -212,7 +212,7 @@ impl<'a> Machine<'a> {
             exposed: Vec::new(),
             escaped: Vec::new(),
             runtime: library::Runtime::default(),
-            guards: Guards::new(),
+            guards: PathSets::new(),
             path: ALWAYS,
             alive: ALWAYS,
             tested: Vec::new(),
@@ -233,19 +233,19 @@ impl<'a> Machine<'a> {
             loops: Default::default(),
             past: unfollowed::Past::default(),
             suspected: Vec::new(),
-            launches: launch::Launches::default(),
+            launches: launch::LaunchState::default(),
             visited: FxHashMap::default(),
             summaries: Summaries::default(),
             reached: reach::Reached::default(),
-            trace: Trace::default(),
+            trace: HostRun::default(),
         }
     }
 
-    fn finish(mut self) -> Trace {
+    fn finish(mut self) -> HostRun {
         if self.trace.stopped.is_none() {
             self.trace.defects.extend(self.suspected.drain(..).map(|(_, defect)| defect));
         }
-        self.excuse_inert();
+        self.downgrade_inert();
         self.settle_pitches();
         self.settle_launch_checks();
         self.trace.is_run = true;
@@ -266,7 +266,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs `action` on those of the current paths that lie in `paths`.
-    fn on_paths(&mut self, paths: Guard, action: impl FnOnce(&mut Self)) {
+    fn on_paths(&mut self, paths: PathSet, action: impl FnOnce(&mut Self)) {
         let before = self.path;
         self.path = self.guards.and(before, paths);
         if self.path != guard::NEVER {
@@ -347,7 +347,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Keeps a defect that stands only if nothing later excuses `id`.
+    /// Keeps a defect that stands only if nothing later clears `id` of it.
     fn suspect(&mut self, id: ObjectId, defect: Defect) {
         let defect = defect.doubted(&self.reach(self.path));
         self.suspected.push((id, defect));
@@ -355,7 +355,7 @@ impl<'a> Machine<'a> {
 
     fn answer(&mut self, question: Question, span: Span, open: Option<&'static str>) {
         let awaits_callers = open == Some(region::UNSEEN_CALLER) && self.frames.len() == 1;
-        self.trace.answers.push(Answer { question, span, open, awaits_callers });
+        self.trace.answers.push(CheckResult { question, span, open, awaits_callers });
     }
 }
 

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::extent::Offset;
-use super::guard::{Guard, Guarded};
-use super::mapping::Entry;
+use super::guard::{Guarded, PathSet};
+use super::mapping::PresentEntry;
 use super::marks::Freshness;
 use crate::analysis::site::Bounds;
 use crate::ir::{Name, Space, SymbolRef};
@@ -24,7 +24,7 @@ pub enum Lifetime {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Key {
+pub enum PartKey {
     Field(Name),
     /// By its offset in bytes.
     Element(Sym),
@@ -33,7 +33,7 @@ pub enum Key {
 pub struct Object {
     pub name: Name,
     pub root: ObjectId,
-    pub parent: Option<(ObjectId, Key)>,
+    pub parent: Option<(ObjectId, PartKey)>,
     pub parts: Vec<ObjectId>,
     pub value: Guarded<Value>,
     /// What the cells of parts hold until they are assigned.
@@ -43,7 +43,7 @@ pub struct Object {
     // The rest holds for a whole allocation, and is kept at its root.
     pub lifetime: Lifetime,
     /// The paths on which it exists.
-    pub scope: Guard,
+    pub scope: PathSet,
     pub space: Option<Space>,
     pub origin: Option<Span>,
     pub bytes: Option<Sym>,
@@ -57,14 +57,14 @@ pub struct Object {
     pub is_row: bool,
     /// It has aliases that are not known, so its state is not either.
     pub untracked: bool,
-    pub entry: Entry,
+    pub entry: PresentEntry,
     pub freshness: Freshness,
     /// This run has stored a value in it, which a call that is not followed may replace.
     pub assigned_here: bool,
     /// Host memory that was pinned after its allocation.
     pub registered: bool,
     /// The last callee out of sight that could name it.
-    pub seen_by: Option<super::unfollowed::Unseen>,
+    pub seen_by: Option<super::unfollowed::UnseenCallee>,
     /// CUDA code uses it, so whatever its space, OpenACC keeps no second copy.
     pub one_copy: bool,
 }

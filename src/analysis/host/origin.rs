@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::clause::pointer_behind;
 use super::object::{ObjectId, Value, View};
 use super::place::last_symbol;
-use super::{Defect, DefectKind, Machine, Subject};
+use super::{Defect, DefectKind, Interpreter, Subject};
 use crate::ir::{
     Call, Expr, ExprKind, Name, Space, Stmt, StmtKind, Storage, SymbolRef, walk_stmts,
 };
@@ -27,14 +27,14 @@ type Sites<T> = FxHashMap<Span, Vec<(T, Span)>>;
 
 /// What one unit does to pointer members and globals.
 #[derive(Default)]
-struct Settings {
+struct PointerStores {
     /// The space of each assignment, or `None` for one that is not an allocation.
     sources: Sites<Option<Space>>,
     /// The name of each release for host memory, or `None` for a call that may be another.
     releases: Sites<Option<Name>>,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn space_of(&mut self, id: ObjectId) -> Option<Space> {
         let root = self.root(id);
         if let (None, None, Some(holder)) = (root.space, root.origin, root.holder.clone()) {
@@ -123,12 +123,12 @@ fn settings<T: Clone>(
     program: &Program,
     holder: &SymbolRef,
     from: FileId,
-    list: fn(&Settings) -> &Sites<T>,
+    list: fn(&PointerStores) -> &Sites<T>,
 ) -> Vec<(T, Span)> {
     let units = program.units_setting(&holder.name, from);
     let of_unit = |&unit| {
         let settings = program.facts(unit, || {
-            let mut settings = Settings::default();
+            let mut settings = PointerStores::default();
             for procedure in program.procedures(unit) {
                 let is_setter =
                     matches!(&procedure.parameters[..], [this, _] if this.name == "this");
@@ -141,7 +141,7 @@ fn settings<T: Clone>(
     units.iter().filter(|_| units.len() <= MOST_UNITS).flat_map(of_unit).collect()
 }
 
-impl Settings {
+impl PointerStores {
     fn add(&mut self, holder: Option<&SymbolRef>, space: Option<Space>, at: Span) {
         if let Some(holder) = holder.filter(|it| it.storage.is_shared()) {
             self.sources.entry(holder.span).or_default().push((space, at));

@@ -1,9 +1,9 @@
 //! Memory whose rows the runtime has padded, and the copies and kernels that must know by how much.
 
-use super::device::Touch;
-use super::extent::{Extent, exceeds};
+use super::device::DeviceAccess;
+use super::extent::{Coverage, exceeds};
 use super::object::{ObjectId, Value};
-use super::{Defect, DefectKind, LayoutDefect, Machine, PitchDefect, Subject};
+use super::{Defect, DefectKind, Interpreter, LayoutDefect, PitchDefect, Subject};
 use crate::ir::{Call, Language};
 use crate::models::Signature;
 use crate::solve::{Origin, Sym};
@@ -19,7 +19,7 @@ pub struct Rows {
     pitch: Sym,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Gives the allocation its rows, and the program its pitch. Equal widths get equal pitches.
     pub(super) fn pad_rows(
         &mut self,
@@ -92,8 +92,9 @@ impl Machine<'_> {
     }
 
     /// Notes whether a kernel steps from row to row by the pitch or by the width.
-    pub(super) fn check_rows(&mut self, touch: &Touch, subject: &Subject) {
-        let (Some(rows), Extent::Part { offset, .. }) = (self.rows(subject), &touch.extent) else {
+    pub(super) fn check_rows(&mut self, touch: &DeviceAccess, subject: &Subject) {
+        let (Some(rows), Coverage::Part { offset, .. }) = (self.rows(subject), &touch.extent)
+        else {
             return;
         };
         let Some(offset) = offset.resolve() else { return };

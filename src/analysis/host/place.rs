@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Machine;
-use super::extent::{Offset, Step};
+use super::Interpreter;
+use super::extent::{Indexing, Offset};
 use super::invalidate::{ALIASED, Loss};
-use super::object::{Key, Lifetime, ObjectId, Value, View};
+use super::object::{Lifetime, ObjectId, PartKey, Value, View};
 use super::store::is_deferred;
 use crate::analysis::site::Bounds;
 use crate::ir::{Expr, ExprKind, Language, Space, Subscript, Symbol, SymbolRef, Type};
@@ -41,7 +41,7 @@ pub fn declared_space(expr: &Expr) -> Space {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// The size of a value of this type. One stand-in serves for all that are not known.
     pub(super) fn size(&mut self, ty: &Type) -> Sym {
         let size = self.quietly(|machine| size_of(ty, &mut |leaf| machine.eval(leaf).int()));
@@ -119,7 +119,7 @@ impl Machine<'_> {
             self.invalidate(cell, Loss::Identity, ALIASED);
             return View::whole(self.temporary());
         }
-        let object = self.part(cell, Key::Field(field.name.clone()));
+        let object = self.part(cell, PartKey::Field(field.name.clone()));
         let dims = if is_handle(field) { None } else { self.declared_dims(field, None) };
         View { object, offset: Offset::Zero, dims, ..record }
     }
@@ -150,7 +150,7 @@ impl Machine<'_> {
         }
         let offset = if known && array.offset != Offset::Unknown {
             let base = array.offset.clone();
-            Offset::Indexed(Rc::new(Step { base, dims: shape, subscripts: firsts, element }))
+            Offset::Indexed(Rc::new(Indexing { base, dims: shape, subscripts: firsts, element }))
         } else {
             Offset::Unknown
         };

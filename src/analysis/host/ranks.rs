@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::object::Lifetime;
 use super::place::last_symbol;
-use super::{DefectKind, LayoutDefect, Machine, Subject};
+use super::{DefectKind, Interpreter, LayoutDefect, Subject};
 use crate::index::UnitId;
 use crate::ir::{Command, Expr, ExprKind, Map, MapAction, StmtKind, SymbolId, walk_stmts};
 use crate::resolve::Program;
@@ -25,7 +25,7 @@ struct RowClause {
     at: Span,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Checks a clause whose one range runs over the pointers of `table`.
     pub(super) fn check_table_rank(&mut self, subject: &Subject, table: &Expr, map: &Map) {
         let is_update = matches!(map.action, MapAction::Update { .. });

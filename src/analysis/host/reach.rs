@@ -2,10 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::guard::{ALWAYS, Guard, Literal, NEVER};
-use super::{Look, Machine};
+use super::guard::{ALWAYS, Literal, NEVER, PathSet};
+use super::{Interpreter, Look};
 use crate::evidence::{Doubt, Evidence};
-use crate::solve::search::{Answer, Solutions, inputs};
+use crate::solve::search::{Solution, Solutions, inputs};
 use crate::solve::{Op, Origin, Sym, Valuation};
 
 const MOST_ROUTES: usize = 12;
@@ -17,7 +17,7 @@ const CAN_PASS: &str = "the tests before it can all be passed";
 /// What has been asked before in this run.
 #[derive(Default)]
 pub struct Reached {
-    verdicts: FxHashMap<(Guard, Guard, u64), Evidence>,
+    verdicts: FxHashMap<(PathSet, PathSet, u64), Evidence>,
     solutions: Solutions,
     work: usize,
 }
@@ -33,15 +33,15 @@ enum Route {
     Needs(Doubt),
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// The doubts about whether a run takes one of `paths`.
-    pub(super) fn reach(&mut self, paths: Guard) -> Evidence {
+    pub(super) fn reach(&mut self, paths: PathSet) -> Evidence {
         self.reach_since(paths, u64::MAX)
     }
 
     /// The same, for a state that has held since `time`. A loop's second pass stands for any later
     /// trip, but only its second trip is sure to meet what the first has left.
-    pub(super) fn reach_since(&mut self, paths: Guard, time: u64) -> Evidence {
+    pub(super) fn reach_since(&mut self, paths: PathSet, time: u64) -> Evidence {
         if self.look == Look::Quick {
             return if paths == ALWAYS && !self.past.is_unread {
                 Evidence::PROVEN
@@ -79,7 +79,7 @@ impl Machine<'_> {
         value
     }
 
-    fn weigh(&mut self, paths: Guard, running: Guard, time: u64) -> Evidence {
+    fn weigh(&mut self, paths: PathSet, running: PathSet, time: u64) -> Evidence {
         let (routes, are_all) = self.guards.routes(paths, MOST_ROUTES);
         let mut needed = None;
         for route in &routes {
@@ -119,16 +119,16 @@ impl Machine<'_> {
         needed.unwrap_or_else(otherwise).into()
     }
 
-    fn follow(&self, route: &[Literal], paths: Guard, running: Guard, time: u64) -> Route {
+    fn follow(&self, route: &[Literal], paths: PathSet, running: PathSet, time: u64) -> Route {
         let facts = |wanted: &dyn Fn(&Sym) -> bool| {
             let own = route.iter().filter_map(|literal| self.guards.fact(*literal));
             self.with_bounds(own.filter(wanted).collect(), time, wanted)
         };
         let chosen = facts(&|fact| self.is_chosen(fact));
         let witness = match self.reached.solutions.solve(&chosen) {
-            Answer::Never => return Route::Closed,
-            Answer::Found(values) => Some(values),
-            Answer::TooHard => None,
+            Solution::Never => return Route::Closed,
+            Solution::Found(values) => Some(values),
+            Solution::TooHard => None,
         };
         let mut open = None;
         let mut decide = |condition: u32| {
@@ -150,7 +150,7 @@ impl Machine<'_> {
                 .and_then(|values| self.oddity(&chosen, &values))
                 .map_or(Route::Open, Route::Needs);
         }
-        if self.reached.solutions.solve(&facts(&|_| true)) == Answer::Never {
+        if self.reached.solutions.solve(&facts(&|_| true)) == Solution::Never {
             return Route::Closed;
         }
         Route::Needs(
@@ -182,11 +182,11 @@ impl Machine<'_> {
     /// that is not decided, and that lets some run pass by.
     fn is_sure(
         &self,
-        paths: Guard,
-        running: Guard,
+        paths: PathSet,
+        running: PathSet,
         decide: &mut dyn FnMut(u32) -> Option<bool>,
         open: &mut Option<u32>,
-        known: &mut FxHashMap<(Guard, Guard), Option<bool>>,
+        known: &mut FxHashMap<(PathSet, PathSet), Option<bool>>,
     ) -> Option<bool> {
         if running == NEVER || (running == ALWAYS && [NEVER, ALWAYS].contains(&paths)) {
             return (running == ALWAYS).then_some(paths == ALWAYS);

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::access::Access;
-use super::device::{DeviceRun, Touch};
-use super::extent::Extent;
+use super::access::AccessMode;
+use super::device::{DeviceAccess, DeviceRun};
+use super::extent::Coverage;
 use super::guard::NEVER;
 use super::invalidate::{BY_COMPILER, Loss, REPORTED};
 use super::marks::CONTENTS;
 use super::object::{Lifetime, ObjectId, View};
-use super::queue::Queue;
-use super::{Consumer, Defect, DefectKind, Machine, Question, Subject};
+use super::queue::QueueId;
+use super::{Consumer, Defect, DefectKind, Interpreter, Question, Subject};
 use crate::analysis::site::Site;
 use crate::ir::{
     Defaults, Execution, Language, Offload, Region, Sharing, Space, StmtKind, Storage, SymbolRef,
@@ -23,7 +23,7 @@ pub const UNSEEN_CALLER: &str = "passed in by an unseen caller";
 pub const UNMANAGED: &str = "the build does not make allocatable arrays managed";
 
 /// A region at one visit.
-struct Visit<'r> {
+struct RegionVisit<'r> {
     offload: &'r Offload,
     /// Recorded where this entry is the one that knows most about it.
     site: Option<Arc<Site>>,
@@ -32,14 +32,14 @@ struct Visit<'r> {
     reduced: Vec<&'r SymbolRef>,
 }
 
-impl Visit<'_> {
-    fn passes_by_value(&self, touch: &Touch) -> bool {
+impl RegionVisit<'_> {
+    fn passes_by_value(&self, touch: &DeviceAccess) -> bool {
         touch.is_scalar
             && touch.variable.as_var().is_some_and(|it| self.offload.passes_by_value(it))
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn region(&mut self, region: &Arc<Region>) {
         if self.device.is_some() {
             return self.run(&region.body);
@@ -63,7 +63,7 @@ impl Machine<'_> {
                 machine.restore(hidden);
             });
             machine.widen_since(mark);
-            let visit = Visit { offload, site, roots, run, reduced: reduced(region) };
+            let visit = RegionVisit { offload, site, roots, run, reduced: reduced(region) };
             let offloaded = entered.paths;
             machine.on_paths(offloaded, |machine| machine.apply_region(&visit));
             let on_host = machine.guards.without(super::ALWAYS, offloaded);
@@ -97,7 +97,7 @@ impl Machine<'_> {
         named.into_iter().map(|symbol| (symbol.clone(), self.variable(symbol))).collect()
     }
 
-    fn apply_region(&mut self, visit: &Visit) {
+    fn apply_region(&mut self, visit: &RegionVisit) {
         let is_cuf = visit.offload.execution == Execution::Grid;
         let mut implicit: Vec<ObjectId> = Vec::new();
         for touch in &visit.run.touches {
@@ -118,16 +118,16 @@ impl Machine<'_> {
                 });
             }
         }
-        implicit.into_iter().for_each(|id| self.cure_all(id, CONTENTS));
+        implicit.into_iter().for_each(|id| self.clear_marks(id, CONTENTS));
         // A reduction's result comes back before the loop's statement ends.
         if is_cuf
             && visit
                 .run
                 .touches
                 .iter()
-                .any(|touch| touch.is_scalar && touch.access == Access::Write)
+                .any(|touch| touch.is_scalar && touch.access == AccessMode::Write)
         {
-            self.finish_work(Some(Queue::Cuda));
+            self.finish_work(Some(QueueId::Cuda));
         }
         for (pointer, span) in visit.run.dangling.iter().take(1).filter(|_| is_cuf) {
             let subject = Subject {
@@ -142,13 +142,13 @@ impl Machine<'_> {
 
     fn apply_in_cuf_loop(
         &mut self,
-        visit: &Visit,
-        touch: &Touch,
+        visit: &RegionVisit,
+        touch: &DeviceAccess,
         subject: &Subject,
     ) -> Vec<Defect> {
         let id = touch.view.object;
         let is_array = touch.variable.ty.is_array()
-            && touch.access != Access::Address
+            && touch.access != AccessMode::Address
             && !touch.is_fixed_element;
         if self.root(id).space == Some(Space::Host) && (!is_array || self.mapping(id).is_some()) {
             self.invalidate(id, Loss::Freshness, BY_COMPILER);
@@ -170,7 +170,7 @@ impl Machine<'_> {
             && matches!(self.root(id).lifetime, Lifetime::Heap | Lifetime::Unseen)
     }
 
-    fn is_declared_constant(&self, touch: &Touch) -> bool {
+    fn is_declared_constant(&self, touch: &DeviceAccess) -> bool {
         touch.variable.root().is_some_and(|root| root.storage == Storage::Constant)
     }
 
@@ -185,8 +185,8 @@ impl Machine<'_> {
     /// `implicit` collects what the construct copies in and out by itself.
     fn apply_in_construct(
         &mut self,
-        visit: &Visit,
-        touch: &Touch,
+        visit: &RegionVisit,
+        touch: &DeviceAccess,
         subject: &Subject,
         implicit: &mut Vec<ObjectId>,
     ) -> Vec<Defect> {
@@ -234,14 +234,14 @@ impl Machine<'_> {
             && is_aggregate
             && !is_named
             && !is_reduced
-            && touch.access != Access::Address
+            && touch.access != AccessMode::Address
         {
             self.require_present(subject, "default(present)");
         }
         if self.is_present(id) {
             let outside = self
                 .outside_mapping(subject, &touch.extent)
-                .filter(|_| touch.access != Access::Address);
+                .filter(|_| touch.access != AccessMode::Address);
             return outside.map_or_else(|| apply(self), |defect| vec![defect]);
         }
         if implicit.contains(&root) {
@@ -252,20 +252,25 @@ impl Machine<'_> {
             self.invalidate(id, Loss::Freshness, "a caller may hold the data");
             return Vec::new();
         }
-        self.root_mut(id).freshness.written |= touch.access != Access::Read;
+        self.root_mut(id).freshness.written |= touch.access != AccessMode::Read;
         self.copy_implicitly(visit, touch, subject)
     }
 
-    fn copy_implicitly(&mut self, visit: &Visit, touch: &Touch, subject: &Subject) -> Vec<Defect> {
+    fn copy_implicitly(
+        &mut self,
+        visit: &RegionVisit,
+        touch: &DeviceAccess,
+        subject: &Subject,
+    ) -> Vec<Defect> {
         let id = touch.view.object;
-        if touch.access == Access::Read {
+        if touch.access == AccessMode::Read {
             self.host_read(subject, &touch.extent);
         }
         // GCC passes a pointer that no clause names as it is; other compilers infer its extent.
         let bare_pointer =
             self.language() == Language::C && self.root(id).lifetime == Lifetime::Heap;
         let is_passed_as_it_is = match visit.offload.defaults {
-            Defaults::Literal => touch.access != Access::Address,
+            Defaults::Literal => touch.access != AccessMode::Address,
             Defaults::Inferred => self
                 .frames
                 .first()
@@ -280,13 +285,13 @@ impl Machine<'_> {
     /// A scalar in no clause: `parallel` takes the host's value, and compilers differ on the rest.
     fn apply_to_scalar(
         &mut self,
-        visit: &Visit,
-        touch: &Touch,
+        visit: &RegionVisit,
+        touch: &DeviceAccess,
         subject: &Subject,
         is_reduced: bool,
     ) {
         let id = touch.view.object;
-        if visit.passes_by_value(touch) && touch.access == Access::Read {
+        if visit.passes_by_value(touch) && touch.access == AccessMode::Read {
             if self.has_mark(id, CONTENTS) {
                 self.host_read(subject, &touch.extent);
             }
@@ -295,12 +300,12 @@ impl Machine<'_> {
         if !self.is_absent(id) {
             return self.invalidate(id, Loss::Freshness, BY_COMPILER);
         }
-        if touch.access == Access::Write && is_reduced {
-            let side = super::queue::Side::Host;
-            self.start_work(id, &Extent::Whole, side, true, visit.offload.span());
-        } else if touch.access == Access::Write {
-            self.cure_all(id, CONTENTS);
-        } else if touch.access == Access::Read && !is_reduced && self.has_mark(id, CONTENTS) {
+        if touch.access == AccessMode::Write && is_reduced {
+            let side = super::queue::MemorySide::Host;
+            self.start_work(id, &Coverage::Whole, side, true, visit.offload.span());
+        } else if touch.access == AccessMode::Write {
+            self.clear_marks(id, CONTENTS);
+        } else if touch.access == AccessMode::Read && !is_reduced && self.has_mark(id, CONTENTS) {
             self.host_read(subject, &touch.extent);
         }
     }

@@ -1,10 +1,10 @@
 //! Evaluates the sections in data clauses, and compares them with the memory behind them.
 
-use super::extent::{Extent, Offset, UNRELATED, exceeds, fits, has_gaps};
+use super::extent::{Coverage, Offset, UNRELATED, exceeds, fits, has_gaps};
 use super::invalidate::{BY_COMPILER, Loss, REPORTED, UNMODELLED};
-use super::mapping::{Item, Mapped};
+use super::mapping::{ClauseItem, Mapped};
 use super::object::{Value, View};
-use super::{DefectKind, LayoutDefect, Machine, Mover, Question, SectionDefect, Subject};
+use super::{DefectKind, Interpreter, LayoutDefect, Mover, Question, SectionDefect, Subject};
 use crate::ir::{Copies, Expr, ExprKind, Language, Map, MapAction, Subscript, Type};
 use crate::solve::Sym;
 use crate::solve::{Input, Origin};
@@ -13,15 +13,15 @@ pub fn is_range(subscripts: &[Subscript]) -> bool {
     subscripts.iter().any(|subscript| !matches!(subscript, Subscript::At(_)))
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// The pieces of memory that a clause's argument names: two for a table and its rows.
-    pub(super) fn section<'e>(&mut self, map: &'e Map) -> Vec<Item<'e>> {
+    pub(super) fn section<'e>(&mut self, map: &'e Map) -> Vec<ClauseItem<'e>> {
         let expr = &map.place;
         let pieces = match self.language() {
             Language::Fortran => self.fortran_section(map).into_iter().collect(),
             Language::C => self.c_section(map),
         };
-        let item = |(view, extent)| Item {
+        let item = |(view, extent)| ClauseItem {
             action: map.action,
             word: map.word,
             subject: Subject::new(view, expr),
@@ -30,7 +30,7 @@ impl Machine<'_> {
         pieces.into_iter().map(item).collect()
     }
 
-    fn fortran_section(&mut self, map: &Map) -> Option<(View, Extent)> {
+    fn fortran_section(&mut self, map: &Map) -> Option<(View, Coverage)> {
         let expr = &map.place;
         let is_absent = |root: &crate::ir::SymbolRef| {
             self.frames.iter().any(|frame| frame.absent.contains(&root.id))
@@ -45,7 +45,7 @@ impl Machine<'_> {
             let subject = Subject::new(self.place(base), expr);
             let defect = SectionDefect::Rank { given: subscripts.len(), rank: base.ty.rank() };
             self.report_section(defect, &subject);
-            return Some((subject.view, Extent::Whole));
+            return Some((subject.view, Coverage::Whole));
         }
         let view = self.place(expr);
         let subject = Subject::new(view.clone(), expr);
@@ -55,9 +55,9 @@ impl Machine<'_> {
         let ExprKind::Index(base, subscripts) = &expr.kind else {
             let whole = view.offset == Offset::Zero && self.covers_allocation(&view, &expr.ty);
             let extent = if whole {
-                Extent::Whole
+                Coverage::Whole
             } else {
-                Extent::of(&view, self.size(expr.ty.scalar()), true)
+                Coverage::of(&view, self.size(expr.ty.scalar()), true)
             };
             // A factor that only the dummy has may be 1 for this caller.
             let is_comparable = view.elements().zip(self[view.object].bytes.as_ref()).is_some_and(
@@ -78,7 +78,7 @@ impl Machine<'_> {
             self.report(defect.assuming("the device uses more of it"));
             self.invalidate(view.object, Loss::Identity, REPORTED);
         }
-        let extent = Extent::of(&view, self.size(expr.ty.scalar()), true);
+        let extent = Coverage::of(&view, self.size(expr.ty.scalar()), true);
         Some((view, extent))
     }
 
@@ -142,7 +142,7 @@ impl Machine<'_> {
         gaps != Some(true)
     }
 
-    fn c_section(&mut self, map: &Map) -> Vec<(View, Extent)> {
+    fn c_section(&mut self, map: &Map) -> Vec<(View, Coverage)> {
         let expr = &map.place;
         let mut ranges = Vec::new();
         let mut base = expr;
@@ -194,16 +194,16 @@ impl Machine<'_> {
     }
 
     /// A variable with no section. A bare pointer stands for its target where that is already there.
-    fn c_whole(&mut self, map: &Map) -> Option<(View, Extent)> {
+    fn c_whole(&mut self, map: &Map) -> Option<(View, Coverage)> {
         let expr = &map.place;
 
         if !expr.ty.is_pointer() {
             let view = self.place(expr);
             let is_element = matches!(expr.kind, ExprKind::Index(..));
             let extent = if is_element {
-                Extent::of(&view, self.size(&expr.ty), true)
+                Coverage::of(&view, self.size(&expr.ty), true)
             } else {
-                Extent::Whole
+                Coverage::Whole
             };
             return Some((view, extent));
         }
@@ -214,7 +214,7 @@ impl Machine<'_> {
             // Compilers differ on whether this moves the pointer or what it points to.
             self.invalidate(target.object, Loss::Identity, BY_COMPILER);
         }
-        Some((target, Extent::Whole))
+        Some((target, Coverage::Whole))
     }
 
     /// One block: the first of `ranges` on `ty`, and those that follow within arrays of arrays.
@@ -225,7 +225,7 @@ impl Machine<'_> {
         map: &Map,
         ty: &mut Type,
         ranges: &[&Subscript],
-    ) -> Option<(View, Extent, usize)> {
+    ) -> Option<(View, Coverage, usize)> {
         let mut view = View { dims: None, ..subject.view.clone() };
         let (mut sizes, mut shape) = (Vec::new(), Vec::new());
         for range in ranges {
@@ -253,7 +253,7 @@ impl Machine<'_> {
         if moves && used > 1 {
             self.check_contiguous(&section, Mover::Clause(map.word));
         }
-        let extent = Extent::of(&section.view, element, true);
+        let extent = Coverage::of(&section.view, element, true);
         self.check_allocation(&section, &extent, ty.is_pointer());
         Some((view, extent, used))
     }
@@ -262,7 +262,7 @@ impl Machine<'_> {
     pub(super) fn check_allocation(
         &mut self,
         subject: &Subject,
-        extent: &Extent,
+        extent: &Coverage,
         of_pointers: bool,
     ) {
         let id = subject.view.object;
@@ -297,12 +297,12 @@ impl Machine<'_> {
     pub(super) fn outside_mapping(
         &mut self,
         subject: &Subject,
-        extent: &Extent,
+        extent: &Coverage,
     ) -> Option<super::Defect> {
         let id = subject.view.object;
         let mapped = self
             .mapping(id)
-            .filter(|mapped| mapped.part == id && mapped.section != Extent::Whole)?;
+            .filter(|mapped| mapped.part == id && mapped.section != Coverage::Whole)?;
         if !extent.is_exact() || self.states(id).len() > 1 {
             self.answer_use(subject, &mapped, Some("a condition may cut the ends off"));
             return None;
@@ -348,7 +348,7 @@ impl Machine<'_> {
             .for_each(|span| self.answer(Question::Section, span, open));
     }
 
-    pub(super) fn check_within_mapping(&mut self, subject: &Subject, extent: &Extent) {
+    pub(super) fn check_within_mapping(&mut self, subject: &Subject, extent: &Coverage) {
         if !self.may_be_held(subject.view.object)
             && let Some(defect) = self.outside_mapping(subject, extent)
         {

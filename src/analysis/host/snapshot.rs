@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::marks::{DEVICE_NEWER, DEVICE_UNSET, HOST_NEWER};
-use super::object::{Key, Lifetime, ObjectId, Value, View};
+use super::object::{Lifetime, ObjectId, PartKey, Value, View};
 use super::place::is_handle;
 use super::store::MOST_NESTING;
-use super::{Defect, Machine, Seen, Subject};
+use super::{Defect, DeviceName, Interpreter, Subject};
 use crate::analysis::site::{Known, LaunchSite, Memory, Newest, Residence, Site};
 use crate::evidence::Evidence;
 use crate::ir::{Expr, Region, SymbolRef, Type};
@@ -16,7 +16,7 @@ use crate::source::Span;
 /// Visits of one launch or region that are kept.
 const MOST_VISITS: usize = 6;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn record_region(
         &mut self,
         region: &Arc<Region>,
@@ -86,7 +86,7 @@ impl Machine<'_> {
         }
         let (symbol, place) = (symbol.clone(), Some(subject.expr.clone()));
         Defect {
-            seen: Some(Seen { site: Arc::new(site), symbol, members: Vec::new(), place }),
+            seen: Some(DeviceName { site: Arc::new(site), symbol, members: Vec::new(), place }),
             ..defect
         }
     }
@@ -193,7 +193,7 @@ impl Machine<'_> {
             _ => match ty.as_record().filter(|_| depth > 0) {
                 Some(record) => {
                     let known = |field: &SymbolRef| {
-                        let key = Key::Field(field.name.clone());
+                        let key = PartKey::Field(field.name.clone());
                         let part = self[cell]
                             .parts
                             .iter()

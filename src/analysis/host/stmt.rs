@@ -1,15 +1,15 @@
 //! Runs statements, keeping track of the paths that reach each.
 
-use super::guard::{Guard, NEVER};
+use super::guard::{NEVER, PathSet};
 use super::invalidate::{BY_COMPILER, Loss};
 use super::object::{Lifetime, UNKNOWN, Value};
 use super::place::{is_handle, names_handle};
-use super::{Frame, Jump, Look, MOST_STEPS, Machine};
+use super::{Frame, Interpreter, Jump, Look, MOST_STEPS};
 use crate::ir::{Call, Expr, ExprKind, Language, Stmt, StmtKind, Storage, walk_stmts};
 use crate::models::Effect;
 use crate::solve::{Origin, Sym};
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Runs a procedure whose parameters are bound in `frame`, and returns its result.
     pub(super) fn run_body(&mut self, frame: Frame) -> Value {
         self.frames.push(frame);
@@ -150,7 +150,7 @@ impl Machine<'_> {
     /// Takes up the paths that jumped here, and says whether there were any.
     pub(super) fn land(&mut self, at: Jump) -> bool {
         let Some(frame) = self.frames.last_mut() else { return false };
-        let arrivals: Vec<Guard> =
+        let arrivals: Vec<PathSet> =
             frame.jumps.extract_if(.., |(to, _)| *to == at).map(|(_, paths)| paths).collect();
         self.path = arrivals.iter().fold(self.path, |all, paths| self.guards.or(all, *paths));
         !arrivals.is_empty()

@@ -3,12 +3,12 @@
 //! A field or an element is an object of its own inside its allocation, made when first used.
 //! Element 0 is the array's object itself, so that `p->x` and `p[0].x` are one cell.
 
-use super::Machine;
+use super::Interpreter;
 use super::extent::Offset;
 use super::guard::Guarded;
 use super::invalidate::{ALIASED, Cells, Loss};
 use super::mapping::Presence;
-use super::object::{Key, Lifetime, Object, ObjectId, UNKNOWN, Value, View};
+use super::object::{Lifetime, Object, ObjectId, PartKey, UNKNOWN, Value, View};
 use crate::ir::{Name, Space, Type};
 use crate::solve::{Op, Origin, Sym};
 use crate::source::MemoryModel;
@@ -18,7 +18,7 @@ pub const MOST_NESTING: u32 = 5;
 /// In bytes.
 const LARGEST_NUMBER: i64 = 8;
 
-impl std::ops::Index<ObjectId> for Machine<'_> {
+impl std::ops::Index<ObjectId> for Interpreter<'_> {
     type Output = Object;
 
     fn index(&self, id: ObjectId) -> &Object {
@@ -26,13 +26,13 @@ impl std::ops::Index<ObjectId> for Machine<'_> {
     }
 }
 
-impl std::ops::IndexMut<ObjectId> for Machine<'_> {
+impl std::ops::IndexMut<ObjectId> for Interpreter<'_> {
     fn index_mut(&mut self, id: ObjectId) -> &mut Object {
         &mut self.objects[id.0 as usize]
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn root(&self, id: ObjectId) -> &Object {
         &self[self[id].root]
     }
@@ -69,7 +69,7 @@ impl Machine<'_> {
             device_local: false,
             is_row: false,
             untracked: false,
-            entry: super::mapping::Entry::new(if seen {
+            entry: super::mapping::PresentEntry::new(if seen {
                 Presence::Absent(None)
             } else {
                 Presence::Unknown
@@ -110,21 +110,21 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn key(&self, id: ObjectId) -> Option<&Key> {
+    pub(super) fn key(&self, id: ObjectId) -> Option<&PartKey> {
         self[id].parent.as_ref().map(|(_, key)| key)
     }
 
-    fn find_part(&self, parent: ObjectId, key: &Key) -> Option<ObjectId> {
+    fn find_part(&self, parent: ObjectId, key: &PartKey) -> Option<ObjectId> {
         self[parent].parts.iter().copied().find(|part| self.key(*part) == Some(key))
     }
 
-    pub(super) fn part(&mut self, parent: ObjectId, key: Key) -> ObjectId {
+    pub(super) fn part(&mut self, parent: ObjectId, key: PartKey) -> ObjectId {
         if let Some(part) = self.find_part(parent, &key) {
             return part;
         }
         let name = match &key {
-            Key::Field(name) => name.clone(),
-            Key::Element(_) => self[parent].name.clone(),
+            PartKey::Field(name) => name.clone(),
+            PartKey::Element(_) => self[parent].name.clone(),
         };
         let part = self.new_object(name, Lifetime::Unseen, None, self[parent].blank.clone());
         self[part].root = self[parent].root;
@@ -136,13 +136,13 @@ impl Machine<'_> {
 
     /// The element that stands for all those reached with a varying subscript.
     pub(super) fn representative(&self, array: ObjectId) -> Option<ObjectId> {
-        let varies = |part: &ObjectId| matches!(self.key(*part), Some(Key::Element(offset)) if offset.as_constant().is_none());
+        let varies = |part: &ObjectId| matches!(self.key(*part), Some(PartKey::Element(offset)) if offset.as_constant().is_none());
         self[array].parts.iter().copied().find(varies)
     }
 
     pub(super) fn has_contents(&self, id: ObjectId) -> bool {
         self[id].value.values().any(|value| *value != self[id].blank)
-            || self[id].parts.iter().any(|part| matches!(self.key(*part), Some(Key::Field(_))))
+            || self[id].parts.iter().any(|part| matches!(self.key(*part), Some(PartKey::Field(_))))
     }
 
     /// The object that holds the pointer or record at `view`.
@@ -153,7 +153,7 @@ impl Machine<'_> {
             Some(0) if self.has_contents(array) => array,
             Some(0) => representative.unwrap_or(array),
             Some(offset) => {
-                let key = Key::Element(offset.into());
+                let key = PartKey::Element(offset.into());
                 let known = self.find_part(array, &key).or(representative);
                 known.unwrap_or_else(|| self.part(array, key))
             }
@@ -170,7 +170,7 @@ impl Machine<'_> {
         for target in self.reachable(array).into_iter().skip(1) {
             self.invalidate(target, Loss::Identity, ALIASED);
         }
-        let key = Key::Element(self.input("element", Origin::Index));
+        let key = PartKey::Element(self.input("element", Origin::Index));
         let element = self.part(array, key);
         self[element].many = true;
         if was_filled {
@@ -228,7 +228,7 @@ impl Machine<'_> {
             }
             if self.is_one_of_many(cell) {
                 self.invalidate(view.object, Loss::Identity, ALIASED);
-                self.blur_table(cell, view.object);
+                self.weaken_table(cell, view.object);
                 let bytes = self[view.object].bytes.as_ref().and_then(Sym::as_constant);
                 self[view.object].many |=
                     self[cell].many && bytes.is_some_and(|it| it <= LARGEST_NUMBER);
@@ -253,13 +253,13 @@ impl Machine<'_> {
     }
 
     /// A pointer stored through a varying subscript may land in any element, or in none that is read.
-    fn blur_table(&mut self, cell: ObjectId, target: ObjectId) {
+    fn weaken_table(&mut self, cell: ObjectId, target: ObjectId) {
         let held: Vec<_> = self[cell].value.values().filter_map(|old| old.clone().view()).collect();
         if self[cell].many && held.iter().any(|old| self[old.object].bytes != self[target].bytes) {
             self[target].bytes = None;
         }
         for element in self.ancestry(cell).collect::<Vec<_>>() {
-            let Some((table, Key::Element(offset))) = &self[element].parent else { continue };
+            let Some((table, PartKey::Element(offset))) = &self[element].parent else { continue };
             let table = *table;
             if offset.as_constant().is_none() {
                 self[table].blank = UNKNOWN;
@@ -312,7 +312,7 @@ impl Machine<'_> {
     }
 
     /// A recent condition that selects just `paths` among the current ones.
-    fn condition_for(&mut self, paths: super::Guard) -> Option<Sym> {
+    fn condition_for(&mut self, paths: super::PathSet) -> Option<Sym> {
         const RECENT: usize = 16;
         let others = self.guards.without(self.path, paths);
         self.tested.iter().rev().take(RECENT).find_map(|(guard, condition)| {

@@ -1,11 +1,11 @@
 //! CUDA Fortran's assignments between host and device.
 
 use super::place::{declared_space, last_symbol};
-use super::queue::Queue;
-use super::{DefectKind, Machine, Subject};
+use super::queue::QueueId;
+use super::{DefectKind, Interpreter, Subject};
 use crate::ir::{Expr, ExprKind, Side, Space};
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// In CUDA Fortran an assignment between host and device, or of a whole managed array, waits for the device.
     pub(super) fn assignment_transfer(&mut self, target: &Expr, value: &Expr) {
         let is_whole_managed = |expr: &Expr| {
@@ -20,7 +20,7 @@ impl Machine<'_> {
         if !self.queues.busy.is_empty()
             && (moves_whole || is_on_device(target) || value.any(is_on_device))
         {
-            self.finish_work(Some(Queue::Cuda));
+            self.finish_work(Some(QueueId::Cuda));
         }
     }
 

@@ -3,13 +3,13 @@
 //! A quick look takes a routine of the project to reallocate nothing and, if it has no accelerator
 //! code, to leave the copies of globals alone. A thorough one reads it, and what it calls, to see.
 
-use super::access::Access;
+use super::access::AccessMode;
 use super::guard::Guarded;
 use super::invalidate::{Cells, Loss, Reach, UNFOLLOWED, UNMODELLED};
-use super::object::{Key, ObjectId, Value, View};
+use super::object::{ObjectId, PartKey, Value, View};
 use super::place::{declared_space, is_handle, names_handle};
-use super::{Look, Machine};
-use crate::analysis::effects::{Effects, Places};
+use super::{Interpreter, Look};
+use crate::analysis::effects::{PlaceSet, SideEffects};
 use crate::evidence::Doubt;
 use crate::ir::{
     Call, Expr, ExprKind, Intent, Language, Name, Space, Storage, SymbolId, SymbolRef, Target, Type,
@@ -21,13 +21,13 @@ pub struct Past {
     pub is_changed: bool,
     pub is_mapped: bool,
     /// The last callee whose source is not in the project.
-    pub unseen: Option<Unseen>,
+    pub unseen: Option<UnseenCallee>,
     /// A quick look has passed over a callee that a thorough one would read.
     pub is_unread: bool,
 }
 
 #[derive(Clone)]
-pub struct Unseen(Name, crate::source::Span);
+pub struct UnseenCallee(Name, crate::source::Span);
 
 /// What a callee may do with one argument.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ pub struct Handling {
     pub cause: &'static str,
 }
 
-impl Unseen {
+impl UnseenCallee {
     pub fn does_not(&self, act: &str) -> Doubt {
         Doubt::Assumption(
             format!("`{}`, whose source is not in the project, does not {act}", self.0),
@@ -50,7 +50,7 @@ impl Unseen {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn skip_call(&mut self, call: &Call, drives_device: bool) {
         let is_defined = self.program.defines(call);
         let is_foreign = self.program.is_foreign(call);
@@ -113,7 +113,7 @@ impl Machine<'_> {
         call: &Call,
         drives_device: bool,
         is_hopeful: bool,
-        effects: Option<&Effects>,
+        effects: Option<&SideEffects>,
     ) {
         let is_unseen = !drives_device && !self.program.defines(call);
         let unseen = if is_unseen {
@@ -121,14 +121,14 @@ impl Machine<'_> {
         } else {
             effects.and_then(|it| it.unseen.clone())
         };
-        let unseen = unseen.map(|(name, at)| Unseen(name, at));
+        let unseen = unseen.map(|(name, at)| UnseenCallee(name, at));
         let is_read = is_hopeful || effects.is_some_and(|it| it.is_complete);
         let is_bounded = is_read && !drives_device && unseen.is_none();
         let loss = if drives_device { Loss::Presence } else { Loss::Freshness };
         self.invalidate(if is_bounded { Reach::Escaped } else { Reach::Exposed }, loss, UNFOLLOWED);
         self.past.is_changed = true;
         for (symbol, id) in self.variables_seen_by(call, is_hopeful) {
-            let is_in = |places: fn(&Effects) -> &Places| {
+            let is_in = |places: fn(&SideEffects) -> &PlaceSet| {
                 effects.is_some_and(|it| places(it).variables.contains(&symbol))
             };
             let is_local = !self[id].global;
@@ -173,7 +173,7 @@ impl Machine<'_> {
     fn unchanged_flags(
         &mut self,
         argument: &Expr,
-        effects: Option<&Effects>,
+        effects: Option<&SideEffects>,
     ) -> Vec<(ObjectId, Guarded<Value>)> {
         let record = argument.ty.as_record().filter(|_| self.language() == Language::Fortran);
         let Some(record) = record.filter(|_| argument.is_place()) else { return Vec::new() };
@@ -186,7 +186,7 @@ impl Machine<'_> {
             |value: &Value| matches!(value, Value::Int(it) if it.as_constant().is_none());
         let is_kept = |cell: &&ObjectId| {
             self[**cell].value.values().any(is_input)
-                && matches!(self.key(**cell), Some(Key::Field(name)) if is_flag(name))
+                && matches!(self.key(**cell), Some(PartKey::Field(name)) if is_flag(name))
         };
         self[whole].parts.iter().filter(is_kept).map(|&it| (it, self[it].value.clone())).collect()
     }
@@ -213,7 +213,7 @@ impl Machine<'_> {
                 self.touch(
                     &if at == 0 { view.clone() } else { View::whole(*id) },
                     expr,
-                    Access::Unknown,
+                    AccessMode::Unknown,
                 );
             }
         } else {
@@ -276,7 +276,7 @@ impl Machine<'_> {
             },
         };
         if expr.is_place() {
-            self.access(&view, expr, Access::Unknown);
+            self.access(&view, expr, AccessMode::Unknown);
         }
         self.invalidate(Reach::From(view.object), Loss::Identity, UNMODELLED);
         let is_fixed =

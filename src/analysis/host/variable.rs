@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Interpreter;
 use super::guard::Guarded;
 use super::mapping::Presence;
 use super::object::{Lifetime, ObjectId, UNKNOWN, Value, View};
@@ -13,7 +13,7 @@ use crate::ir::{
 };
 use crate::solve::{Origin, Sym, size_of};
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn variable(&mut self, symbol: &SymbolRef) -> View {
         let scopes = self.frames.iter().rev().map(|frame| &frame.variables);
         if let Some(view) = scopes.chain([&self.globals]).find_map(|scope| scope.get(&symbol.id)) {

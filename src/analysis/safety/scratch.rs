@@ -78,14 +78,14 @@ fn is_self_contained(ty: &Type) -> bool {
 
 /// One step from the variable towards its elements.
 #[derive(Clone, PartialEq)]
-enum Part {
+enum PathStep {
     Field(Name),
     /// Inclusive. `None` reaches the array's own bound.
     Range(Option<Sym>, Option<Sym>),
 }
 
 /// All that lies under this path.
-type Elements = Vec<Part>;
+type ElementPath = Vec<PathStep>;
 
 struct Proof<'a> {
     program: &'a Program<'a>,
@@ -96,7 +96,7 @@ struct Proof<'a> {
     /// Declared bounds were evaluated on entry, and hold only if their variables are not among these.
     ever_changed: Changed,
     /// What has surely been written since the loop last started or ended.
-    set: Vec<Elements>,
+    set: Vec<ElementPath>,
     /// The indices of the enclosing loops, with their least and greatest values.
     indices: Vec<(u64, Option<Sym>, Option<Sym>)>,
     /// A value that is read here may come from the loop, or be needed in it.
@@ -223,7 +223,7 @@ impl Proof<'_> {
         Some(())
     }
 
-    fn trips(&self, nest: &Loop) -> Option<Trips> {
+    fn trips(&self, nest: &Loop) -> Option<IndexSpan> {
         let LoopControl::Counted { index, first, last, step } = &nest.control else { return None };
         let changed = self.changed_by(&nest.body);
         let fixed = |bound| {
@@ -233,7 +233,7 @@ impl Proof<'_> {
         };
         let step = constant(step).filter(|step| *step != 0)?;
         let (lowest, highest) = if step > 0 { (first, last) } else { (last, first) };
-        Some(Trips { index: index.id.0, lowest: fixed(lowest), highest: fixed(highest), step })
+        Some(IndexSpan { index: index.id.0, lowest: fixed(lowest), highest: fixed(highest), step })
     }
 
     /// An integer in terms of the variables that only visible statements can change.
@@ -355,8 +355,8 @@ impl Proof<'_> {
     }
 
     /// The box around a place. Unless it must be `exact`, it may hold more than the place does.
-    fn elements(&self, place: &Expr, exact: bool) -> Option<Elements> {
-        let whole = |base: &Expr| vec![Part::Range(None, None); base.ty.rank()];
+    fn elements(&self, place: &Expr, exact: bool) -> Option<ElementPath> {
+        let whole = |base: &Expr| vec![PathStep::Range(None, None); base.ty.rank()];
         match &place.kind {
             ExprKind::Var(_) => Some(Vec::new()),
             // `a%x` of an array `a` is that member of every element.
@@ -364,7 +364,7 @@ impl Proof<'_> {
                 let all =
                     if matches!(base.kind, ExprKind::Index(..)) { Vec::new() } else { whole(base) };
                 Some(
-                    [self.elements(base, exact)?, all, vec![Part::Field(field.name.clone())]]
+                    [self.elements(base, exact)?, all, vec![PathStep::Field(field.name.clone())]]
                         .concat(),
                 )
             }
@@ -374,11 +374,11 @@ impl Proof<'_> {
                     known => Some(known.flatten()),
                 };
                 let range = |subscript: &Subscript| match subscript {
-                    Subscript::At(at) => Some(Part::Range(end(Some(at))?, end(Some(at))?)),
+                    Subscript::At(at) => Some(PathStep::Range(end(Some(at))?, end(Some(at))?)),
                     Subscript::Range { lower, upper, stride: None } => {
-                        Some(Part::Range(end(lower.as_deref())?, end(upper.as_deref())?))
+                        Some(PathStep::Range(end(lower.as_deref())?, end(upper.as_deref())?))
                     }
-                    _ => (!exact).then_some(Part::Range(None, None)),
+                    _ => (!exact).then_some(PathStep::Range(None, None)),
                 };
                 let ranges = subscripts.iter().map(range).collect::<Option<_>>()?;
                 Some([self.elements(base, exact)?, ranges].concat())
@@ -387,8 +387,8 @@ impl Proof<'_> {
         }
     }
 
-    fn covers(&mut self, set: &[Elements], wanted: &Elements) -> bool {
-        let set: Vec<&[Part]> = set.iter().map(Vec::as_slice).collect();
+    fn covers(&mut self, set: &[ElementPath], wanted: &ElementPath) -> bool {
+        let set: Vec<&[PathStep]> = set.iter().map(Vec::as_slice).collect();
         let symbol = self.symbol;
         self.covers_under(&set, wanted, &symbol.ty, 0)
     }
@@ -396,8 +396,8 @@ impl Proof<'_> {
     /// `ty` is the type of what the paths start at, and `dimension` how many of its own are passed.
     fn covers_under(
         &mut self,
-        set: &[&[Part]],
-        wanted: &[Part],
+        set: &[&[PathStep]],
+        wanted: &[PathStep],
         ty: &Type,
         dimension: usize,
     ) -> bool {
@@ -422,7 +422,7 @@ impl Proof<'_> {
                 };
                 let bounds = [declared(&dim.lower), declared(&dim.upper)];
                 let ends = match head {
-                    Some(Part::Range(first, last)) => [first.clone(), last.clone()],
+                    Some(PathStep::Range(first, last)) => [first.clone(), last.clone()],
                     _ => [None, None],
                 };
                 self.covers_range(set, ends, &bounds, &|proof, set| {
@@ -430,7 +430,7 @@ impl Proof<'_> {
                 })
             }
             Type::Record(record) => record.fields.iter().all(|field| {
-                let part = Part::Field(field.name.clone());
+                let part = PathStep::Field(field.name.clone());
                 let inside: Vec<_> =
                     set.iter().filter(|path| path[0] == part).map(|path| &path[1..]).collect();
                 head.is_some_and(|head| *head != part)
@@ -470,10 +470,10 @@ impl Proof<'_> {
     /// boxes that hold a piece cover the remaining dimensions.
     fn covers_range(
         &mut self,
-        set: &[&[Part]],
+        set: &[&[PathStep]],
         [first, last]: [Option<Sym>; 2],
         bounds: &[Option<Sym>; 2],
-        inner: &dyn Fn(&mut Self, &[&[Part]]) -> bool,
+        inner: &dyn Fn(&mut Self, &[&[PathStep]]) -> bool,
     ) -> bool {
         let reaches = |proof: &Self, end: &Option<Sym>, wanted: &Option<Sym>, side: usize| {
             let Some(end) = end else { return true };
@@ -484,11 +484,11 @@ impl Proof<'_> {
                 .any(|it| proof.is_never_negative(&(it - end) * sign))
         };
         let starting = set.iter().filter_map(|path| match &path[0] {
-            Part::Range(from, to) if reaches(self, from, &first, 0) => Some((to, &path[1..])),
+            PathStep::Range(from, to) if reaches(self, from, &first, 0) => Some((to, &path[1..])),
             _ => None,
         });
         let starting: Vec<_> = starting.collect();
-        let up_to = |proof: &Self, end: &Option<Sym>| -> Vec<&[Part]> {
+        let up_to = |proof: &Self, end: &Option<Sym>| -> Vec<&[PathStep]> {
             starting
                 .iter()
                 .filter(|(to, _)| reaches(proof, to, end, 1))
@@ -500,7 +500,7 @@ impl Proof<'_> {
         }
         starting.iter().filter_map(|(to, _)| to.as_ref()).any(|to| {
             let is_spent =
-                |path: &&[Part]| matches!(&path[0], Part::Range(_, Some(end)) if end == to);
+                |path: &&[PathStep]| matches!(&path[0], PathStep::Range(_, Some(end)) if end == to);
             let others: Vec<_> = set.iter().copied().filter(|path| !is_spent(path)).collect();
             inner(self, &up_to(self, &Some(to.clone())))
                 && self.covers_range(&others, [Some(to + 1), last.clone()], bounds, inner)
@@ -537,48 +537,48 @@ impl Changed {
 }
 
 #[derive(Clone)]
-struct Trips {
+struct IndexSpan {
     index: u64,
     lowest: Option<Sym>,
     highest: Option<Sym>,
     step: i64,
 }
 
-impl Trips {
+impl IndexSpan {
     /// The trips before the current one.
-    fn earlier(&self) -> Trips {
+    fn earlier(&self) -> IndexSpan {
         let previous = Some(&Sym::input(self.index, Name::default(), Origin::Caller) + -self.step);
         match self.step {
-            1 => Trips { highest: previous, ..self.clone() },
-            _ => Trips { lowest: previous, ..self.clone() },
+            1 => IndexSpan { highest: previous, ..self.clone() },
+            _ => IndexSpan { lowest: previous, ..self.clone() },
         }
     }
 
     /// What all the trips set, if each sets `elements` and one subscript follows the index.
-    fn swept(&self, elements: &Elements) -> Option<Elements> {
+    fn swept(&self, elements: &ElementPath) -> Option<ElementPath> {
         let (lowest, highest) = (self.lowest.as_ref()?, self.highest.as_ref()?);
         let index = Changed { ids: vec![self.index], all: false };
         let mut following = (0..elements.len()).filter(|at| mentions(&elements[*at..=*at], &index));
         let (at, None) = (following.next()?, following.next()) else { return None };
-        let Part::Range(Some(first), last) = &elements[at] else { return None };
+        let PathStep::Range(Some(first), last) = &elements[at] else { return None };
         let (slope, rest) = first.linear_in(self.index).filter(|_| last.as_ref() == Some(first))?;
         let mut swept = elements.clone();
         swept[at] = match slope.as_constant()? {
-            1 => Part::Range(Some(&rest + lowest), Some(&rest + highest)),
-            -1 => Part::Range(Some(&rest - highest), Some(&rest - lowest)),
+            1 => PathStep::Range(Some(&rest + lowest), Some(&rest + highest)),
+            -1 => PathStep::Range(Some(&rest - highest), Some(&rest - lowest)),
             _ => return None,
         };
         Some(swept)
     }
 }
 
-fn mentions(elements: &[Part], changed: &Changed) -> bool {
+fn mentions(elements: &[PathStep], changed: &Changed) -> bool {
     elements.iter().any(|part| match part {
-        Part::Range(first, last) => [first, last]
+        PathStep::Range(first, last) => [first, last]
             .into_iter()
             .flatten()
             .any(|end| end.mentions(&|it| changed.contains(&it.id))),
-        Part::Field(_) => false,
+        PathStep::Field(_) => false,
     })
 }
 

@@ -1,6 +1,6 @@
 //! Follows a story's references and its newest copy, to see which step it lacks.
 
-use super::{Deed, Step};
+use super::{Step, StepKind};
 use crate::ir::{Space, Storage, SymbolRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,9 +19,9 @@ pub struct Gap {
 }
 
 pub fn references(steps: &[Step]) -> usize {
-    steps.iter().fold(0, |count, step| match step.deed {
-        Deed::Enter { .. } => count + 1,
-        Deed::Exit { .. } => usize::saturating_sub(count, 1),
+    steps.iter().fold(0, |count, step| match step.kind {
+        StepKind::Enter { .. } => count + 1,
+        StepKind::Exit { .. } => usize::saturating_sub(count, 1),
         _ => count,
     })
 }
@@ -34,19 +34,19 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
     let (mut unmapped, mut stale) = (None, None);
     let mut has_one_copy = variable.space != Space::Host;
     for (at, step) in steps.iter_mut().enumerate() {
-        match step.deed {
-            Deed::Allocate(space) => {
+        match step.kind {
+            StepKind::Allocate(space) => {
                 has_one_copy |= space != Space::Host;
                 absent_since = at;
             }
-            Deed::Enter { copies } => {
+            StepKind::Enter { copies } => {
                 step.is_idle = count > 0;
                 count += 1;
                 unshared = unshared.filter(|_| step.is_idle || !copies);
                 // A lasting mapping serves what follows, whatever came before.
                 unmapped = unmapped.filter(|_| step.is_of_construct);
             }
-            Deed::Exit { copies } => {
+            StepKind::Exit { copies } => {
                 step.is_idle = count != 1;
                 count = count.saturating_sub(1);
                 if !step.is_idle {
@@ -54,16 +54,16 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
                     unshared = unshared.filter(|it| it.1 && !copies);
                 }
             }
-            Deed::Require | Deed::Send | Deed::Fetch => {
+            StepKind::Require | StepKind::Send | StepKind::Fetch => {
                 if count == 0 && !step.if_present {
                     unmapped =
                         Some(Gap { missing: Missing::Mapping, after: absent_since, before: at });
                     count = 1;
                 }
-                unshared = unshared.filter(|_| step.deed == Deed::Require);
+                unshared = unshared.filter(|_| step.kind == StepKind::Require);
             }
-            Deed::Write => unshared = Some((at, step.on_device)),
-            Deed::Read if at >= arrival && stale.is_none() => {
+            StepKind::Write => unshared = Some((at, step.on_device)),
+            StepKind::Read if at >= arrival && stale.is_none() => {
                 let missing = if step.on_device { Missing::Send } else { Missing::Fetch };
                 let unseen = unshared.filter(|it| it.1 != step.on_device);
                 stale = unseen.map(|(after, _)| Gap { missing, after, before: at });
@@ -74,7 +74,7 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
     let is_needed_here = steps
         .iter()
         .skip(arrival)
-        .any(|it| matches!(it.deed, Deed::Require | Deed::Send | Deed::Fetch));
+        .any(|it| matches!(it.kind, StepKind::Require | StepKind::Send | StepKind::Fetch));
     // A caller out of sight may hold a dummy argument.
     let unmapped = unmapped.filter(|_| variable.storage != Storage::Parameter);
     let gap = if is_needed_here { unmapped.or(stale) } else { stale.or(unmapped) };

@@ -18,7 +18,7 @@ use crate::index::UnitId;
 use crate::ir::{Name, Procedure, Space, Stmt, SymbolRef};
 use crate::resolve::Program;
 use crate::source::Span;
-use names::Names;
+use names::AliasSet;
 use walk::{Interest, Walker};
 
 /// How many statements are read for one array of one loop.
@@ -26,7 +26,7 @@ const MOST_IN_TRIP: usize = 2_000;
 const MOST_BEFORE_LOOP: usize = 20_000;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Deed {
+pub enum StepKind {
     Declare,
     Allocate(Space),
     Free,
@@ -53,7 +53,7 @@ pub enum Deed {
 
 #[derive(Clone, Debug)]
 pub struct Step {
-    pub deed: Deed,
+    pub kind: StepKind,
     pub on_device: bool,
     pub span: Span,
     /// The clause, the callee, or the variable's name there.
@@ -94,12 +94,14 @@ pub fn tell(
     place: Span,
 ) -> Story {
     // A test or a wrapper may call the same code with no device in use, so the way that has most to do with it is told.
-    let weight = |(way, story): &(&Vec<way::Leg>, Story)| {
+    let weight = |(way, story): &(&Vec<way::NamedLeg>, Story)| {
         let is_mapping = |it: &Step| {
-            matches!(it.deed, Deed::Enter { .. }) && !it.is_elsewhere && it.word != walk::IMPLICIT
+            matches!(it.kind, StepKind::Enter { .. })
+                && !it.is_elsewhere
+                && it.word != walk::IMPLICIT
         };
         let has_directives =
-            |it: &&way::Leg| program.index.unit(UnitId(it.procedure.id.unit)).accelerated;
+            |it: &&way::NamedLeg| program.index.unit(UnitId(it.procedure.id.unit)).accelerated;
         let is_mapped = story.steps[..story.arrival].iter().any(is_mapping);
         (is_mapped, way.iter().filter(has_directives).count(), Reverse(way.len()))
     };
@@ -108,7 +110,7 @@ pub fn tell(
     stories.max_by_key(weight).map(|it| it.1).unwrap_or_default()
 }
 
-fn along(program: &Program, way: &[way::Leg]) -> Story {
+fn along(program: &Program, way: &[way::NamedLeg]) -> Story {
     let mut walker = Walker::new(program);
     walker.declare(&way[0]);
     for (at, leg) in way.iter().enumerate() {
@@ -130,22 +132,22 @@ pub fn trip_of_unmapped(
     variable: &SymbolRef,
     nest: &Stmt,
 ) -> Option<Vec<Step>> {
-    let leg = way::Leg {
+    let leg = way::NamedLeg {
         procedure: procedure.clone(),
-        names: Names::of(procedure, variable),
+        names: AliasSet::of(procedure, variable),
         at: nest.span,
     };
     let mut walker = Walker::new(program);
     (walker.interest, walker.fuel) = (Interest::UnlessOnHost, MOST_IN_TRIP);
     let mut trip = walker.alone(&leg, std::slice::from_ref(nest));
-    if walker.fuel == 0 || !trip.iter().any(|it| matches!(it.deed, Deed::Enter { .. })) {
+    if walker.fuel == 0 || !trip.iter().any(|it| matches!(it.kind, StepKind::Enter { .. })) {
         return None;
     }
     (walker.interest, walker.fuel) = (Interest::Mappings, MOST_BEFORE_LOOP);
     walker.approach(&leg, None);
     let before = &walker.steps[..walker.arrival];
     let is_free =
-        copies::references(before) == 0 && before.iter().all(|it| it.deed != Deed::Require);
+        copies::references(before) == 0 && before.iter().all(|it| it.kind != StepKind::Require);
     copies::follow(&mut trip, usize::MAX, variable);
     (is_free && walker.fuel > 0).then_some(trip)
 }

@@ -8,7 +8,7 @@ use crate::source::Span;
 
 /// A member stands for that member of every record.
 #[derive(Clone)]
-pub struct Names(pub Vec<SymbolRef>);
+pub struct AliasSet(pub Vec<SymbolRef>);
 
 /// The variable or member that a place ends in: `b` for `a%b(1:n)`.
 pub fn last_symbol(expr: &Expr) -> Option<&SymbolRef> {
@@ -19,7 +19,7 @@ pub fn last_symbol(expr: &Expr) -> Option<&SymbolRef> {
     }
 }
 
-impl Names {
+impl AliasSet {
     /// With the pointers that `procedure` makes of it, or that it makes it of.
     pub fn of(procedure: &Procedure, symbol: &SymbolRef) -> Self {
         Self(vec![symbol.clone()]).with_pointers(procedure)

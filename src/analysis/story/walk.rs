@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::names::{Names, overlap, whole};
-use super::way::{Leg, callees};
-use super::{Deed, Step};
+use super::names::{AliasSet, overlap, whole};
+use super::way::{NamedLeg, callees};
+use super::{Step, StepKind};
 use crate::index::UnitId;
 use crate::ir::{
     Call, Command, Copies, DataEnvironment, Execution, Expr, ExprKind, IfAbsent, MapAction,
@@ -47,7 +47,7 @@ pub struct Walker<'a> {
 #[derive(Clone, Copy)]
 struct At<'a> {
     procedure: &'a Procedure,
-    names: &'a Names,
+    names: &'a AliasSet,
     depth: usize,
     on_device: bool,
     is_conditional: bool,
@@ -55,7 +55,7 @@ struct At<'a> {
 }
 
 impl<'a> At<'a> {
-    fn start(procedure: &'a Procedure, names: &'a Names) -> Self {
+    fn start(procedure: &'a Procedure, names: &'a AliasSet) -> Self {
         let on_device = procedure.side != Side::Host;
         Self { procedure, names, depth: 0, on_device, is_conditional: false, is_queued: false }
     }
@@ -73,38 +73,39 @@ impl<'a> Walker<'a> {
         }
     }
 
-    pub fn declare(&mut self, leg: &Leg) {
+    pub fn declare(&mut self, leg: &NamedLeg) {
         let symbol = &leg.names.0[0];
         let at =
             At { on_device: symbol.space != Space::Host, ..At::start(&leg.procedure, &leg.names) };
-        self.add(at, Deed::Declare, symbol.span, &symbol.name);
+        self.add(at, StepKind::Declare, symbol.span, &symbol.name);
     }
 
     /// Walks a procedure up to its call of `next`, or else up to and with the place.
-    pub fn approach(&mut self, leg: &Leg, next: Option<&Procedure>) {
+    pub fn approach(&mut self, leg: &NamedLeg, next: Option<&Procedure>) {
         // A procedure that a region calls goes on where its caller was.
-        let on_device = self.steps.last().is_some_and(|it| it.deed == Deed::Call && it.on_device);
+        let on_device =
+            self.steps.last().is_some_and(|it| it.kind == StepKind::Call && it.on_device);
         let start = At::start(&leg.procedure, &leg.names);
         let at = At { on_device: on_device || start.on_device, ..start };
         let (at, stmt) = self.up_to(at, &leg.procedure.body, leg.at);
         self.arrival = self.steps.len();
         match (next, stmt) {
-            (Some(callee), _) => self.add(at, Deed::Call, leg.at, &callee.name),
+            (Some(callee), _) => self.add(at, StepKind::Call, leg.at, &callee.name),
             (None, Some(stmt)) => self.head(at, stmt, leg.at),
             (None, None) => {}
         }
     }
 
-    pub fn alone(&mut self, leg: &Leg, body: &[Stmt]) -> Vec<Step> {
+    pub fn alone(&mut self, leg: &NamedLeg, body: &[Stmt]) -> Vec<Step> {
         self.apart(|this| this.block(At::start(&leg.procedure, &leg.names), body))
     }
 
     /// The allocations and mappings of a shared Fortran variable, where the way has none.
-    pub fn elsewhere(&mut self, names: &Names) -> Vec<Step> {
+    pub fn elsewhere(&mut self, names: &AliasSet) -> Vec<Step> {
         let Some(symbol) = names.shared().next() else { return Vec::new() };
         let index = self.program.index;
-        let allocates = |it: &Step| matches!(it.deed, Deed::Allocate(_));
-        let maps = |it: &Step| matches!(it.deed, Deed::Enter { .. }) && !it.is_of_construct;
+        let allocates = |it: &Step| matches!(it.kind, StepKind::Allocate(_));
+        let maps = |it: &Step| matches!(it.kind, StepKind::Enter { .. }) && !it.is_of_construct;
         let mut found = Vec::new();
         if !self.steps.iter().any(allocates)
             && (symbol.attributes.allocatable || symbol.attributes.pointer)
@@ -129,7 +130,7 @@ impl<'a> Walker<'a> {
     fn first_in(
         &mut self,
         units: &[UnitId],
-        names: &Names,
+        names: &AliasSet,
         is_wanted: fn(&Step) -> bool,
     ) -> Option<Step> {
         let program = self.program;
@@ -194,26 +195,26 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn add(&mut self, at: At, deed: Deed, span: Span, word: &str) {
-        let is_use = matches!(deed, Deed::Read | Deed::Write | Deed::Pass);
+    fn add(&mut self, at: At, kind: StepKind, span: Span, word: &str) {
+        let is_use = matches!(kind, StepKind::Read | StepKind::Write | StepKind::Pass);
         if self.interest == Interest::UnlessOnHost && is_use && !at.on_device {
             self.fuel = 0;
         }
         let repeats = |last: &&mut Step| {
-            matches!(deed, Deed::Read | Deed::Write | Deed::Wait)
-                && (&last.deed, last.on_device, &last.procedure)
-                    == (&deed, at.on_device, &at.procedure.name)
+            matches!(kind, StepKind::Read | StepKind::Write | StepKind::Wait)
+                && (&last.kind, last.on_device, &last.procedure)
+                    == (&kind, at.on_device, &at.procedure.name)
                 && !last.is_earlier_trip
         };
         let is_past_arrival = self.steps.len() > self.arrival;
         // The last write is the one that a transfer must follow.
         if let Some(last) = self.steps.last_mut().filter(|_| is_past_arrival).filter(repeats) {
             last.more += 1;
-            last.span = if deed == Deed::Write { span } else { last.span };
+            last.span = if kind == StepKind::Write { span } else { last.span };
             return;
         }
         self.steps.push(Step {
-            deed,
+            kind,
             on_device: at.on_device,
             span,
             word: word.into(),
@@ -245,14 +246,14 @@ impl<'a> Walker<'a> {
                 self.allocation(at, &it.target, None)
             }
             StmtKind::Deallocate(target) if at.names.is(target) => {
-                self.access(at, Deed::Free, target)
+                self.access(at, StepKind::Free, target)
             }
             StmtKind::Io { reads, writes } => {
                 reads.iter().for_each(|it| self.read(at, it));
                 writes
                     .iter()
                     .filter(|it| at.names.is(it))
-                    .for_each(|it| self.access(at, Deed::Write, it));
+                    .for_each(|it| self.access(at, StepKind::Write, it));
             }
             StmtKind::Launch(launch) => self.call(At { is_queued: true, ..at }, &launch.call),
             StmtKind::Region(region) => {
@@ -264,7 +265,7 @@ impl<'a> Walker<'a> {
                 if is_implicit {
                     self.of_construct(
                         at,
-                        Deed::Exit { copies: true },
+                        StepKind::Exit { copies: true },
                         region.offload.span(),
                         IMPLICIT,
                     );
@@ -312,7 +313,7 @@ impl<'a> Walker<'a> {
             return;
         }
         let space = match &value.without_casts().kind {
-            _ if !target.ty.is_pointer() => return self.access(at, Deed::Write, target),
+            _ if !target.ty.is_pointer() => return self.access(at, StepKind::Write, target),
             ExprKind::New(_) => Space::Host,
             ExprKind::Call(call) => match self.program.effect(call) {
                 Some(Effect::Allocate(space)) => space,
@@ -326,22 +327,26 @@ impl<'a> Walker<'a> {
     fn allocation(&mut self, at: At, target: &Expr, space: Option<Space>) {
         let space =
             space.or(super::names::last_symbol(target).map(|it| it.space)).unwrap_or(Space::Host);
-        self.access(At { on_device: space == Space::Device, ..at }, Deed::Allocate(space), target);
+        self.access(
+            At { on_device: space == Space::Device, ..at },
+            StepKind::Allocate(space),
+            target,
+        );
     }
 
     /// CUDA Fortran's host code works on the device's memory through its name.
-    fn access(&mut self, at: At, deed: Deed, place: &Expr) {
+    fn access(&mut self, at: At, kind: StepKind, place: &Expr) {
         let is_device_memory =
             super::names::last_symbol(place).is_some_and(|it| it.space == Space::Device);
         let name = place.variable().spell(at.procedure.language);
-        self.add(At { on_device: at.on_device || is_device_memory, ..at }, deed, place.span, &name);
+        self.add(At { on_device: at.on_device || is_device_memory, ..at }, kind, place.span, &name);
     }
 
     fn read(&mut self, at: At, expr: &Expr) {
         match &expr.kind {
             ExprKind::Call(call) => self.call(at, call),
             _ if expr.is_place() && !expr.ty.is_pointer() && at.names.is(expr) => {
-                self.access(at, Deed::Read, expr)
+                self.access(at, StepKind::Read, expr)
             }
             ExprKind::AddressOf(_) => {}
             _ => expr.for_each_operand(|it| self.read(at, it)),
@@ -369,7 +374,7 @@ impl<'a> Walker<'a> {
         {
             match own.first() {
                 _ if self.interest == Interest::Mappings => return,
-                Some(argument) => return self.add(at, Deed::Pass, argument.span, &call.name),
+                Some(argument) => return self.add(at, StepKind::Pass, argument.span, &call.name),
                 None => {}
             }
         }
@@ -377,12 +382,12 @@ impl<'a> Walker<'a> {
         let is_value = |it: &Expr| it.ty.is_number() && call.language == crate::ir::Language::C;
         own.iter().filter(|it| is_value(it)).for_each(|it| self.read(at, it));
         if let (Some(argument), true) = (own.iter().find(|it| !is_value(it)), callees.is_empty()) {
-            let deed = if matches!(call.target, crate::ir::Target::Intrinsic) {
-                Deed::Read
+            let kind = if matches!(call.target, crate::ir::Target::Intrinsic) {
+                StepKind::Read
             } else {
-                Deed::Pass
+                StepKind::Pass
             };
-            self.add(at, deed, argument.span, &call.name);
+            self.add(at, kind, argument.span, &call.name);
         }
         for callee in callees.iter().filter(|_| at.depth < DEEPEST_CALL) {
             let Some(names) = at.names.within(call, callee) else { continue };
@@ -396,7 +401,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn steps_of(&mut self, callee: &Procedure, names: &Names, from: At) -> Rc<[Step]> {
+    fn steps_of(&mut self, callee: &Procedure, names: &AliasSet, from: At) -> Rc<[Step]> {
         let key = (callee.id, names.0.iter().map(|it| it.id).collect(), from.on_device);
         if let Some(known) = self.told.get(&key) {
             return known.clone();
@@ -415,24 +420,24 @@ impl<'a> Walker<'a> {
         for (parameter, argument) in signature.bind(call).filter(|it| at.names.is(it.1)) {
             let memory = parameter.memory.as_ref();
             let in_device_memory =
-                self.steps.iter().any(|it| it.deed == Deed::Allocate(Space::Device));
+                self.steps.iter().any(|it| it.kind == StepKind::Allocate(Space::Device));
             let on_device = at.on_device
                 || memory.is_some_and(|it| it.side == Some(Processor::Device))
                 || in_device_memory;
-            let deeds: &[Deed] = match (signature.effect, memory.map(|it| &it.access)) {
+            let kinds: &[StepKind] = match (signature.effect, memory.map(|it| &it.access)) {
                 (Effect::Inquiry, _) => &[],
                 (Effect::Allocate(space), _) => return self.allocation(at, argument, Some(space)),
-                (Effect::Free(_), _) => &[Deed::Free],
+                (Effect::Free(_), _) => &[StepKind::Free],
                 (Effect::Map(action), _) => {
                     return self.clause(at, action, argument.span, &call.name, false);
                 }
-                (_, None | Some(Usage::In)) => &[Deed::Read],
-                (_, Some(Usage::Out | Usage::MaybeInOut | Usage::InOutIf(_))) => &[Deed::Write],
-                (_, Some(Usage::InOut)) => &[Deed::Read, Deed::Write],
-                (_, Some(Usage::None | Usage::Unknown)) => &[Deed::Pass],
+                (_, None | Some(Usage::In)) => &[StepKind::Read],
+                (_, Some(Usage::Out | Usage::MaybeInOut | Usage::InOutIf(_))) => &[StepKind::Write],
+                (_, Some(Usage::InOut)) => &[StepKind::Read, StepKind::Write],
+                (_, Some(Usage::None | Usage::Unknown)) => &[StepKind::Pass],
             };
-            deeds.iter().for_each(|deed| {
-                self.add(At { on_device, ..at }, deed.clone(), argument.span, &call.name)
+            kinds.iter().for_each(|kind| {
+                self.add(At { on_device, ..at }, kind.clone(), argument.span, &call.name)
             });
         }
         if matches!(signature.timing, crate::models::Timing::Blocks(_))
@@ -444,9 +449,9 @@ impl<'a> Walker<'a> {
 
     /// A wait is told only if work on the variable has been queued since the last one.
     fn wait(&mut self, at: At, span: Span, word: &str) {
-        let mut since = self.steps.iter().rev().take_while(|it| it.deed != Deed::Wait);
+        let mut since = self.steps.iter().rev().take_while(|it| it.kind != StepKind::Wait);
         if !at.on_device && since.any(|it| it.is_queued) {
-            self.add(At { is_queued: false, ..at }, Deed::Wait, span, word);
+            self.add(At { is_queued: false, ..at }, StepKind::Wait, span, word);
         }
     }
 
@@ -464,18 +469,18 @@ impl<'a> Walker<'a> {
         if offload.data.requires_present && !at.names.0[0].ty.is_number() {
             self.add(
                 At { on_device: true, ..at },
-                Deed::Require,
+                StepKind::Require,
                 offload.span(),
                 "default(present)",
             );
             return false;
         }
-        self.of_construct(at, Deed::Enter { copies: true }, offload.span(), IMPLICIT);
+        self.of_construct(at, StepKind::Enter { copies: true }, offload.span(), IMPLICIT);
         true
     }
 
-    fn of_construct(&mut self, at: At, deed: Deed, span: Span, word: &str) {
-        self.add(at, deed, span, word);
+    fn of_construct(&mut self, at: At, kind: StepKind, span: Span, word: &str) {
+        self.add(at, kind, span, word);
         self.steps.last_mut().into_iter().for_each(|it| it.is_of_construct = true);
     }
 
@@ -494,24 +499,26 @@ impl<'a> Walker<'a> {
     }
 
     fn clause(&mut self, at: At, action: MapAction, span: Span, word: &str, is_construct: bool) {
-        let deed = match action {
-            MapAction::Hold(hold) if hold.if_absent == IfAbsent::Fail => Deed::Require,
-            MapAction::UseDeviceCopy { must_be_present: true } => Deed::Require,
+        let kind = match action {
+            MapAction::Hold(hold) if hold.if_absent == IfAbsent::Fail => StepKind::Require,
+            MapAction::UseDeviceCopy { must_be_present: true } => StepKind::Require,
             MapAction::Hold(hold) if is_construct => {
                 return self.of_construct(
                     at,
-                    Deed::Enter { copies: hold.to_device != Copies::Never },
+                    StepKind::Enter { copies: hold.to_device != Copies::Never },
                     span,
                     word,
                 );
             }
-            MapAction::Hold(hold) => Deed::Enter { copies: hold.to_device != Copies::Never },
-            MapAction::Release { to_host, .. } => Deed::Exit { copies: to_host != Copies::Never },
-            MapAction::Update { to_host: true, .. } => Deed::Fetch,
-            MapAction::Update { .. } => Deed::Send,
+            MapAction::Hold(hold) => StepKind::Enter { copies: hold.to_device != Copies::Never },
+            MapAction::Release { to_host, .. } => {
+                StepKind::Exit { copies: to_host != Copies::Never }
+            }
+            MapAction::Update { to_host: true, .. } => StepKind::Fetch,
+            MapAction::Update { .. } => StepKind::Send,
             _ => return,
         };
-        self.add(At { on_device: deed == Deed::Require, ..at }, deed, span, word);
+        self.add(At { on_device: kind == StepKind::Require, ..at }, kind, span, word);
         let if_present =
             matches!(action, MapAction::Update { must_be_present: false, is_expected: false, .. });
         self.steps.last_mut().into_iter().for_each(|it| it.if_present = if_present);
@@ -519,10 +526,10 @@ impl<'a> Walker<'a> {
 
     fn leave(&mut self, at: At, data: &DataEnvironment) {
         for map in data.maps.iter().filter(|it| at.names.is(&it.place) && it.action.allocates()) {
-            let deed = Deed::Exit { copies: map.action.to_host() != Copies::Never };
+            let kind = StepKind::Exit { copies: map.action.to_host() != Copies::Never };
             self.of_construct(
                 At { is_queued: data.queue.is_some(), ..at },
-                deed,
+                kind,
                 map.place.span,
                 map.word,
             );

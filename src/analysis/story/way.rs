@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::names::Names;
+use super::names::AliasSet;
 use crate::index::UnitId;
 use crate::ir::{Call, Procedure, ProcedureKind, StmtKind, SymbolRef, walk_stmts};
 use crate::resolve::Program;
@@ -16,9 +16,9 @@ const MOST_WAYS: usize = 12;
 
 /// One procedure on the way, with its call of the next, or with the place itself.
 #[derive(Clone)]
-pub struct Leg {
+pub struct NamedLeg {
     pub procedure: Arc<Procedure>,
-    pub names: Names,
+    pub names: AliasSet,
     pub at: Span,
 }
 
@@ -28,16 +28,19 @@ pub fn leading_to(
     procedure: &Arc<Procedure>,
     variable: &SymbolRef,
     place: Span,
-) -> Vec<Vec<Leg>> {
-    let last =
-        Leg { procedure: procedure.clone(), names: Names::of(procedure, variable), at: place };
+) -> Vec<Vec<NamedLeg>> {
+    let last = NamedLeg {
+        procedure: procedure.clone(),
+        names: AliasSet::of(procedure, variable),
+        at: place,
+    };
     let (mut best, mut seen) = (vec![last], FxHashSet::from_iter([procedure.id]));
     let mut pending = VecDeque::from([best.clone()]);
     let mut ways = Vec::new();
     while let Some(way) =
         pending.pop_front().filter(|_| seen.len() < MOST_CALLERS && ways.len() < MOST_WAYS)
     {
-        let Leg { procedure: callee, names, .. } = &way[0];
+        let NamedLeg { procedure: callee, names, .. } = &way[0];
         let is_own = |it: &SymbolRef| {
             !it.storage.is_shared()
                 && callee.span.contains(it.span)
@@ -51,7 +54,7 @@ pub fn leading_to(
         let units = [unit].into_iter().chain(program.index.callers(unit).iter().copied());
         for caller in units.flat_map(|it| program.procedures(it)) {
             let leg = last_call(program, &caller, callee).and_then(|call| {
-                Some(Leg {
+                Some(NamedLeg {
                     names: names.without(call, callee, &caller)?,
                     at: call.span,
                     procedure: caller.clone(),

@@ -13,14 +13,14 @@ use crate::confirm::program::standalone;
 const FLAGS: [&str; 7] =
     ["-std=c++17", "-O1", "-w", "-pipe", "-fwrapv", "-fno-strict-aliasing", "-fno-exceptions"];
 
-pub struct Compiler {
+pub struct HostCompiler {
     /// The program, and any arguments that `CXX` gives it.
     command: Vec<OsString>,
     pub description: String,
 }
 
-impl Compiler {
-    pub fn find() -> Result<Compiler, String> {
+impl HostCompiler {
+    pub fn find() -> Result<HostCompiler, String> {
         let named = std::env::var_os("CXX").filter(|name| !name.is_empty());
         let candidates = named.map_or_else(
             || ["c++", "g++", "clang++"].map(OsString::from).to_vec(),
@@ -31,7 +31,7 @@ impl Compiler {
                 written.to_str().filter(|it| !Path::new(it).is_file()).and_then(shlex::split);
             let command =
                 words.map_or(vec![written.clone()], |it| it.into_iter().map(Into::into).collect());
-            let mut compiler = Compiler { command, description: String::new() };
+            let mut compiler = HostCompiler { command, description: String::new() };
             let output =
                 process::ask(compiler.start()?.arg("--version")).ok().filter(Output::succeeded)?;
             compiler.description = format!("CPU emulation, {}", output.stdout.lines().next()?);

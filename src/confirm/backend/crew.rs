@@ -8,14 +8,14 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::process;
-use super::protocol::{Order, Reply, receive, send};
+use super::protocol::{Reply, WorkOrder, receive, send};
 
-type Answer = (Reply, Vec<u8>);
+type ReplyWithBytes = (Reply, Vec<u8>);
 
 pub struct Worker {
     child: Child,
-    orders: Sender<(Order, Vec<u8>)>,
-    answers: Receiver<Answer>,
+    orders: Sender<(WorkOrder, Vec<u8>)>,
+    answers: Receiver<ReplyWithBytes>,
 }
 
 impl Worker {
@@ -29,7 +29,7 @@ impl Worker {
         let (Some(mut input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
             return Err("a worker has no pipes".into());
         };
-        let ((orders, pending), (done, answers)) = (channel::<(Order, Vec<u8>)>(), channel());
+        let ((orders, pending), (done, answers)) = (channel::<(WorkOrder, Vec<u8>)>(), channel());
         // A thread does the talking, so that a worker that hangs can be given up.
         let talk = move || {
             let mut output = BufReader::new(output);
@@ -46,10 +46,10 @@ impl Worker {
     /// An outer error means that the worker is of no more use.
     fn ask(
         &mut self,
-        order: Order,
+        order: WorkOrder,
         bytes: Vec<u8>,
         time_limit: Duration,
-    ) -> Result<Answer, String> {
+    ) -> Result<ReplyWithBytes, String> {
         const POLL: Duration = Duration::from_millis(20);
         const ENDED: &str = "the experiment's process ended with no answer";
         self.orders.send((order, bytes)).map_err(|_| ENDED)?;
@@ -100,7 +100,7 @@ impl Crew {
     /// Waits for a free place, and starts a worker there if it has none.
     pub fn ask(
         &self,
-        order: Order,
+        order: WorkOrder,
         bytes: Vec<u8>,
         time_limit: Duration,
     ) -> Result<(String, Vec<u8>), String> {
@@ -109,9 +109,9 @@ impl Crew {
             self.freed.wait_while(idle, |it| it.is_empty()).unwrap_or_else(PoisonError::into_inner);
         let mut place = idle.pop().flatten();
         drop(idle);
-        let is_run = matches!(order, Order::Run(_));
+        let is_run = matches!(order, WorkOrder::Run(_));
         let answer = (|| {
-            if !matches!(order, Order::Open) {
+            if !matches!(order, WorkOrder::Open) {
                 process::may_go_on()?;
             }
             let mut worker = place.take().map_or_else(Worker::start, Ok)?;

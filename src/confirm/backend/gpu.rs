@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::crew::Crew;
 use super::process::TIME_LIMIT;
-use super::protocol::{Device, Order};
+use super::protocol::{Device, WorkOrder};
 use crate::confirm::job::Job;
 
 /// Each has a context, and may take some GiB of the device's memory.
@@ -29,7 +29,7 @@ pub struct Gpu {
 impl Gpu {
     pub fn find() -> Result<Gpu, String> {
         let runners = Crew::new(MOST_RUNNERS);
-        let (about, _) = runners.ask(Order::Open, Vec::new(), TIME_LIMIT)?;
+        let (about, _) = runners.ask(WorkOrder::Open, Vec::new(), TIME_LIMIT)?;
         let Device { name, capability, cuda, reads_pageable_memory } =
             serde_json::from_str(&about).map_err(|error| error.to_string())?;
         if cuda < 12000 || capability < 70 {
@@ -53,13 +53,13 @@ impl Gpu {
         let image = images.entry(job.device_source.clone()).or_default().clone();
         drop(images);
         let compile = || {
-            let order = Order::Compile {
+            let order = WorkOrder::Compile {
                 nvrtc: self.nvrtc.clone(),
                 architecture: self.architecture.clone(),
             };
             Ok(self.compilers.ask(order, job.device_source.clone().into(), TIME_LIMIT)?.1)
         };
         let image = image.get_or_init(compile).clone()?;
-        Ok(self.runners.ask(Order::Run(job.clone()), image, time_limit)?.0)
+        Ok(self.runners.ask(WorkOrder::Run(job.clone()), image, time_limit)?.0)
     }
 }

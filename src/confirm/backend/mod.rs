@@ -11,17 +11,17 @@ mod worker;
 pub use worker::serve;
 
 use super::Backend;
-use super::job::{Job, Outcome};
+use super::job::{Job, TrialOutcome};
 
 pub enum Machine {
     Gpu(gpu::Gpu),
-    Cpu(cpu::Compiler),
+    Cpu(cpu::HostCompiler),
 }
 
 impl Machine {
     /// Also gives why `auto` did not take a GPU.
     pub fn find(backend: Backend) -> Result<(Machine, Option<String>), String> {
-        let cpu = || cpu::Compiler::find().map(Machine::Cpu);
+        let cpu = || cpu::HostCompiler::find().map(Machine::Cpu);
         match (backend, (backend != Backend::Cpu).then(gpu::Gpu::find)) {
             (_, None) => Ok((cpu()?, None)),
             (_, Some(Ok(gpu))) => Ok((Machine::Gpu(gpu), None)),
@@ -54,7 +54,7 @@ impl Machine {
     }
 
     /// One outcome for each trial, up to the first that the hardware stops.
-    pub fn run(&self, job: &Job, is_retry: bool) -> Result<Vec<Outcome>, String> {
+    pub fn run(&self, job: &Job, is_retry: bool) -> Result<Vec<TrialOutcome>, String> {
         // A full run of a large problem takes minutes, and seldom shows what its sample did not.
         const RETRY_LIMIT: std::time::Duration = std::time::Duration::from_secs(10);
         let time_limit = if is_retry { RETRY_LIMIT } else { process::TIME_LIMIT };
@@ -68,9 +68,9 @@ impl Machine {
                 (output.stdout, failure)
             }
         };
-        let outcomes: Vec<_> = lines.lines().map_while(Outcome::read).collect();
+        let outcomes: Vec<_> = lines.lines().map_while(TrialOutcome::read).collect();
         let is_whole = outcomes.len() == job.trials.len()
-            || matches!(outcomes.last(), Some(Outcome::Fault(_)));
+            || matches!(outcomes.last(), Some(TrialOutcome::Fault(_)));
         if is_whole { Ok(outcomes) } else { Err(failure) }
     }
 

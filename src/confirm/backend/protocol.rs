@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::confirm::job::Job;
 
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum WorkOrder {
     /// Opens the device, and answers with its [`Device`].
     Open,
     /// The bytes are the source, and those of the answer are machine code.

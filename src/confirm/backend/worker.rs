@@ -7,9 +7,9 @@ use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::{DriverError, result, sys};
 
 use super::nvrtc::Nvrtc;
-use super::protocol::{Device, Order, Reply, receive, send};
+use super::protocol::{Device, Reply, WorkOrder, receive, send};
 use crate::confirm::job::{
-    GUARD_BYTES, HEAP_BYTES, Job, Outcome, Placement, REPORT_WORDS, SHADOW_BYTES, Trial,
+    GUARD_BYTES, HEAP_BYTES, Job, Placement, REPORT_WORDS, SHADOW_BYTES, Trial, TrialOutcome,
 };
 
 /// The steps of the runtime's `acl_inputs`, and its launch.
@@ -33,9 +33,9 @@ fn take_orders() -> std::io::Result<()> {
         let mut image = Vec::new();
         let mut device = || context.get_or_insert_with(open_context).clone();
         let reply: Reply = match order {
-            Order::Open => device().and_then(describe),
-            Order::Run(job) => device().and_then(|device| run(&job, device, &bytes)),
-            Order::Compile { nvrtc, architecture } => {
+            WorkOrder::Open => device().and_then(describe),
+            WorkOrder::Run(job) => device().and_then(|device| run(&job, device, &bytes)),
+            WorkOrder::Compile { nvrtc, architecture } => {
                 let nvrtc = compiler.get_or_insert_with(|| Nvrtc::load(&nvrtc)).as_ref();
                 let source = String::from_utf8_lossy(&bytes);
                 let compiled =
@@ -211,7 +211,7 @@ impl<'a> Runner<'a> {
         let mut report = vec![0_i64; REPORT_WORDS];
         // SAFETY: the report has this size.
         unsafe { result::memcpy_dtoh_sync(&mut report, self.report) }?;
-        Ok(Outcome::line_for(&report))
+        Ok(TrialOutcome::line_for(&report))
     }
 
     fn make_inputs(&self, trial: &Trial, step: usize) -> Result<(), DriverError> {

@@ -2,7 +2,7 @@
 
 use super::story::limits;
 use super::{Answer, Case, Design, Rig};
-use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Trial};
+use crate::confirm::job::{EVERY_VARIABLE, EventKind, Observed, RuntimeEvent, Trial};
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Result, Variant};
 use crate::source::Span;
@@ -75,8 +75,8 @@ impl<'a> Case<'a> {
         rig.run(self.lab.machine, trials)?;
 
         let (control, written) = (rig.observed(CONTROL)?, rig.observed(WRITTEN)?);
-        let is_harm = |event: &&Event| {
-            let is_same = |it: &Event| it.is_race() && it.variable == event.variable;
+        let is_harm = |event: &&RuntimeEvent| {
+            let is_same = |it: &RuntimeEvent| it.is_race() && it.variable == event.variable;
             event.kind == EventKind::Unset || event.is_race() && !control.events.iter().any(is_same)
         };
         let ran_whole = written.is_complete()

@@ -2,7 +2,7 @@
 
 use super::{Answer, Case, Design, Rig};
 use crate::confirm::inputs::Plant;
-use crate::confirm::job::{Event, Observed, Outcome, Trial};
+use crate::confirm::job::{Observed, RuntimeEvent, Trial, TrialOutcome};
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result};
 use crate::ir::SymbolRef;
@@ -76,7 +76,7 @@ impl Case<'_> {
             .map(|(grid, block)| format!("grid {} and block {}", spell(grid), spell(block)));
         let control = if repaired { "the suggested repair".into() } else { control };
         let (is_confirmed, evidence) = match rig.outcome(WRITTEN) {
-            Some(Outcome::Refused(why)) => (
+            Some(TrialOutcome::Refused(why)) => (
                 true,
                 format!("the launch with {given} is refused ({why}); with {control} it runs"),
             ),
@@ -107,7 +107,7 @@ impl Case<'_> {
         rig.run(self.lab.machine, vec![control, Trial { compare: true, ..rig.trial(WRITTEN) }])?;
 
         let (control, written) = (rig.observed(CONTROL)?, rig.observed(WRITTEN)?);
-        let is_new = |event: &&Event| {
+        let is_new = |event: &&RuntimeEvent| {
             event.is_out_of_range() && control.events.iter().all(|it| it.probe != event.probe)
         };
         let stray = written.events.iter().find(is_new);

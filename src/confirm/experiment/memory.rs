@@ -7,7 +7,7 @@ use super::{Answer, Case, Design, Rig};
 use crate::analysis::site::Bounds;
 use crate::confirm::inputs::{Plant, Planted};
 use crate::confirm::job::{
-    EVERY_VARIABLE, Event, EventKind, Integers, Observed, Outcome, Placement, Trial,
+    EVERY_VARIABLE, EventKind, Integers, Observed, Placement, RuntimeEvent, Trial, TrialOutcome,
 };
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result, Variant};
@@ -90,7 +90,7 @@ impl<'a> Case<'a> {
             (None, _) => {
                 (false, format!("no thread touched `{name}` on these inputs{}", limits(checked)))
             }
-            (Some(access), Some(Outcome::Fault(fault))) => {
+            (Some(access), Some(TrialOutcome::Fault(fault))) => {
                 let passes =
                     format!("with it in device memory the same run passes{}", limits(control));
                 (true, format!("{access}; unchecked, that stops with {fault}; {passes}"))
@@ -160,7 +160,7 @@ impl<'a> Case<'a> {
             .iter()
             .position(|tagged| tagged == symbol)
             .map(|tag| tag as i64);
-        let concerns = move |rig: &Rig, event: &Event| {
+        let concerns = move |rig: &Rig, event: &RuntimeEvent| {
             if is_probed { rig.is_at(event, access) } else { Some(event.variable) == tag }
         };
         let traced = elements.map(|count| {
@@ -232,8 +232,9 @@ impl<'a> Case<'a> {
         }
         let rig = self.planted_rig(design, symbol)?;
         let control = Trial { planted: false, ..rig.trial(CONTROL) };
-        let concerns =
-            |rig: &Rig, event: &Event| event.kind == EventKind::Outside && rig.is_on_subject(event);
+        let concerns = |rig: &Rig, event: &RuntimeEvent| {
+            event.kind == EventKind::Outside && rig.is_on_subject(event)
+        };
         self.out_of_range(
             rig,
             vec![control],
@@ -248,7 +249,7 @@ impl<'a> Case<'a> {
         &self,
         mut rig: Rig,
         mut trials: Vec<Trial>,
-        concerns: &dyn Fn(&Rig, &Event) -> bool,
+        concerns: &dyn Fn(&Rig, &RuntimeEvent) -> bool,
         control: &str,
         traced: Option<String>,
     ) -> Result<Answer> {
@@ -287,7 +288,7 @@ impl<'a> Case<'a> {
             ));
         }
         let hardware = match rig.outcomes.last() {
-            Some(Outcome::Fault(fault)) => {
+            Some(TrialOutcome::Fault(fault)) => {
                 format!("; unchecked against a guard page, the run stops with {fault}")
             }
             _ if rig.layout.subject_bytes.is_some() => {

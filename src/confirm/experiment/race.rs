@@ -3,7 +3,9 @@
 use super::indirect::is_reached_by_one_list;
 use super::story::limits;
 use super::{Answer, Case, Design, Rig};
-use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Integers, Observed, Order, Trial};
+use crate::confirm::job::{
+    EVERY_VARIABLE, EventKind, Integers, Observed, Order, RuntimeEvent, Trial,
+};
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result, Variant};
 use crate::finding::{Repair, Verdict};
@@ -208,7 +210,7 @@ impl<'a> Case<'a> {
 }
 
 /// The most telling race on the subject: at the finding's access, within one loop, with a reader.
-fn race_in(rig: &Rig, observed: &Observed, access: Span) -> Option<Event> {
+fn race_in(rig: &Rig, observed: &Observed, access: Span) -> Option<RuntimeEvent> {
     let races = observed
         .events
         .iter()

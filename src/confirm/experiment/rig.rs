@@ -3,10 +3,12 @@
 use super::{Answer, Attempt};
 use crate::analysis::site::{Known, LaunchSite, Site};
 use crate::confirm::backend::Machine;
-use crate::confirm::inputs::values::{Values, held};
+use crate::confirm::inputs::values::{InputValues, held};
 use crate::confirm::inputs::{Layout, Planted, lay_out};
-use crate::confirm::job::{EVERY_VARIABLE, FOLD_BYTES, Job, NO_VARIABLE, Observed, Outcome, Trial};
-use crate::confirm::program::{Geometry, Parts};
+use crate::confirm::job::{
+    EVERY_VARIABLE, FOLD_BYTES, Job, NO_VARIABLE, Observed, Trial, TrialOutcome,
+};
+use crate::confirm::program::{Geometry, ProgramParts};
 use crate::confirm::slice::{Criterion, Depth, Slice};
 use crate::confirm::translate::{Code, Result, Translator, Variant, Widths};
 use crate::finding::{Repair, Verdict};
@@ -86,9 +88,9 @@ pub struct Rig<'a> {
     pub subject: i64,
     /// The values that the source does not give.
     pub chosen: Vec<String>,
-    /// See [`Values::unfounded`].
+    /// See [`InputValues::unfounded`].
     pub unfounded: Vec<Input>,
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<TrialOutcome>,
     attempt: Attempt,
     is_implied: bool,
     follows_host: bool,
@@ -137,7 +139,7 @@ fn shrunk(witness: &Valuation, site: Option<&Site>) -> Valuation {
     [64, 8, 2].into_iter().map(scaled).find(stays_small).unwrap_or_else(|| scaled(8))
 }
 
-fn geometry(site: Option<&Site>, values: &mut Values, widths: Widths) -> Geometry {
+fn geometry(site: Option<&Site>, values: &mut InputValues, widths: Widths) -> Geometry {
     let Some(launch) = site.and_then(|site| site.launch.as_ref()) else {
         return geometry_of_region(widths);
     };
@@ -193,7 +195,8 @@ impl<'a> Rig<'a> {
         if let Some(launch) = site.and_then(|it| it.launch.as_ref()).filter(|_| design.is_implied) {
             imply_geometry(launch, &mut witness);
         }
-        let mut values = Values::new(site, &witness, code.body(), attempt == Attempt::WideData);
+        let mut values =
+            InputValues::new(site, &witness, code.body(), attempt == Attempt::WideData);
         values.named = design.named;
         let mut translator = Translator::new(program, code, design.subject.as_ref());
         translator.widths = values.follow_host(program)?;
@@ -291,7 +294,7 @@ impl<'a> Rig<'a> {
         let launch = matches!(self.code, Code::Kernel(_)).then_some(self.geometry);
         let (layout, written, repaired) =
             (&self.layout, self.written.as_str(), self.repaired.as_deref());
-        Parts { translator: &mut self.translator, layout, written, repaired, launch, places }
+        ProgramParts { translator: &mut self.translator, layout, written, repaired, launch, places }
             .assemble(trials)
     }
 
@@ -302,16 +305,16 @@ impl<'a> Rig<'a> {
         Ok(())
     }
 
-    pub fn outcome(&self, name: &str) -> Option<&Outcome> {
+    pub fn outcome(&self, name: &str) -> Option<&TrialOutcome> {
         self.outcomes.get(self.job.as_ref()?.trials.iter().position(|trial| trial.name == name)?)
     }
 
     /// What a trial saw, which must have run to its end.
     pub fn observed(&self, name: &str) -> Result<&Observed> {
         match self.outcome(name).or(self.outcomes.last()) {
-            Some(Outcome::Ran(observed)) if self.outcome(name).is_some() => Ok(observed),
-            Some(Outcome::Refused(why)) => Err(format!("the launch is refused ({why})")),
-            Some(Outcome::Fault(what)) => Err(format!("a checked run ended with {what}")),
+            Some(TrialOutcome::Ran(observed)) if self.outcome(name).is_some() => Ok(observed),
+            Some(TrialOutcome::Refused(why)) => Err(format!("the launch is refused ({why})")),
+            Some(TrialOutcome::Fault(what)) => Err(format!("a checked run ended with {what}")),
             _ => Err(format!("the trial `{name}` did not run")),
         }
     }
@@ -324,7 +327,7 @@ impl<'a> Rig<'a> {
         traced: Option<String>,
     ) -> Answer {
         let any = |test: fn(&Observed) -> bool| {
-            self.outcomes.iter().any(|outcome| matches!(outcome, Outcome::Ran(it) if test(it)))
+            self.outcomes.iter().any(|outcome| matches!(outcome, TrialOutcome::Ran(it) if test(it)))
         };
         let was_sampled = any(|it| it.sampled);
         let was_partial = was_sampled || any(|it| it.out_of_steps);

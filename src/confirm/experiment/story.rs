@@ -1,7 +1,7 @@
 //! Puts what a trial saw into words.
 
 use super::Rig;
-use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, GANGS, Observed, THREADS};
+use crate::confirm::job::{EVERY_VARIABLE, EventKind, GANGS, Observed, RuntimeEvent, THREADS};
 use crate::ir::Language;
 use crate::source::Span;
 
@@ -66,7 +66,7 @@ impl Rig<'_> {
         }
     }
 
-    pub fn describe(&self, event: &Event) -> String {
+    pub fn describe(&self, event: &RuntimeEvent) -> String {
         let (place, who) = (self.place(event.probe), self.worker(event.level, event.who));
         let [a, b, c] = event.details;
         let verb = if c == 0 { "reads" } else { "writes" };
@@ -97,13 +97,13 @@ impl Rig<'_> {
     }
 
     /// Whether an event happened at `access`.
-    pub fn is_at(&self, event: &Event, access: Span) -> bool {
+    pub fn is_at(&self, event: &RuntimeEvent, access: Span) -> bool {
         let other = event.is_race().then(|| event.details[1] as usize);
         other.into_iter().chain([event.probe]).any(|probe| overlap(self.span_of(probe), access))
     }
 
     /// Whether an event is about the subject's own memory.
-    pub fn is_on_subject(&self, event: &Event) -> bool {
+    pub fn is_on_subject(&self, event: &RuntimeEvent) -> bool {
         self.subject != EVERY_VARIABLE && event.variable == self.subject
     }
 }
@@ -113,7 +113,7 @@ pub fn limits(observed: &Observed) -> &'static str {
     match observed {
         Observed { out_of_steps: true, .. } => "; a loop was stopped by the step budget",
         Observed { out_of_heap: true, .. } => "; the private copies did not fit in memory",
-        _ if observed.events.iter().any(Event::is_out_of_range) => {
+        _ if observed.events.iter().any(RuntimeEvent::is_out_of_range) => {
             "; other accesses were out of range and left out"
         }
         _ => "",

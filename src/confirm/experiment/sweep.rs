@@ -6,7 +6,7 @@ use super::trust::trusted_accesses;
 use super::{Answer, Design, Lab, Rig, code_of};
 use crate::analysis::site::Site;
 use crate::confirm::inputs::values::is_exact;
-use crate::confirm::job::{EVERY_VARIABLE, Event, EventKind, Observed, Trial};
+use crate::confirm::job::{EVERY_VARIABLE, EventKind, Observed, RuntimeEvent, Trial};
 use crate::confirm::translate::{Code, Result};
 use crate::evidence::Doubt;
 use crate::finding::Finding;
@@ -62,7 +62,7 @@ pub fn sweep(lab: Lab, site: &Site) -> Result<(Answer, Option<Finding>)> {
     Ok((rig.answer(true, evidence, None), Some(finding)))
 }
 
-fn variable<'a>(rig: &'a Rig, event: &Event) -> Option<&'a SymbolRef> {
+fn variable<'a>(rig: &'a Rig, event: &RuntimeEvent) -> Option<&'a SymbolRef> {
     rig.translator.variables.get(usize::try_from(event.variable).ok()?)
 }
 
@@ -97,10 +97,10 @@ fn may_be_unreachable(fact: &Sym) -> bool {
     !is_success && fact.mentions(&|input| input.origin != Origin::Index)
 }
 
-type Found = Option<(Event, &'static str, String)>;
+type SeenFault = Option<(RuntimeEvent, &'static str, String)>;
 
-fn overrun(rig: &Rig, trusted: &FxHashSet<Span>) -> Found {
-    let is_sure = |event: &&Event| {
+fn overrun(rig: &Rig, trusted: &FxHashSet<Span>) -> SeenFault {
+    let is_sure = |event: &&RuntimeEvent| {
         let has_exact_size =
             variable(rig, event).is_some_and(|symbol| !rig.layout.inexact.contains(symbol));
         event.kind == EventKind::Outside
@@ -116,9 +116,9 @@ fn overrun(rig: &Rig, trusted: &FxHashSet<Span>) -> Found {
     ))
 }
 
-fn race(rig: &Rig, trusted: &FxHashSet<Span>) -> Found {
+fn race(rig: &Rig, trusted: &FxHashSet<Span>) -> SeenFault {
     let (ordered, watched) = (rig.observed(SEQUENTIAL).ok()?, rig.observed(WATCHED).ok()?);
-    let is_sure = |event: &&Event| {
+    let is_sure = |event: &&RuntimeEvent| {
         let probes = [event.probe, event.details[1] as usize];
         event.kind == EventKind::WriteRead
             && probes.iter().all(|probe| trusted.contains(&rig.span_of(*probe)))

@@ -15,7 +15,7 @@ use crate::source::Span;
 
 const MOST_PASSES: usize = 32;
 
-struct Trust<'a> {
+struct DataIndependence<'a> {
     program: &'a Program<'a>,
     doubtful: FxHashSet<SymbolRef>,
     /// Variables whose size is chosen.
@@ -34,7 +34,8 @@ pub fn trusted_accesses(
     inexact: &FxHashSet<SymbolRef>,
 ) -> FxHashSet<Span> {
     let (trusted, distrusted) = Default::default();
-    let mut trust = Trust { program, doubtful, inexact, has_jumped: false, trusted, distrusted };
+    let mut trust =
+        DataIndependence { program, doubtful, inexact, has_jumped: false, trusted, distrusted };
     walk_exprs(body, &mut |expr| trust.note_escapes(expr));
     for _ in 0..MOST_PASSES {
         let before = (trust.doubtful.len(), trust.distrusted.len());
@@ -47,7 +48,7 @@ pub fn trusted_accesses(
     FxHashSet::default()
 }
 
-impl Trust<'_> {
+impl DataIndependence<'_> {
     /// A scalar that a call or a pointer may change is not followed.
     fn note_escapes(&mut self, expr: &Expr) {
         let escaping: Vec<_> = match &expr.kind {

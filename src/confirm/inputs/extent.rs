@@ -1,6 +1,6 @@
 //! How large an array is, and how it lies in its allocation.
 
-use super::values::{USUAL_SIZE, Values};
+use super::values::{InputValues, USUAL_SIZE};
 use crate::analysis::site::{Bounds, Memory};
 use crate::confirm::translate::is_plain;
 use crate::ir::{Shape, Type};
@@ -47,7 +47,7 @@ pub fn reach(axes: &[Axis]) -> (i64, i64) {
 }
 
 impl Extent {
-    fn number(&mut self, value: Option<&Sym>, values: &mut Values) -> Option<i64> {
+    fn number(&mut self, value: Option<&Sym>, values: &mut InputValues) -> Option<i64> {
         self.is_exact &= value.is_some_and(|value| value.as_constant().is_some());
         values.of(value?)
     }
@@ -57,7 +57,7 @@ impl Extent {
         &mut self,
         scalar: &Type,
         memory: Option<&Memory>,
-        values: &mut Values,
+        values: &mut InputValues,
     ) -> Option<()> {
         let each = size_of(scalar, &mut |_| None).and_then(|bytes| bytes.as_constant());
         let each = if matches!(scalar, Type::Void) { 1 } else { each.filter(|each| *each > 0)? };
@@ -69,7 +69,12 @@ impl Extent {
     }
 
     /// The memory behind a C pointer or array; `row` is what one subscript yields.
-    pub fn of_c(ty: &Type, memory: Option<&Memory>, copies: i64, values: &mut Values) -> Extent {
+    pub fn of_c(
+        ty: &Type,
+        memory: Option<&Memory>,
+        copies: i64,
+        values: &mut InputValues,
+    ) -> Extent {
         let mut extent = Extent { is_exact: true, ..Extent::default() };
         let row = ty.element().unwrap_or(ty);
         if extent.allocation(row.scalar(), memory, values).is_some() {
@@ -105,7 +110,7 @@ impl Extent {
         ty: &Type,
         memory: Option<&Memory>,
         copies: i64,
-        values: &mut Values,
+        values: &mut InputValues,
     ) -> Extent {
         let mut extent = Extent { is_exact: true, ..Extent::default() };
         let Some(array) = ty.as_array() else { return extent };
@@ -166,7 +171,7 @@ impl Extent {
 }
 
 /// The numbers of a section's bounds; a missing extent or stride leaves it open.
-pub fn axes_of(dims: &[Bounds], values: &mut Values) -> Vec<Axis> {
+pub fn axes_of(dims: &[Bounds], values: &mut InputValues) -> Vec<Axis> {
     let mut packed = 2_i64;
     let axis = |bounds: &Bounds| {
         let lower = values.of(&bounds.lower).unwrap_or(1);

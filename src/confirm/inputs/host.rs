@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::number::{Trust, Value};
+use super::number::{HostNumber, Trust};
 use super::replay::{Draw, Replay};
-use super::values::{Values, held, is_called, memories};
+use super::values::{InputValues, held, is_called, memories};
 use crate::analysis::site::{Known, Site};
 use crate::confirm::slice::address;
 use crate::confirm::translate::Widths;
@@ -24,7 +24,7 @@ const MOST_GUESSES: usize = 6;
 
 /// What a replay has at one visit of the site.
 #[derive(Default)]
-struct Visit<'a> {
+struct SiteVisit<'a> {
     /// Each of the analysis's formulas, with the host's number.
     numbers: Vec<(&'a Sym, i64, Trust)>,
     widths: Widths,
@@ -32,10 +32,10 @@ struct Visit<'a> {
     stays_on_host: bool,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> SiteVisit<'a> {
     fn at(replay: &mut Replay, site: &'a Site, stmt: &Stmt) -> Self {
         let mut visit = Self::default();
-        let mut note = |formula: &'a Sym, value: Option<Value>| {
+        let mut note = |formula: &'a Sym, value: Option<HostNumber>| {
             visit.numbers.extend(value.and_then(|it| Some((formula, it.integer()?, it.trust))));
         };
         let mut passed: Vec<(&Known, Expr)> = Vec::new();
@@ -69,7 +69,7 @@ impl<'a> Visit<'a> {
             }
         }
         if let StmtKind::Region(region) = &stmt.kind {
-            let sure = |it: &Value| it.trust < Trust::Guessed;
+            let sure = |it: &HostNumber| it.trust < Trust::Guessed;
             visit.widths = widths(region, &mut |expr| replay.value(expr).filter(sure)?.integer());
             let condition = region.offload.data.condition.as_ref().and_then(|it| replay.value(it));
             visit.stays_on_host =
@@ -99,12 +99,12 @@ fn widths(region: &Region, value: &mut dyn FnMut(&Expr) -> Option<i64>) -> Width
 }
 
 /// `None` if a visit that was not reached may be the one that the finding is about.
-fn visits_of<'a>(program: &Program, site: &'a Site, draw: &Draw) -> Option<Vec<Visit<'a>>> {
+fn visits_of<'a>(program: &Program, site: &'a Site, draw: &Draw) -> Option<Vec<SiteVisit<'a>>> {
     let mut all = Vec::new();
     for unknown_truth in [true, false] {
         let mut visits = Vec::new();
         let replay = Replay::run(program, site, draw, unknown_truth, &mut |replay, stmt| {
-            visits.push(Visit::at(replay, site, stmt))
+            visits.push(SiteVisit::at(replay, site, stmt))
         });
         let is_steady =
             visits.len() > 1 && visits.windows(2).all(|it| it[0].numbers == it[1].numbers);
@@ -130,7 +130,7 @@ fn formulas_of(site: &Site) -> impl Iterator<Item = &Sym> {
     launch.chain(bound)
 }
 
-impl Values<'_> {
+impl InputValues<'_> {
     /// Makes the values those of a run of the host's code, and gives a region's widths in that run.
     pub fn follow_host(&mut self, program: &Program) -> Result<Widths, String> {
         let Some(site) = self.site else { return Ok(Widths::default()) };
@@ -166,7 +166,7 @@ impl Values<'_> {
                     .numbers
                     .retain(|it| it.2 < Trust::Guessed || !agreed.contains(&address(it.0)));
             }
-            let worth = |it: &Visit| (it.stays_on_host, it.objections(&self.valuation).count());
+            let worth = |it: &SiteVisit| (it.stays_on_host, it.objections(&self.valuation).count());
             match visits.into_iter().min_by_key(worth) {
                 Some(visit) if visit.stays_on_host => {
                     return Err("its `if` clause is false, so the region runs on the host".into());
@@ -204,7 +204,7 @@ impl Values<'_> {
         inputs.filter(|it| is_unfounded(it)).cloned().collect()
     }
 
-    fn adopt(&mut self, visit: &Visit) -> Widths {
+    fn adopt(&mut self, visit: &SiteVisit) -> Widths {
         let mut objections: Vec<_> = visit.objections(&self.valuation).cloned().collect();
         self.follows_host = !objections.is_empty();
         let derived = visit.numbers.iter().filter(|it| it.2 == Trust::Given);

@@ -11,15 +11,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use plant::{Plant, Planted};
 
-use super::job::{Event, EventKind, FOLD_BYTES};
+use super::job::{EventKind, FOLD_BYTES, RuntimeEvent};
 use super::text::inert;
 use super::translate::{
-    Form, Input, Result, Translator, constant_count, is_inline_array, is_plain,
+    OuterVariable, Representation, Result, Translator, constant_count, is_inline_array, is_plain,
 };
 use crate::analysis::site::{Known, Memory};
 use crate::ir::{Language, Name, SymbolRef, Type};
 use extent::{Axis, Extent};
-use values::{USUAL_SIZE, Values, held};
+use values::{InputValues, USUAL_SIZE, held};
 
 const LARGEST_ARENA: i64 = 1 << 30;
 /// A larger array of numbers is folded, and so is one that would overfill half the arena.
@@ -66,7 +66,7 @@ struct Guess {
 
 impl Layout {
     /// The name of the memory that an access left, if the bound that it passed is only a guess.
-    pub fn guess_behind(&self, root: &SymbolRef, event: &Event) -> Option<&str> {
+    pub fn guess_behind(&self, root: &SymbolRef, event: &RuntimeEvent) -> Option<&str> {
         let [index, first, last] = event.details;
         let explains = |Guess { is_member, extent, .. }: &Guess| match event.kind {
             // All members share their root's tag, and are told apart by their bounds.
@@ -83,7 +83,7 @@ impl Layout {
 
 /// The way from an input to some of the memory that it leads to.
 #[derive(Clone)]
-struct Path {
+struct InputPath {
     root: SymbolRef,
     language: Language,
     members: Vec<Name>,
@@ -95,7 +95,7 @@ struct Path {
     index: String,
 }
 
-impl Path {
+impl InputPath {
     fn name(&self) -> String {
         let separator = if self.language == Language::Fortran { "%" } else { "." };
         self.members
@@ -105,7 +105,7 @@ impl Path {
 }
 
 /// Some memory that the code needs.
-struct Wanted<'a> {
+struct WantedMemory<'a> {
     scalar: &'a Type,
     /// The variable or field that it holds, if it is no array.
     single: Option<&'a SymbolRef>,
@@ -115,7 +115,7 @@ struct Wanted<'a> {
 
 struct Builder<'a, 'b> {
     translator: &'b mut Translator<'a>,
-    values: &'b mut Values<'a>,
+    values: &'b mut InputValues<'a>,
     planted: Option<&'b Planted>,
     /// Variables whose final values are not results.
     scratch: &'b [SymbolRef],
@@ -127,7 +127,7 @@ struct Builder<'a, 'b> {
 
 pub fn lay_out<'a>(
     translator: &mut Translator<'a>,
-    values: &mut Values<'a>,
+    values: &mut InputValues<'a>,
     planted: Option<&Planted>,
     scratch: &[SymbolRef],
 ) -> Result<Layout> {
@@ -154,9 +154,9 @@ fn memory_of(known: &Known) -> Option<&Memory> {
 }
 
 impl Builder<'_, '_> {
-    fn input(&mut self, Input { symbol, language, field }: &Input) -> Result<()> {
+    fn input(&mut self, OuterVariable { symbol, language, field }: &OuterVariable) -> Result<()> {
         let (form, element) = (
-            Form::in_memory(symbol, *language),
+            Representation::in_memory(symbol, *language),
             self.translator.records.spell(&symbol.ty, *language)?,
         );
         self.layout.fields += &format!("{} {field};\n", form.spell(&element));
@@ -166,7 +166,7 @@ impl Builder<'_, '_> {
             !self.scratch.contains(symbol)
         );
         let (root, index) = (symbol.clone(), "0".into());
-        let path = Path {
+        let path = InputPath {
             root,
             language: *language,
             members: Vec::new(),
@@ -185,14 +185,23 @@ impl Builder<'_, '_> {
     }
 
     /// The `Ptr` or `View` of a variable or field that is not held in place.
-    fn descriptor(&mut self, symbol: &SymbolRef, known: &Known, path: &Path) -> Result<String> {
+    fn descriptor(
+        &mut self,
+        symbol: &SymbolRef,
+        known: &Known,
+        path: &InputPath,
+    ) -> Result<String> {
         let memory = memory_of(known);
         if !symbol.ty.is_array() {
             let is_wrapped = !symbol.ty.is_pointer() || symbol.attributes.by_reference;
             let known = if is_wrapped { held(known) } else { known };
             let extent = Extent { allocated: 1, is_exact: true, ..Extent::default() };
-            let wanted =
-                Wanted { scalar: &symbol.ty, single: Some(symbol), contents: known, memory: None };
+            let wanted = WantedMemory {
+                scalar: &symbol.ty,
+                single: Some(symbol),
+                contents: known,
+                memory: None,
+            };
             return self.buffer(&wanted, &extent, path);
         }
         if path.language == Language::C {
@@ -200,8 +209,12 @@ impl Builder<'_, '_> {
         }
         let mut extent = Extent::of_fortran(&symbol.ty, memory, path.copies, self.values);
         self.adapt(&mut extent, memory, path);
-        let wanted =
-            Wanted { scalar: symbol.ty.scalar(), single: None, contents: held(known), memory };
+        let wanted = WantedMemory {
+            scalar: symbol.ty.scalar(),
+            single: None,
+            contents: held(known),
+            memory,
+        };
         let first = self.buffer(&wanted, &extent, path)?;
         self.view(&first, &symbol.ty, &extent.axes, path.language)
     }
@@ -223,16 +236,16 @@ impl Builder<'_, '_> {
     }
 
     /// What a C pointer or array leads to.
-    fn pointee(&mut self, ty: &Type, memory: Option<&Memory>, path: &Path) -> Result<String> {
+    fn pointee(&mut self, ty: &Type, memory: Option<&Memory>, path: &InputPath) -> Result<String> {
         let mut extent = Extent::of_c(ty, memory, path.copies, self.values);
         self.adapt(&mut extent, memory, path);
         let contents = memory.map_or(&Known::Unknown, |memory| &memory.contents);
         let scalar = ty.element().unwrap_or(ty).scalar();
-        self.buffer(&Wanted { scalar, single: None, contents, memory }, &extent, path)
+        self.buffer(&WantedMemory { scalar, single: None, contents, memory }, &extent, path)
     }
 
     /// Takes room in the arena; returns the new buffer's name and offset.
-    fn reserve(&mut self, scalar: &Type, count: i64, path: &Path) -> Result<(String, i64)> {
+    fn reserve(&mut self, scalar: &Type, count: i64, path: &InputPath) -> Result<(String, i64)> {
         let element = self.translator.records.spell(scalar, path.language)?;
         let offset = (self.layout.arena_bytes + 255) / 256 * 256;
         let bytes = count.saturating_mul(self.translator.records.bytes(scalar));
@@ -258,8 +271,13 @@ impl Builder<'_, '_> {
     }
 
     /// Allocates and fills all copies of some memory, and gives the pointer to the present one.
-    fn buffer(&mut self, wanted: &Wanted, extent: &Extent, path: &Path) -> Result<String> {
-        let &Wanted { scalar, single, memory, .. } = wanted;
+    fn buffer(
+        &mut self,
+        wanted: &WantedMemory,
+        extent: &Extent,
+        path: &InputPath,
+    ) -> Result<String> {
+        let &WantedMemory { scalar, single, memory, .. } = wanted;
         // The fault is in what a pointer leads to, never in the pointer itself.
         let fault = self.plant_at(path).filter(|_| single.is_none() || !scalar.is_pointer());
         self.note(extent, path);
@@ -306,7 +324,7 @@ impl Builder<'_, '_> {
         Ok(if extent.offset == 0 { own } else { format!("{own} + {}", extent.offset) })
     }
 
-    fn note(&mut self, extent: &Extent, path: &Path) {
+    fn note(&mut self, extent: &Extent, path: &InputPath) {
         if !extent.is_exact {
             self.layout.inexact.insert(path.root.clone());
         }
@@ -325,10 +343,16 @@ impl Builder<'_, '_> {
         self.layout.index_limit = self.layout.index_limit.min(shortest - 1);
     }
 
-    fn fill(&mut self, buffer: &str, wanted: &Wanted, total: i64, path: &Path) -> Result<()> {
-        let &Wanted { scalar, single, contents, .. } = wanted;
+    fn fill(
+        &mut self,
+        buffer: &str,
+        wanted: &WantedMemory,
+        total: i64,
+        path: &InputPath,
+    ) -> Result<()> {
+        let &WantedMemory { scalar, single, contents, .. } = wanted;
         let tables = path.tables + usize::from(single.is_none());
-        let inner = Path {
+        let inner = InputPath {
             tables,
             depth: path.depth + 1,
             copies: total.max(1),
@@ -349,7 +373,7 @@ impl Builder<'_, '_> {
         ty: &Type,
         symbol: Option<&SymbolRef>,
         known: &Known,
-        path: &Path,
+        path: &InputPath,
     ) -> Result<String> {
         self.buffers += 1;
         let seeded = format!("{place}, {}, {}", self.buffers, path.index);
@@ -381,7 +405,7 @@ impl Builder<'_, '_> {
         place: &str,
         record: &std::sync::Arc<crate::ir::Record>,
         known: &Known,
-        path: &Path,
+        path: &InputPath,
     ) -> Result<String> {
         let fields = self
             .translator
@@ -396,7 +420,7 @@ impl Builder<'_, '_> {
                 .iter()
                 .find(|(name, _)| *name == field.name)
                 .map_or(&Known::Unknown, |(_, known)| known);
-            let mut path = Path { tables: 0, ..path.clone() };
+            let mut path = InputPath { tables: 0, ..path.clone() };
             path.members.push(field.name.clone());
             let place = format!("{place}.{name}");
             code += &if is_inline_array(field) {
@@ -414,7 +438,7 @@ impl Builder<'_, '_> {
                     &path,
                 )?;
                 format!("for (Long {j} = 0; {j} < {count}; {j}++) {{\n{each}}}\n")
-            } else if Form::of(field, path.language) == Form::Value {
+            } else if Representation::of(field, path.language) == Representation::Value {
                 self.scalar(&place, &field.ty, Some(field), known, &path)?
             } else {
                 format!("m.link({place}, {});\n", self.descriptor(field, known, &path)?)

@@ -20,7 +20,7 @@ pub enum Number {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Value {
+pub struct HostNumber {
     pub number: Number,
     pub trust: Trust,
 }
@@ -81,7 +81,7 @@ impl Number {
     }
 }
 
-impl Value {
+impl HostNumber {
     pub fn given(value: i64) -> Self {
         Self { number: Number::Int(value), trust: Trust::Given }
     }
@@ -95,16 +95,16 @@ impl Value {
     }
 
     pub fn combine<const N: usize>(
-        operands: [Option<Value>; N],
+        operands: [Option<HostNumber>; N],
         compute: impl FnOnce([i64; N]) -> Option<i64>,
-    ) -> Option<Value> {
+    ) -> Option<HostNumber> {
         let integers: Vec<_> =
             operands.iter().map(|it| it.as_ref()?.integer()).collect::<Option<_>>()?;
         let trust = operands.iter().flatten().map(|it| it.trust).max()?;
-        Some(Value { number: Number::Int(compute(integers.try_into().ok()?)?), trust })
+        Some(HostNumber { number: Number::Int(compute(integers.try_into().ok()?)?), trust })
     }
 
-    pub fn converted(self, to: &Type) -> Option<Value> {
+    pub fn converted(self, to: &Type) -> Option<HostNumber> {
         let number = match (to, self.number) {
             (Type::Bool { .. }, _) => Number::Int(self.is_true().into()),
             (Type::Int { .. }, Number::Real(value)) => Number::Int(value as i64),
@@ -116,13 +116,18 @@ impl Value {
             (Type::Unknown, number) => number,
             _ => return None,
         };
-        Some(Value { number, ..self })
+        Some(HostNumber { number, ..self })
     }
 
     /// The value of a literal or an operation.
-    pub fn of(expr: &Expr, operand: &mut dyn FnMut(&Expr) -> Option<Value>) -> Option<Value> {
+    pub fn of(
+        expr: &Expr,
+        operand: &mut dyn FnMut(&Expr) -> Option<HostNumber>,
+    ) -> Option<HostNumber> {
         let value = match &expr.kind {
-            ExprKind::Real(value) => Value { number: Number::Real(*value), trust: Trust::Given },
+            ExprKind::Real(value) => {
+                HostNumber { number: Number::Real(*value), trust: Trust::Given }
+            }
             ExprKind::Cast(inner) => operand(inner)?,
             ExprKind::Unary(op, inner) => {
                 let inner = operand(inner)?;
@@ -132,11 +137,11 @@ impl Value {
                         Number::Int(integer::unary(*op, &number.exact()?, &expr.ty).as_constant()?)
                     }
                 };
-                Value { number, ..inner }
+                HostNumber { number, ..inner }
             }
             ExprKind::Binary(op, left, right) => {
                 let left = operand(left);
-                let settles = |it: &Value| {
+                let settles = |it: &HostNumber| {
                     matches!((op, it.is_true()), (BinaryOp::And, false) | (BinaryOp::Or, true))
                 };
                 if let Some(left) = left.filter(settles) {
@@ -144,12 +149,12 @@ impl Value {
                 }
                 let (left, right) = left.zip(operand(right))?;
                 let number = Number::binary(*op, left.number, right.number, &expr.ty)?;
-                Value { number, trust: left.trust.max(right.trust) }
+                HostNumber { number, trust: left.trust.max(right.trust) }
             }
             ExprKind::Select(parts) => {
                 let test = operand(&parts[0])?;
                 let chosen = operand(&parts[if test.is_true() { 1 } else { 2 }])?;
-                Value { trust: chosen.trust.max(test.trust), ..chosen }
+                HostNumber { trust: chosen.trust.max(test.trust), ..chosen }
             }
             ExprKind::Call(call) => {
                 let given: Vec<_> =
@@ -165,9 +170,9 @@ impl Value {
                         Number::Int(integer::function(call, &exact)?.as_constant()?)
                     }
                 };
-                Value { number, trust: given.iter().map(|it| it.trust).max()? }
+                HostNumber { number, trust: given.iter().map(|it| it.trust).max()? }
             }
-            _ => Value::given(constant(expr)?),
+            _ => HostNumber::given(constant(expr)?),
         };
         value.converted(&expr.ty)
     }

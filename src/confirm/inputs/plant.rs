@@ -2,7 +2,7 @@
 
 use super::extent::{Axis, Extent, axes_of, elements, reach};
 use super::values::USUAL_SIZE;
-use super::{Builder, Path, Wanted};
+use super::{Builder, InputPath, WantedMemory};
 use crate::analysis::site::{Bounds, Memory};
 use crate::confirm::job::FOLD_BYTES;
 use crate::confirm::translate::{Result, is_plain};
@@ -39,7 +39,7 @@ pub enum Plant {
 }
 
 impl Builder<'_, '_> {
-    pub(super) fn plant_at(&self, path: &Path) -> Option<Plant> {
+    pub(super) fn plant_at(&self, path: &InputPath) -> Option<Plant> {
         let planted = self
             .planted
             .filter(|planted| planted.symbol == path.root && planted.members == path.members)?;
@@ -48,7 +48,7 @@ impl Builder<'_, '_> {
     }
 
     /// Takes from the witness what the host code does not say about an extent.
-    pub(super) fn adapt(&mut self, extent: &mut Extent, memory: Option<&Memory>, path: &Path) {
+    pub(super) fn adapt(&mut self, extent: &mut Extent, memory: Option<&Memory>, path: &InputPath) {
         let packed = |axes: Vec<Axis>| {
             let mut stride = 1;
             let pack = |axis: Axis| {
@@ -114,9 +114,9 @@ impl Builder<'_, '_> {
         &mut self,
         plant: &Plant,
         buffer: &str,
-        wanted: &Wanted,
+        wanted: &WantedMemory,
         extent: &Extent,
-        path: &Path,
+        path: &InputPath,
     ) -> Result<()> {
         let total = extent.allocated.saturating_mul(path.copies);
         let each = self.translator.records.bytes(wanted.scalar);
@@ -159,7 +159,7 @@ impl Builder<'_, '_> {
     }
 
     /// The length of the host's rows; where it is not known, the shortest that divides the whole.
-    fn row_length(&mut self, wanted: &Wanted, total: i64) -> i64 {
+    fn row_length(&mut self, wanted: &WantedMemory, total: i64) -> i64 {
         let each = self.translator.records.bytes(wanted.scalar);
         let row = super::memory_of(wanted.contents).and_then(|row| row.bytes.as_ref());
         let given = row
@@ -181,8 +181,8 @@ impl Builder<'_, '_> {
         source: &[Axis],
         from_table: bool,
         buffer: &str,
-        wanted: &Wanted,
-        path: &Path,
+        wanted: &WantedMemory,
+        path: &InputPath,
     ) -> Result<()> {
         if !is_plain(wanted.scalar) || path.copies != 1 {
             return Err("a copy of records that hold pointers".into());

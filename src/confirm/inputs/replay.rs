@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::number::{Number, Trust, Value};
+use super::number::{HostNumber, Number, Trust};
 use crate::analysis::site::Site;
 use crate::ir::{
     Call, Expr, ExprKind, Label, Language, Loop, LoopControl, Name, Procedure, ProcedureId,
@@ -25,19 +25,19 @@ const MOST_VISITS: usize = 32;
 const DEEPEST_CALL: usize = 24;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Step {
+enum Component {
     Member(Name),
     Element(i64),
 }
 
 /// A variable, and the way to one of its parts.
-type Cell = (SymbolId, Vec<Step>);
+type Location = (SymbolId, Vec<Component>);
 
-enum Flow {
+enum Continuation {
     On,
     Leave(Label),
     Next(Label),
-    Return(Option<Value>),
+    Return(Option<HostNumber>),
     End,
 }
 
@@ -52,9 +52,9 @@ pub struct Replay<'a> {
     unknown_truth: bool,
     pub has_guessed_side: bool,
     /// `None` for a part whose value was lost.
-    variables: FxHashMap<SymbolId, FxHashMap<Vec<Step>, Option<Value>>>,
+    variables: FxHashMap<SymbolId, FxHashMap<Vec<Component>, Option<HostNumber>>>,
     /// The parameters that stand for, or point to, a caller's variable.
-    references: FxHashMap<SymbolId, Cell>,
+    references: FxHashMap<SymbolId, Location>,
     /// Variables that a pointer may change unseen.
     escaped: Vec<SymbolId>,
     /// Code that may set any global was passed over.
@@ -63,7 +63,7 @@ pub struct Replay<'a> {
     control: Trust,
     leads_to_site: FxHashMap<ProcedureId, bool>,
     /// The bytes that each allocation asked for.
-    pub allocations: Vec<(Span, Value)>,
+    pub allocations: Vec<(Span, HostNumber)>,
     steps: usize,
     depth: usize,
     /// How many of the open calls do not lead to the site.
@@ -76,7 +76,7 @@ pub struct Replay<'a> {
 }
 
 /// Is called at each visit of the site.
-pub type Visit<'v> = dyn FnMut(&mut Replay, &Stmt) + 'v;
+pub type Visitor<'v> = dyn FnMut(&mut Replay, &Stmt) + 'v;
 
 impl<'a> Replay<'a> {
     pub fn run(
@@ -84,7 +84,7 @@ impl<'a> Replay<'a> {
         site: &'a Site,
         draw: &'a Draw<'a>,
         unknown_truth: bool,
-        visit: &mut Visit,
+        visit: &mut Visitor,
     ) -> Self {
         let mut replay = Self {
             program,
@@ -144,26 +144,26 @@ impl<'a> Replay<'a> {
         leads
     }
 
-    fn block(&mut self, body: &[Stmt], visit: &mut Visit) -> Flow {
+    fn block(&mut self, body: &[Stmt], visit: &mut Visitor) -> Continuation {
         for stmt in body {
             self.steps += 1;
             if self.steps > MOST_STEPS || self.visits >= MOST_VISITS {
                 return self.give_up();
             }
             match self.statement(stmt, visit) {
-                Flow::On => {}
+                Continuation::On => {}
                 jump => return jump,
             }
         }
-        Flow::On
+        Continuation::On
     }
 
-    fn give_up(&mut self) -> Flow {
+    fn give_up(&mut self) -> Continuation {
         self.is_cut_short = true;
-        Flow::End
+        Continuation::End
     }
 
-    fn statement(&mut self, stmt: &Stmt, visit: &mut Visit) -> Flow {
+    fn statement(&mut self, stmt: &Stmt, visit: &mut Visitor) -> Continuation {
         if self.is_site(stmt) {
             self.visits += 1;
             visit(self, stmt);
@@ -179,16 +179,18 @@ impl<'a> Replay<'a> {
             }
             StmtKind::Loop(nest) => return self.repeat(stmt, nest, visit),
             StmtKind::Block { label, body } => match self.block(body, visit) {
-                Flow::Leave(left) if left == *label => {}
+                Continuation::Leave(left) if left == *label => {}
                 flow => return flow,
             },
             StmtKind::Data { body, .. } => return self.block(body, visit),
-            StmtKind::Leave(label) => return Flow::Leave(*label),
-            StmtKind::Next(label) => return Flow::Next(*label),
+            StmtKind::Leave(label) => return Continuation::Leave(*label),
+            StmtKind::Next(label) => return Continuation::Next(*label),
             StmtKind::Return(value) => {
-                return Flow::Return(value.as_ref().and_then(|it| self.evaluate(it, visit)));
+                return Continuation::Return(
+                    value.as_ref().and_then(|it| self.evaluate(it, visit)),
+                );
             }
-            StmtKind::Stop => return Flow::End,
+            StmtKind::Stop => return Continuation::End,
             StmtKind::Goto(_) => return self.give_up(),
             StmtKind::Allocate(allocate) => {
                 let mut bytes = self.value(&Expr::new(
@@ -198,9 +200,9 @@ impl<'a> Replay<'a> {
                 ));
                 for dim in &allocate.dims {
                     let first =
-                        dim.lower.as_ref().map_or(Some(Value::given(1)), |it| self.value(it));
+                        dim.lower.as_ref().map_or(Some(HostNumber::given(1)), |it| self.value(it));
                     let last = dim.upper.as_ref().and_then(|it| self.value(it));
-                    bytes = Value::combine([bytes, first, last], |[each, first, last]| {
+                    bytes = HostNumber::combine([bytes, first, last], |[each, first, last]| {
                         each.checked_mul(last.checked_sub(first)?.checked_add(1)?.max(0))
                     });
                 }
@@ -209,7 +211,7 @@ impl<'a> Replay<'a> {
             }
             _ => self.pass_over(std::slice::from_ref(stmt)),
         }
-        if self.has_ended { Flow::End } else { Flow::On }
+        if self.has_ended { Continuation::End } else { Continuation::On }
     }
 
     /// A condition that rests on a guess never keeps the run from the site.
@@ -218,8 +220,8 @@ impl<'a> Replay<'a> {
         stmt: &Stmt,
         condition: &Expr,
         sides: [&[Stmt]; 2],
-        visit: &mut Visit,
-    ) -> Flow {
+        visit: &mut Visitor,
+    ) -> Continuation {
         let mut test = self.evaluate(condition, visit);
         // After `if (x(i) > 0) n = n + 1`, `n` is not free, so one of the two sides is run.
         if test.is_none()
@@ -227,9 +229,13 @@ impl<'a> Replay<'a> {
             && sides.into_iter().all(only_computes)
         {
             self.has_guessed_side = true;
-            test = Some(Value { trust: Trust::Guessed, ..Value::given(self.unknown_truth.into()) });
+            test = Some(HostNumber {
+                trust: Trust::Guessed,
+                ..HostNumber::given(self.unknown_truth.into())
+            });
         }
-        let (taken, trust) = (test.map(Value::is_true), test.map_or(Trust::Guessed, |it| it.trust));
+        let (taken, trust) =
+            (test.map(HostNumber::is_true), test.map_or(Trust::Guessed, |it| it.trust));
         if trust == Trust::Guessed {
             let worth = sides.map(|side| (self.leads_there(side), !self.ends(side)));
             if worth[0] != worth[1] {
@@ -238,7 +244,7 @@ impl<'a> Replay<'a> {
         }
         let Some(taken) = taken else {
             self.pass_over(std::slice::from_ref(stmt));
-            return Flow::On;
+            return Continuation::On;
         };
         if trust == Trust::Guessed {
             self.doubt(sides[usize::from(!taken)]);
@@ -257,7 +263,7 @@ impl<'a> Replay<'a> {
         })
     }
 
-    fn under(&mut self, trust: Trust, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    fn under(&mut self, trust: Trust, run: impl FnOnce(&mut Self) -> Continuation) -> Continuation {
         let outer = self.control;
         self.control = outer.max(trust);
         let flow = run(self);
@@ -265,7 +271,7 @@ impl<'a> Replay<'a> {
         flow
     }
 
-    fn repeat(&mut self, stmt: &Stmt, nest: &Loop, visit: &mut Visit) -> Flow {
+    fn repeat(&mut self, stmt: &Stmt, nest: &Loop, visit: &mut Visitor) -> Continuation {
         let mut range = None;
         if let LoopControl::Counted { first, last, step, .. } = &nest.control {
             range = Some([first, last, step].map(|it| self.evaluate(it, visit)));
@@ -276,14 +282,14 @@ impl<'a> Replay<'a> {
                 (LoopControl::Counted { index, .. }, Some(range)) => {
                     let at = |first: i64, step: i64| first.checked_add(step.checked_mul(trip)?);
                     let value =
-                        Value::combine([range[0], range[2]], |[first, step]| at(first, step));
+                        HostNumber::combine([range[0], range[2]], |[first, step]| at(first, step));
                     self.variables.entry(index.id).or_default().insert(Vec::new(), value);
                     let is_inside = |[first, last, step]: [i64; 3]| {
                         Some(i64::from(
                             (last.checked_sub(at(first, step)?)?).signum() * step.signum() >= 0,
                         ))
                     };
-                    (Value::combine(range, is_inside), &[][..])
+                    (HostNumber::combine(range, is_inside), &[][..])
                 }
                 (LoopControl::While { condition, step }, _) => {
                     (self.evaluate(condition, visit), &step[..])
@@ -294,26 +300,26 @@ impl<'a> Replay<'a> {
                 holds_site && trip == 0 && test.is_none_or(|it| it.trust == Trust::Guessed);
             let trust = match test {
                 _ if must_enter => Trust::Given,
-                Some(test) if !test.is_true() => return Flow::On,
+                Some(test) if !test.is_true() => return Continuation::On,
                 Some(test) if holds_site || sets_scalars(nest) => test.trust,
                 _ => break,
             };
             let flow = self.under(if holds_site { Trust::Given } else { trust }, |this| match this
                 .block(&nest.body, visit)
             {
-                Flow::Next(label) if label != nest.label => Flow::Next(label),
-                Flow::On | Flow::Next(_) => this.block(tail, visit),
+                Continuation::Next(label) if label != nest.label => Continuation::Next(label),
+                Continuation::On | Continuation::Next(_) => this.block(tail, visit),
                 flow => flow,
             });
             match flow {
-                Flow::On => {}
-                Flow::Leave(label) if label == nest.label => return Flow::On,
+                Continuation::On => {}
+                Continuation::Leave(label) if label == nest.label => return Continuation::On,
                 flow => return flow,
             }
         }
         self.is_cut_short |= holds_site;
         self.pass_over(std::slice::from_ref(stmt));
-        Flow::On
+        Continuation::On
     }
 
     /// The places that statements may set.
@@ -387,14 +393,14 @@ impl<'a> Replay<'a> {
     }
 
     /// The cell that holds a place, whatever its subscripts are.
-    fn whole(&self, place: &Expr) -> Option<Cell> {
+    fn whole(&self, place: &Expr) -> Option<Location> {
         match &place.kind {
             ExprKind::Var(symbol) => Some(self.cell_of(symbol)),
             ExprKind::Member(base, field)
                 if !base.any(|it| matches!(it.kind, ExprKind::Index(..))) =>
             {
                 let (variable, mut steps) = self.whole(base)?;
-                steps.push(Step::Member(field.name.clone()));
+                steps.push(Component::Member(field.name.clone()));
                 Some((variable, steps))
             }
             ExprKind::Member(base, _) | ExprKind::Index(base, _) | ExprKind::Deref(base) => {
@@ -412,11 +418,11 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn cell_of(&self, symbol: &SymbolRef) -> Cell {
+    fn cell_of(&self, symbol: &SymbolRef) -> Location {
         self.references.get(&symbol.id).cloned().unwrap_or((symbol.id, Vec::new()))
     }
 
-    fn cell(&mut self, place: &Expr) -> Option<Cell> {
+    fn cell(&mut self, place: &Expr) -> Option<Location> {
         let ((variable, mut steps), more) = match &place.kind {
             ExprKind::Var(symbol) if symbol.attributes.pointer || symbol.attributes.overlaid => {
                 return None;
@@ -426,11 +432,11 @@ impl<'a> Replay<'a> {
                 (self.references.get(&pointer.as_var()?.id)?.clone(), Vec::new())
             }
             ExprKind::Member(base, field) if !field.attributes.pointer => {
-                (self.cell(base)?, vec![Step::Member(field.name.clone())])
+                (self.cell(base)?, vec![Component::Member(field.name.clone())])
             }
             ExprKind::Index(base, subscripts) if base.ty.is_array() => {
                 let mut step = |it: &Subscript| match it {
-                    Subscript::At(index) => Some(Step::Element(self.value(index)?.integer()?)),
+                    Subscript::At(index) => Some(Component::Element(self.value(index)?.integer()?)),
                     _ => None,
                 };
                 let more = subscripts.iter().map(&mut step).collect::<Option<_>>()?;
@@ -442,7 +448,7 @@ impl<'a> Replay<'a> {
         (!self.escaped.contains(&variable)).then_some((variable, steps))
     }
 
-    fn assign(&mut self, target: &Expr, value: &Expr, visit: &mut Visit) {
+    fn assign(&mut self, target: &Expr, value: &Expr, visit: &mut Visitor) {
         let parts = self.parts(value, visit);
         self.forget_exactly(target);
         if let Some(cell) =
@@ -460,14 +466,14 @@ impl<'a> Replay<'a> {
 
     fn store(
         &mut self,
-        (variable, steps): Cell,
+        (variable, steps): Location,
         ty: &crate::ir::Type,
-        parts: Vec<(Vec<Step>, Option<Value>)>,
+        parts: Vec<(Vec<Component>, Option<HostNumber>)>,
     ) {
         for (inner, value) in parts {
             let value =
                 value.and_then(|it| if inner.is_empty() { it.converted(ty) } else { Some(it) });
-            let value = value.map(|it| Value { trust: it.trust.max(self.control), ..it });
+            let value = value.map(|it| HostNumber { trust: it.trust.max(self.control), ..it });
             self.variables
                 .entry(variable)
                 .or_default()
@@ -476,13 +482,17 @@ impl<'a> Replay<'a> {
     }
 
     /// The value of a number, or the known members of a record.
-    fn parts(&mut self, value: &Expr, visit: &mut Visit) -> Vec<(Vec<Step>, Option<Value>)> {
+    fn parts(
+        &mut self,
+        value: &Expr,
+        visit: &mut Visitor,
+    ) -> Vec<(Vec<Component>, Option<HostNumber>)> {
         let Some(record) = value.ty.as_record() else {
             return vec![(Vec::new(), self.evaluate(value, visit))];
         };
         if let ExprKind::Aggregate(given) = &value.kind {
             let member = |(field, it): (&SymbolRef, &Expr)| {
-                (vec![Step::Member(field.name.clone())], self.evaluate(it, visit))
+                (vec![Component::Member(field.name.clone())], self.evaluate(it, visit))
             };
             return record.fields.iter().zip(given).map(member).collect();
         }
@@ -497,20 +507,20 @@ impl<'a> Replay<'a> {
     }
 
     /// The three sizes of a grid or a block.
-    pub fn shape(&mut self, given: &Expr) -> [Option<Value>; 3] {
+    pub fn shape(&mut self, given: &Expr) -> [Option<HostNumber>; 3] {
         let parts = self.parts(given, &mut |_, _| {});
-        let part = |steps: &[Step]| parts.iter().find(|it| it.0 == steps).and_then(|it| it.1);
+        let part = |steps: &[Component]| parts.iter().find(|it| it.0 == steps).and_then(|it| it.1);
         match given.ty.is_integral() {
             true => [part(&[]), None, None],
-            false => ["x", "y", "z"].map(|axis| part(&[Step::Member(axis.into())])),
+            false => ["x", "y", "z"].map(|axis| part(&[Component::Member(axis.into())])),
         }
     }
 
-    pub fn value(&mut self, expr: &Expr) -> Option<Value> {
+    pub fn value(&mut self, expr: &Expr) -> Option<HostNumber> {
         self.evaluate(expr, &mut |_, _| {})
     }
 
-    fn evaluate(&mut self, expr: &Expr, visit: &mut Visit) -> Option<Value> {
+    fn evaluate(&mut self, expr: &Expr, visit: &mut Visitor) -> Option<HostNumber> {
         match &expr.kind {
             ExprKind::Call(call) if !Number::computes(call) => self.call(call, expr, visit),
             ExprKind::AddressOf(place) => {
@@ -518,11 +528,11 @@ impl<'a> Replay<'a> {
                 None
             }
             _ if expr.is_place() => self.load(expr),
-            _ => Value::of(expr, &mut |operand| self.evaluate(operand, visit)),
+            _ => HostNumber::of(expr, &mut |operand| self.evaluate(operand, visit)),
         }
     }
 
-    fn load(&mut self, place: &Expr) -> Option<Value> {
+    fn load(&mut self, place: &Expr) -> Option<HostNumber> {
         let cell = self.cell(place);
         let known =
             cell.as_ref().and_then(|(variable, steps)| self.variables.get(variable)?.get(steps));
@@ -535,7 +545,7 @@ impl<'a> Replay<'a> {
         match (known.copied().flatten(), &symbol.value) {
             (Some(value), _) => {
                 let may_be_stale = symbol.storage == Storage::Global && self.has_lost_globals;
-                Some(Value {
+                Some(HostNumber {
                     trust: if may_be_stale { Trust::Guessed } else { value.trust },
                     ..value
                 })
@@ -549,13 +559,13 @@ impl<'a> Replay<'a> {
             }
             _ if place.ty.is_integral() => {
                 let (number, trust) = (self.draw)(&symbol.name);
-                Value { number: Number::Int(number), trust }.converted(&place.ty)
+                HostNumber { number: Number::Int(number), trust }.converted(&place.ty)
             }
             _ => None,
         }
     }
 
-    fn call(&mut self, call: &Call, expr: &Expr, visit: &mut Visit) -> Option<Value> {
+    fn call(&mut self, call: &Call, expr: &Expr, visit: &mut Visitor) -> Option<HostNumber> {
         let Some(model) = self.program.model(call) else {
             let callee = self.program.callee(call).filter(|it| it.kind == ProcedureKind::Routine);
             return match callee.filter(|_| self.depth < DEEPEST_CALL) {
@@ -575,9 +585,9 @@ impl<'a> Replay<'a> {
                 let count = if model.has_parameter("count") {
                     argument("count")
                 } else {
-                    Some(Value::given(1))
+                    Some(HostNumber::given(1))
                 };
-                let bytes = Value::combine([count, argument("size")], |[count, size]| {
+                let bytes = HostNumber::combine([count, argument("size")], |[count, size]| {
                     count.checked_mul(size)
                 });
                 self.allocations.extend(bytes.map(|it| (expr.span, it)));
@@ -585,15 +595,20 @@ impl<'a> Replay<'a> {
             _ => {}
         }
         self.skip(call);
-        model.returns_status.then(|| Value::given(0))
+        model.returns_status.then(|| HostNumber::given(0))
     }
 
-    fn skip(&mut self, call: &Call) -> Option<Value> {
+    fn skip(&mut self, call: &Call) -> Option<HostNumber> {
         self.set_by_call(call).iter().for_each(|place| self.forget(place));
         None
     }
 
-    fn enter(&mut self, call: &Call, callee: &Arc<Procedure>, visit: &mut Visit) -> Option<Value> {
+    fn enter(
+        &mut self,
+        call: &Call,
+        callee: &Arc<Procedure>,
+        visit: &mut Visitor,
+    ) -> Option<HostNumber> {
         let leads_there = self.calls_site(call);
         let (mut references, mut copies) = (Vec::new(), Vec::new());
         for (parameter, actual) in call.bind(&callee.parameters) {
@@ -640,12 +655,12 @@ impl<'a> Replay<'a> {
         (self.depth, self.computing) = (self.depth - 1, self.computing - usize::from(!leads_there));
         self.references = outer;
         match flow {
-            Flow::Return(value) => value?.converted(&callee.result),
-            Flow::End if !leads_there && self.is_cut_short && !self.has_ended => {
+            Continuation::Return(value) => value?.converted(&callee.result),
+            Continuation::End if !leads_there && self.is_cut_short && !self.has_ended => {
                 self.is_cut_short = was_cut_short;
                 self.skip(call)
             }
-            Flow::End => {
+            Continuation::End => {
                 self.has_ended = true;
                 None
             }

@@ -13,7 +13,7 @@ pub const USUAL_SIZE: i64 = 16;
 /// The same in a second attempt, where it should span several gangs.
 const WIDE_SIZE: i64 = 72;
 
-pub struct Values<'a> {
+pub struct InputValues<'a> {
     pub(super) site: Option<&'a Site>,
     pub(super) valuation: Valuation,
     /// The inputs that the finding or the host's code gives a value.
@@ -61,7 +61,7 @@ pub fn is_called(input: &str, name: &str) -> bool {
     input.rsplit(['.', '%', '>']).next().is_some_and(|last| last.eq_ignore_ascii_case(name))
 }
 
-impl<'a> Values<'a> {
+impl<'a> InputValues<'a> {
     pub fn new(site: Option<&'a Site>, witness: &Valuation, body: &[Stmt], wide: bool) -> Self {
         let (chosen, computed, listed) = Default::default();
         let (valuation, fixed) = (witness.clone(), witness.keys().copied().collect());

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::outline::Outline;
+use super::outline::StatementTable;
 use crate::analysis::site::Known;
-use crate::confirm::inputs::values::Values;
+use crate::confirm::inputs::values::InputValues;
 use crate::confirm::translate::is_plain;
 use crate::ir::{Expr, ExprKind, Intent, Procedure, Shape, StmtKind, SymbolId, SymbolRef, Type};
 
@@ -30,7 +30,7 @@ pub fn is_passed_as_memory(parameter: &SymbolRef) -> bool {
 }
 
 impl Aliases {
-    pub fn of(outline: &Outline, values: &Values) -> Self {
+    pub fn of(outline: &StatementTable, values: &InputValues) -> Self {
         let mut aliases = Self::default();
         for node in &outline.nodes {
             let owner = outline.bodies[node.body].procedure;
@@ -52,7 +52,7 @@ impl Aliases {
         aliases
     }
 
-    fn note(&mut self, outline: &Outline, values: &Values, expr: &Expr) {
+    fn note(&mut self, outline: &StatementTable, values: &InputValues, expr: &Expr) {
         match &expr.kind {
             ExprKind::Var(symbol) => {
                 let has = symbol.attributes;
@@ -94,7 +94,7 @@ impl Aliases {
 }
 
 /// The variables and results whose memory an expression names, or may point to.
-pub fn roots(outline: &Outline, expr: &Expr) -> Vec<SymbolId> {
+pub fn roots(outline: &StatementTable, expr: &Expr) -> Vec<SymbolId> {
     match &expr.kind {
         ExprKind::Var(symbol) => vec![symbol.id],
         ExprKind::Index(base, _)

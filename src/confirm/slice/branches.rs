@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::outline::Outline;
+use super::outline::StatementTable;
 use super::{Criterion, address};
-use crate::confirm::inputs::values::Values;
+use crate::confirm::inputs::values::InputValues;
 use crate::confirm::translate::is_constant;
 use crate::ir::{
     BinaryOp, Expr, ExprKind, Intent, LoopControl, Stmt, StmtKind, Storage, SymbolId, SymbolRef,
@@ -15,13 +15,13 @@ use crate::resolve::Program;
 use crate::solve::{Sym, constant, fold};
 
 /// The scalar inputs that the code never changes.
-pub struct Switches<'a> {
+pub struct FixedInputs<'a> {
     pub fixed: FxHashSet<SymbolId>,
     criterion: Criterion<'a>,
 }
 
-impl<'a> Switches<'a> {
-    pub fn of(program: &Program, outline: &Outline, criterion: Criterion<'a>) -> Self {
+impl<'a> FixedInputs<'a> {
+    pub fn of(program: &Program, outline: &StatementTable, criterion: Criterion<'a>) -> Self {
         let (mut read, mut changed) = (FxHashSet::default(), FxHashSet::default());
         changed.extend(criterion.variable.map(|it| it.id));
         for node in &outline.nodes {
@@ -76,7 +76,7 @@ impl<'a> Switches<'a> {
     }
 
     /// The branch that the statement takes in every thread.
-    pub fn branch(&self, stmt: &Stmt, values: &mut Values) -> Option<bool> {
+    pub fn branch(&self, stmt: &Stmt, values: &mut InputValues) -> Option<bool> {
         let StmtKind::If { condition, .. } = &stmt.kind else { return None };
         let is_needed = |part: &Expr| {
             part.as_call().is_some()
@@ -88,7 +88,7 @@ impl<'a> Switches<'a> {
         (!is_open).then(|| self.truth(condition, values))?
     }
 
-    fn truth(&self, condition: &Expr, values: &mut Values) -> Option<bool> {
+    fn truth(&self, condition: &Expr, values: &mut InputValues) -> Option<bool> {
         match &condition.kind {
             ExprKind::Unary(UnaryOp::Not, inner) => self.truth(inner, values).map(|it| !it),
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
@@ -103,7 +103,7 @@ impl<'a> Switches<'a> {
         }
     }
 
-    fn number(&self, expr: &Expr, values: &mut Values) -> Option<Sym> {
+    fn number(&self, expr: &Expr, values: &mut InputValues) -> Option<Sym> {
         fold(expr, &mut |leaf| match leaf.as_var()? {
             symbol if is_constant(symbol) => self.number(symbol.value.as_ref()?, values),
             symbol
@@ -123,7 +123,7 @@ impl<'a> Switches<'a> {
     }
 
     /// Chooses free inputs so that the branches around the finding's place are taken.
-    pub fn steer(&self, outline: &Outline, values: &mut Values) {
+    pub fn steer(&self, outline: &StatementTable, values: &mut InputValues) {
         let Some(place) = self.criterion.place else { return };
         let holders =
             (0..outline.nodes.len()).filter(|at| outline.nodes[*at].stmt.span.contains(place));
@@ -146,7 +146,7 @@ impl<'a> Switches<'a> {
     }
 
     /// Whether the condition may now be `wanted`.
-    fn make(&self, condition: &Expr, wanted: bool, values: &mut Values) -> bool {
+    fn make(&self, condition: &Expr, wanted: bool, values: &mut InputValues) -> bool {
         if self.truth(condition, values) == Some(wanted) {
             return true;
         }

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::alias::{Aliases, is_passed_as_memory, leads_elsewhere, result_of, roots};
-use super::outline::Outline;
-use super::{Criterion, Depth, Role, Slice, address};
+use super::outline::StatementTable;
+use super::{Criterion, Depth, Slice, SliceRole, address};
 use crate::confirm::translate::is_plain;
 use crate::finding::Repair;
 use crate::ir::{
@@ -16,21 +16,21 @@ use crate::resolve::Program;
 
 /// What a class of variables holds: its numbers, and its addresses and bounds.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Part {
+enum Content {
     Data(SymbolId),
     Addresses(SymbolId),
 }
 
 pub struct Demand<'a> {
     program: &'a Program<'a>,
-    outline: &'a Outline<'a>,
+    outline: &'a StatementTable<'a>,
     aliases: &'a Aliases,
     criterion: Criterion<'a>,
     /// The role that statements and variables get when they are next found to be needed.
-    role: Role,
-    roles: Vec<Role>,
-    variables: FxHashMap<SymbolId, Role>,
-    needed: FxHashSet<Part>,
+    role: SliceRole,
+    roles: Vec<SliceRole>,
+    variables: FxHashMap<SymbolId, SliceRole>,
+    needed: FxHashSet<Content>,
     watched: FxHashSet<usize>,
     /// The calls whose results are needed.
     evaluated: FxHashSet<usize>,
@@ -45,7 +45,7 @@ pub struct Demand<'a> {
 impl<'a> Demand<'a> {
     pub fn new(
         program: &'a Program<'a>,
-        outline: &'a Outline<'a>,
+        outline: &'a StatementTable<'a>,
         aliases: &'a Aliases,
         criterion: Criterion<'a>,
     ) -> Self {
@@ -54,8 +54,8 @@ impl<'a> Demand<'a> {
             outline,
             aliases,
             criterion,
-            role: Role::Essential,
-            roles: vec![Role::Dropped; outline.nodes.len()],
+            role: SliceRole::Essential,
+            roles: vec![SliceRole::Dropped; outline.nodes.len()],
             variables: FxHashMap::default(),
             needed: FxHashSet::default(),
             watched: FxHashSet::default(),
@@ -70,7 +70,7 @@ impl<'a> Demand<'a> {
         let all = 0..self.roles.len();
         self.watch();
         self.settle();
-        self.role = Role::Values;
+        self.role = SliceRole::Values;
         for at in all.clone() {
             let is_wanted = match (&self.outline.nodes[at].stmt.kind, self.criterion.depth) {
                 (_, Depth::Results) => true,
@@ -90,8 +90,8 @@ impl<'a> Demand<'a> {
                 StmtKind::Declare(symbol) => self.variables.get(&symbol.id).copied(),
                 _ => Some(*role),
             };
-            roles.insert(address(node.stmt), role.unwrap_or(Role::Dropped));
-            if let (StmtKind::Evaluate(expr), Some(Role::Dropped)) = (&node.stmt.kind, role) {
+            roles.insert(address(node.stmt), role.unwrap_or(SliceRole::Dropped));
+            if let (StmtKind::Evaluate(expr), Some(SliceRole::Dropped)) = (&node.stmt.kind, role) {
                 unseen.extend(
                     expr.as_call().filter(|it| self.is_unseen(it)).map(|it| it.name.clone()),
                 );
@@ -107,13 +107,13 @@ impl<'a> Demand<'a> {
         self.outline.callee(call).is_none() && self.program.effect(call).is_none()
     }
 
-    fn parts(&self, place: &Expr, part: fn(SymbolId) -> Part) -> Vec<Part> {
+    fn parts(&self, place: &Expr, part: fn(SymbolId) -> Content) -> Vec<Content> {
         roots(self.outline, place).into_iter().map(|it| part(self.aliases.class(it))).collect()
     }
 
     fn is_of_variable(&self, expr: &Expr) -> bool {
-        let class = self.criterion.variable.map(|it| Part::Data(self.aliases.class(it.id)));
-        class.is_some_and(|it| self.parts(expr, Part::Data).contains(&it))
+        let class = self.criterion.variable.map(|it| Content::Data(self.aliases.class(it.id)));
+        class.is_some_and(|it| self.parts(expr, Content::Data).contains(&it))
     }
 
     /// Marks the watched accesses, the barriers, and what the repairs need.
@@ -226,7 +226,7 @@ impl<'a> Demand<'a> {
             self.keep(
                 at,
                 if matches!(node.stmt.kind, StmtKind::Return(_)) {
-                    Role::Accesses
+                    SliceRole::Accesses
                 } else {
                     self.role
                 },
@@ -255,8 +255,8 @@ impl<'a> Demand<'a> {
             |place: &Expr, part| self.parts(place, part).iter().any(|it| self.needed.contains(it));
         let sets_variable = |id| {
             let class = self.aliases.class(id);
-            self.needed.contains(&Part::Data(class))
-                || self.needed.contains(&Part::Addresses(class))
+            self.needed.contains(&Content::Data(class))
+                || self.needed.contains(&Content::Addresses(class))
         };
         let fills = |(_, call): &(&Expr, &Call)| {
             let computes =
@@ -273,19 +273,20 @@ impl<'a> Demand<'a> {
                     .iter()
                     .map(|it| &it.value)
                     .filter(may_be_set)
-                    .any(|it| sets(it, Part::Data))
+                    .any(|it| sets(it, Content::Data))
         };
         if calls.iter().any(fills) {
             return Some(false);
         }
         match &node.stmt.kind {
             StmtKind::Assign { target, .. } => {
-                let sets_data = !target.ty.is_pointer() && sets(target, Part::Data);
-                let sets_addresses = !is_plain(target.ty.scalar()) && sets(target, Part::Addresses);
+                let sets_data = !target.ty.is_pointer() && sets(target, Content::Data);
+                let sets_addresses =
+                    !is_plain(target.ty.scalar()) && sets(target, Content::Addresses);
                 (sets_data || sets_addresses).then(|| is_local(target))
             }
-            StmtKind::Associate { name, .. } => sets(name, Part::Addresses).then_some(false),
-            StmtKind::Allocate(it) => sets(&it.target, Part::Addresses).then_some(false),
+            StmtKind::Associate { name, .. } => sets(name, Content::Addresses).then_some(false),
+            StmtKind::Allocate(it) => sets(&it.target, Content::Addresses).then_some(false),
             StmtKind::Return(Some(_)) => {
                 sets_variable(result_of(self.outline.bodies[node.body].procedure?)).then_some(true)
             }
@@ -305,7 +306,7 @@ impl<'a> Demand<'a> {
     /// Whether it is a jump that may pass over a statement that is kept.
     fn is_deciding_jump(&self, at: usize) -> bool {
         let (nodes, node) = (&self.outline.nodes, &self.outline.nodes[at]);
-        let is_kept = |it: usize| self.roles[it] != Role::Dropped;
+        let is_kept = |it: usize| self.roles[it] != SliceRole::Dropped;
         let in_body = |it: &usize| nodes[*it].body == node.body;
         let label = match &node.stmt.kind {
             _ if is_kept(at) => return false,
@@ -339,15 +340,15 @@ impl<'a> Demand<'a> {
     }
 
     fn keep_for_effect(&mut self, at: usize) {
-        self.keep(at, Role::Accesses);
+        self.keep(at, SliceRole::Accesses);
         let body = self.outline.nodes[at].body;
         self.progress += usize::from(!std::mem::replace(&mut self.has_effects[body], true));
     }
 
     /// Keeps a statement, and all that decides whether it runs.
-    fn keep(&mut self, at: usize, role: Role) {
+    fn keep(&mut self, at: usize, role: SliceRole) {
         let node = &self.outline.nodes[at];
-        if role == Role::Accesses && node.stmt.bodies().iter().any(|it| !it.is_empty()) {
+        if role == SliceRole::Accesses && node.stmt.bodies().iter().any(|it| !it.is_empty()) {
             return self.compute(at);
         }
         if self.roles[at] < role {
@@ -360,7 +361,7 @@ impl<'a> Demand<'a> {
     /// Keeps a statement with the values of all its expressions.
     fn compute(&mut self, at: usize) {
         let node = &self.outline.nodes[at];
-        if self.roles[at] >= Role::Values {
+        if self.roles[at] >= SliceRole::Values {
             return;
         }
         self.keep(at, self.role);
@@ -397,7 +398,7 @@ impl<'a> Demand<'a> {
         }
     }
 
-    fn need(&mut self, parts: Vec<Part>) {
+    fn need(&mut self, parts: Vec<Content>) {
         parts.into_iter().for_each(|part| self.progress += usize::from(self.needed.insert(part)));
     }
 
@@ -409,13 +410,14 @@ impl<'a> Demand<'a> {
                 if !expr.ty.is_pointer()
                     && (!expr.ty.is_array() || self.outline.language == Language::Fortran)
                 {
-                    self.need(self.parts(expr, Part::Data));
+                    self.need(self.parts(expr, Content::Data));
                 }
             }
             ExprKind::Call(call) => match self.outline.callee(call) {
                 Some((_, callee)) => {
                     let result = self.aliases.class(result_of(callee));
-                    let part = if expr.ty.is_pointer() { Part::Addresses } else { Part::Data };
+                    let part =
+                        if expr.ty.is_pointer() { Content::Addresses } else { Content::Data };
                     self.need(vec![part(result)]);
                     self.progress += usize::from(self.evaluated.insert(address(expr)));
                 }
@@ -426,7 +428,7 @@ impl<'a> Demand<'a> {
                 }
                 None => expr.for_each_operand(|operand| {
                     self.value(operand);
-                    self.need(self.parts(operand, Part::Data));
+                    self.need(self.parts(operand, Content::Data));
                 }),
             },
             _ => expr.for_each_operand(|operand| self.value(operand)),
@@ -456,7 +458,7 @@ impl<'a> Demand<'a> {
         }
         self.variables.insert(symbol.id, self.role);
         self.progress += 1;
-        self.need(vec![Part::Addresses(self.aliases.class(symbol.id))]);
+        self.need(vec![Content::Addresses(self.aliases.class(symbol.id))]);
         let mut ty = &symbol.ty;
         while let Some(inner) = ty.element() {
             let dims = ty.as_array().into_iter().flat_map(|array| &array.dims);
@@ -505,7 +507,7 @@ fn is_local(place: &Expr) -> bool {
     }
 }
 
-fn read_outside_their_loops(outline: &Outline) -> FxHashSet<SymbolId> {
+fn read_outside_their_loops(outline: &StatementTable) -> FxHashSet<SymbolId> {
     let mut found = FxHashSet::default();
     for (at, node) in outline.nodes.iter().enumerate() {
         let counts = |it: usize, symbol: &SymbolRef| outline.nodes[it].stmt.counts(symbol);

@@ -11,16 +11,16 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::inputs::values::Values;
+use super::inputs::values::InputValues;
 use super::translate::Code;
 use crate::finding::Repair;
 use crate::ir::{Expr, Name, Procedure, Stmt, SymbolId, SymbolRef};
 use crate::resolve::Program;
 use crate::source::Span;
 use alias::Aliases;
-use branches::Switches;
+use branches::FixedInputs;
 use demand::Demand;
-use outline::Outline;
+use outline::StatementTable;
 
 /// How much of the code an experiment needs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +47,7 @@ pub struct Criterion<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum SliceRole {
     Dropped,
     /// Only its watched accesses and calls are made.
     Accesses,
@@ -59,12 +59,12 @@ pub enum Role {
 /// Statements and expressions are known by their addresses. The default slice is the whole code.
 #[derive(Default)]
 pub struct Slice {
-    roles: FxHashMap<usize, Role>,
+    roles: FxHashMap<usize, SliceRole>,
     /// The branch that an `if` takes with the values of this run.
     taken: FxHashMap<usize, bool>,
     /// The accesses and calls that must happen even where no value is needed.
     watched: FxHashSet<usize>,
-    variables: Option<FxHashMap<SymbolId, Role>>,
+    variables: Option<FxHashMap<SymbolId, SliceRole>>,
     /// The scalar inputs that the code never sets.
     pub unchanged: FxHashSet<SymbolId>,
     /// The dropped calls of procedures that have no definition.
@@ -79,13 +79,18 @@ pub fn address<T>(node: &T) -> usize {
 
 impl Slice {
     /// Free inputs get values that lead to the place.
-    pub fn of(program: &Program, code: Code, criterion: Criterion, values: &mut Values) -> Slice {
+    pub fn of(
+        program: &Program,
+        code: Code,
+        criterion: Criterion,
+        values: &mut InputValues,
+    ) -> Slice {
         let callees = typed_arena::Arena::new();
-        let whole = Outline::of(program, &callees, code, &mut |_| None);
-        let switches = Switches::of(program, &whole, criterion);
+        let whole = StatementTable::of(program, &callees, code, &mut |_| None);
+        let switches = FixedInputs::of(program, &whole, criterion);
         switches.steer(&whole, values);
         let mut taken = FxHashMap::default();
-        let live = Outline::of(program, &callees, code, &mut |stmt| {
+        let live = StatementTable::of(program, &callees, code, &mut |stmt| {
             let branch = switches.branch(stmt, values)?;
             taken.insert(address(stmt), branch);
             Some(branch)
@@ -95,13 +100,15 @@ impl Slice {
         Slice { taken, unchanged: switches.fixed, _callees: callees.into_vec(), ..slice }
     }
 
-    pub fn role(&self, stmt: &Stmt) -> Role {
-        self.roles.get(&address(stmt)).copied().unwrap_or(Role::Essential)
+    pub fn role(&self, stmt: &Stmt) -> SliceRole {
+        self.roles.get(&address(stmt)).copied().unwrap_or(SliceRole::Essential)
     }
 
-    pub fn role_of_variable(&self, symbol: &SymbolRef) -> Role {
-        let role = |roles: &FxHashMap<_, Role>| roles.get(&symbol.id).copied();
-        self.variables.as_ref().map_or(Role::Essential, |it| role(it).unwrap_or(Role::Dropped))
+    pub fn role_of_variable(&self, symbol: &SymbolRef) -> SliceRole {
+        let role = |roles: &FxHashMap<_, SliceRole>| roles.get(&symbol.id).copied();
+        self.variables
+            .as_ref()
+            .map_or(SliceRole::Essential, |it| role(it).unwrap_or(SliceRole::Dropped))
     }
 
     pub fn branch_taken(&self, stmt: &Stmt) -> Option<bool> {
@@ -113,6 +120,6 @@ impl Slice {
     }
 
     pub fn drops_any(&self) -> bool {
-        self.roles.values().any(|role| *role < Role::Values)
+        self.roles.values().any(|role| *role < SliceRole::Values)
     }
 }

@@ -12,10 +12,10 @@ use crate::resolve::Program;
 
 const MOST_PROCEDURES: usize = 1000;
 
-pub struct Node<'a> {
+pub struct OutlineNode<'a> {
     pub stmt: &'a Stmt,
     pub parent: Option<usize>,
-    /// The position of its body in [`Outline::bodies`].
+    /// The position of its body in [`StatementTable::bodies`].
     pub body: usize,
     /// It is an `if` of which one branch is known to be taken, and the other is not listed.
     pub is_decided: bool,
@@ -29,17 +29,17 @@ pub struct Body<'a> {
 }
 
 /// The statements of each body lie together, in source order. The first body is the code's own.
-pub struct Outline<'a> {
+pub struct StatementTable<'a> {
     pub language: Language,
-    pub nodes: Vec<Node<'a>>,
+    pub nodes: Vec<OutlineNode<'a>>,
     pub bodies: Vec<Body<'a>>,
     /// The body that each call enters, by the call's address.
     entered: FxHashMap<usize, usize>,
 }
 
-type Branch<'b> = dyn FnMut(&Stmt) -> Option<bool> + 'b;
+type BranchChooser<'b> = dyn FnMut(&Stmt) -> Option<bool> + 'b;
 
-impl<'a> Node<'a> {
+impl<'a> OutlineNode<'a> {
     /// Visits the statement's own expressions at any depth.
     pub fn walk(&self, visit: &mut dyn FnMut(&'a Expr)) {
         if !self.is_decided {
@@ -48,12 +48,12 @@ impl<'a> Node<'a> {
     }
 }
 
-impl<'a> Outline<'a> {
+impl<'a> StatementTable<'a> {
     pub fn of(
         program: &Program,
         callees: &'a Arena<Arc<Procedure>>,
         code: Code<'a>,
-        branch: &mut Branch,
+        branch: &mut BranchChooser,
     ) -> Self {
         let (nodes, bodies, entered) = Default::default();
         let mut outline = Self { language: code.language(), nodes, bodies, entered };
@@ -81,17 +81,17 @@ impl<'a> Outline<'a> {
         outline
     }
 
-    fn add_body(&mut self, body: Body<'a>, stmts: &'a [Stmt], branch: &mut Branch) -> usize {
+    fn add_body(&mut self, body: Body<'a>, stmts: &'a [Stmt], branch: &mut BranchChooser) -> usize {
         self.bodies.push(body);
         self.add(stmts, None, branch);
         self.bodies.len() - 1
     }
 
-    fn add(&mut self, stmts: &'a [Stmt], parent: Option<usize>, branch: &mut Branch) {
+    fn add(&mut self, stmts: &'a [Stmt], parent: Option<usize>, branch: &mut BranchChooser) {
         for stmt in stmts {
             let (at, taken) = (self.nodes.len(), branch(stmt));
             let body = self.bodies.len() - 1;
-            self.nodes.push(Node { stmt, parent, body, is_decided: taken.is_some() });
+            self.nodes.push(OutlineNode { stmt, parent, body, is_decided: taken.is_some() });
             for (inner, side) in stmt.bodies().into_iter().zip([true, false]) {
                 if taken.is_none_or(|taken| taken == side) {
                     self.add(inner, Some(at), branch);

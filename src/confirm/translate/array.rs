@@ -8,7 +8,7 @@ use crate::solve::constant;
 /// An array expression. In `element`, `§0`, `§1` and so on stand for distances from the first
 /// element; no name or literal of the generated code can contain that sign.
 #[derive(Clone)]
-pub struct Elements {
+pub struct ArrayExpression {
     pub extents: Vec<String>,
     pub element: String,
 }
@@ -32,9 +32,9 @@ fn at(element: &str, indices: &[String]) -> String {
     })
 }
 
-fn elements_of(view: &str, rank: usize, probe: &str) -> Elements {
+fn elements_of(view: &str, rank: usize, probe: &str) -> ArrayExpression {
     let extents = (0..rank).map(|axis| format!("{view}.axes[{axis}].count")).collect();
-    Elements {
+    ArrayExpression {
         extents,
         element: format!("t.load({view}.at({}), {probe})", placeholders(rank).join(", ")),
     }
@@ -77,7 +77,7 @@ impl Translator<'_> {
     }
 
     /// What must be computed once goes to `setup`. A scalar has no extents.
-    pub(super) fn elements(&mut self, expr: &Expr, setup: &mut String) -> Result<Elements> {
+    pub(super) fn elements(&mut self, expr: &Expr, setup: &mut String) -> Result<ArrayExpression> {
         let rank = expr.ty.rank();
         match &expr.kind {
             _ if rank == 0 => {
@@ -87,15 +87,16 @@ impl Translator<'_> {
                 } else {
                     self.hoist("scalar", &value, setup)
                 };
-                Ok(Elements { extents: Vec::new(), element })
+                Ok(ArrayExpression { extents: Vec::new(), element })
             }
             _ if Self::is_view(expr) => {
                 let (view, probe) = (self.view(expr)?, self.probe_of(expr));
                 Ok(elements_of(&self.hoist("array", &view, setup), rank, &probe))
             }
             ExprKind::Index(base, subscripts) => {
-                let Elements { extents, element } = self.gathered(base, subscripts, setup)?;
-                Ok(Elements {
+                let ArrayExpression { extents, element } =
+                    self.gathered(base, subscripts, setup)?;
+                Ok(ArrayExpression {
                     extents,
                     element: format!("t.load({element}, {})", self.probe_of(expr)),
                 })
@@ -120,7 +121,7 @@ impl Translator<'_> {
     }
 
     /// Translates an operation as a scalar one, with its operands standing for their elements.
-    fn elemental(&mut self, expr: &Expr, setup: &mut String) -> Result<Elements> {
+    fn elemental(&mut self, expr: &Expr, setup: &mut String) -> Result<ArrayExpression> {
         let (mut operands, mut extents) = (Vec::new(), Vec::new());
         expr.for_each_operand(|operand| operands.push(operand));
         for operand in &operands {
@@ -137,7 +138,7 @@ impl Translator<'_> {
         if extents.is_empty() {
             return Err("an array expression that was not understood".into());
         }
-        Ok(Elements { extents, element: element? })
+        Ok(ArrayExpression { extents, element: element? })
     }
 
     /// The addresses of a section with vector subscripts.
@@ -146,7 +147,7 @@ impl Translator<'_> {
         base: &Expr,
         subscripts: &[Subscript],
         setup: &mut String,
-    ) -> Result<Elements> {
+    ) -> Result<ArrayExpression> {
         let (whole, probe) = (self.view(base)?, self.probe_of(base));
         let whole = self.hoist("array", &whole, setup);
         let (mut extents, mut indices) = (Vec::new(), Vec::new());
@@ -162,13 +163,18 @@ impl Translator<'_> {
                 extents.push(format!("trips({first}, {last}, {step})"));
             }
         }
-        Ok(Elements {
+        Ok(ArrayExpression {
             extents,
             element: format!("t.element({whole}, {probe}, {})", indices.join(", ")),
         })
     }
 
-    fn constructor(&mut self, parts: &[Expr], ty: &Type, setup: &mut String) -> Result<Elements> {
+    fn constructor(
+        &mut self,
+        parts: &[Expr],
+        ty: &Type,
+        setup: &mut String,
+    ) -> Result<ArrayExpression> {
         let element = self.spell(ty)?;
         if parts.iter().all(|part| !part.ty.is_array()) {
             let values = parts
@@ -178,7 +184,7 @@ impl Translator<'_> {
             let (list, count) = (self.scope.names.fresh("list"), parts.len());
             *setup += &format!("{element} {list}[{}] = {{{}}};\n", count.max(1), values.join(", "));
             let element = format!("t.load(own({list}, {count}) + §0, NO_SITE)");
-            return Ok(Elements { extents: vec![count.to_string()], element });
+            return Ok(ArrayExpression { extents: vec![count.to_string()], element });
         }
         let parts =
             parts.iter().map(|part| self.elements(part, setup)).collect::<Result<Vec<_>>>()?;
@@ -192,10 +198,18 @@ impl Translator<'_> {
                 format!("t.store({list} + {filled}++, ({element}){}, NO_SITE);\n", part.element);
             *setup += &self.for_elements(&part.extents, &append);
         }
-        Ok(Elements { extents: vec![total], element: format!("t.load({list} + §0, NO_SITE)") })
+        Ok(ArrayExpression {
+            extents: vec![total],
+            element: format!("t.load({list} + §0, NO_SITE)"),
+        })
     }
 
-    fn reshaped(&mut self, call: &Call, expr: &Expr, setup: &mut String) -> Result<Elements> {
+    fn reshaped(
+        &mut self,
+        call: &Call,
+        expr: &Expr,
+        setup: &mut String,
+    ) -> Result<ArrayExpression> {
         let argument =
             |position, keyword| call.argument(position, keyword).ok_or("a missing argument");
         let unsupported = || format!("this form of `{}`", call.name);
@@ -208,14 +222,14 @@ impl Translator<'_> {
                 _ => "upper()",
             };
             let element = format!("(int){}.axes[§0].{part}", self.hoist("array", &view, setup));
-            return Ok(Elements { extents: vec![source.ty.rank().to_string()], element });
+            return Ok(ArrayExpression { extents: vec![source.ty.rank().to_string()], element });
         }
-        let Elements { mut extents, element } = self.elements(source, setup)?;
+        let ArrayExpression { mut extents, element } = self.elements(source, setup)?;
         let mut indices = placeholders(extents.len());
         match call.name.as_str() {
             "matmul" => {
                 let right = self.elements(argument(1, "matrix_b")?, setup)?;
-                return self.matmul(Elements { extents, element }, right, &expr.ty);
+                return self.matmul(ArrayExpression { extents, element }, right, &expr.ty);
             }
             "transpose" => {
                 extents.reverse();
@@ -251,10 +265,15 @@ impl Translator<'_> {
             }
             _ => return Err(unsupported()),
         }
-        Ok(Elements { extents, element: at(&element, &indices) })
+        Ok(ArrayExpression { extents, element: at(&element, &indices) })
     }
 
-    fn matmul(&mut self, left: Elements, right: Elements, ty: &Type) -> Result<Elements> {
+    fn matmul(
+        &mut self,
+        left: ArrayExpression,
+        right: ArrayExpression,
+        ty: &Type,
+    ) -> Result<ArrayExpression> {
         let (element, k) = (self.spell(ty)?, self.scope.names.fresh("k"));
         let (Some((inner, rows)), Some((_, columns))) =
             (left.extents.split_last(), right.extents.split_first())
@@ -267,7 +286,7 @@ impl Translator<'_> {
             "[&] {{\n{element} sum = 0;\nfor (Long {k} = 0; {k} < {inner} && t.step(); {k}++) \
              sum = sum + ({element}){a} * ({element}){b};\nreturn sum;\n}}()"
         );
-        Ok(Elements { extents: [rows, columns].concat(), element })
+        Ok(ArrayExpression { extents: [rows, columns].concat(), element })
     }
 
     /// A reduction with a scalar result.
@@ -277,10 +296,15 @@ impl Translator<'_> {
         Ok(format!("[&] {{\n{setup}return {result};\n}}()"))
     }
 
-    fn reduce_along(&mut self, call: &Call, expr: &Expr, setup: &mut String) -> Result<Elements> {
+    fn reduce_along(
+        &mut self,
+        call: &Call,
+        expr: &Expr,
+        setup: &mut String,
+    ) -> Result<ArrayExpression> {
         let name = call.name.as_str();
         let source = &call.args.first().ok_or("a missing argument")?.value;
-        let Elements { mut extents, mut element } = self.elements(source, setup)?;
+        let ArrayExpression { mut extents, mut element } = self.elements(source, setup)?;
         let (mut axis, mut mask) = (None, "true".to_string());
         let result = self.spell(&expr.ty)?;
         for other in call.args.iter().skip(1).filter(|arg| arg.keyword.as_deref() != Some("kind")) {
@@ -322,7 +346,7 @@ impl Translator<'_> {
              return ({result}){finish};\n}}()"
         );
         let extents = if kept.is_empty() && expr.ty.is_array() { vec!["1".into()] } else { kept };
-        Ok(Elements { extents, element })
+        Ok(ArrayExpression { extents, element })
     }
 
     /// Computes an array expression into scratch memory, and gives a view of that.
@@ -333,7 +357,12 @@ impl Translator<'_> {
         Ok(format!("[&] {{\n{setup}return {copy};\n}}()"))
     }
 
-    fn buffered(&mut self, source: &Elements, ty: &Type, setup: &mut String) -> Result<String> {
+    fn buffered(
+        &mut self,
+        source: &ArrayExpression,
+        ty: &Type,
+        setup: &mut String,
+    ) -> Result<String> {
         self.scope.allocations += 1;
         let (element, rank) = (self.spell(ty)?, source.extents.len());
         let bounds: String = source.extents.iter().map(|extent| format!(", 1, {extent}")).collect();
@@ -358,7 +387,7 @@ impl Translator<'_> {
                 let (view, rank) = (self.view(target)?, target.ty.rank());
                 let view = self.hoist("target", &view, &mut setup);
                 let element = format!("{view}.at({})", placeholders(rank).join(", "));
-                Elements { element, ..elements_of(&view, rank, &probe) }
+                ArrayExpression { element, ..elements_of(&view, rank, &probe) }
             }
         };
         let mut source = self.elements(value, &mut setup)?;

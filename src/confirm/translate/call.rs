@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::place::NO_PROBE;
-use super::scope::{Form, Scope};
+use super::scope::{OutputFunction, Representation};
 use super::{Result, Translator};
-use crate::confirm::slice::Role;
+use crate::confirm::slice::SliceRole;
 use crate::ir::{
     Call, Expr, Language, Procedure, ProcedureKind, Shape, Side, SymbolRef, Target, Type,
 };
@@ -13,7 +13,7 @@ use crate::ir::{
 const MOST_FUNCTIONS: usize = 400;
 const DEEPEST_CALL: usize = 48;
 
-pub struct Function {
+pub struct TranslatedFunction {
     name: String,
     /// The parameters that its body uses; the others are not passed.
     parameters: Vec<SymbolRef>,
@@ -45,7 +45,7 @@ impl Translator<'_> {
             let given = call.bind(&callee.parameters).find(|(parameter, _)| *parameter == wanted);
             let given = given.and_then(|(_, actual)| actual);
             arguments.push(match given.map(|it| self.argument(wanted, callee.language, it)) {
-                Some(Err(why)) if self.slice.role_of_variable(wanted) == Role::Essential => {
+                Some(Err(why)) if self.slice.role_of_variable(wanted) == SliceRole::Essential => {
                     return Err(why);
                 }
                 Some(Ok(code)) => code,
@@ -67,12 +67,12 @@ impl Translator<'_> {
         actual: &Expr,
     ) -> Result<String> {
         let shape = parameter.ty.as_array().map(|array| array.shape);
-        match Form::of(parameter, language) {
-            Form::Value if self.is_fortran() && parameter.ty.is_pointer() => {
+        match Representation::of(parameter, language) {
+            Representation::Value if self.is_fortran() && parameter.ty.is_pointer() => {
                 self.address(actual, NO_PROBE)
             }
-            Form::Value => self.converted(actual, &parameter.ty),
-            Form::View(_) if matches!(shape, Some(Shape::Assumed | Shape::Deferred)) => {
+            Representation::Value => self.converted(actual, &parameter.ty),
+            Representation::View(_) if matches!(shape, Some(Shape::Assumed | Shape::Deferred)) => {
                 self.view(actual)
             }
             _ if !self.is_fortran() && shape.is_some() => self.converted(actual, &parameter.ty),
@@ -103,7 +103,7 @@ impl Translator<'_> {
         }
     }
 
-    fn function(&mut self, callee: &Arc<Procedure>) -> Result<Arc<Function>> {
+    fn function(&mut self, callee: &Arc<Procedure>) -> Result<Arc<TranslatedFunction>> {
         match self.functions.get(&callee.id) {
             Some(Some(function)) => return Ok(function.clone()),
             Some(None) => return Err(format!("recursion: `{}`", callee.name)),
@@ -116,12 +116,14 @@ impl Translator<'_> {
         }
         let name = format!(
             "{}{}",
-            super::scope::Names::default().fresh(&callee.name),
+            super::scope::Mangler::default().fresh(&callee.name),
             self.functions.len()
         );
         self.functions.insert(callee.id, None);
-        let caller =
-            std::mem::replace(&mut self.scope, Scope::new(callee.language, Some(callee.clone())));
+        let caller = std::mem::replace(
+            &mut self.scope,
+            OutputFunction::new(callee.language, Some(callee.clone())),
+        );
         let parts = self.body_of(callee).and_then(|body| Ok((self.result_type(callee)?, body)));
         let scope = std::mem::replace(&mut self.scope, caller);
         let (result, body) = parts.inspect_err(|_| drop(self.functions.remove(&callee.id)))?;
@@ -136,7 +138,7 @@ impl Translator<'_> {
         self.definitions.push(format!(
             "ACL_CALLED {result} {name}(Thread& t{declarations}) {{\n{frame}{prologue}{body}{last}}}\n\n"
         ));
-        let function = Arc::new(Function { name, parameters });
+        let function = Arc::new(TranslatedFunction { name, parameters });
         self.functions.insert(callee.id, Some(function.clone()));
         Ok(function)
     }
@@ -144,7 +146,9 @@ impl Translator<'_> {
     fn result_type(&mut self, callee: &Procedure) -> Result<String> {
         Ok(match &callee.result {
             Type::Void => "void".into(),
-            Type::Array(array) => Form::View(array.dims.len()).spell(&self.spell(&array.element)?),
+            Type::Array(array) => {
+                Representation::View(array.dims.len()).spell(&self.spell(&array.element)?)
+            }
             scalar => self.spell(scalar)?,
         })
     }

@@ -1,7 +1,7 @@
 //! Scalar expressions. Every result is a primary expression, or is in parentheses.
 
 use super::place::{NO_PROBE, key};
-use super::scope::Form;
+use super::scope::Representation;
 use super::{Result, Translator};
 use crate::finding::Repair;
 use crate::ir::{BinaryOp, Expr, ExprKind, Language, Storage, ThreadVar, Type, UnaryOp};
@@ -232,8 +232,9 @@ impl Translator<'_> {
             }
             (Type::Record(record), _) if !ty.is_array() => {
                 let made = self.temporary("made", ty);
-                let fill = self.nested(super::scope::Mode::Thread, |this| {
-                    let mut code = this.scope.bind(&made, Form::Value, &format!("{name}{{}}"));
+                let fill = self.nested(super::scope::Executor::Thread, |this| {
+                    let mut code =
+                        this.scope.bind(&made, Representation::Value, &format!("{name}{{}}"));
                     let whole = Expr::var(&made, made.span);
                     for (field, part) in record.fields.iter().zip(parts) {
                         let member = ExprKind::Member(Box::new(whole.clone()), field.clone());

@@ -2,7 +2,7 @@
 
 use super::array::is_reduction;
 use super::place::NO_PROBE;
-use super::scope::Form;
+use super::scope::Representation;
 use super::{Code, Result, Translator};
 use crate::ir::{Call, Expr, ExprKind, Target, Type};
 use crate::models::Effect;
@@ -189,8 +189,9 @@ impl Translator<'_> {
     }
 
     fn is_there(&mut self, place: &Expr) -> Result<String> {
-        if place.as_var().is_some_and(|symbol| Form::of(symbol, self.scope.language) == Form::Value)
-        {
+        if place.as_var().is_some_and(|symbol| {
+            Representation::of(symbol, self.scope.language) == Representation::Value
+        }) {
             return Err("an optional argument that is passed by value".into());
         }
         Ok(format!("(bool){}", self.address(place, NO_PROBE)?))

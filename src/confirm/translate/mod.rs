@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use scope::{Form, Input, is_constant};
+pub use scope::{OuterVariable, Representation, is_constant};
 pub use types::{Records, constant_count, is_inline_array, is_plain};
 
 use super::slice::Slice;
@@ -28,8 +28,8 @@ use crate::finding::Repair;
 use crate::ir::{Language, Name, Procedure, ProcedureId, Region, Stmt, SymbolId, SymbolRef};
 use crate::resolve::Program;
 use crate::source::Span;
-use call::Function;
-use scope::{Names, Scope};
+use call::TranslatedFunction;
+use scope::{Mangler, OutputFunction};
 
 /// What stopped a translation or an experiment, in words for the user.
 pub type Unsupported = String;
@@ -90,7 +90,7 @@ pub struct Widths {
 
 /// What the translated code was seen to use.
 #[derive(Clone, Copy, Default)]
-pub struct Uses {
+pub struct Features {
     pub barriers: bool,
     pub warps: bool,
     /// Atomics, fences or volatile data, with which threads may order their accesses.
@@ -111,10 +111,10 @@ pub struct Translator<'a> {
     pub probes: Vec<Probe>,
     /// The variables that pointers are tagged with, by position.
     pub variables: Vec<SymbolRef>,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<OuterVariable>,
     /// Variables in shared memory, with their languages.
     pub shared: Vec<(SymbolRef, Language)>,
-    pub uses: Uses,
+    pub uses: Features,
     /// How many launches the code takes.
     pub phases: usize,
     /// What a size that cannot be translated is taken to be. `None` if it stops the translation.
@@ -125,14 +125,14 @@ pub struct Translator<'a> {
     pub placeholders: Vec<String>,
     /// The names of the locks, by their place in a team's table.
     locks: Vec<Name>,
-    input_names: Names,
+    input_names: Mangler,
     probe_numbers: FxHashMap<(Span, String), usize>,
     variant: Variant,
     repairs_applied: usize,
     /// `None` while the procedure is being translated.
-    functions: FxHashMap<ProcedureId, Option<Arc<Function>>>,
+    functions: FxHashMap<ProcedureId, Option<Arc<TranslatedFunction>>>,
     definitions: Vec<String>,
-    scope: Scope,
+    scope: OutputFunction,
 }
 
 impl<'a> Translator<'a> {
@@ -149,19 +149,19 @@ impl<'a> Translator<'a> {
             variables: Vec::new(),
             inputs: Vec::new(),
             shared: Vec::new(),
-            uses: Uses::default(),
+            uses: Features::default(),
             phases: 1,
             placeholder_size: None,
             chosen: FxHashMap::default(),
             placeholders: Vec::new(),
             locks: Vec::new(),
-            input_names: Names::default(),
+            input_names: Mangler::default(),
             probe_numbers: FxHashMap::default(),
             variant: Variant::default(),
             repairs_applied: 0,
             functions: FxHashMap::default(),
             definitions: Vec::new(),
-            scope: Scope::new(code.language(), None),
+            scope: OutputFunction::new(code.language(), None),
         }
     }
 
@@ -172,7 +172,7 @@ impl<'a> Translator<'a> {
         self.repairs_applied = 0;
         self.functions.clear();
         self.definitions.clear();
-        self.scope = Scope::new(self.code.language(), None);
+        self.scope = OutputFunction::new(self.code.language(), None);
         let body = match self.code {
             Code::Kernel(kernel) => self.kernel(kernel)?,
             Code::Region(_, region) => self.region(region)?,
@@ -189,7 +189,7 @@ impl<'a> Translator<'a> {
     }
 
     fn kernel(&mut self, kernel: &Arc<Procedure>) -> Result<String> {
-        self.scope = Scope::new(kernel.language, Some(kernel.clone()));
+        self.scope = OutputFunction::new(kernel.language, Some(kernel.clone()));
         self.body_of(kernel)
     }
 

@@ -1,6 +1,6 @@
 //! Places: the checked pointer to a variable, element or member, and views of Fortran arrays.
 
-use super::scope::{Form, is_constant};
+use super::scope::{Representation, is_constant};
 use super::types::is_inline_array;
 use super::{Result, Translator};
 use crate::ir::{Expr, ExprKind, Storage, Subscript, SymbolRef, Type};
@@ -34,10 +34,10 @@ impl Translator<'_> {
         Ok(match &place.kind {
             ExprKind::Var(symbol) => {
                 let binding = self.binding(symbol)?;
-                (binding.form == Form::Value).then_some(binding.name)
+                (binding.form == Representation::Value).then_some(binding.name)
             }
             ExprKind::Member(base, field)
-                if Form::of(field, self.scope.language) == Form::Value =>
+                if Representation::of(field, self.scope.language) == Representation::Value =>
             {
                 let owner = if self.has_address(base) {
                     self.lvalue(base)?
@@ -123,7 +123,7 @@ impl Translator<'_> {
         match &place.kind {
             ExprKind::Var(symbol) => {
                 let binding = self.binding(symbol)?;
-                Ok(if binding.form == Form::Value {
+                Ok(if binding.form == Representation::Value {
                     format!("own(&{})", binding.name)
                 } else {
                     binding.name
@@ -132,8 +132,8 @@ impl Translator<'_> {
             ExprKind::Deref(pointer) => self.value(pointer),
             ExprKind::Member(base, field) => {
                 let slot = self.slot(base, field, probe)?;
-                let inline =
-                    is_inline_array(field) || Form::of(field, self.scope.language) == Form::Value;
+                let inline = is_inline_array(field)
+                    || Representation::of(field, self.scope.language) == Representation::Value;
                 Ok(if inline { slot } else { format!("t.load({slot}, {})", self.probe_of(place)) })
             }
             ExprKind::Index(base, subscripts) => match self.fortran_element(place, probe)? {
@@ -186,7 +186,7 @@ impl Translator<'_> {
             _ if !Self::is_view(array) => self.materialise(array),
             ExprKind::Var(symbol) => Ok(self.binding(symbol)?.name),
             ExprKind::Member(base, field) if base.ty.is_array() => {
-                if Form::of(field, self.scope.language) != Form::Value {
+                if Representation::of(field, self.scope.language) != Representation::Value {
                     return Err("an array member of a section".into());
                 }
                 let (owner, name) = self.field(base, field)?;

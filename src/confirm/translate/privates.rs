@@ -1,10 +1,10 @@
 //! Private copies and reductions, by clause and by the rules for scalars that no clause names.
 
 use super::math::limit;
-use super::scope::{Form, Mode};
+use super::scope::{Executor, Representation};
 use super::stmt::{atomic_location, holds};
 use super::{Code, Result, Translator};
-use crate::confirm::slice::Role;
+use crate::confirm::slice::SliceRole;
 use crate::finding::Repair;
 use crate::ir::{
     BinaryOp, Exclusion, Execution, Expr, ExprKind, Intent, LoopControl, Offload, ParallelLoop,
@@ -267,14 +267,14 @@ impl Translator<'_> {
         Ok(code)
     }
 
-    fn role_of_item(&self, item: &Expr) -> Role {
-        item.root().map_or(Role::Essential, |it| self.slice.role_of_variable(it))
+    fn role_of_item(&self, item: &Expr) -> SliceRole {
+        item.root().map_or(SliceRole::Essential, |it| self.slice.role_of_variable(it))
     }
 
     fn private_copy(&mut self, item: &Expr, initialised: bool) -> Result<String> {
         match self.role_of_item(item) {
-            Role::Dropped => Ok(String::new()),
-            Role::Essential => self.new_copy(item, initialised),
+            SliceRole::Dropped => Ok(String::new()),
+            SliceRole::Essential => self.new_copy(item, initialised),
             _ => Ok(self.new_copy(item, initialised).unwrap_or_default()),
         }
     }
@@ -295,14 +295,14 @@ impl Translator<'_> {
         }
         if shape.is_none()
             && !is_section
-            && self.scope.mode == Mode::Thread
+            && self.scope.mode == Executor::Thread
             && !self.is_subject(symbol)
         {
             let value = format!(
                 "t.load({}, NO_SITE)",
                 self.address(&Expr::var(symbol, symbol.span), "NO_SITE")?
             );
-            return Ok(self.scope.bind(symbol, Form::Value, &value));
+            return Ok(self.scope.bind(symbol, Representation::Value, &value));
         }
         let (mut code, original, count) = self.replace_storage(item)?;
         if initialised {
@@ -314,14 +314,14 @@ impl Translator<'_> {
 
     fn by_leader(&self, code: &str) -> String {
         match self.scope.mode {
-            Mode::Thread => code.into(),
-            Mode::Team { .. } => format!("if (t.leads()) {code}vote(true);\n"),
+            Executor::Thread => code.into(),
+            Executor::Team { .. } => format!("if (t.leads()) {code}vote(true);\n"),
         }
     }
 
     fn first_of(&mut self, symbol: &SymbolRef) -> Result<String> {
         let binding = self.binding(symbol)?;
-        Ok(if matches!(binding.form, Form::View(_)) {
+        Ok(if matches!(binding.form, Representation::View(_)) {
             format!("{}.first", binding.name)
         } else {
             binding.name
@@ -339,7 +339,7 @@ impl Translator<'_> {
                 let view = self.view(&whole)?;
                 let storage = format!("t.scratch({view}.shape(), {tag})");
                 (
-                    Form::View(symbol.ty.rank()),
+                    Representation::View(symbol.ty.rank()),
                     format!("{view}.first"),
                     format!("{view}.size()"),
                     storage,
@@ -359,12 +359,17 @@ impl Translator<'_> {
                     self.count(row)?
                 );
                 let storage = format!("t.scratch<{}>({count}, {tag})", self.spell(row)?);
-                (Form::of(symbol, self.scope.language), self.value(&whole)?, count, storage)
+                (
+                    Representation::of(symbol, self.scope.language),
+                    self.value(&whole)?,
+                    count,
+                    storage,
+                )
             }
             _ => {
                 let count = self.count(&symbol.ty)?;
                 let storage = format!("t.scratch<{element}>({count}, {tag})");
-                (Form::Pointer, self.address(&whole, "NO_SITE")?, count, storage)
+                (Representation::Pointer, self.address(&whole, "NO_SITE")?, count, storage)
             }
         };
         Ok((self.bind_scratch(symbol, form, &storage), original, count))
@@ -378,7 +383,7 @@ impl Translator<'_> {
     ) -> Result<(String, String)> {
         let (mut open, mut close) = (String::new(), String::new());
         for (op, item) in reduced {
-            if self.role_of_item(item) == Role::Dropped {
+            if self.role_of_item(item) == SliceRole::Dropped {
                 continue;
             }
             let symbol = item.variable().as_var().ok_or("a reduction on a member")?;

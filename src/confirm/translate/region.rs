@@ -1,6 +1,6 @@
 //! Compute regions: which loops are parallel, and how gangs and lanes share them out.
 
-use super::scope::{Form, Mode};
+use super::scope::{Executor, Representation};
 use super::stmt::holds;
 use super::{Code, Result, Translator, Widths};
 use crate::ir::{
@@ -14,21 +14,21 @@ const SAMPLE_OVER_THREADS: f64 = 1024.0;
 const SAMPLE_OVER_GANGS: f64 = 16.0;
 
 /// One loop of a collapsed nest.
-struct Level<'a> {
+struct CollapsedLoop<'a> {
     stmt: &'a Stmt,
     nest: &'a Loop,
     index: &'a SymbolRef,
     bounds: [&'a Expr; 3],
 }
 
-fn level(stmt: &Stmt) -> Option<Level<'_>> {
+fn level(stmt: &Stmt) -> Option<CollapsedLoop<'_>> {
     let StmtKind::Loop(nest) = &stmt.kind else { return None };
     let LoopControl::Counted { index, first, last, step, .. } = &nest.control else { return None };
-    Some(Level { stmt, nest, index, bounds: [first, last, step] })
+    Some(CollapsedLoop { stmt, nest, index, bounds: [first, last, step] })
 }
 
 /// The loops that one directive joins, as far as they are rectangular and perfectly nested.
-fn collapsed<'a>(stmt: &'a Stmt, nest: &Loop) -> Vec<Level<'a>> {
+fn collapsed<'a>(stmt: &'a Stmt, nest: &Loop) -> Vec<CollapsedLoop<'a>> {
     let wanted = nest.parallel.as_ref().and_then(|parallel| parallel.depth).unwrap_or(1);
     let mut levels: Vec<_> = level(stmt).into_iter().collect();
     while let Some([only]) = levels.last().map(|outer| outer.nest.body.as_slice())
@@ -134,7 +134,7 @@ impl Translator<'_> {
             let is_redundant = offload.execution == Execution::Redundant
                 && self.widths.gangs.map_or(self.is_literal(), |it| it > 1)
                 && !self.variant.is_serial;
-            let body = self.nested(Mode::Team { gangs }, |this| {
+            let body = self.nested(Executor::Team { gangs }, |this| {
                 let (open, close) = this.gang_copies(region)?;
                 Ok(format!("{open}{}{close}", this.statements(body)?))
             })?;
@@ -162,23 +162,23 @@ impl Translator<'_> {
         let has_inner = !has_threads && body.iter().any(|inner| self.has_parallel_loop(inner));
         let is_shared_out = directive.levels.worker || !directive.levels.any();
         let (spread, mode, sample) = match self.scope.mode {
-            Mode::Thread if self.scope.in_team && is_shared_out => {
-                ("OVER_TEAM", Mode::Thread, SAMPLE_OVER_THREADS)
+            Executor::Thread if self.scope.in_team && is_shared_out => {
+                ("OVER_TEAM", Executor::Thread, SAMPLE_OVER_THREADS)
             }
-            Mode::Thread => ("IN_TURN", Mode::Thread, SAMPLE_OVER_THREADS),
-            Mode::Team { .. } if directive.is_league => {
-                ("OVER_GANGS", Mode::Team { gangs: false }, SAMPLE_OVER_GANGS)
+            Executor::Thread => ("IN_TURN", Executor::Thread, SAMPLE_OVER_THREADS),
+            Executor::Team { .. } if directive.is_league => {
+                ("OVER_GANGS", Executor::Team { gangs: false }, SAMPLE_OVER_GANGS)
             }
-            Mode::Team { gangs } if !gangs || !self.may_use_gangs(stmt) => {
-                ("OVER_LANES", Mode::Thread, SAMPLE_OVER_THREADS)
+            Executor::Team { gangs } if !gangs || !self.may_use_gangs(stmt) => {
+                ("OVER_LANES", Executor::Thread, SAMPLE_OVER_THREADS)
             }
-            Mode::Team { .. } if has_inner => {
-                ("OVER_GANGS", Mode::Team { gangs: false }, SAMPLE_OVER_GANGS)
+            Executor::Team { .. } if has_inner => {
+                ("OVER_GANGS", Executor::Team { gangs: false }, SAMPLE_OVER_GANGS)
             }
-            Mode::Team { .. } if !self.uses_lanes(directive.levels) => {
-                ("OVER_LEADERS", Mode::Thread, SAMPLE_OVER_THREADS)
+            Executor::Team { .. } if !self.uses_lanes(directive.levels) => {
+                ("OVER_LEADERS", Executor::Thread, SAMPLE_OVER_THREADS)
             }
-            Mode::Team { .. } => ("OVER_GRID", Mode::Thread, SAMPLE_OVER_THREADS),
+            Executor::Team { .. } => ("OVER_GRID", Executor::Thread, SAMPLE_OVER_THREADS),
         };
         let is_outermost = self.scope.parallel_depth == 0 && self.scope.procedure.is_none();
         let sample = match is_outermost {
@@ -204,14 +204,14 @@ impl Translator<'_> {
         self.scope.in_team = in_team;
         self.scope.parallel_depth -= 1;
         self.scope.subject_is_shared = was_shared;
-        let end = if self.scope.mode == Mode::Thread { "" } else { "vote(true);\n" };
+        let end = if self.scope.mode == Executor::Thread { "" } else { "vote(true);\n" };
         Ok(format!("{{\n{head}{}}}\n{end}", code?))
     }
 
     fn iterations(
         &mut self,
         name: &str,
-        levels: &[Level],
+        levels: &[CollapsedLoop],
         directive: &ParallelLoop,
     ) -> Result<String> {
         let body = levels.last().map_or(&[][..], |innermost| &innermost.nest.body);
@@ -227,7 +227,7 @@ impl Translator<'_> {
             let mut code = String::new();
             for (axis, level) in levels.iter().enumerate() {
                 let value = format!("({}){name}.index[{axis}]", this.spell(&level.index.ty)?);
-                code += &this.scope.bind(level.index, Form::Value, &value);
+                code += &this.scope.bind(level.index, Representation::Value, &value);
                 if directive.is_league {
                     code +=
                         &format!("t.team_number = {value}, t.team_count = {name}.ranges[0].all;\n");

@@ -1,7 +1,7 @@
 //! What is left of a statement whose value is not needed, or cannot be translated.
 
 use super::{Code, Result, Translator};
-use crate::confirm::slice::Role;
+use crate::confirm::slice::SliceRole;
 use crate::ir::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, Type};
 
 impl Translator<'_> {
@@ -11,8 +11,8 @@ impl Translator<'_> {
             (_, StmtKind::If { then, otherwise, .. }, Some(taken)) => {
                 Ok(format!("{{\n{}}}\n", self.block(if taken { then } else { otherwise })?))
             }
-            (Role::Essential, ..) => self.bare_statement(stmt),
-            (Role::Values, ..) => self.bare_statement(stmt).or_else(|why| {
+            (SliceRole::Essential, ..) => self.bare_statement(stmt),
+            (SliceRole::Values, ..) => self.bare_statement(stmt).or_else(|why| {
                 if !self.omissions.contains(&why) {
                     self.omissions.push(why);
                 }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::constant_count;
 use super::{Code, Result, Translator};
-use crate::confirm::slice::Role;
+use crate::confirm::slice::SliceRole;
 use crate::ir::{
     Expr, Language, Procedure, Shape, Side, Space, Storage, SymbolId, SymbolRef, Type,
 };
@@ -17,9 +17,9 @@ const LARGEST_STACK_ARRAY: i64 = 1024;
 
 /// Makes C++ names from the user's. They end in `_`, which no keyword or runtime name does.
 #[derive(Clone, Default)]
-pub struct Names(FxHashSet<String>);
+pub struct Mangler(FxHashSet<String>);
 
-impl Names {
+impl Mangler {
     pub fn fresh(&mut self, wanted: &str) -> String {
         let keep = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
         let stem: String = wanted.chars().take(48).map(keep).collect();
@@ -35,7 +35,7 @@ impl Names {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum Representation {
     /// A C++ variable holds the value itself.
     Value,
     /// A `Ptr` leads to a scalar, or to the first scalar of a C array.
@@ -44,31 +44,33 @@ pub enum Form {
     View(usize),
 }
 
-impl Form {
+impl Representation {
     /// The least indirection that a symbol needs.
-    pub fn of(symbol: &SymbolRef, language: Language) -> Form {
+    pub fn of(symbol: &SymbolRef, language: Language) -> Representation {
         let has = symbol.attributes;
         match &symbol.ty {
-            Type::Array(array) if language == Language::Fortran => Form::View(array.dims.len()),
-            Type::Array(_) => Form::Pointer,
-            _ if has.by_reference || has.pointer || has.allocatable => Form::Pointer,
-            _ => Form::Value,
+            Type::Array(array) if language == Language::Fortran => {
+                Representation::View(array.dims.len())
+            }
+            Type::Array(_) => Representation::Pointer,
+            _ if has.by_reference || has.pointer || has.allocatable => Representation::Pointer,
+            _ => Representation::Value,
         }
     }
 
     /// The form of a symbol that lives in memory which threads share.
-    pub fn in_memory(symbol: &SymbolRef, language: Language) -> Form {
-        match Form::of(symbol, language) {
-            Form::Value => Form::Pointer,
+    pub fn in_memory(symbol: &SymbolRef, language: Language) -> Representation {
+        match Representation::of(symbol, language) {
+            Representation::Value => Representation::Pointer,
             form => form,
         }
     }
 
     pub fn spell(self, element: &str) -> String {
         match self {
-            Form::Value => element.into(),
-            Form::Pointer => format!("Ptr<{element}>"),
-            Form::View(rank) => format!("View<{element}, {rank}>"),
+            Representation::Value => element.into(),
+            Representation::Pointer => format!("Ptr<{element}>"),
+            Representation::View(rank) => format!("View<{element}, {rank}>"),
         }
     }
 }
@@ -76,19 +78,19 @@ impl Form {
 #[derive(Clone)]
 pub struct Binding {
     pub name: String,
-    pub form: Form,
+    pub form: Representation,
 }
 
 /// A variable from outside the device code; a field of the generated `Inputs`.
 #[derive(Clone)]
-pub struct Input {
+pub struct OuterVariable {
     pub symbol: SymbolRef,
     pub language: Language,
     pub field: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum Executor {
     /// One thread runs the statement for itself.
     Thread,
     /// All lanes of a gang reach it together; `gangs` says whether a loop may spread over gangs.
@@ -96,16 +98,16 @@ pub enum Mode {
 }
 
 /// The state of the C++ function being written.
-pub struct Scope {
+pub struct OutputFunction {
     pub language: Language,
     /// `None` in a compute region.
     pub procedure: Option<Arc<Procedure>>,
-    pub names: Names,
+    pub names: Mangler,
     /// Declarations made when a variable is first met; they open the function.
     pub prologue: Vec<String>,
     /// The parameters that the body uses, with their C++ declarations.
     pub parameters: Vec<(SymbolRef, String)>,
-    pub mode: Mode,
+    pub mode: Executor,
     /// Grows with each use of scratch memory, so that a loop can tell whether to release some.
     pub allocations: usize,
     pub quoted: Option<(FileId, usize)>,
@@ -125,15 +127,15 @@ pub struct Scope {
     declaring: Vec<SymbolId>,
 }
 
-impl Scope {
+impl OutputFunction {
     pub fn new(language: Language, procedure: Option<Arc<Procedure>>) -> Self {
         Self {
             language,
             procedure,
-            names: Names::default(),
+            names: Mangler::default(),
             prologue: Vec::new(),
             parameters: Vec::new(),
-            mode: Mode::Thread,
+            mode: Executor::Thread,
             allocations: 0,
             quoted: None,
             stand_ins: FxHashMap::default(),
@@ -154,7 +156,7 @@ impl Scope {
     }
 
     /// Declares a C++ variable that stands for `symbol` until the end of the block.
-    pub fn bind(&mut self, symbol: &SymbolRef, form: Form, value: &str) -> String {
+    pub fn bind(&mut self, symbol: &SymbolRef, form: Representation, value: &str) -> String {
         let name = self.names.fresh(&symbol.name);
         let declaration = format!("auto {name} = {value};\n");
         self.adopt(symbol, Binding { name, form });
@@ -175,7 +177,7 @@ impl Translator<'_> {
     /// Runs `write` in a block of its own, in which new bindings end.
     pub(super) fn nested<T>(
         &mut self,
-        mode: Mode,
+        mode: Executor,
         write: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let outer = std::mem::replace(&mut self.scope.mode, mode);
@@ -193,7 +195,7 @@ impl Translator<'_> {
             }
             self.scope.declaring.push(symbol.id);
             let blocks = std::mem::take(&mut self.scope.blocks);
-            let mode = std::mem::replace(&mut self.scope.mode, Mode::Thread);
+            let mode = std::mem::replace(&mut self.scope.mode, Executor::Thread);
             let (allocations, mask) = (self.scope.allocations, self.scope.mask.take());
             let declaration = self.first_use(symbol);
             (self.scope.blocks, self.scope.mode) = (blocks, mode);
@@ -232,7 +234,11 @@ impl Translator<'_> {
         let known = self.inputs.iter().find(|input| input.symbol == *symbol);
         let field = known.map(|input| input.field.clone()).unwrap_or_else(|| {
             let (field, language) = (self.input_names.fresh(&symbol.name), self.scope.language);
-            self.inputs.push(Input { symbol: symbol.clone(), language, field: field.clone() });
+            self.inputs.push(OuterVariable {
+                symbol: symbol.clone(),
+                language,
+                field: field.clone(),
+            });
             field
         });
         self.uses.signals |= symbol.attributes.volatile;
@@ -240,7 +246,8 @@ impl Translator<'_> {
     }
 
     fn outside(&mut self, symbol: &SymbolRef) -> Result<String> {
-        let (input, form) = (self.input(symbol), Form::in_memory(symbol, self.scope.language));
+        let (input, form) =
+            (self.input(symbol), Representation::in_memory(symbol, self.scope.language));
         let is_simple = symbol.ty.is_pointer() || symbol.ty.is_number() && !self.is_subject(symbol);
         let unchanged = match self.code {
             Code::Region(_, region) if self.scope.procedure.is_none() && is_simple => {
@@ -253,26 +260,27 @@ impl Translator<'_> {
             && !symbol.attributes.allocatable
             && !symbol.attributes.optional
         {
-            return Ok(self.scope.bind(symbol, Form::Value, &format!("*{input}.at")));
+            return Ok(self.scope.bind(symbol, Representation::Value, &format!("*{input}.at")));
         }
         Ok(self.scope.bind(symbol, form, &input))
     }
 
     fn parameter(&mut self, symbol: &SymbolRef) -> Result<String> {
-        let form = Form::of(symbol, self.scope.language);
+        let form = Representation::of(symbol, self.scope.language);
         let shape = symbol.ty.as_array().map(|array| array.shape);
         let by_address = matches!(shape, Some(Shape::Explicit | Shape::AssumedSize));
         let is_kernel = self.scope.procedure.as_ref().is_some_and(|p| p.side == Side::Kernel);
         let given = if is_kernel {
             let input = self.input(symbol);
             match form {
-                Form::Value => format!("*{input}.at"),
-                Form::View(_) if by_address => format!("{input}.first"),
+                Representation::Value => format!("*{input}.at"),
+                Representation::View(_) if by_address => format!("{input}.first"),
                 _ => input,
             }
         } else {
-            let passed = if by_address { Form::Pointer } else { form };
-            let is_final = !matches!(form, Form::View(_)) || shape == Some(Shape::Deferred);
+            let passed = if by_address { Representation::Pointer } else { form };
+            let is_final =
+                !matches!(form, Representation::View(_)) || shape == Some(Shape::Deferred);
             let name = self.scope.names.fresh(&format!(
                 "{}{}",
                 symbol.name,
@@ -287,8 +295,8 @@ impl Translator<'_> {
             name
         };
         let value = match (form, symbol.ty.as_array()) {
-            (Form::View(_), _) if by_address => self.shaped(&given, &symbol.ty)?,
-            (Form::View(_), Some(array)) if array.shape == Shape::Assumed => {
+            (Representation::View(_), _) if by_address => self.shaped(&given, &symbol.ty)?,
+            (Representation::View(_), Some(array)) if array.shape == Shape::Assumed => {
                 let lowers = array.dims.iter().map(|dim| self.value_or(dim.lower.as_ref(), "1"));
                 format!("{given}.counted_from({})", lowers.collect::<Result<Vec<_>>>()?.join(", "))
             }
@@ -314,7 +322,7 @@ impl Translator<'_> {
     pub(super) fn declare(&mut self, symbol: &SymbolRef) -> Result<String> {
         let element =
             self.spell(&symbol.ty).map_err(|what| format!("{what}: `{}`", symbol.name))?;
-        let (form, has) = (Form::of(symbol, self.scope.language), symbol.attributes);
+        let (form, has) = (Representation::of(symbol, self.scope.language), symbol.attributes);
         if symbol.space == Space::Shared {
             return self.declare_shared(symbol, &element);
         }
@@ -326,13 +334,13 @@ impl Translator<'_> {
     }
 
     pub(super) fn new_storage(&mut self, symbol: &SymbolRef, element: &str) -> Result<String> {
-        let form = Form::in_memory(symbol, self.scope.language);
+        let form = Representation::in_memory(symbol, self.scope.language);
         let is_watched = self.is_subject(symbol) && !symbol.ty.is_pointer();
-        let is_own = self.scope.mode == Mode::Thread && !is_watched;
+        let is_own = self.scope.mode == Executor::Thread && !is_watched;
         if is_own && !symbol.ty.is_array() {
             return Ok(self.scope.bind(
                 symbol,
-                Form::Value,
+                Representation::Value,
                 &format!("({element}){zero}", zero = zero(&symbol.ty, element)),
             ));
         }
@@ -344,13 +352,16 @@ impl Translator<'_> {
         if let Some(count) = small.filter(|_| is_own && !is_result) {
             let storage = self.scope.names.fresh(&format!("{}_storage", symbol.name));
             let first = format!("own({storage}, {count}, {tag})");
-            let value =
-                if form == Form::Pointer { first } else { self.shaped(&first, &symbol.ty)? };
+            let value = if form == Representation::Pointer {
+                first
+            } else {
+                self.shaped(&first, &symbol.ty)?
+            };
             let binding = self.scope.bind(symbol, form, &value);
             return Ok(format!("{element} {storage}[{}] = {{}};\n{binding}", count.max(1)));
         }
         let value = match form {
-            Form::View(_) => format!(
+            Representation::View(_) => format!(
                 "t.scratch({}, {tag})",
                 self.shaped(&format!("Ptr<{element}>{{}}"), &symbol.ty)?
             ),
@@ -360,7 +371,12 @@ impl Translator<'_> {
     }
 
     /// Binds scratch memory; a team takes it once for all its lanes.
-    pub(super) fn bind_scratch(&mut self, symbol: &SymbolRef, form: Form, value: &str) -> String {
+    pub(super) fn bind_scratch(
+        &mut self,
+        symbol: &SymbolRef,
+        form: Representation,
+        value: &str,
+    ) -> String {
         self.scope.allocations += 1;
         let value = self.agreed(value.into());
         self.scope.bind(symbol, form, &value)
@@ -369,13 +385,14 @@ impl Translator<'_> {
     /// In a team, a value that only the leader computes and all lanes get.
     pub(super) fn agreed(&self, value: String) -> String {
         match self.scope.mode {
-            Mode::Thread => value,
-            Mode::Team { .. } => format!("from_leader(t, [&] {{ return {value}; }})"),
+            Executor::Thread => value,
+            Executor::Team { .. } => format!("from_leader(t, [&] {{ return {value}; }})"),
         }
     }
 
     fn declare_shared(&mut self, symbol: &SymbolRef, element: &str) -> Result<String> {
-        let (form, tag) = (Form::in_memory(symbol, self.scope.language), self.tag(symbol));
+        let (form, tag) =
+            (Representation::in_memory(symbol, self.scope.language), self.tag(symbol));
         let at = self.shared.iter().position(|(known, _)| known == symbol).unwrap_or_else(|| {
             self.shared.push((symbol.clone(), self.scope.language));
             self.shared.len() - 1
@@ -388,7 +405,8 @@ impl Translator<'_> {
             (start, bytes) = (format!("{start} + {taken}"), format!("{bytes} - {taken}"));
         }
         let first = format!("t.block_shared<{element}>({start}, {bytes}, {tag})");
-        let value = if form == Form::Pointer { first } else { self.shaped(&first, &symbol.ty)? };
+        let value =
+            if form == Representation::Pointer { first } else { self.shaped(&first, &symbol.ty)? };
         Ok(self.scope.bind(symbol, form, &value))
     }
 
@@ -408,7 +426,7 @@ impl Translator<'_> {
             Some(_) if self.is_subject(symbol) || self.is_subject(local) => {
                 !self.is_subject(symbol)
             }
-            Some(_) if self.slice.role_of_variable(local) == Role::Dropped => false,
+            Some(_) if self.slice.role_of_variable(local) == SliceRole::Dropped => false,
             _ => is_assumed || local.span < symbol.span,
         };
         procedure.locals.iter().filter(is_automatic).filter(earlier).cloned().collect()

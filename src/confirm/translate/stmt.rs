@@ -1,10 +1,10 @@
 //! Statements and sequential loops, with the repairs that a control makes to them.
 
 use super::place::NO_PROBE;
-use super::scope::{Form, Mode};
+use super::scope::{Executor, Representation};
 use super::team::is_team;
 use super::{Result, Translator};
-use crate::confirm::slice::Role;
+use crate::confirm::slice::SliceRole;
 use crate::finding::Repair;
 use crate::ir::{
     Allocate, BinaryOp, Command, Exclusion, Expr, ExprKind, Loop, LoopControl, Side, Space, Stmt,
@@ -32,7 +32,7 @@ impl Translator<'_> {
     /// A loop's body, which gives back its scratch memory after each trip.
     pub(super) fn trip(
         &mut self,
-        mode: Mode,
+        mode: Executor,
         write: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result<String> {
         let before = self.scope.allocations;
@@ -57,7 +57,7 @@ impl Translator<'_> {
         let (before, after) =
             body.split_at(body[..=owner].iter().position(returns).unwrap_or(owner + 1));
         let barrier = self.barrier_at(body[owner].span, "the moved barrier")?;
-        self.nested(Mode::Thread, |this| {
+        self.nested(Executor::Thread, |this| {
             Ok(format!(
                 "{{\n{}{barrier});\n{}}}\n",
                 this.statements(before)?,
@@ -85,7 +85,7 @@ impl Translator<'_> {
         // C++ allows no jump past a declaration, and a guard must not end a variable's life.
         let has_jumps = body.iter().any(|stmt| matches!(stmt.kind, StmtKind::Mark(_)));
         let hoists = has_jumps || body.iter().any(|stmt| self.guard_of(stmt).is_some());
-        let kept = body.iter().filter(|stmt| self.slice.role(stmt) != Role::Dropped);
+        let kept = body.iter().filter(|stmt| self.slice.role(stmt) != SliceRole::Dropped);
         let (first, rest): (Vec<_>, Vec<_>) = kept.partition(|stmt| hoists && is_declaration(stmt));
         let mut code =
             first.into_iter().map(|stmt| self.statement(stmt)).collect::<Result<String>>()?;
@@ -122,7 +122,7 @@ impl Translator<'_> {
     fn sequence(&mut self, stmts: &[&Stmt]) -> Result<String> {
         let solo: Vec<_> = stmts
             .iter()
-            .map(|stmt| (*stmt, self.scope.mode != Mode::Thread && !self.needs_team(stmt)))
+            .map(|stmt| (*stmt, self.scope.mode != Executor::Thread && !self.needs_team(stmt)))
             .collect();
         let mut code = String::new();
         for run in solo.chunk_by(|a, b| a.1 == b.1) {
@@ -132,7 +132,7 @@ impl Translator<'_> {
             code += &match run {
                 [(_, true), ..] => format!(
                     "if (t.leads()) {{\n{}}}\nvote(true);\n",
-                    self.nested(Mode::Thread, write)?
+                    self.nested(Executor::Thread, write)?
                 ),
                 _ => write(self)?,
             };
@@ -335,7 +335,7 @@ impl Translator<'_> {
             "{privates}Long {from} = {first}, {by} = {step}, {left} = trips({from}, {last}, {by});\n"
         );
         let (variable, mut tail) = (Expr::var(index, index.span), String::new());
-        let outlives = self.scope.mode == Mode::Thread && !stmt.span.contains(index.span);
+        let outlives = self.scope.mode == Executor::Thread && !stmt.span.contains(index.span);
         let counter = match if outlives { self.lvalue(&variable)? } else { None } {
             Some(counter) => {
                 head += &format!("{counter} = {from};\n");
@@ -344,7 +344,7 @@ impl Translator<'_> {
             None => {
                 let outer = if outlives { Some(self.address(&variable, NO_PROBE)?) } else { None };
                 let start = format!("({}){from}", self.spell(&index.ty)?);
-                head += &self.scope.bind(index, Form::Value, &start);
+                head += &self.scope.bind(index, Representation::Value, &start);
                 let counter = self.binding(index)?.name;
                 tail.extend(
                     outer.map(|outer| format!("t.store({outer}, {counter}, {NO_PROBE});\n")),

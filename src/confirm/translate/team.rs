@@ -1,6 +1,6 @@
 //! OpenMP's teams: threads that all run one block, meet at barriers and take locks.
 
-use super::scope::{Form, Mode};
+use super::scope::{Executor, Representation};
 use super::{Result, Translator};
 use crate::ir::{Call, Expr, ExprKind, Loop, LoopControl, Name, Stmt};
 use crate::models::Effect;
@@ -20,7 +20,7 @@ impl Translator<'_> {
         else {
             return Err("a team that is not counted".into());
         };
-        if self.scope.mode == Mode::Thread {
+        if self.scope.mode == Executor::Thread {
             return Err("a `parallel` construct inside another, or in a called procedure".into());
         }
         let wanted = if self.variant.is_serial { "0".into() } else { self.bound_of(last)? };
@@ -30,11 +30,11 @@ impl Translator<'_> {
         let was_shared = self.scope.subject_is_shared;
         self.scope.subject_is_shared |= self.shares_subject_from(directive.span);
         (self.scope.in_team, self.scope.parallel_depth) = (true, self.scope.parallel_depth + 1);
-        let body = self.trip(Mode::Thread, |this| {
+        let body = self.trip(Executor::Thread, |this| {
             let privates = this.loop_privates(directive);
             let sharing = this.sharing(&privates, &nest.body, &[index], &directive.shared);
             let (mut code, close) = this.reductions(&sharing.reduced, directive.span)?;
-            code += &this.scope.bind(index, Form::Value, "(int)t.lane()");
+            code += &this.scope.bind(index, Representation::Value, "(int)t.lane()");
             code += &this.explicit_privates(&privates)?;
             code += &this.implicit_privates(&sharing.private, &nest.body)?;
             Ok(code + &this.statements(&nest.body)? + &close)
@@ -64,7 +64,7 @@ impl Translator<'_> {
 
     /// `None` for a call that has nothing to do with teams. The locks of one array count as one.
     pub(super) fn team_call(&mut self, effect: Effect, call: &Call) -> Result<Option<String>> {
-        let is_for_threads = self.scope.mode == Mode::Thread;
+        let is_for_threads = self.scope.mode == Executor::Thread;
         Ok(Some(match effect {
             Effect::ThreadNumber => if is_for_threads { "thread_number(t)" } else { "0" }.into(),
             Effect::TeamSize if call.name.contains("max") => "(int)t.lanes()".into(),

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use super::scope::{Form, Names};
+use super::scope::{Mangler, Representation};
 use super::{Result, Translator};
 use crate::ir::{Language, Record, Shape, SymbolRef, Type};
 use crate::solve::{constant, size_of};
@@ -20,13 +20,13 @@ pub struct Struct {
     pub language: Language,
     pub fields: Vec<(SymbolRef, String)>,
     source: Arc<Record>,
-    names: Names,
+    names: Mangler,
 }
 
 #[derive(Default)]
 pub struct Records {
     structs: Vec<Struct>,
-    names: Names,
+    names: Mangler,
 }
 
 /// Whether values of this type are numbers all the way down.
@@ -133,7 +133,7 @@ impl Records {
             let count = constant_count(&field.ty).ok_or("a member array of unknown size")?;
             return Ok(format!("{element} {name}[{}]", count.max(1)));
         }
-        Ok(format!("{} {name}", Form::of(field, language).spell(&element)))
+        Ok(format!("{} {name}", Representation::of(field, language).spell(&element)))
     }
 
     /// The type of one scalar: arrays give their innermost element.
@@ -179,12 +179,12 @@ impl Records {
         let round_up = |size: i64, to: i64| size.saturating_add(to - 1) / to * to;
         let (mut end, mut widest) = (0_i64, 1);
         for (field, _) in &known.fields {
-            let (size, alignment) = match Form::of(field, known.language) {
-                form if form == Form::Value || is_inline_array(field) => {
+            let (size, alignment) = match Representation::of(field, known.language) {
+                form if form == Representation::Value || is_inline_array(field) => {
                     let (size, alignment) = self.layout(&field.ty, depth + 1);
                     (size.saturating_mul(constant_count(&field.ty).unwrap_or(1).max(1)), alignment)
                 }
-                Form::View(rank) => (POINTER_BYTES + AXIS_BYTES * rank as i64, 8),
+                Representation::View(rank) => (POINTER_BYTES + AXIS_BYTES * rank as i64, 8),
                 _ => (POINTER_BYTES, 8),
             };
             let start = if known.source.overlaid { 0 } else { round_up(end, alignment) };
@@ -211,7 +211,8 @@ impl Records {
         }
         let (language, mut body) = (self.structs[at].language, String::new());
         for (field, name) in self.structs[at].fields.clone() {
-            let inline = Form::of(&field, language) == Form::Value || is_inline_array(&field);
+            let inline = Representation::of(&field, language) == Representation::Value
+                || is_inline_array(&field);
             if let (Type::Record(inner), true) = (field.ty.scalar(), inline)
                 && let Some(inner) = self.position(inner)
             {

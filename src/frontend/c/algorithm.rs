@@ -1,6 +1,6 @@
 //! The simplest of the standard algorithms, as the loops that they are.
 
-use super::{Lowerer, build, container};
+use super::{CLowerer, build, container};
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, LoopControl, StmtKind, Subscript, Type};
 use crate::source::Span;
 
@@ -15,7 +15,7 @@ fn element(start: &Expr, at: Expr, span: Span) -> Expr {
     build::index(start.clone(), at, span)
 }
 
-impl Lowerer<'_> {
+impl CLowerer<'_> {
     /// Emits a loop that runs `body` for each index below `count`.
     pub(super) fn repeat(&mut self, count: Expr, span: Span, body: impl FnOnce(&mut Self, Expr)) {
         let at = self.collect(|this| this.temporary("index", Type::INT, span)).1;

@@ -1,9 +1,9 @@
 //! Calls and launches.
 
-use super::overload::Choice;
-use super::scope::{Entity, Owner, Path};
-use super::syntax::Node;
-use super::{FunctionId, Lowerer, build, group, library, value};
+use super::overload::Resolution;
+use super::scope::{CEntity, Owner, QualifiedName};
+use super::syntax::CNode;
+use super::{CLowerer, FunctionId, build, group, library, value};
 use crate::frontend::conversion;
 use crate::ir::{BinaryOp, Call, Expr, ExprKind, Name, Shape, Side, StmtKind, Target, Type};
 use crate::source::Span;
@@ -12,8 +12,8 @@ use crate::source::Span;
 const MAX_INLINED_NODES: usize = 96;
 const MAX_INLININGS: usize = 20_000;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn arguments(&mut self, list: Node<'a>) -> Vec<Expr> {
+impl<'a> CLowerer<'a> {
+    pub(super) fn arguments(&mut self, list: CNode<'a>) -> Vec<Expr> {
         let mut args = Vec::new();
         for node in list.children() {
             match self.pack_of(node) {
@@ -25,18 +25,18 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The values of `args...` or `std::forward<Args>(args)...`.
-    fn pack_of(&mut self, node: Node<'a>) -> Option<Vec<Expr>> {
+    fn pack_of(&mut self, node: CNode<'a>) -> Option<Vec<Expr>> {
         let mut pattern = node.field("pattern").filter(|_| node.is("parameter_pack_expansion"))?;
         if pattern.field_text("function").contains("forward") {
             pattern = pattern.field("arguments")?.first()?;
         }
-        let (Entity::Pack(pack), span) = (self.lookup(pattern.text())?, self.span(node)) else {
+        let (CEntity::Pack(pack), span) = (self.lookup(pattern.text())?, self.span(node)) else {
             return None;
         };
         Some(pack.into_iter().map(|value| Expr { span, ..value }).collect())
     }
 
-    pub(super) fn call(&mut self, node: Node<'a>) -> Option<Expr> {
+    pub(super) fn call(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, callee, list) =
             (self.span(node), *node.fields("function").last()?, node.field("arguments")?);
         match node.child("kernel_call_syntax") {
@@ -46,7 +46,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `callee(list)`, whatever `callee` turns out to be.
-    pub(super) fn apply(&mut self, callee: Node<'a>, list: Node<'a>, span: Span) -> Option<Expr> {
+    pub(super) fn apply(&mut self, callee: CNode<'a>, list: CNode<'a>, span: Span) -> Option<Expr> {
         let callee = callee.without_parentheses();
         match callee.kind() {
             "primitive_type" => {
@@ -76,7 +76,12 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn named_call(&mut self, path: &Path<'a>, list: Node<'a>, span: Span) -> Option<Expr> {
+    fn named_call(
+        &mut self,
+        path: &QualifiedName<'a>,
+        list: CNode<'a>,
+        span: Span,
+    ) -> Option<Expr> {
         if let "static_cast" | "reinterpret_cast" | "const_cast" | "dynamic_cast" =
             path.name.as_str()
         {
@@ -92,7 +97,7 @@ impl<'a> Lowerer<'a> {
             return Some(made);
         }
         let args = self.arguments(list);
-        if matches!(entity, Some(Entity::Variable(_) | Entity::Place(_) | Entity::Field(_))) {
+        if matches!(entity, Some(CEntity::Variable(_) | CEntity::Place(_) | CEntity::Field(_))) {
             let function = self.path_value(path, name_span);
             return Some(self.indirect_call(function, args, span));
         }
@@ -103,7 +108,7 @@ impl<'a> Lowerer<'a> {
         };
         let qualifier = path.foreign_owner().map(Name::from);
         Some(match self.choose(&candidates, path.arguments, &args) {
-            Choice::One(function) => {
+            Resolution::One(function) => {
                 let receiver =
                     self.functions[function.0].receiver.map(|_| self.this_object(name_span));
                 if self.functions[function.0].is_virtual && matches!(path.owner, Owner::Unqualified)
@@ -112,7 +117,7 @@ impl<'a> Lowerer<'a> {
                 }
                 self.invoke(function, receiver, args, name_span, span)
             }
-            Choice::NoneFits
+            Resolution::NoneFits
                 if candidates.iter().all(|id| self.functions[id.0].receiver.is_none()) =>
             {
                 self.library_call(path, args, span)
@@ -129,7 +134,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A function that no file of the unit declares.
-    fn library_call(&mut self, path: &Path<'a>, mut args: Vec<Expr>, span: Span) -> Expr {
+    fn library_call(&mut self, path: &QualifiedName<'a>, mut args: Vec<Expr>, span: Span) -> Expr {
         if let Some(value) =
             self.group_function(path, &args, span).or_else(|| self.limit(path, span))
         {
@@ -195,7 +200,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn limit(&mut self, path: &Path<'a>, span: Span) -> Option<Expr> {
+    fn limit(&mut self, path: &QualifiedName<'a>, span: Span) -> Option<Expr> {
         let (Owner::Foreign(owner), Some("numeric_limits")) = (path.owner, path.foreign_owner())
         else {
             return None;
@@ -241,7 +246,7 @@ impl<'a> Lowerer<'a> {
         &mut self,
         object: Expr,
         name: &str,
-        explicit: Option<Node<'a>>,
+        explicit: Option<CNode<'a>>,
         args: Vec<Expr>,
         name_span: Span,
         span: Span,
@@ -438,7 +443,11 @@ impl<'a> Lowerer<'a> {
             {
                 lowerer.define(
                     &symbol.name,
-                    Entity::Place(if is_constant { value::fold(arg.clone()) } else { arg.clone() }),
+                    CEntity::Place(if is_constant {
+                        value::fold(arg.clone())
+                    } else {
+                        arg.clone()
+                    }),
                 );
             }
             Some(lowerer.collect(|lowerer| returned.first().map(|value| lowerer.expr(value))))

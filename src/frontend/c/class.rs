@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::function::FunctionId;
-use super::scope::{Entity, Owner, ScopeId, tag};
-use super::syntax::Node;
+use super::scope::{CEntity, Owner, ScopeId, tag};
+use super::syntax::CNode;
 use super::template::{TemplateArgument, TemplateId};
-use super::{Lowerer, build, library};
+use super::{CLowerer, build, library};
 use crate::ir::{Expr, ExprKind, Name, Record, StmtKind, SymbolRef, Type};
 use crate::source::Span;
 
@@ -41,7 +41,7 @@ pub struct Class {
     is_defined: bool,
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     pub(super) fn class_of(&self, ty: &Type) -> Option<ClassId> {
         let Type::Record(record) = ty else { return None };
         self.class_of_record.get(&(Arc::as_ptr(record) as usize)).copied()
@@ -83,7 +83,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `alias` is the typedef name of a struct that has no other.
-    pub(super) fn class_specifier(&mut self, node: Node<'a>, alias: Option<&str>) -> Type {
+    pub(super) fn class_specifier(&mut self, node: CNode<'a>, alias: Option<&str>) -> Type {
         let path = node.field("name").map(|name| self.path(name));
         let has_body = node.field("body").is_some();
         let class = match path {
@@ -99,7 +99,7 @@ impl<'a> Lowerer<'a> {
                     owner => self.find(owner, &key),
                 };
                 let known = known.and_then(|entity| match entity {
-                    Entity::Type(named) => self.class_of(&named.ty),
+                    CEntity::Type(named) => self.class_of(&named.ty),
                     _ => None,
                 });
                 match known.filter(|class| !has_body || !self.classes[class.0].is_defined) {
@@ -123,7 +123,7 @@ impl<'a> Lowerer<'a> {
     fn declare_class(&mut self, name: &str) -> ClassId {
         // A tag first met in a field or a parameter belongs to the scope around them.
         let class = self.new_class(name, name);
-        let entity = Entity::Type(self.classes[class.0].stub.clone().into());
+        let entity = CEntity::Type(self.classes[class.0].stub.clone().into());
         let is_outer = |scope: &ScopeId| self.cpp || self.scopes[*scope].class.is_none();
         let scope = self.scopes.outwards(self.scope).find(is_outer).unwrap_or(ScopeId::FILE);
         if self.cpp {
@@ -133,15 +133,15 @@ impl<'a> Lowerer<'a> {
         class
     }
 
-    pub(super) fn define_class(&mut self, id: ClassId, node: Node<'a>) {
+    pub(super) fn define_class(&mut self, id: ClassId, node: CNode<'a>) {
         let Some(body) = node.field("body") else { return };
         let class = &mut self.classes[id.0];
         class.is_defined = true;
         let (scope, name, stub) = (class.scope, class.name.clone(), class.stub.clone());
         if self.cpp {
-            self.scopes[scope].names.insert(name, Entity::Type(stub.into()));
+            self.scopes[scope].names.insert(name, CEntity::Type(stub.into()));
         }
-        for base in node.child("base_class_clause").map(Node::children).unwrap_or_default() {
+        for base in node.child("base_class_clause").map(CNode::children).unwrap_or_default() {
             let ty =
                 if base.is("access_specifier") { Type::Unknown } else { self.specifier(base).ty };
             if let Some(base) = self.class_of(&ty).filter(|&base| base != id) {
@@ -200,7 +200,7 @@ impl<'a> Lowerer<'a> {
         let field = Arc::new(field);
         class.weight = class.weight.saturating_add(weight);
         class.fields.push(field.clone());
-        self.scopes[class.scope].names.insert(field.name.clone(), Entity::Field(field.clone()));
+        self.scopes[class.scope].names.insert(field.name.clone(), CEntity::Field(field.clone()));
         field
     }
 
@@ -216,8 +216,8 @@ impl<'a> Lowerer<'a> {
             return Expr { span, ..part.clone() };
         }
         let field = match class.and_then(|scope| self.scopes.member(scope, name)) {
-            Some(Entity::Variable(shared)) => return Expr::var(shared, span),
-            Some(Entity::Field(field)) => field.clone(),
+            Some(CEntity::Variable(shared)) => return Expr::var(shared, span),
+            Some(CEntity::Field(field)) => field.clone(),
             _ => position.map_or_else(
                 || Arc::new(build::field(&super::types::spell(&base.ty), name, Type::Unknown)),
                 |at| fields[at].clone(),
@@ -230,7 +230,7 @@ impl<'a> Lowerer<'a> {
     /// The class's constructors or destructor. They are not inherited.
     pub(super) fn special_members(&self, class: ClassId, which: &str) -> Vec<FunctionId> {
         match self.scopes[self.classes[class.0].scope].names.get(which) {
-            Some(Entity::Functions(functions)) => functions.clone(),
+            Some(CEntity::Functions(functions)) => functions.clone(),
             _ => Vec::new(),
         }
     }
@@ -240,17 +240,17 @@ impl<'a> Lowerer<'a> {
         &mut self,
         class: ClassId,
         object: &Expr,
-        list: Option<Node<'a>>,
+        list: Option<CNode<'a>>,
     ) {
         let mut given: Vec<_> = list
-            .map(Node::children)
+            .map(CNode::children)
             .unwrap_or_default()
             .into_iter()
             .filter_map(|entry| Some((entry.first()?, entry.children().pop()?)))
             .collect();
         let Class { ref bases, ref fields, ref defaults, scope, .. } = self.classes[class.0];
         let (bases, fields, defaults) = (bases.clone(), fields.clone(), defaults.clone());
-        let is_field = |name: &Node| fields.iter().any(|field| field.name == name.text());
+        let is_field = |name: &CNode| fields.iter().any(|field| field.name == name.text());
         let mut built = Vec::new();
         for (name, arguments) in
             given.extract_if(.., |(name, _)| !is_field(name)).collect::<Vec<_>>()
@@ -283,10 +283,10 @@ impl<'a> Lowerer<'a> {
                 }
                 (Some(&(_, arguments)), _) => self.initialise(target, Some(arguments)),
                 (None, Some((_, range))) => {
-                    let value = self.syntax.arguments(range.clone()).and_then(Node::first);
+                    let value = self.syntax.arguments(range.clone()).and_then(CNode::first);
                     let inner = self.scopes.open(scope);
                     self.in_scope(inner, |this| {
-                        this.define("this", Entity::Place(build::address(object.clone())));
+                        this.define("this", CEntity::Place(build::address(object.clone())));
                         this.initialise(target, value);
                     });
                 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::scope::Path;
-use super::syntax::Node;
+use super::scope::QualifiedName;
+use super::syntax::CNode;
 use super::template::TemplateArgument;
-use super::{Lowerer, build, group, types, value};
+use super::{CLowerer, build, group, types, value};
 use crate::ir::{
     Allocate, ArrayType, BinaryOp, Dim, Expr, ExprKind, Record, Shape, Space, StmtKind, Target,
     Type,
@@ -63,7 +63,7 @@ pub fn distance(first: Expr, end: Expr) -> Expr {
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// Where the elements live, if the type is a library's container and not a built-in array.
     pub(super) fn container_space(&self, ty: &Type) -> Option<Space> {
         self.containers.get(&address_of(ty)?).map(|&(_, space)| space)
@@ -75,7 +75,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The type that a library's template gives.
-    pub(super) fn library_template(&mut self, path: &Path<'a>) -> Option<Type> {
+    pub(super) fn library_template(&mut self, path: &QualifiedName<'a>) -> Option<Type> {
         const KNOWN: [&str; 15] = [
             "device_ptr",
             "vector",
@@ -142,8 +142,8 @@ impl<'a> Lowerer<'a> {
     /// `std::make_unique<T[]>(n)` and its kin.
     pub(super) fn make_pointer(
         &mut self,
-        path: &Path<'a>,
-        list: Node<'a>,
+        path: &QualifiedName<'a>,
+        list: CNode<'a>,
         span: Span,
     ) -> Option<Expr> {
         let descriptor = path
@@ -198,7 +198,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `std::vector<T> v{a, b, c}`.
-    pub(super) fn fill_vector(&mut self, target: Expr, list: Node<'a>) {
+    pub(super) fn fill_vector(&mut self, target: Expr, list: CNode<'a>) {
         let (span, element) = (self.span(list), target.ty.element().cloned().unwrap_or_default());
         let parts: Vec<_> =
             list.children().into_iter().map(|part| self.value_for(part, &element)).collect();

@@ -1,13 +1,13 @@
 //! Objects that are passed by value, whose copy's destructor releases what the original still points to.
 
-use super::Lowerer;
+use super::CLowerer;
 use super::class::{CONSTRUCTOR, ClassId};
 use crate::ir::{Expr, Storage};
 
 /// How many bases and members of a class are searched for a copy constructor.
 const MOST_PARTS: usize = 64;
 
-impl Lowerer<'_> {
+impl CLowerer<'_> {
     /// The copy that a by-value argument becomes, where that is made member by member and has a destructor.
     pub(super) fn shallow_copy(&mut self, argument: &Expr) -> Option<Expr> {
         let class = self.class_of(&argument.ty).filter(|_| argument.is_place())?;

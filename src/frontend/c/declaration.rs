@@ -2,28 +2,29 @@
 
 use std::sync::Arc;
 
-use super::scope::{Entity, tag};
-use super::syntax::Node;
+use super::scope::{CEntity, tag};
+use super::syntax::CNode;
 use super::types::Qualified;
-use super::{Lowerer, build};
+use super::{CLowerer, build};
 use crate::ir::{Expr, Storage, Symbol, SymbolId, Type};
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// The members of a file, a namespace or a class.
-    pub(super) fn items(&mut self, list: Node<'a>) {
+    pub(super) fn items(&mut self, list: CNode<'a>) {
         self.declare_items(list);
         self.directives_before_item(list.end().saturating_sub(1));
     }
 
-    pub(super) fn top_level(&mut self, pieces: Vec<Node<'a>>) {
+    pub(super) fn top_level(&mut self, pieces: Vec<CNode<'a>>) {
         pieces.into_iter().for_each(|piece| self.declare_items(piece));
         self.directives_before_item(usize::MAX);
     }
 
-    fn declare_items(&mut self, list: Node<'a>) {
+    fn declare_items(&mut self, list: CNode<'a>) {
         for item in list.children() {
-            let templated =
-                |node: &Node<'a>| node.children().pop().filter(|_| node.is("template_declaration"));
+            let templated = |node: &CNode<'a>| {
+                node.children().pop().filter(|_| node.is("template_declaration"))
+            };
             let head = std::iter::successors(Some(item), templated).last().unwrap_or(item);
             let routine = self.directives_before_item(head.start());
             self.nested(item, |this| {
@@ -40,8 +41,8 @@ impl<'a> Lowerer<'a> {
     /// Declares one item under its `template <..>` headers, and returns the function if it is one.
     pub(super) fn item(
         &mut self,
-        node: Node<'a>,
-        headers: &[Node<'a>],
+        node: CNode<'a>,
+        headers: &[CNode<'a>],
     ) -> Option<super::FunctionId> {
         match node.kind() {
             "function_definition" => {
@@ -58,7 +59,7 @@ impl<'a> Lowerer<'a> {
             "type_definition" => self.typedef(node),
             "alias_declaration" => {
                 let named = self.full_type(node.field("type")?);
-                self.define(node.field_text("name"), Entity::Type(named));
+                self.define(node.field_text("name"), CEntity::Type(named));
             }
             "struct_specifier" | "class_specifier" | "union_specifier" | "enum_specifier" => {
                 self.specifier(node);
@@ -85,7 +86,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A friend defined in a class belongs to the namespace around it, but sees the class.
-    fn friend(&mut self, node: Node<'a>, headers: &[Node<'a>]) -> Option<super::FunctionId> {
+    fn friend(&mut self, node: CNode<'a>, headers: &[CNode<'a>]) -> Option<super::FunctionId> {
         let definition = node.child("function_definition")?;
         let inner = self.scopes.open(self.scope);
         let function = self.in_scope(inner, |this| this.item(definition, headers))?;
@@ -94,7 +95,7 @@ impl<'a> Lowerer<'a> {
         Some(function)
     }
 
-    fn typedef(&mut self, node: Node<'a>) {
+    fn typedef(&mut self, node: CNode<'a>) {
         let declarators = node.fields("declarator");
         let unnamed = node.field("type").filter(|specifier| {
             specifier.field("body").is_some()
@@ -110,22 +111,22 @@ impl<'a> Lowerer<'a> {
         for declarator in declarators {
             let named = self.declared_type(base.clone(), Some(declarator), None);
             if let Some(name) = declarator.declared_name() {
-                self.define(name.text(), Entity::Type(named));
+                self.define(name.text(), CEntity::Type(named));
             }
         }
     }
 
-    fn namespace(&mut self, node: Node<'a>) {
+    fn namespace(&mut self, node: CNode<'a>) {
         let mut scope = self.scope;
         for name in node.field_text("name").split("::").map(str::trim).take(super::MAX_DEPTH) {
             let outer = scope;
-            if let Some(&Entity::Namespace(known)) = self.scopes[outer].names.get(name) {
+            if let Some(&CEntity::Namespace(known)) = self.scopes[outer].names.get(name) {
                 scope = known;
                 continue;
             }
             scope = self.scopes.open_named(outer, name);
             self.scopes[scope].private |= name.is_empty();
-            self.scopes[outer].names.insert(name.into(), Entity::Namespace(scope));
+            self.scopes[outer].names.insert(name.into(), CEntity::Namespace(scope));
             if name.is_empty() || node.has_word("inline") {
                 self.scopes[outer].imports.push(scope);
             }
@@ -136,24 +137,24 @@ impl<'a> Lowerer<'a> {
     }
 
     /// What a name such as `a::b`, given as text, means.
-    pub(super) fn qualified_entity(&self, name: &str) -> Option<Entity> {
+    pub(super) fn qualified_entity(&self, name: &str) -> Option<CEntity> {
         let mut parts = name.split("::").map(str::trim).filter(|part| !part.is_empty());
         let first = self.lookup(parts.next()?)?;
         parts.try_fold(first, |owner, part| {
             let scope = match owner {
-                Entity::Namespace(scope) => scope,
-                Entity::Type(named) => self.classes[self.class_of(&named.ty)?.0].scope,
+                CEntity::Namespace(scope) => scope,
+                CEntity::Type(named) => self.classes[self.class_of(&named.ty)?.0].scope,
                 _ => return None,
             };
             self.scopes.member(scope, part).cloned()
         })
     }
 
-    fn using(&mut self, node: Node<'a>) {
+    fn using(&mut self, node: CNode<'a>) {
         let Some(path) = node.children().pop().map(|name| self.path(name)) else { return };
         match self.entity(&path) {
-            Some(Entity::Namespace(scope)) => self.scopes[self.scope].imports.push(scope),
-            Some(Entity::Functions(functions)) => {
+            Some(CEntity::Namespace(scope)) => self.scopes[self.scope].imports.push(scope),
+            Some(CEntity::Functions(functions)) => {
                 for function in functions {
                     self.add_overload(self.scope, &path.name, function);
                 }
@@ -163,7 +164,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn enum_specifier(&mut self, node: Node<'a>) -> Qualified {
+    pub(super) fn enum_specifier(&mut self, node: CNode<'a>) -> Qualified {
         let base = node.field("base").map(|base| self.specifier(base).ty);
         let ty = base.filter(Type::is_integral).unwrap_or(Type::INT);
         let declared = Qualified { enumerated: true, ..ty.clone().into() };
@@ -172,9 +173,9 @@ impl<'a> Lowerer<'a> {
         if !name.is_empty() {
             self.define(
                 if self.cpp { name.into() } else { tag(name) }.as_str(),
-                Entity::Type(declared.clone()),
+                CEntity::Type(declared.clone()),
             );
-            self.define(&format!("enum {name}"), Entity::Namespace(own));
+            self.define(&format!("enum {name}"), CEntity::Namespace(own));
         }
         let is_scoped = node.has_word("class") || node.has_word("struct");
         let mut next = Some(0);
@@ -192,7 +193,7 @@ impl<'a> Lowerer<'a> {
                 span,
                 ..build::field("", name.text(), ty.clone())
             };
-            let entity = Entity::Variable(Arc::new(symbol));
+            let entity = CEntity::Variable(Arc::new(symbol));
             if !is_scoped {
                 self.define(name.text(), entity.clone());
             }

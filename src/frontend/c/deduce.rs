@@ -1,11 +1,11 @@
 //! Function templates: deducing their arguments, and making their instances.
 
-use super::function::{Function, FunctionId, Parameter};
-use super::scope::Entity;
-use super::syntax::Node;
+use super::function::{Function, FunctionId, FunctionParameter};
+use super::scope::CEntity;
+use super::syntax::CNode;
 use super::template::{MAX_INSTANCES, MAX_SPELLING, TemplateArgument, parameter_name, spell};
 use super::types::{self, Qualified};
-use super::{Lowerer, value};
+use super::{CLowerer, value};
 use crate::ir::{Expr, Side, Type};
 
 /// Past this many instances of a kernel, or of what launches one, the generic version stands for the others.
@@ -15,7 +15,7 @@ const MAX_LAUNCHERS: usize = 8;
 /// The template arguments that are being deduced, by name.
 pub type Bindings<'a> = Vec<(&'a str, TemplateArgument)>;
 
-pub fn unbound(parameters: Node) -> Bindings {
+pub fn unbound(parameters: CNode) -> Bindings {
     parameters
         .children()
         .into_iter()
@@ -32,9 +32,9 @@ fn bind(bindings: &mut Bindings, name: &str, argument: TemplateArgument) {
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// `template void f<float>(..);` and `template class C<float>;` are for other units to call.
-    pub(super) fn explicit_instantiation(&mut self, node: Node<'a>) {
+    pub(super) fn explicit_instantiation(&mut self, node: CNode<'a>) {
         // `extern template` promises that another unit makes the instance.
         let before = self.text.code.as_str().get(..node.start()).unwrap_or_default();
         if node.text().starts_with("extern") || before.trim_end().ends_with("extern") {
@@ -54,7 +54,7 @@ impl<'a> Lowerer<'a> {
                 .flat_map(|scope| self.scopes[scope].names.values());
             let mut functions: Vec<_> = members
                 .flat_map(|entity| {
-                    if let Entity::Functions(own) = entity { own.clone() } else { Vec::new() }
+                    if let CEntity::Functions(own) = entity { own.clone() } else { Vec::new() }
                 })
                 .filter(|id| {
                     self.functions[id.0].template.is_none() && self.functions[id.0].body().is_some()
@@ -65,7 +65,7 @@ impl<'a> Lowerer<'a> {
             return;
         };
         let Some(path) = declarator.declared_name().map(|name| self.path(name)) else { return };
-        let Some(Entity::Functions(known)) = self.entity(&path) else { return };
+        let Some(CEntity::Functions(known)) = self.entity(&path) else { return };
         let Some(wanted) = self.describe_function(node, declarator, &path, self.scope, None) else {
             return;
         };
@@ -81,7 +81,7 @@ impl<'a> Lowerer<'a> {
         &mut self,
         templates: &[FunctionId],
         wanted: FunctionId,
-        explicit: Option<Node<'a>>,
+        explicit: Option<CNode<'a>>,
     ) -> Option<FunctionId> {
         let types: Vec<_> =
             self.signature(wanted).parameters.iter().map(|own| own.symbol.ty.clone()).collect();
@@ -182,9 +182,9 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Learns template arguments from a parameter or type descriptor that is given a value of `ty`.
-    fn deduce(&mut self, pattern: Node<'a>, ty: &Type, bindings: &mut Bindings<'a>) -> Option<()> {
+    fn deduce(&mut self, pattern: CNode<'a>, ty: &Type, bindings: &mut Bindings<'a>) -> Option<()> {
         let layers: Vec<_> =
-            pattern.field("declarator").into_iter().flat_map(Node::declarators).collect();
+            pattern.field("declarator").into_iter().flat_map(CNode::declarators).collect();
         let keeps_arrays =
             layers.iter().any(|layer| layer.kind().ends_with("reference_declarator"));
         let mut ty = if keeps_arrays || self.container_space(ty).is_some() {
@@ -227,7 +227,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn deduce_arguments(
         &mut self,
-        patterns: Node<'a>,
+        patterns: CNode<'a>,
         actual: &[TemplateArgument],
         bindings: &mut Bindings<'a>,
     ) {
@@ -244,19 +244,19 @@ impl<'a> Lowerer<'a> {
     /// Adds one parameter for each type of a pack. False if the pack is not known.
     pub(super) fn expand_pack(
         &mut self,
-        node: Node<'a>,
-        parameters: &mut Vec<Parameter<'a>>,
+        node: CNode<'a>,
+        parameters: &mut Vec<FunctionParameter<'a>>,
     ) -> bool {
-        let Some(Entity::Pack(pack)) = self.lookup(node.field_text("type")) else { return false };
-        let name = node.field("declarator").and_then(Node::declared_name).map_or("", Node::text);
+        let Some(CEntity::Pack(pack)) = self.lookup(node.field_text("type")) else { return false };
+        let name = node.field("declarator").and_then(CNode::declared_name).map_or("", CNode::text);
         let mut values = Vec::new();
         for element in pack {
             let declared = self.declared_type(element.ty.into(), node.field("declarator"), None);
             let symbol = self.parameter(name, &declared, node);
             values.push(Expr::var(&symbol, symbol.span));
-            parameters.push(Parameter { symbol, default: None, enumerated: false });
+            parameters.push(FunctionParameter { symbol, default: None, enumerated: false });
         }
-        self.define(name, Entity::Pack(values));
+        self.define(name, CEntity::Pack(values));
         true
     }
 }

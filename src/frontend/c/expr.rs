@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::scope::{Entity, Path};
-use super::syntax::Node;
-use super::{FunctionId, Lowerer, build, library, literal, types};
+use super::scope::{CEntity, QualifiedName};
+use super::syntax::CNode;
+use super::{CLowerer, FunctionId, build, library, literal, types};
 use crate::ir::{Expr, ExprKind, StmtKind, Storage, Symbol, SymbolId, Target, Type};
 use crate::source::Span;
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// The value of an expression. Its side effects, except calls, are emitted as statements.
-    pub(super) fn expr(&mut self, node: Node<'a>) -> Expr {
+    pub(super) fn expr(&mut self, node: CNode<'a>) -> Expr {
         let node = node.without_parentheses();
         let Some(mut value) = self.nested(node, |this| this.value(node)) else {
             let span = self.span(node);
@@ -23,7 +23,7 @@ impl<'a> Lowerer<'a> {
         value
     }
 
-    fn value(&mut self, node: Node<'a>) -> Option<Expr> {
+    fn value(&mut self, node: CNode<'a>) -> Option<Expr> {
         let span = self.span(node);
         Some(match node.kind() {
             "identifier" | "qualified_identifier" | "template_function" => {
@@ -82,7 +82,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Evaluates an expression for its side effects.
-    pub(super) fn effect(&mut self, node: Node<'a>) {
+    pub(super) fn effect(&mut self, node: CNode<'a>) {
         let node = node.without_parentheses();
         let is_done = self.nested(node, |this| match node.kind() {
             "update_expression" => this.update(node, false).map(drop),
@@ -121,13 +121,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn path_value(&mut self, path: &Path<'a>, span: Span) -> Expr {
+    pub(super) fn path_value(&mut self, path: &QualifiedName<'a>, span: Span) -> Expr {
         match self.entity(path) {
-            Some(Entity::Template(template)) => {
+            Some(CEntity::Template(template)) => {
                 let value = self.template_value(template, path.arguments);
                 value.map_or(build::unknown(span), |value| Expr { span, ..value })
             }
-            Some(Entity::Functions(functions)) => {
+            Some(CEntity::Functions(functions)) => {
                 self.function_value(&functions, path.arguments, &path.name, span)
             }
             // A comparison that the grammar took for template arguments.
@@ -138,7 +138,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A member of a library's namespace or class, or of a template parameter.
-    fn foreign_value(&mut self, path: &Path<'a>, span: Span) -> Expr {
+    fn foreign_value(&mut self, path: &QualifiedName<'a>, span: Span) -> Expr {
         let same = match (path.owner, path.name.as_str()) {
             (super::scope::Owner::Foreign(owner), "value")
                 if path.foreign_owner() == Some("is_same") =>
@@ -148,7 +148,7 @@ impl<'a> Lowerer<'a> {
             (_, "is_same_v") => path.arguments,
             _ => None,
         };
-        if let [a, b] = &same.map(Node::children).unwrap_or_default()[..] {
+        if let [a, b] = &same.map(CNode::children).unwrap_or_default()[..] {
             let [a, b] = [a, b].map(|&side| types::spell(&self.specifier(side).ty));
             if !a.contains('?') && !b.contains('?') {
                 return build::boolean(a == b, span);
@@ -163,11 +163,11 @@ impl<'a> Lowerer<'a> {
         self.entity_value(entity, name, span)
     }
 
-    fn entity_value(&mut self, entity: Option<Entity>, name: &str, span: Span) -> Expr {
+    fn entity_value(&mut self, entity: Option<CEntity>, name: &str, span: Span) -> Expr {
         match entity {
-            Some(Entity::Variable(symbol)) => Expr::var(&symbol, span),
-            Some(Entity::Place(place)) => Expr { span, ..place },
-            Some(Entity::Field(field)) => build::member(self.this_object(span), &field, span),
+            Some(CEntity::Variable(symbol)) => Expr::var(&symbol, span),
+            Some(CEntity::Place(place)) => Expr { span, ..place },
+            Some(CEntity::Field(field)) => build::member(self.this_object(span), &field, span),
             Some(_) => build::unknown(span),
             None => library::constant(name, span).unwrap_or_else(|| {
                 let (id, storage) = (SymbolId::of(("c unresolved", name)), Storage::Unresolved);
@@ -185,15 +185,15 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The functions that a bare name or its address stands for.
-    pub(super) fn function_named(&mut self, node: Node<'a>) -> Option<Vec<FunctionId>> {
+    pub(super) fn function_named(&mut self, node: CNode<'a>) -> Option<Vec<FunctionId>> {
         let name = node.field("argument").filter(|_| node.is("pointer_expression")).unwrap_or(node);
         let path = matches!(name.kind(), "identifier" | "qualified_identifier")
             .then(|| self.path(name))?;
-        if let Entity::Functions(functions) = self.entity(&path)? { Some(functions) } else { None }
+        if let CEntity::Functions(functions) = self.entity(&path)? { Some(functions) } else { None }
     }
 
     /// What stands before `.`, or the target of what stands before `->`.
-    pub(super) fn object_of(&mut self, node: Node<'a>) -> Option<Expr> {
+    pub(super) fn object_of(&mut self, node: CNode<'a>) -> Option<Expr> {
         let mut base = self.expr(node.field("argument")?);
         if node.field_text("operator") != "->" {
             return Some(base);
@@ -206,7 +206,7 @@ impl<'a> Lowerer<'a> {
         Some(Expr { ty: self.completed(object.ty), ..object })
     }
 
-    fn subscript(&mut self, node: Node<'a>) -> Option<Expr> {
+    fn subscript(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, base) = (self.span(node), self.expr(node.field("argument")?));
         let mut subscripts = match node.field("indices") {
             Some(list) => self.arguments(list),
@@ -220,7 +220,7 @@ impl<'a> Lowerer<'a> {
         Some(build::index(base, subscripts.pop()?, span))
     }
 
-    pub(super) fn cast(&mut self, descriptor: Node<'a>, operand: Node<'a>, span: Span) -> Expr {
+    pub(super) fn cast(&mut self, descriptor: CNode<'a>, operand: CNode<'a>, span: Span) -> Expr {
         // The grammar reads `(f)(x)` as a cast.
         if let Some(callee) =
             self.as_expression(descriptor).filter(|_| operand.is("parenthesized_expression"))
@@ -243,10 +243,10 @@ impl<'a> Lowerer<'a> {
         build::cast(self.convert(value, &declared.ty), declared.ty, span)
     }
 
-    fn size_of(&mut self, node: Node<'a>) -> Option<Expr> {
+    fn size_of(&mut self, node: CNode<'a>) -> Option<Expr> {
         let span = self.span(node);
         if node.has_word("...") {
-            let Entity::Pack(pack) = self.lookup(node.field_text("value"))? else { return None };
+            let CEntity::Pack(pack) = self.lookup(node.field_text("value"))? else { return None };
             return Some(Expr::int(pack.len() as i64, span));
         }
         let operand = match node.field("type") {
@@ -271,7 +271,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The type that the grammar took for a variable.
-    pub(super) fn misread_type(&mut self, node: Node<'a>) -> Option<Type> {
+    pub(super) fn misread_type(&mut self, node: CNode<'a>) -> Option<Type> {
         let is_name =
             matches!(node.kind(), "identifier" | "qualified_identifier" | "template_function");
         let path = is_name.then(|| self.path(node))?;
@@ -279,9 +279,9 @@ impl<'a> Lowerer<'a> {
     }
 
     /// GNU C's `({ ...; value; })`.
-    fn statement_expression(&mut self, block: Node<'a>) -> Option<Expr> {
+    fn statement_expression(&mut self, block: CNode<'a>) -> Option<Expr> {
         let mut statements = block.children();
-        let last = statements.pop_if(|last| last.is("expression_statement")).and_then(Node::first);
+        let last = statements.pop_if(|last| last.is("expression_statement")).and_then(CNode::first);
         let scope = self.scopes.open(self.scope);
         self.in_scope(scope, |this| {
             statements.into_iter().for_each(|statement| this.statement(statement));
@@ -290,10 +290,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Inline assembly may do anything to what it is given, as an unknown function may.
-    fn assembly(&mut self, node: Node<'a>) -> Expr {
+    fn assembly(&mut self, node: CNode<'a>) -> Expr {
         let span = self.span(node);
         let [outputs, inputs] = ["output_operands", "input_operands"].map(|list| {
-            let operands = node.field(list).map(Node::children).unwrap_or_default();
+            let operands = node.field(list).map(CNode::children).unwrap_or_default();
             operands
                 .into_iter()
                 .filter_map(|operand| operand.field("value"))
@@ -301,7 +301,7 @@ impl<'a> Lowerer<'a> {
                 .collect::<Vec<_>>()
         });
         // Only an instruction that names a barrier, a fence or a wait can order threads.
-        let code = node.field("assembly_code").map(Node::text).unwrap_or_default();
+        let code = node.field("assembly_code").map(CNode::text).unwrap_or_default();
         let call = if ["bar", "fence", "wait", "sync"].iter().any(|word| code.contains(word)) {
             build::call("asm", None, Target::Unknown, inputs, span)
         } else {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Lowerer;
+use super::CLowerer;
 use super::function::FunctionId;
 use super::types::Qualified;
 use crate::frontend::conversion;
@@ -14,7 +14,7 @@ use crate::ir::{
 use crate::source::{Skipped, Span};
 
 #[derive(Default)]
-pub struct Frame {
+pub struct FunctionState {
     /// `None` at the file's top level.
     pub function: Option<FunctionId>,
     /// The statement list being built. Side effects of expressions are hoisted into it.
@@ -49,7 +49,7 @@ pub struct Frame {
     pub skipped: Vec<Skipped>,
 }
 
-impl Lowerer<'_> {
+impl CLowerer<'_> {
     pub(super) fn emit(&mut self, kind: StmtKind, span: Span) {
         let kind = match (kind, &self.frame.result) {
             (StmtKind::Assign { target, value }, _) => {

@@ -8,10 +8,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::class::{CONSTRUCTOR, ClassId, DESTRUCTOR};
-use super::scope::{Entity, Owner, ScopeId};
-use super::syntax::Node;
+use super::scope::{CEntity, Owner, ScopeId};
+use super::syntax::CNode;
 use super::types::{self, Qualified};
-use super::{Linkage, Lowerer};
+use super::{CLowerer, Linkage};
 use crate::ir::{DeviceRoutine, Intent, Name, Shape, Side, Storage, Symbol, SymbolRef, Type};
 
 /// How many overloads of one name are told apart.
@@ -24,15 +24,15 @@ pub struct FunctionId(pub usize);
 pub struct Function<'a> {
     pub name: Name,
     /// The definition if there is one, else the prototype; or a lambda.
-    pub node: Node<'a>,
-    pub name_node: Node<'a>,
+    pub node: CNode<'a>,
+    pub name_node: CNode<'a>,
     /// Where its text starts, with any template header.
     pub header_start: usize,
-    pub declarator: Option<Node<'a>>,
+    pub declarator: Option<CNode<'a>>,
     /// What holds the parameter list.
-    pub head: Option<Node<'a>>,
+    pub head: Option<CNode<'a>>,
     /// The same of an earlier declaration, which may give default arguments.
-    pub prototype_head: Option<Node<'a>>,
+    pub prototype_head: Option<CNode<'a>>,
     pub scope: ScopeId,
     /// The class of its `this`.
     pub receiver: Option<ClassId>,
@@ -51,13 +51,13 @@ pub struct Function<'a> {
     pub parent: Option<FunctionId>,
     pub sees_parent: bool,
     /// Its template parameters, until they are bound.
-    pub template: Option<Node<'a>>,
+    pub template: Option<CNode<'a>>,
     /// The same of an earlier declaration, which may give default arguments.
-    pub prototype_template: Option<Node<'a>>,
+    pub prototype_template: Option<CNode<'a>>,
     /// An instance's template arguments, spelt.
     pub arguments: String,
     pub instances: Vec<FunctionId>,
-    pub signature: Option<Rc<Signature<'a>>>,
+    pub signature: Option<Rc<FunctionSignature<'a>>>,
     /// The result of an `auto` function, once it is lowered.
     pub deduced: Option<Qualified>,
     pub item: Option<u32>,
@@ -76,24 +76,24 @@ pub struct OverloadKey {
     spelling: u64,
 }
 
-pub struct Signature<'a> {
+pub struct FunctionSignature<'a> {
     pub this: Option<SymbolRef>,
-    pub parameters: Vec<Parameter<'a>>,
+    pub parameters: Vec<FunctionParameter<'a>>,
     pub is_variadic: bool,
     pub result: Qualified,
     /// Holds the parameters.
     pub scope: ScopeId,
 }
 
-pub struct Parameter<'a> {
+pub struct FunctionParameter<'a> {
     pub symbol: SymbolRef,
-    pub default: Option<Node<'a>>,
+    pub default: Option<CNode<'a>>,
     /// Of an enumeration's type, to which no plain number converts.
     pub enumerated: bool,
 }
 
 impl<'a> Function<'a> {
-    pub fn new(name: Name, node: Node<'a>, name_node: Node<'a>, scope: ScopeId) -> Self {
+    pub fn new(name: Name, node: CNode<'a>, name_node: CNode<'a>, scope: ScopeId) -> Self {
         Self {
             name,
             node,
@@ -126,18 +126,18 @@ impl<'a> Function<'a> {
         }
     }
 
-    pub fn body(&self) -> Option<Node<'a>> {
+    pub fn body(&self) -> Option<CNode<'a>> {
         self.node.field("body")
     }
 
-    pub fn parameter_nodes(&self) -> Vec<Node<'a>> {
+    pub fn parameter_nodes(&self) -> Vec<CNode<'a>> {
         parameter_nodes(self.head)
     }
 }
 
-fn parameter_nodes(head: Option<Node>) -> Vec<Node> {
+fn parameter_nodes(head: Option<CNode>) -> Vec<CNode> {
     let mut nodes =
-        head.and_then(|head| head.field("parameters")).map(Node::children).unwrap_or_default();
+        head.and_then(|head| head.field("parameters")).map(CNode::children).unwrap_or_default();
     nodes.retain(|node| node.text() != "void" && node.text() != "...");
     nodes
 }
@@ -156,7 +156,7 @@ pub fn side_of(text: &str) -> Side {
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     pub(super) fn add_function(&mut self, function: Function<'a>) -> FunctionId {
         self.functions.push(function);
         FunctionId(self.functions.len() - 1)
@@ -164,20 +164,20 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn add_overload(&mut self, scope: ScopeId, name: &str, function: FunctionId) {
         match self.scopes[scope].names.get_mut(name) {
-            Some(Entity::Functions(known))
+            Some(CEntity::Functions(known))
                 if known.len() >= MAX_OVERLOADS || known.contains(&function) => {}
-            Some(Entity::Functions(known)) => known.push(function),
+            Some(CEntity::Functions(known)) => known.push(function),
             _ => drop(
-                self.scopes[scope].names.insert(name.into(), Entity::Functions(vec![function])),
+                self.scopes[scope].names.insert(name.into(), CEntity::Functions(vec![function])),
             ),
         }
     }
 
     pub(super) fn declare_function(
         &mut self,
-        node: Node<'a>,
-        declarator: Node<'a>,
-        headers: &[Node<'a>],
+        node: CNode<'a>,
+        declarator: CNode<'a>,
+        headers: &[CNode<'a>],
     ) -> Option<FunctionId> {
         let name = declarator.declared_name()?;
         let has_no_code =
@@ -199,11 +199,11 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn describe_function(
         &mut self,
-        node: Node<'a>,
-        declarator: Node<'a>,
-        path: &super::scope::Path<'a>,
+        node: CNode<'a>,
+        declarator: CNode<'a>,
+        path: &super::scope::QualifiedName<'a>,
         owner: ScopeId,
-        template: Option<Node<'a>>,
+        template: Option<CNode<'a>>,
     ) -> Option<Function<'a>> {
         let declarator =
             if path.node.is("operator_cast") { path.node.field("declarator")? } else { declarator };
@@ -235,7 +235,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The parser is not shown attributes, so those around the declarator are read from the text.
-    fn is_marked_noreturn(&self, node: Node<'a>, declarator: Node<'a>) -> bool {
+    fn is_marked_noreturn(&self, node: CNode<'a>, declarator: CNode<'a>) -> bool {
         let (code, ends) = (self.text.code.as_str(), [';', '{', '}']);
         let before = code.get(..declarator.start()).and_then(|it| it.rsplit(ends).next());
         let after = code.get(declarator.end()..node.end()).and_then(|it| it.split(ends).next());
@@ -248,7 +248,7 @@ impl<'a> Lowerer<'a> {
         &mut self,
         function: Function<'a>,
         owner: ScopeId,
-        arguments: Option<Node<'a>>,
+        arguments: Option<CNode<'a>>,
     ) -> FunctionId {
         let key: Name = match &function.name {
             _ if function.is_constructor => CONSTRUCTOR.into(),
@@ -256,7 +256,7 @@ impl<'a> Lowerer<'a> {
             name => name.clone(),
         };
         let known = match self.scopes[owner].names.get(&key) {
-            Some(Entity::Functions(known)) => known.clone(),
+            Some(CEntity::Functions(known)) => known.clone(),
             _ => Vec::new(),
         };
         let is_specialisation = function.template.is_some_and(|list| list.first().is_none());
@@ -299,7 +299,7 @@ impl<'a> Lowerer<'a> {
         }
         let function = &self.functions[id.0];
         let parameters = function.parameter_nodes();
-        let spell = |it: &Node<'a>| {
+        let spell = |it: &CNode<'a>| {
             let stars = it.field_text("declarator").matches(['*', '[']).count();
             (it.field_text("type").rsplit("::").next(), stars)
         };
@@ -350,7 +350,8 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn spell_parameters(&mut self, function: FunctionId) -> String {
         let signature = self.signature(function);
-        let spell = |parameter: &Parameter| types::spell(&types::decayed(&parameter.symbol.ty));
+        let spell =
+            |parameter: &FunctionParameter| types::spell(&types::decayed(&parameter.symbol.ty));
         signature.parameters.iter().map(spell).collect::<Vec<_>>().join(",")
     }
 
@@ -362,7 +363,7 @@ impl<'a> Lowerer<'a> {
         (!function.is_private).then(|| Linkage { scope: scope.path.clone(), signature })
     }
 
-    pub(super) fn signature(&mut self, id: FunctionId) -> Rc<Signature<'a>> {
+    pub(super) fn signature(&mut self, id: FunctionId) -> Rc<FunctionSignature<'a>> {
         if let Some(known) = &self.functions[id.0].signature {
             return known.clone();
         }
@@ -380,7 +381,7 @@ impl<'a> Lowerer<'a> {
         self.functions[id.0].signature.insert(Rc::new(signature)).clone()
     }
 
-    fn read_signature(&mut self, function: &Function<'a>) -> Signature<'a> {
+    fn read_signature(&mut self, function: &Function<'a>) -> FunctionSignature<'a> {
         let this = function.receiver.map(|class| {
             let mut declared = Qualified::from(self.classes[class.0].ty.clone().pointer_to());
             declared.points_to_constant = function.head.is_some_and(|head| head.has_word("const"));
@@ -388,7 +389,7 @@ impl<'a> Lowerer<'a> {
             // In a lambda, `this` still means the object around it.
             self.define(
                 if function.node.is("lambda_expression") { "this closure" } else { "this" },
-                Entity::Variable(this.clone()),
+                CEntity::Variable(this.clone()),
             );
             this
         });
@@ -410,17 +411,17 @@ impl<'a> Lowerer<'a> {
                 .declared_name()
                 .filter(|name| name.is("identifier"));
             let symbol =
-                self.parameter(name.map_or("", Node::text), &declared, name.unwrap_or(node));
-            self.define(&symbol.name, Entity::Variable(symbol.clone()));
+                self.parameter(name.map_or("", CNode::text), &declared, name.unwrap_or(node));
+            self.define(&symbol.name, CEntity::Variable(symbol.clone()));
             let default =
                 node.field("default_value").or_else(|| earlier.get(at)?.field("default_value"));
-            parameters.push(Parameter {
+            parameters.push(FunctionParameter {
                 symbol,
                 default,
                 enumerated: declared.enumerated && declared.ty.is_number(),
             });
         }
-        Signature {
+        FunctionSignature {
             this,
             parameters,
             is_variadic,
@@ -429,7 +430,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn parameter(&mut self, name: &str, declared: &Qualified, node: Node) -> SymbolRef {
+    pub(super) fn parameter(&mut self, name: &str, declared: &Qualified, node: CNode) -> SymbolRef {
         let mut symbol =
             Symbol { name: name.into(), span: self.span(node), ..self.variable_of(declared) };
         symbol.storage = Storage::Parameter;

@@ -1,7 +1,7 @@
 //! Cooperative groups, as thread arithmetic and barriers. A group is known by its type.
 
-use super::scope::Path;
-use super::{Lowerer, build, library};
+use super::scope::QualifiedName;
+use super::{CLowerer, build, library};
 use crate::ir::ThreadVar::{BlockDim, BlockIdx, GridDim, ThreadIdx};
 use crate::ir::{BinaryOp, Expr, ExprKind, StmtKind, Target, ThreadVar, Type};
 use crate::source::Span;
@@ -48,7 +48,7 @@ fn count(extent: ThreadVar, span: Span) -> Expr {
 }
 
 pub fn method(
-    lowerer: &mut Lowerer,
+    lowerer: &mut CLowerer,
     object: &Expr,
     name: &str,
     args: &[Expr],
@@ -103,10 +103,10 @@ pub fn method(
     })
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     pub(super) fn group_function(
         &mut self,
-        path: &Path<'a>,
+        path: &QualifiedName<'a>,
         args: &[Expr],
         span: Span,
     ) -> Option<Expr> {

@@ -2,22 +2,22 @@
 
 use super::class::CONSTRUCTOR;
 use super::scope::CONVERSION;
-use super::syntax::Node;
-use super::{Lowerer, build, library, types};
+use super::syntax::CNode;
+use super::{CLowerer, build, library, types};
 use crate::ir::{Expr, ExprKind, Shape, StmtKind, Target, Type};
 use crate::source::Span;
 
-fn is_list(node: Node) -> bool {
+fn is_list(node: CNode) -> bool {
     matches!(node.kind(), "initializer_list" | "argument_list")
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     pub(super) fn has_constructor(&self, ty: &Type) -> bool {
         self.class_of(ty).is_some_and(|class| !self.special_members(class, CONSTRUCTOR).is_empty())
     }
 
     /// Gives a new object its first value.
-    pub(super) fn initialise(&mut self, target: Expr, initialiser: Option<Node<'a>>) {
+    pub(super) fn initialise(&mut self, target: Expr, initialiser: Option<CNode<'a>>) {
         let Some(node) = initialiser else {
             if self.cpp && library::is_dim3(&target.ty) {
                 let ones = self.assemble(Vec::new(), &target.ty, target.span);
@@ -110,7 +110,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The value of an expression or a list where a `ty` is wanted.
-    pub(super) fn value_for(&mut self, node: Node<'a>, ty: &Type) -> Expr {
+    pub(super) fn value_for(&mut self, node: CNode<'a>, ty: &Type) -> Expr {
         let span = self.span(node);
         if !is_list(node) {
             let value = self.expr(node);
@@ -132,7 +132,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The values of a list, in the order of the fields that they are for.
-    fn parts_of(&mut self, list: Node<'a>, ty: &Type) -> Vec<Expr> {
+    fn parts_of(&mut self, list: CNode<'a>, ty: &Type) -> Vec<Expr> {
         let fields = ty.as_record().map_or(&[][..], |record| &record.fields);
         let (mut parts, mut at): (Vec<Expr>, _) = (Vec::new(), 0);
         for mut node in list.children() {
@@ -285,7 +285,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `T(args)` or `T{args}`.
-    pub(super) fn construction(&mut self, ty: Type, list: Node<'a>, span: Span) -> Expr {
+    pub(super) fn construction(&mut self, ty: Type, list: CNode<'a>, span: Span) -> Expr {
         let is_scalar = matches!(
             ty,
             Type::Bool { .. }
@@ -302,7 +302,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn new_expression(&mut self, node: Node<'a>) -> Option<Expr> {
+    pub(super) fn new_expression(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, specifier) = (self.span(node), node.field("type")?);
         let mut ty = self.specifier(specifier).ty;
         let lengths: Vec<_> =
@@ -359,7 +359,12 @@ impl<'a> Lowerer<'a> {
         Expr::new(kind, ty.pointer_to(), span)
     }
 
-    pub(super) fn new_object(&mut self, ty: Type, arguments: Option<Node<'a>>, span: Span) -> Expr {
+    pub(super) fn new_object(
+        &mut self,
+        ty: Type,
+        arguments: Option<CNode<'a>>,
+        span: Span,
+    ) -> Expr {
         let pointer = self.temporary("new object", ty.clone().pointer_to(), span);
         let memory = self.new_memory(ty, None, span);
         self.assign(pointer.clone(), memory);
@@ -369,7 +374,7 @@ impl<'a> Lowerer<'a> {
         pointer
     }
 
-    pub(super) fn delete_expression(&mut self, node: Node<'a>) -> Option<Expr> {
+    pub(super) fn delete_expression(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, pointer) = (self.span(node), self.expr(node.first()?));
         let (object, is_array) = (build::deref(pointer.clone(), span), node.has_word("["));
         if !is_array {

@@ -4,22 +4,22 @@
 //! a region that calls it moves those variables, not pointers to them. Device code keeps pointers.
 
 use super::function::{self, Function};
-use super::scope::Entity;
-use super::syntax::Node;
+use super::scope::CEntity;
+use super::syntax::CNode;
 use super::types::{self, Qualified};
-use super::{FunctionId, Lowerer, build};
+use super::{CLowerer, FunctionId, build};
 use crate::ir::{Expr, ExprKind, Side, Storage, Symbol, Type};
 
 const MAX_NESTING: usize = 16;
 const CALL: &str = "operator()";
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// Where the procedure that is being lowered runs.
     pub(super) fn side(&self) -> Side {
         self.frame.function.map_or(Side::Host, |function| self.functions[function.0].side)
     }
 
-    pub(super) fn lambda(&mut self, node: Node<'a>) -> Option<Expr> {
+    pub(super) fn lambda(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, captures, body) =
             (self.span(node), node.field("captures")?, node.field("body")?);
         let around =
@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Each captured name with its value, and whether that is copied.
-    fn captures(&mut self, list: Node<'a>, body: Node<'a>) -> Vec<(&'a str, Expr, bool)> {
+    fn captures(&mut self, list: CNode<'a>, body: CNode<'a>) -> Vec<(&'a str, Expr, bool)> {
         let (span, mut captures) = (self.span(list), Vec::new());
         let (mut default, mut before) = (None, "");
         for part in list.parts() {
@@ -94,15 +94,15 @@ impl<'a> Lowerer<'a> {
         let Some(by_value) = default else { return captures };
         for word in self.syntax.words(body.range()) {
             let name = match self.lookup(word) {
-                Some(Entity::Variable(symbol))
+                Some(CEntity::Variable(symbol))
                     if matches!(symbol.storage, Storage::Local | Storage::Parameter)
                         && (symbol.value.is_none() || !symbol.ty.is_number()) =>
                 {
                     word
                 }
-                Some(Entity::Place(place)) if place.is_place() => word,
-                Some(Entity::Field(_)) if self.lookup("this").is_some() => "this",
-                Some(Entity::Functions(own))
+                Some(CEntity::Place(place)) if place.is_place() => word,
+                Some(CEntity::Field(_)) if self.lookup("this").is_some() => "this",
+                Some(CEntity::Functions(own))
                     if own.iter().any(|id| self.functions[id.0].receiver.is_some()) =>
                 {
                     "this"
@@ -118,7 +118,7 @@ impl<'a> Lowerer<'a> {
 
     /// Makes the names of copied captures mean the closure's fields. Parameters hide them.
     pub(super) fn bind_captures(&mut self, function: &Function<'a>) {
-        let (Some(class), Some(Entity::Variable(closure))) =
+        let (Some(class), Some(CEntity::Variable(closure))) =
             (function.receiver, self.lookup("this closure"))
         else {
             return;
@@ -128,12 +128,12 @@ impl<'a> Lowerer<'a> {
         for field in self.classes[class.0].fields.clone() {
             let copy = build::member(build::deref(Expr::var(&closure, span), span), &field, span);
             match field.name.as_str() {
-                "*this" => self.define("this", Entity::Place(build::address(copy))),
+                "*this" => self.define("this", CEntity::Place(build::address(copy))),
                 name if self.scopes[parameters].names.contains_key(name) => {}
                 name if self.classes[class.0].pointed_to.contains(&field.name) => {
-                    self.define(name, Entity::Place(build::deref(copy, span)));
+                    self.define(name, CEntity::Place(build::deref(copy, span)));
                 }
-                name => self.define(name, Entity::Place(copy)),
+                name => self.define(name, CEntity::Place(copy)),
             }
         }
     }

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::scope::Entity;
-use super::syntax::Node;
-use super::{FunctionId, Lowerer, build};
+use super::scope::CEntity;
+use super::syntax::CNode;
+use super::{CLowerer, FunctionId, build};
 use crate::ir::{Expr, ExprKind, Launch, StmtKind, Storage, Symbol, SymbolId, Target, Type};
 use crate::source::Span;
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     pub(super) fn launch(
         &mut self,
-        callee: Node<'a>,
-        chevrons: Node<'a>,
-        list: Node<'a>,
+        callee: CNode<'a>,
+        chevrons: CNode<'a>,
+        list: CNode<'a>,
         span: Span,
     ) -> Option<Expr> {
         let geometry = self.arguments(chevrons);
@@ -89,7 +89,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn function_value(
         &mut self,
         functions: &[FunctionId],
-        arguments: Option<Node<'a>>,
+        arguments: Option<CNode<'a>>,
         name: &str,
         span: Span,
     ) -> Expr {
@@ -122,9 +122,9 @@ impl<'a> Lowerer<'a> {
         };
     }
 
-    fn held_function(&mut self, callee: Node<'a>) -> Option<FunctionId> {
+    fn held_function(&mut self, callee: CNode<'a>) -> Option<FunctionId> {
         let path = callee.is("identifier").then(|| self.path(callee))?;
-        let Entity::Variable(variable) = self.entity(&path)? else { return None };
+        let CEntity::Variable(variable) = self.entity(&path)? else { return None };
         self.function_values.get(&variable.id).map(|it| it.0)
     }
 

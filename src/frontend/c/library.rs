@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::scope::Path;
+use super::scope::QualifiedName;
 use super::{build, types};
 use crate::ir::{Expr, ExprKind, Record, ThreadVar, Type};
 use crate::source::Span;
@@ -101,7 +101,7 @@ pub fn named_type(name: &str) -> Option<Type> {
 }
 
 /// A class of some library. A bare name or a member type could be any typedef, so it stays unknown.
-pub fn foreign_type(path: &Path) -> Option<Type> {
+pub fn foreign_type(path: &QualifiedName) -> Option<Type> {
     let is_alias = path.name.ends_with("_t") || path.name.ends_with("type");
     let is_class =
         path.arguments.is_some() || matches!(path.foreign_owner(), Some("std" | "thrust"));

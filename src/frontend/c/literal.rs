@@ -1,6 +1,6 @@
 //! Number, character and string literals.
 
-use super::syntax::Node;
+use super::syntax::CNode;
 use crate::ir::{Expr, ExprKind, Type};
 use crate::source::Span;
 
@@ -66,10 +66,10 @@ pub fn character(text: &str, span: Span) -> Option<Expr> {
 }
 
 /// Escapes stay as they are written.
-pub fn string(node: Node, span: Span) -> Expr {
+pub fn string(node: CNode, span: Span) -> Expr {
     let pieces = if node.is("concatenated_string") { node.children() } else { vec![node] };
     let content =
-        |piece: &Node<'_>| Some(piece.text().split_once('"')?.1.rsplit_once('"')?.0.to_owned());
+        |piece: &CNode<'_>| Some(piece.text().split_once('"')?.1.rsplit_once('"')?.0.to_owned());
     let text: String = pieces.iter().filter_map(content).collect();
     Expr::new(ExprKind::Text(text.into()), Type::Text, span)
 }

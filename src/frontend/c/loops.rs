@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use super::syntax::Node;
-use super::{Lowerer, build, container, library, value};
+use super::syntax::CNode;
+use super::{CLowerer, build, container, library, value};
 use crate::ir::{
     BinaryOp, Expr, ExprKind, Label, Loop, LoopControl, Stmt, StmtKind, SymbolId, SymbolRef,
     Target, Type, UnaryOp, walk_exprs, walk_stmts,
 };
 use crate::source::Span;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn any_loop(&mut self, node: Node<'a>) -> Option<()> {
+impl<'a> CLowerer<'a> {
+    pub(super) fn any_loop(&mut self, node: CNode<'a>) -> Option<()> {
         let (span, label) = (self.span(node), self.label());
         let kind = match node.kind() {
             "for_statement" => self.for_loop(node, label)?,
@@ -28,7 +28,7 @@ impl<'a> Lowerer<'a> {
         Some(())
     }
 
-    fn loop_body(&mut self, node: Node<'a>, label: Label) -> Option<Vec<Stmt>> {
+    fn loop_body(&mut self, node: CNode<'a>, label: Label) -> Option<Vec<Stmt>> {
         let body = node.field("body")?;
         let outer =
             (self.frame.break_target.replace(label), self.frame.continue_target.replace(label));
@@ -37,7 +37,7 @@ impl<'a> Lowerer<'a> {
         Some(body)
     }
 
-    fn do_loop(&mut self, node: Node<'a>, label: Label) -> Option<StmtKind> {
+    fn do_loop(&mut self, node: CNode<'a>, label: Label) -> Option<StmtKind> {
         let body = self.loop_body(node, label)?;
         let (mut step, condition) = self.collect(|this| this.condition(node.field("condition")?));
         let (condition, mut continues) = (condition?, false);
@@ -52,7 +52,7 @@ impl<'a> Lowerer<'a> {
         Some(while_loop(label, (Vec::new(), always), step, body))
     }
 
-    fn range_loop(&mut self, node: Node<'a>, label: Label) -> Option<StmtKind> {
+    fn range_loop(&mut self, node: CNode<'a>, label: Label) -> Option<StmtKind> {
         let range = self.expr(node.field("right")?);
         let span = range.span;
         let range = if range.is_place() { range } else { self.save(range) };
@@ -75,7 +75,7 @@ impl<'a> Lowerer<'a> {
         Some(StmtKind::Loop(Box::new(Loop { label, control, parallel: None, body })))
     }
 
-    fn for_loop(&mut self, node: Node<'a>, label: Label) -> Option<StmtKind> {
+    fn for_loop(&mut self, node: CNode<'a>, label: Label) -> Option<StmtKind> {
         let (span, is_governed) = (self.span(node), self.frame.governed_loops > 0);
         self.frame.governed_loops = self.frame.governed_loops.saturating_sub(1);
         let (mut start, ()) = self.collect(|this| match node.field("initializer") {

@@ -45,10 +45,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::syntax::{SharedTrees, body_marks};
 
 use self::class::{Class, ClassId};
-use self::frame::Frame;
+use self::frame::FunctionState;
 use self::function::{Function, FunctionId};
 use self::scope::{ScopeId, Scopes};
-use self::syntax::{Headers, Node, Syntax};
+use self::syntax::{CNode, Headers, UnitSyntax};
 use self::template::Template;
 use crate::ir::{DeviceRoutine, Name, Procedure, Space, SymbolId, Type};
 use crate::preprocess::Text;
@@ -60,7 +60,7 @@ const MAX_DEPTH: usize = 200;
 const MAX_STEPS: usize = 3_000_000;
 
 #[derive(Debug, Default)]
-pub struct Unit {
+pub struct TranslationUnit {
     /// By `ProcedureId::item`. The first holds the file's top level.
     pub procedures: Vec<Arc<Procedure>>,
     /// For each procedure that other units can name, what tells it from others of its name.
@@ -91,7 +91,7 @@ pub struct Others<'a> {
 }
 
 /// `file` is the one that a compiler is given, and `cpp` chooses the CUDA C++ grammar.
-pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, others: &Others) -> Unit {
+pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, others: &Others) -> TranslationUnit {
     let code = text.code.as_str();
     let cpp =
         cpp || ["__global__", "template<", "template <"].iter().any(|word| code.contains(word));
@@ -100,7 +100,7 @@ pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, others: &Others) -
         Some(text.code.span(at..at + 1).file).filter(|it| *it != file && (others.read)(*it))
     };
     let headers = Headers { trees: others.trees, shared_file: &shared_file };
-    let lowerer = Lowerer {
+    let lowerer = CLowerer {
         text,
         unit,
         file,
@@ -108,7 +108,7 @@ pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, others: &Others) -
         elsewhere: others.elsewhere,
         foreign_headers: OnceCell::new(),
         repeated: FxHashSet::default(),
-        syntax: Syntax::new(code, cpp, &trees, headers),
+        syntax: UnitSyntax::new(code, cpp, &trees, headers),
         scopes: Scopes::default(),
         scope: ScopeId::FILE,
         classes: Vec::new(),
@@ -123,7 +123,7 @@ pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, others: &Others) -
         parameter_keys: FxHashMap::default(),
         target_blocks: pragma::target_blocks(text),
         function_values: FxHashMap::default(),
-        frame: Frame::default(),
+        frame: FunctionState::default(),
         symbols: 0,
         depth: 0,
         steps: 0,
@@ -132,7 +132,7 @@ pub fn lower(text: &Text, unit: u32, file: FileId, cpp: bool, others: &Others) -
     lowerer.lower_unit()
 }
 
-struct Lowerer<'a> {
+struct CLowerer<'a> {
     text: &'a Text,
     unit: u32,
     file: FileId,
@@ -141,7 +141,7 @@ struct Lowerer<'a> {
     /// For each file, whether another unit checks all its functions.
     foreign_headers: OnceCell<FxHashMap<FileId, bool>>,
     repeated: FxHashSet<u32>,
-    syntax: Syntax<'a>,
+    syntax: UnitSyntax<'a>,
     scopes: Scopes,
     scope: ScopeId,
     classes: Vec<Class>,
@@ -161,20 +161,20 @@ struct Lowerer<'a> {
     target_blocks: Vec<(usize, Option<crate::source::Span>)>,
     /// Each `routine(f)` that came before any declaration of `f`.
     early_routines: FxHashMap<Name, DeviceRoutine>,
-    frame: Frame,
+    frame: FunctionState,
     symbols: u64,
     depth: usize,
     steps: usize,
     inlinings: usize,
 }
 
-impl Lowerer<'_> {
-    fn span(&self, node: Node) -> Span {
+impl CLowerer<'_> {
+    fn span(&self, node: CNode) -> Span {
         self.frame.inlined_at.unwrap_or_else(|| self.text.code.span(node.range()))
     }
 
     /// Runs `work` one level deeper, unless that passes a limit. All recursion goes through here.
-    fn nested<T>(&mut self, node: Node, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+    fn nested<T>(&mut self, node: CNode, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.steps += 1;
         if self.depth >= MAX_DEPTH || self.steps > MAX_STEPS {
             if !std::mem::replace(&mut self.frame.passed_limit, true) {

@@ -1,7 +1,7 @@
 //! Operators, built in and overloaded. Their side effects become statements, in order.
 
-use super::syntax::Node;
-use super::{Lowerer, build, library, types};
+use super::syntax::CNode;
+use super::{CLowerer, build, library, types};
 use crate::ir::{BinaryOp, Expr, ExprKind, StmtKind, Type, UnaryOp};
 use crate::source::Span;
 
@@ -36,8 +36,8 @@ fn is_stream(left: &Expr, right: &Expr) -> bool {
     !left.ty.is_number() && (is_standard || has_stream_type || matches!(right.ty, Type::Text))
 }
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn binary(&mut self, node: Node<'a>) -> Option<Expr> {
+impl<'a> CLowerer<'a> {
+    pub(super) fn binary(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, symbol) = (self.span(node), node.field_text("operator"));
         let (left, right) = (node.field("left")?, node.field("right")?);
         // The grammar reads `(T) * p` as a product.
@@ -83,7 +83,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn short_circuit(&mut self, op: BinaryOp, left: Expr, right: Node<'a>, span: Span) -> Expr {
+    fn short_circuit(&mut self, op: BinaryOp, left: Expr, right: CNode<'a>, span: Span) -> Expr {
         let (mut then, right) = self.collect(|this| this.expr(right));
         // The message of `assert(test && "message")`.
         if op == BinaryOp::And && matches!(right.kind, ExprKind::Text(_)) {
@@ -102,7 +102,7 @@ impl<'a> Lowerer<'a> {
         result
     }
 
-    pub(super) fn conditional(&mut self, node: Node<'a>) -> Option<Expr> {
+    pub(super) fn conditional(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, test) = (self.span(node), node.field("condition")?);
         let condition = self.expr(test);
         let arms = [node.field("consequence").unwrap_or(test), node.field("alternative")?];
@@ -129,7 +129,7 @@ impl<'a> Lowerer<'a> {
         Some(result)
     }
 
-    pub(super) fn unary(&mut self, node: Node<'a>) -> Option<Expr> {
+    pub(super) fn unary(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, operand) = (self.span(node), self.expr(node.field("argument")?));
         Some(Expr { span, ..self.prefixed(node.field_text("operator"), operand, span)? })
     }
@@ -157,7 +157,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Returns the target.
-    pub(super) fn assignment(&mut self, node: Node<'a>) -> Option<Expr> {
+    pub(super) fn assignment(&mut self, node: CNode<'a>) -> Option<Expr> {
         let (span, symbol) = (self.span(node), node.field_text("operator"));
         let (target, right) = (self.expr(node.field("left")?), node.field("right")?);
         let value = if right.is("initializer_list") {
@@ -215,7 +215,7 @@ impl<'a> Lowerer<'a> {
         Expr { kind, ..place }
     }
 
-    pub(super) fn update(&mut self, node: Node<'a>, is_used: bool) -> Option<Expr> {
+    pub(super) fn update(&mut self, node: CNode<'a>, is_used: bool) -> Option<Expr> {
         let (span, symbol, operand) =
             (self.span(node), node.field_text("operator"), node.field("argument")?);
         let target = self.expr(operand);

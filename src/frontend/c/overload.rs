@@ -1,8 +1,8 @@
 //! Chooses among overloads and templates by the types of the arguments.
 
-use super::scope::Entity;
-use super::syntax::Node;
-use super::{FunctionId, Lowerer, library, types};
+use super::scope::CEntity;
+use super::syntax::CNode;
+use super::{CLowerer, FunctionId, library, types};
 use crate::ir::{Expr, ExprKind, Type};
 
 const EXACT: u32 = 8;
@@ -11,7 +11,7 @@ const UNKNOWN: u32 = 5;
 const CONVERTED: u32 = 4;
 const CONSTRUCTED: u32 = 1;
 
-pub enum Choice {
+pub enum Resolution {
     One(FunctionId),
     /// The types that would decide are not known.
     Undecided,
@@ -19,13 +19,13 @@ pub enum Choice {
     NoneFits,
 }
 
-impl Choice {
+impl Resolution {
     pub fn one(self) -> Option<FunctionId> {
-        if let Choice::One(function) = self { Some(function) } else { None }
+        if let Resolution::One(function) = self { Some(function) } else { None }
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     pub(super) fn methods(&self, ty: &Type, name: &str) -> Vec<FunctionId> {
         let scope = self.class_of(ty).map(|class| self.classes[class.0].scope);
         let holder = scope.filter(|&scope| self.scopes.member(scope, name).is_some());
@@ -41,7 +41,7 @@ impl<'a> Lowerer<'a> {
                 self.scopes.outwards(own).filter(|&scope| self.scopes[scope].class.is_none());
             let mut nearby =
                 outer.next().map_or(Vec::new(), |scope| self.scopes.overloads(scope, name));
-            if let Some(Entity::Functions(friends)) =
+            if let Some(CEntity::Functions(friends)) =
                 self.scopes.member(own, &format!("friend {name}"))
             {
                 nearby.extend(friends);
@@ -55,11 +55,11 @@ impl<'a> Lowerer<'a> {
     pub(super) fn choose(
         &mut self,
         candidates: &[FunctionId],
-        explicit: Option<Node<'a>>,
+        explicit: Option<CNode<'a>>,
         args: &[Expr],
-    ) -> Choice {
+    ) -> Resolution {
         if let (&[only], false) = (candidates, self.cpp) {
-            return Choice::One(only);
+            return Resolution::One(only);
         }
         let given =
             if candidates.is_empty() { Vec::new() } else { self.template_arguments(explicit) };
@@ -86,7 +86,7 @@ impl<'a> Lowerer<'a> {
         let Some(best) =
             ranked.iter().map(|&(rank, is_plain, specific, _)| (rank, is_plain, specific)).max()
         else {
-            return Choice::NoneFits;
+            return Resolution::NoneFits;
         };
         let is_blind = types.iter().any(|ty| types::spell(ty).contains('?'));
         ranked.retain(|&(rank, is_plain, specific, _)| {
@@ -94,14 +94,14 @@ impl<'a> Lowerer<'a> {
         });
         let first = ranked[0].3;
         // Methods that differ only in `const` do the same thing. Templates may differ in ways unseen.
-        let twins = ranked.iter().all(|&(.., other)| {
+        let duplicate = ranked.iter().all(|&(.., other)| {
             self.spell_parameters(other) == self.spell_parameters(first)
                 && !self.is_constrained(other)
         });
-        if ranked.len() == 1 || twins || (!is_blind && best.1) {
-            Choice::One(first)
+        if ranked.len() == 1 || duplicate || (!is_blind && best.1) {
+            Resolution::One(first)
         } else {
-            Choice::Undecided
+            Resolution::Undecided
         }
     }
 
@@ -112,14 +112,14 @@ impl<'a> Lowerer<'a> {
             .text
             .code
             .as_str()
-            .get(start..function.body().map_or(function.node.end(), Node::start));
+            .get(start..function.body().map_or(function.node.end(), CNode::start));
         head.is_some_and(|head| head.contains("enable_if") || head.contains("requires"))
     }
 
     /// `f(T *)` is preferred to `f(T)`.
     fn specificity(&self, id: FunctionId) -> usize {
         let function = &self.functions[id.0];
-        let marks = |node: &Node| node.text().matches(['*', '<']).count();
+        let marks = |node: &CNode| node.text().matches(['*', '<']).count();
         function.template.map_or(0, |_| function.parameter_nodes().iter().map(marks).sum())
     }
 

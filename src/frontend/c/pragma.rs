@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::scope::Entity;
-use super::syntax::Node;
-use super::{FunctionId, Lowerer, build, library, stmt};
+use super::scope::CEntity;
+use super::syntax::CNode;
+use super::{CLowerer, FunctionId, build, library, stmt};
 use crate::frontend::directive::{
-    self, Directive, DirectiveKind, DirectiveText, Names, Parsed, Role,
+    self, Directive, DirectiveKind, DirectiveText, Governed, NameResolver, ParsedDirective,
 };
 use crate::ir::{
     DeviceRoutine, Expr, Language, Levels, Name, Remark, RemarkKind, Residency, Stmt, StmtKind,
@@ -19,7 +19,7 @@ use crate::source::Span;
 /// How many directives may govern one statement.
 const MAX_STACKED: usize = 16;
 
-impl Names for Lowerer<'_> {
+impl NameResolver for CLowerer<'_> {
     fn name(&mut self, name: &str, span: Span) -> Expr {
         self.name_value(name, span)
     }
@@ -59,7 +59,7 @@ impl Names for Lowerer<'_> {
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     fn directives_until(&self, offset: usize) -> usize {
         self.text.directives.partition_point(|line| line.offset < offset)
     }
@@ -97,7 +97,7 @@ impl<'a> Lowerer<'a> {
             let mut remarks = Vec::new();
             let parsed = directive::parse(&source, self, &mut remarks);
             self.frame.remarks.extend(remarks);
-            let Parsed::Directive(directive) = parsed else { continue };
+            let ParsedDirective::Directive(directive) = parsed else { continue };
             let routine = self.frame.function.and_then(|it| self.functions[it.0].routine);
             if self.frame.targets > 0 || routine.is_some_and(|it| !it.needs_announcing) {
                 return Some(directive);
@@ -109,12 +109,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A statement with the directives before it.
-    pub(super) fn statement(&mut self, node: Node<'a>) {
+    pub(super) fn statement(&mut self, node: CNode<'a>) {
         let (mut governing, mut routine, targets) = (Vec::new(), None, self.frame.targets);
         while let Some(directive) = self.take_directive(node.start()) {
-            match Role::of(&directive) {
-                Role::Routine => routine = self.named_routine(directive).or(routine),
-                Role::Alone if governing.is_empty() => self.lone_directive(directive),
+            match Governed::of(&directive) {
+                Governed::Routine => routine = self.named_routine(directive).or(routine),
+                Governed::Alone if governing.is_empty() => self.lone_directive(directive),
                 _ if governing.len() < MAX_STACKED => {
                     self.frame.targets += usize::from(directive.starts_target());
                     governing.push(directive)
@@ -132,10 +132,10 @@ impl<'a> Lowerer<'a> {
         self.give_routine(routine, None, first_new);
     }
 
-    fn governed_statement(&mut self, node: Node<'a>, governing: Vec<Directive>) {
+    fn governed_statement(&mut self, node: CNode<'a>, governing: Vec<Directive>) {
         self.frame.governed_loops = governing
             .iter()
-            .filter(|own| Role::of(own) == Role::Loop)
+            .filter(|own| Governed::of(own) == Governed::Loop)
             .map(|own| own.bound_loops().unwrap_or(1))
             .max()
             .unwrap_or(0);
@@ -165,9 +165,9 @@ impl<'a> Lowerer<'a> {
     /// The directives between a block's last statement and its end.
     pub(super) fn trailing_directives(&mut self, end: usize) {
         while let Some(directive) = self.take_directive(end.saturating_sub(1)) {
-            match Role::of(&directive) {
-                Role::Alone => self.lone_directive(directive),
-                Role::Routine => _ = self.named_routine(directive),
+            match Governed::of(&directive) {
+                Governed::Alone => self.lone_directive(directive),
+                Governed::Routine => _ = self.named_routine(directive),
                 _ => self.misplace(&directive),
             }
         }
@@ -181,14 +181,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A directive that is a statement itself cannot be the unbraced body of a branch or a loop.
-    pub(super) fn check_lone_body(&mut self, body: Node<'a>) {
+    pub(super) fn check_lone_body(&mut self, body: CNode<'a>) {
         let (cursor, remarks) = (self.frame.next_directive, self.frame.remarks.len());
         let first = self.take_directive(body.start());
         self.frame.next_directive = cursor;
         self.frame.remarks.truncate(remarks);
-        if let Some(first) = first
-            .filter(|first| Role::of(first) == Role::Alone && first.kind != DirectiveKind::Cache)
-        {
+        if let Some(first) = first.filter(|first| {
+            Governed::of(first) == Governed::Alone && first.kind != DirectiveKind::Cache
+        }) {
             self.misplace(&first);
         }
     }
@@ -206,7 +206,7 @@ impl<'a> Lowerer<'a> {
 
     fn redefine(&mut self, symbol: Symbol) {
         let symbol = Arc::new(symbol);
-        let holds = |scope: &super::ScopeId| matches!(self.scopes[*scope].names.get(&symbol.name), Some(Entity::Variable(own)) if *own == symbol);
+        let holds = |scope: &super::ScopeId| matches!(self.scopes[*scope].names.get(&symbol.name), Some(CEntity::Variable(own)) if *own == symbol);
         let scope =
             self.scopes.outwards(self.scope).find(holds).filter(|_| self.frame.function.is_none());
         if self.frame.function.is_none() {
@@ -214,7 +214,7 @@ impl<'a> Lowerer<'a> {
         }
         self.scopes[scope.unwrap_or(self.scope)]
             .names
-            .insert(symbol.name.clone(), Entity::Variable(symbol));
+            .insert(symbol.name.clone(), CEntity::Variable(symbol));
     }
 
     /// Takes the directives before a declaration, and returns the `routine` that is meant for it.
@@ -222,7 +222,7 @@ impl<'a> Lowerer<'a> {
         let mut routine = None;
         while let Some(directive) = self.take_directive(offset) {
             match directive.kind {
-                _ if Role::of(&directive) == Role::Routine => {
+                _ if Governed::of(&directive) == Governed::Routine => {
                     routine = self.named_routine(directive).or(routine)
                 }
                 DirectiveKind::Declare => self.lone_directive(directive),
@@ -246,7 +246,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Puts the variables of a declaration in a `declare target` block on the device.
-    pub(super) fn target_variables(&mut self, item: Node<'a>) {
+    pub(super) fn target_variables(&mut self, item: CNode<'a>) {
         let Some(block) = self.target_block(item.start()).filter(|_| item.is("declaration")) else {
             return;
         };
@@ -259,7 +259,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn target_variable(&mut self, name: &str, residency: &dyn Fn(bool) -> Residency) {
-        if let Some(Entity::Variable(symbol)) = self.qualified_entity(name) {
+        if let Some(CEntity::Variable(symbol)) = self.qualified_entity(name) {
             self.redefine(Symbol {
                 declared: Some(residency(symbol.ty.is_pointer())),
                 ..(*symbol).clone()
@@ -284,8 +284,10 @@ impl<'a> Lowerer<'a> {
 
     fn name_routine(&mut self, name: &Name, routine: DeviceRoutine) {
         let functions = match self.qualified_entity(name) {
-            Some(Entity::Functions(functions)) => functions,
-            Some(Entity::Variable(closure)) => self.closure_call(&closure.ty).into_iter().collect(),
+            Some(CEntity::Functions(functions)) => functions,
+            Some(CEntity::Variable(closure)) => {
+                self.closure_call(&closure.ty).into_iter().collect()
+            }
             _ => {
                 self.early_routines.insert(name.clone(), routine);
                 return;

@@ -7,19 +7,19 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::frame::Frame;
+use super::frame::FunctionState;
 use super::function::{Function, FunctionId};
-use super::scope::Entity;
-use super::syntax::Node;
-use super::{Lowerer, Unit, build};
+use super::scope::CEntity;
+use super::syntax::CNode;
+use super::{CLowerer, TranslationUnit, build};
 use crate::ir::{
     Expr, Language, Procedure, ProcedureId, ProcedureKind, RemarkKind, Side, Storage, SymbolId,
     Type,
 };
 use crate::source::Span;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn lower_unit(mut self) -> Unit {
+impl<'a> CLowerer<'a> {
+    pub(super) fn lower_unit(mut self) -> TranslationUnit {
         let whole = Span::new(self.file, 0, 0);
         match self.syntax.outline() {
             Some(outline) => self.top_level(outline),
@@ -59,13 +59,13 @@ impl<'a> Lowerer<'a> {
             .unzip();
         let stand_ins =
             self.functions.iter().filter(|it| it.stands_in).filter_map(|it| it.item).collect();
-        Unit { procedures, linkage, repeated: self.repeated, stand_ins }
+        TranslationUnit { procedures, linkage, repeated: self.repeated, stand_ins }
     }
 
     /// Lists the bodies of the functions whose heads could not be read.
     fn report_lost_bodies(&mut self) {
         let mut claimed: Vec<_> =
-            self.functions.iter().filter_map(Function::body).map(Node::range).collect();
+            self.functions.iter().filter_map(Function::body).map(CNode::range).collect();
         claimed.extend(self.templates.iter().flat_map(|template| template.ranges()));
         claimed.sort_by_key(|range| range.start);
         let (mut claimed, mut reach) = (claimed.into_iter().peekable(), 0);
@@ -80,7 +80,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Whether the text has a kernel, a launch or a directive.
-    pub(super) fn is_accelerated(&self, node: Node) -> bool {
+    pub(super) fn is_accelerated(&self, node: CNode) -> bool {
         node.text().contains("__global__")
             || node.text().contains("<<<")
             || self.has_directive_in(node.range())
@@ -124,7 +124,7 @@ impl<'a> Lowerer<'a> {
             }
             headers
         });
-        let is_foreign = |body: Node| {
+        let is_foreign = |body: CNode| {
             foreign.get(&code.span(body.start()..body.start() + 1).file) == Some(&true)
         };
         function.body().is_some_and(is_foreign)
@@ -151,7 +151,7 @@ impl<'a> Lowerer<'a> {
         let result = Some(signature.result.clone()).filter(|result| !result.deduced);
         let outer = std::mem::replace(
             &mut self.frame,
-            Frame { function: Some(id), result, ..Frame::default() },
+            FunctionState { function: Some(id), result, ..FunctionState::default() },
         );
         let scope = self.scopes.open(signature.scope);
         self.in_scope(scope, |this| this.function_body(&function));
@@ -210,7 +210,7 @@ impl<'a> Lowerer<'a> {
     fn launch_bound(&self, function: &Function, scope: ScopeId) -> Option<i64> {
         let head = self.text.code.as_str().get(function.node.start()..function.body()?.start())?;
         most_threads(head, "__launch_bounds__", |name| match self.scopes.lookup(scope, name)? {
-            Entity::Variable(symbol)
+            CEntity::Variable(symbol)
                 if symbol.storage == Storage::Constant || symbol.attributes.read_only =>
             {
                 constant(symbol.value.as_ref()?)
@@ -224,7 +224,7 @@ impl<'a> Lowerer<'a> {
         if function.node.is_broken() {
             self.skip(self.span(function.name_node), "syntax error in the head of this function");
         }
-        if let (true, Some(class), Some(Entity::Variable(this))) =
+        if let (true, Some(class), Some(CEntity::Variable(this))) =
             (function.is_constructor, function.receiver, self.lookup("this"))
         {
             let span = self.span(function.name_node);
@@ -241,12 +241,12 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn parsed_body(&self, block: Node<'a>) -> Option<Node<'a>> {
+    pub(super) fn parsed_body(&self, block: CNode<'a>) -> Option<CNode<'a>> {
         self.syntax.body(block, &|name| self.meaning(name))
     }
 
     /// A procedure with what the frame gathered. As it stands, it is the file's top level.
-    fn finish(&self, frame: Frame, item: u32, span: Span) -> Procedure {
+    fn finish(&self, frame: FunctionState, item: u32, span: Span) -> Procedure {
         Procedure {
             id: ProcedureId { unit: self.unit, item },
             name: "".into(),

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Lowerer;
+use super::CLowerer;
 use super::class::ClassId;
 use super::function::FunctionId;
-use super::syntax::{Meaning, Node};
+use super::syntax::{CNode, WordMeaning};
 use super::template::TemplateId;
 use super::types::Qualified;
 use crate::ir::{Expr, Name, SymbolRef};
@@ -21,7 +21,7 @@ impl ScopeId {
 }
 
 #[derive(Clone)]
-pub enum Entity {
+pub enum CEntity {
     Variable(SymbolRef),
     /// A name that stands for an expression: a lambda's capture, or an inlined argument.
     Place(Expr),
@@ -37,9 +37,9 @@ pub enum Entity {
 }
 
 #[derive(Default)]
-pub struct Scope {
+pub struct CScope {
     pub parent: Option<ScopeId>,
-    pub names: FxHashMap<Name, Entity>,
+    pub names: FxHashMap<Name, CEntity>,
     /// Base classes and used namespaces.
     pub imports: Vec<ScopeId>,
     /// The enclosing namespaces and classes, as in `a::B::`.
@@ -51,37 +51,37 @@ pub struct Scope {
     pub private: bool,
 }
 
-pub struct Scopes(Vec<Scope>);
+pub struct Scopes(Vec<CScope>);
 
 impl Default for Scopes {
     fn default() -> Self {
-        Self(vec![Scope::default()])
+        Self(vec![CScope::default()])
     }
 }
 
 impl std::ops::Index<ScopeId> for Scopes {
-    type Output = Scope;
+    type Output = CScope;
 
-    fn index(&self, id: ScopeId) -> &Scope {
+    fn index(&self, id: ScopeId) -> &CScope {
         &self.0[id.0]
     }
 }
 
 impl std::ops::IndexMut<ScopeId> for Scopes {
-    fn index_mut(&mut self, id: ScopeId) -> &mut Scope {
+    fn index_mut(&mut self, id: ScopeId) -> &mut CScope {
         &mut self.0[id.0]
     }
 }
 
 impl Scopes {
     pub fn open(&mut self, parent: ScopeId) -> ScopeId {
-        let Scope { ref path, generic, private, .. } = self[parent];
-        let scope = Scope {
+        let CScope { ref path, generic, private, .. } = self[parent];
+        let scope = CScope {
             parent: Some(parent),
             path: path.clone(),
             generic,
             private,
-            ..Scope::default()
+            ..CScope::default()
         };
         self.0.push(scope);
         ScopeId(self.0.len() - 1)
@@ -114,7 +114,7 @@ impl Scopes {
     }
 
     /// What `scope::name` means.
-    pub fn member(&self, scope: ScopeId, name: &str) -> Option<&Entity> {
+    pub fn member(&self, scope: ScopeId, name: &str) -> Option<&CEntity> {
         let own = self[scope].names.get(name);
         if own.is_some() || self[scope].imports.is_empty() {
             return own;
@@ -122,7 +122,7 @@ impl Scopes {
         self.with_imports(scope).into_iter().find_map(|scope| self[scope].names.get(name))
     }
 
-    pub fn lookup(&self, scope: ScopeId, name: &str) -> Option<&Entity> {
+    pub fn lookup(&self, scope: ScopeId, name: &str) -> Option<&CEntity> {
         self.outwards(scope).find_map(|scope| self.member(scope, name))
     }
 
@@ -131,7 +131,7 @@ impl Scopes {
         let holder = self.outwards(scope).find(|&scope| self.member(scope, name).is_some());
         let mut functions = Vec::new();
         for scope in holder.into_iter().flat_map(|holder| self.with_imports(holder)) {
-            if let Some(Entity::Functions(own)) = self[scope].names.get(name) {
+            if let Some(CEntity::Functions(own)) = self[scope].names.get(name) {
                 functions.extend(own);
                 if self[scope].class.is_some() {
                     break;
@@ -144,13 +144,13 @@ impl Scopes {
 
 /// A name as it is written, with its qualifier resolved.
 #[derive(Clone)]
-pub struct Path<'a> {
+pub struct QualifiedName<'a> {
     pub owner: Owner<'a>,
     pub name: Name,
     /// Its template arguments.
-    pub arguments: Option<Node<'a>>,
+    pub arguments: Option<CNode<'a>>,
     /// The last component.
-    pub node: Node<'a>,
+    pub node: CNode<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -158,10 +158,10 @@ pub enum Owner<'a> {
     Unqualified,
     Scope(ScopeId),
     /// The last qualifier of a name from outside the project, such as `std`.
-    Foreign(Node<'a>),
+    Foreign(CNode<'a>),
 }
 
-impl Path<'_> {
+impl QualifiedName<'_> {
     pub fn foreign_owner(&self) -> Option<&str> {
         let Owner::Foreign(node) = self.owner else { return None };
         Some(node.field("name").unwrap_or(node).text())
@@ -176,12 +176,12 @@ pub fn tag(name: &str) -> String {
 /// The name under which a class keeps its conversion operators.
 pub const CONVERSION: &str = "operator type";
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn define(&mut self, name: &str, entity: Entity) {
+impl<'a> CLowerer<'a> {
+    pub(super) fn define(&mut self, name: &str, entity: CEntity) {
         self.scopes[self.scope].names.insert(name.into(), entity);
     }
 
-    pub(super) fn lookup(&self, name: &str) -> Option<Entity> {
+    pub(super) fn lookup(&self, name: &str) -> Option<CEntity> {
         self.scopes.lookup(self.scope, name).cloned()
     }
 
@@ -192,7 +192,7 @@ impl<'a> Lowerer<'a> {
         result
     }
 
-    pub(super) fn path(&mut self, mut node: Node<'a>) -> Path<'a> {
+    pub(super) fn path(&mut self, mut node: CNode<'a>) -> QualifiedName<'a> {
         let mut owner = Owner::Unqualified;
         while node.is("qualified_identifier") {
             let Some(&rest) = node.fields("name").last() else { break };
@@ -209,11 +209,11 @@ impl<'a> Lowerer<'a> {
         last_component(owner, node)
     }
 
-    pub(super) fn entity(&self, path: &Path) -> Option<Entity> {
+    pub(super) fn entity(&self, path: &QualifiedName) -> Option<CEntity> {
         self.find(path.owner, &path.name)
     }
 
-    pub(super) fn find(&self, owner: Owner, name: &str) -> Option<Entity> {
+    pub(super) fn find(&self, owner: Owner, name: &str) -> Option<CEntity> {
         match owner {
             Owner::Unqualified => self.lookup(name),
             Owner::Scope(scope) => self.scopes.member(scope, name).cloned(),
@@ -222,7 +222,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The scope of the namespace, class or enumeration that `path` names.
-    pub(super) fn scope_of(&mut self, path: &Path<'a>) -> Option<ScopeId> {
+    pub(super) fn scope_of(&mut self, path: &QualifiedName<'a>) -> Option<ScopeId> {
         let enumeration = || self.find(path.owner, &format!("enum {}", path.name));
         // A name before `::` is never a variable's, so one of the same name hides nothing.
         let namespace = || {
@@ -231,32 +231,36 @@ impl<'a> Lowerer<'a> {
                 .outwards(self.scope)
                 .filter_map(|it| self.scopes.member(it, &path.name));
             around
-                .find(|it| !matches!(it, Entity::Variable(_) | Entity::Field(_) | Entity::Place(_)))
+                .find(|it| {
+                    !matches!(it, CEntity::Variable(_) | CEntity::Field(_) | CEntity::Place(_))
+                })
                 .cloned()
         };
         let named = || {
             if matches!(path.owner, Owner::Unqualified) { namespace() } else { self.entity(path) }
         };
-        if let Some(Entity::Namespace(scope)) = enumeration().or_else(named) {
+        if let Some(CEntity::Namespace(scope)) = enumeration().or_else(named) {
             return Some(scope);
         }
         let class = self.named_type(path).and_then(|named| self.class_of(&named.ty))?;
         Some(self.classes[class.0].scope)
     }
 
-    pub(super) fn meaning(&self, name: &str) -> Meaning {
+    pub(super) fn meaning(&self, name: &str) -> WordMeaning {
         match self.scopes.lookup(self.scope, name) {
-            Some(Entity::Type(_)) => Meaning::Type,
-            Some(Entity::Variable(_) | Entity::Field(_) | Entity::Place(_)) => Meaning::Variable,
-            None if name.ends_with("_t") || super::library::named_type(name).is_some() => {
-                Meaning::Type
+            Some(CEntity::Type(_)) => WordMeaning::Type,
+            Some(CEntity::Variable(_) | CEntity::Field(_) | CEntity::Place(_)) => {
+                WordMeaning::Variable
             }
-            _ => Meaning::Other,
+            None if name.ends_with("_t") || super::library::named_type(name).is_some() => {
+                WordMeaning::Type
+            }
+            _ => WordMeaning::Other,
         }
     }
 
     /// Whether a node that the grammar took for a type starts with the name of a value.
-    pub(super) fn names_value(&mut self, node: Node<'a>) -> bool {
+    pub(super) fn names_value(&mut self, node: CNode<'a>) -> bool {
         let Some(specifier) = node.field("type") else { return false };
         if !matches!(specifier.kind(), "type_identifier" | "qualified_identifier" | "template_type")
         {
@@ -264,8 +268,8 @@ impl<'a> Lowerer<'a> {
         }
         let path = self.path(specifier);
         match self.entity(&path) {
-            Some(Entity::Type(_) | Entity::Namespace(_)) => false,
-            Some(Entity::Template(template)) => self.templates[template.0].is_variable(),
+            Some(CEntity::Type(_) | CEntity::Namespace(_)) => false,
+            Some(CEntity::Template(template)) => self.templates[template.0].is_variable(),
             Some(_) => true,
             None => {
                 path.name == "value"
@@ -275,7 +279,7 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn last_component<'a>(owner: Owner<'a>, mut node: Node<'a>) -> Path<'a> {
+fn last_component<'a>(owner: Owner<'a>, mut node: CNode<'a>) -> QualifiedName<'a> {
     if node.is("dependent_name") {
         node = node.first().unwrap_or(node);
     }
@@ -288,5 +292,5 @@ fn last_component<'a>(owner: Owner<'a>, mut node: Node<'a>) -> Path<'a> {
         }
         _ => node.text().into(),
     };
-    Path { owner, name, arguments, node }
+    QualifiedName { owner, name, arguments, node }
 }

@@ -1,14 +1,14 @@
 //! Statements other than loops and `switch`.
 
-use super::scope::Entity;
-use super::syntax::{Meaning, Node};
-use super::{Lowerer, build, types, value};
+use super::scope::CEntity;
+use super::syntax::{CNode, WordMeaning};
+use super::{CLowerer, build, types, value};
 use crate::ir::{Expr, ExprKind, Label, Stmt, StmtKind, SymbolRef, Type};
 use crate::source::Span;
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// The statements of a block, in the current scope.
-    pub(super) fn block_contents(&mut self, block: Node<'a>) {
+    pub(super) fn block_contents(&mut self, block: CNode<'a>) {
         let outer_objects = self.frame.objects.len();
         block.children().into_iter().for_each(|statement| self.statement(statement));
         self.trailing_directives(block.end());
@@ -30,7 +30,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The body of a loop or a branch, in a scope of its own.
-    pub(super) fn body(&mut self, node: Node<'a>) -> Vec<Stmt> {
+    pub(super) fn body(&mut self, node: CNode<'a>) -> Vec<Stmt> {
         let scope = self.scopes.open(self.scope);
         self.check_lone_body(node);
         let (mut body, ()) = self.in_scope(scope, |this| this.collect(|this| this.statement(node)));
@@ -39,7 +39,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Without the directives before it.
-    pub(super) fn bare_statement(&mut self, node: Node<'a>) {
+    pub(super) fn bare_statement(&mut self, node: CNode<'a>) {
         if let Some(declaration) = self.misread_declaration(node) {
             self.declaration(declaration);
         } else if !node.is("compound_statement") && node.is_broken() {
@@ -52,7 +52,7 @@ impl<'a> Lowerer<'a> {
 
     /// `T (*p)[n];` passes for a call, `a<32> x = y;` for comparisons, and `a<b<c<d>>> x;` for the
     /// end of a launch.
-    fn misread_declaration(&self, node: Node<'a>) -> Option<Node<'a>> {
+    fn misread_declaration(&self, node: CNode<'a>) -> Option<CNode<'a>> {
         let is_expression = node.is("expression_statement");
         let is_part = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | ':');
         let rest = node.text().trim_start_matches(is_part);
@@ -65,7 +65,7 @@ impl<'a> Lowerer<'a> {
             }
             [b'(' | b'*' | b'&', ..] => {
                 is_expression
-                    && self.meaning(name) == Meaning::Type
+                    && self.meaning(name) == WordMeaning::Type
                     && rest.trim_start_matches(['(', ' ']).starts_with(['*', '&'])
             }
             _ => false,
@@ -74,7 +74,7 @@ impl<'a> Lowerer<'a> {
         (!applies_template(declaration)).then_some(declaration)
     }
 
-    fn any_statement(&mut self, node: Node<'a>) -> Option<()> {
+    fn any_statement(&mut self, node: CNode<'a>) -> Option<()> {
         let span = self.span(node);
         match node.kind() {
             "compound_statement" => self.block(node),
@@ -105,7 +105,7 @@ impl<'a> Lowerer<'a> {
         Some(())
     }
 
-    fn simple_statement(&mut self, node: Node<'a>, span: Span) -> Option<()> {
+    fn simple_statement(&mut self, node: CNode<'a>, span: Span) -> Option<()> {
         match node.kind() {
             "expression_statement" => node.first().into_iter().for_each(|value| self.effect(value)),
             "return_statement" => self.give_back(node, span),
@@ -127,20 +127,20 @@ impl<'a> Lowerer<'a> {
         result
     }
 
-    fn block(&mut self, node: Node<'a>) {
+    fn block(&mut self, node: CNode<'a>) {
         let (body, ()) = self.scoped(|this| this.collect(|this| this.block_contents(node)));
         let label = self.label();
         self.emit(StmtKind::Block { label, body }, self.span(node));
     }
 
-    fn named_label(&mut self, node: Node) -> Label {
+    fn named_label(&mut self, node: CNode) -> Label {
         let fresh = self.label();
         *self.frame.named_labels.entry(node.field_text("label").into()).or_insert(fresh)
     }
 
     /// The test of an `if`, `while` or `switch`, after whatever it declares.
-    pub(super) fn condition(&mut self, clause: Node<'a>) -> Option<Expr> {
-        if let Some(first) = clause.field("initializer").and_then(Node::first) {
+    pub(super) fn condition(&mut self, clause: CNode<'a>) -> Option<Expr> {
+        if let Some(first) = clause.field("initializer").and_then(CNode::first) {
             self.bare_statement(first);
         }
         let test =
@@ -154,9 +154,9 @@ impl<'a> Lowerer<'a> {
         Some(self.convert(value, &Type::BOOL))
     }
 
-    fn branch(&mut self, node: Node<'a>) -> Option<()> {
+    fn branch(&mut self, node: CNode<'a>) -> Option<()> {
         let condition = self.condition(node.field("condition")?)?;
-        let arms = [node.field("consequence"), node.field("alternative").and_then(Node::first)];
+        let arms = [node.field("consequence"), node.field("alternative").and_then(CNode::first)];
         // The arm that `if constexpr` discards need not be valid for these template arguments.
         let taken = value::integer(&condition)
             .filter(|_| node.has_word("constexpr"))
@@ -174,7 +174,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A handler may or may not run after the block.
-    fn attempt(&mut self, node: Node<'a>) -> Option<()> {
+    fn attempt(&mut self, node: CNode<'a>) -> Option<()> {
         self.statement(node.field("body")?);
         for handler in node.children().into_iter().filter(|part| part.is("catch_clause")) {
             let span = self.span(handler);
@@ -192,7 +192,7 @@ impl<'a> Lowerer<'a> {
         Some(())
     }
 
-    fn give_back(&mut self, node: Node<'a>, span: Span) {
+    fn give_back(&mut self, node: CNode<'a>, span: Span) {
         let result = self.frame.result.clone();
         let by_reference =
             self.frame.function.is_some_and(|function| self.signature(function).result.reference);
@@ -224,12 +224,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The variables that a stretch of text names.
-    pub(super) fn mentions(&self, node: Node) -> Vec<SymbolRef> {
+    pub(super) fn mentions(&self, node: CNode) -> Vec<SymbolRef> {
         let symbol = |word| match self.lookup(word)? {
-            Entity::Variable(symbol) => Some(symbol),
-            Entity::Place(place) => place.root().cloned(),
-            Entity::Field(_) => {
-                if let Entity::Variable(this) = self.lookup("this")? {
+            CEntity::Variable(symbol) => Some(symbol),
+            CEntity::Place(place) => place.root().cloned(),
+            CEntity::Field(_) => {
+                if let CEntity::Variable(this) = self.lookup("this")? {
                     Some(this)
                 } else {
                     None
@@ -241,14 +241,14 @@ impl<'a> Lowerer<'a> {
         self.syntax.words(range).into_iter().filter_map(symbol).collect()
     }
 
-    pub(super) fn unreadable(&mut self, node: Node, reason: &str) {
+    pub(super) fn unreadable(&mut self, node: CNode, reason: &str) {
         if !self.frame.passed_limit {
             self.skip(self.span(node), reason);
         }
         self.unreadable_quietly(node, reason);
     }
 
-    pub(super) fn unreadable_quietly(&mut self, node: Node, reason: &str) {
+    pub(super) fn unreadable_quietly(&mut self, node: CNode, reason: &str) {
         self.emit(
             StmtKind::Opaque { mentions: self.mentions(node), reason: reason.into() },
             self.span(node),
@@ -257,7 +257,7 @@ impl<'a> Lowerer<'a> {
 }
 
 /// Whether what parses as a declaration is really `reinterpret_cast<T *>(a)[i] = x` or `f<T>(a)`.
-fn applies_template(declaration: Node) -> bool {
+fn applies_template(declaration: CNode) -> bool {
     let declarator = declaration.field_text("declarator");
     let is_cast = declaration.field_text("type").contains("_cast");
     declaration.field_text("type").ends_with('>')
@@ -266,7 +266,7 @@ fn applies_template(declaration: Node) -> bool {
 }
 
 /// Drops the `Block` of braces that only hold the body of something else.
-pub fn flatten(body: &mut Vec<Stmt>, node: Node) {
+pub fn flatten(body: &mut Vec<Stmt>, node: CNode) {
     let is_block = |last: &mut Stmt| {
         node.is("compound_statement") && matches!(last.kind, StmtKind::Block { .. })
     };

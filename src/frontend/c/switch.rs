@@ -1,7 +1,7 @@
 //! `switch`, as `if` statements.
 
-use super::syntax::Node;
-use super::{Lowerer, build};
+use super::syntax::CNode;
+use super::{CLowerer, build};
 use crate::ir::{BinaryOp, Expr, Label, Stmt, StmtKind, walk_stmts};
 use crate::source::Span;
 
@@ -10,14 +10,14 @@ const MAX_CASES: usize = 512;
 const MAX_CHAIN: usize = 16;
 
 /// A run of `case` labels with the statements after them.
-struct Arm {
+struct SwitchArm {
     values: Vec<Expr>,
     is_default: bool,
     body: Vec<Stmt>,
     span: Span,
 }
 
-impl Arm {
+impl SwitchArm {
     fn falls_through(&self) -> bool {
         !ends_in_jump(&self.body)
     }
@@ -51,8 +51,8 @@ fn is_among(selector: &Expr, values: &[Expr]) -> Expr {
     }
 }
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn switch(&mut self, node: Node<'a>) -> Option<()> {
+impl<'a> CLowerer<'a> {
+    pub(super) fn switch(&mut self, node: CNode<'a>) -> Option<()> {
         let (span, label, block) = (self.span(node), self.label(), node.field("body")?);
         let cases = Some(block.children()).filter(|cases| cases.len() <= MAX_CASES)?;
         let selector = self.condition(node.field("condition")?)?;
@@ -74,8 +74,8 @@ impl<'a> Lowerer<'a> {
         Some(())
     }
 
-    fn arms(&mut self, cases: Vec<Node<'a>>) -> Vec<Arm> {
-        let mut arms: Vec<Arm> = Vec::new();
+    fn arms(&mut self, cases: Vec<CNode<'a>>) -> Vec<SwitchArm> {
+        let mut arms: Vec<SwitchArm> = Vec::new();
         for case in cases {
             let (span, is_case, label) =
                 (self.span(case), case.is("case_statement"), case.field("value"));
@@ -85,7 +85,12 @@ impl<'a> Lowerer<'a> {
                 vec![case]
             };
             if is_case && arms.last().is_none_or(|last| !last.body.is_empty()) {
-                arms.push(Arm { values: Vec::new(), is_default: false, body: Vec::new(), span });
+                arms.push(SwitchArm {
+                    values: Vec::new(),
+                    is_default: false,
+                    body: Vec::new(),
+                    span,
+                });
             }
             let value = label.filter(|_| is_case).map(|value| self.expr(value));
             let (body, ()) = self.collect(|this| {
@@ -105,7 +110,7 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn chain(selector: &Expr, mut arms: Vec<Arm>, label: Label) -> Vec<Stmt> {
+fn chain(selector: &Expr, mut arms: Vec<SwitchArm>, label: Label) -> Vec<Stmt> {
     for arm in &mut arms {
         arm.body.pop_if(|last| matches!(last.kind, StmtKind::Leave(own) if own == label));
     }
@@ -124,10 +129,10 @@ fn chain(selector: &Expr, mut arms: Vec<Arm>, label: Label) -> Vec<Stmt> {
 }
 
 /// Each arm runs for its own labels and for those that fall into it.
-fn side_by_side(selector: &Expr, arms: Vec<Arm>) -> Vec<Stmt> {
+fn side_by_side(selector: &Expr, arms: Vec<SwitchArm>) -> Vec<Stmt> {
     let all: Vec<_> = arms.iter().flat_map(|arm| arm.values.clone()).collect();
     let (mut values, mut is_default) = (Vec::new(), false);
-    let guarded = |arm: Arm| {
+    let guarded = |arm: SwitchArm| {
         values.extend(arm.values.iter().cloned());
         is_default |= arm.is_default;
         let mut condition = is_among(selector, &values);

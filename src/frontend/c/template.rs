@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::class::ClassId;
 use super::deduce::unbound;
 use super::function::{Function, FunctionId};
-use super::scope::{Entity, ScopeId};
-use super::syntax::Node;
+use super::scope::{CEntity, ScopeId};
+use super::syntax::CNode;
 use super::types::{self, Qualified};
-use super::{Lowerer, build};
+use super::{CLowerer, build};
 use crate::ir::{Expr, ExprKind, Name, Storage, Symbol, Type};
 
 /// Past this many instances of one template, its generic version stands for the others.
@@ -22,13 +22,13 @@ pub struct TemplateId(pub usize);
 /// A class, alias or variable template.
 pub struct Template<'a> {
     name: Name,
-    parameters: Node<'a>,
-    node: Node<'a>,
+    parameters: CNode<'a>,
+    node: CNode<'a>,
     scope: ScopeId,
     /// Each with its own parameters.
-    specialisations: Vec<(Node<'a>, Node<'a>)>,
+    specialisations: Vec<(CNode<'a>, CNode<'a>)>,
     /// Members that are defined outside the class, each with its headers.
-    members: Vec<(Vec<Node<'a>>, Node<'a>)>,
+    members: Vec<(Vec<CNode<'a>>, CNode<'a>)>,
     instances: Vec<(String, ClassId)>,
 }
 
@@ -72,23 +72,23 @@ pub fn spell(arguments: &[TemplateArgument]) -> String {
     arguments.iter().map(one).collect::<Vec<_>>().join(",")
 }
 
-pub fn parameter_name(parameter: Node<'_>) -> &str {
+pub fn parameter_name(parameter: CNode<'_>) -> &str {
     let name = match parameter.kind() {
         "type_parameter_declaration" | "variadic_type_parameter_declaration" => parameter.first(),
         "optional_type_parameter_declaration" => parameter.field("name"),
         "template_template_parameter_declaration" => {
-            parameter.children().pop().and_then(Node::first)
+            parameter.children().pop().and_then(CNode::first)
         }
-        _ => parameter.field("declarator").and_then(Node::declared_name),
+        _ => parameter.field("declarator").and_then(CNode::declared_name),
     };
-    name.map_or("", Node::text)
+    name.map_or("", CNode::text)
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     pub(super) fn declare_template(
         &mut self,
-        node: Node<'a>,
-        headers: &[Node<'a>],
+        node: CNode<'a>,
+        headers: &[CNode<'a>],
     ) -> Option<FunctionId> {
         let declarator = node.field("declarator");
         if let Some(declarator) = declarator
@@ -99,7 +99,7 @@ impl<'a> Lowerer<'a> {
         let name = node.field("name").or_else(|| declarator?.declared_name())?;
         let (parameters, path) = (*headers.last()?, self.path(name));
         let known = match self.entity(&path) {
-            Some(Entity::Template(known)) => Some(&mut self.templates[known.0]),
+            Some(CEntity::Template(known)) => Some(&mut self.templates[known.0]),
             _ => None,
         };
         match known {
@@ -122,7 +122,7 @@ impl<'a> Lowerer<'a> {
             }
             _ if name.is("qualified_identifier") => {}
             _ => {
-                self.define(&path.name, Entity::Template(TemplateId(self.templates.len())));
+                self.define(&path.name, CEntity::Template(TemplateId(self.templates.len())));
                 let (name, scope) = (path.name, self.scope);
                 let (specialisations, members, instances) = Default::default();
                 self.templates.push(Template {
@@ -142,9 +142,9 @@ impl<'a> Lowerer<'a> {
     /// Hands a member that is defined outside its class template to that template.
     pub(super) fn defer_to_template(
         &mut self,
-        node: Node<'a>,
-        name: Node<'a>,
-        headers: &[Node<'a>],
+        node: CNode<'a>,
+        name: CNode<'a>,
+        headers: &[CNode<'a>],
     ) -> bool {
         if headers.first().is_none_or(|list| list.first().is_none())
             || !name.is("qualified_identifier")
@@ -152,7 +152,7 @@ impl<'a> Lowerer<'a> {
             return false;
         }
         let class = name.text().split('<').next().filter(|class| class.len() < name.text().len());
-        let Some(Entity::Template(id)) = class.and_then(|class| self.qualified_entity(class))
+        let Some(CEntity::Template(id)) = class.and_then(|class| self.qualified_entity(class))
         else {
             return false;
         };
@@ -166,8 +166,8 @@ impl<'a> Lowerer<'a> {
     fn define_member(
         &mut self,
         class: ClassId,
-        headers: &[Node<'a>],
-        node: Node<'a>,
+        headers: &[CNode<'a>],
+        node: CNode<'a>,
     ) -> Option<FunctionId> {
         let declarator = node.field("declarator")?;
         let mut name = declarator.declared_name()?;
@@ -186,12 +186,12 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    pub(super) fn template_arguments(&mut self, list: Option<Node<'a>>) -> Vec<TemplateArgument> {
-        let nodes = list.map(Node::children).unwrap_or_default();
+    pub(super) fn template_arguments(&mut self, list: Option<CNode<'a>>) -> Vec<TemplateArgument> {
+        let nodes = list.map(CNode::children).unwrap_or_default();
         nodes.into_iter().map(|node| self.template_argument(node)).collect()
     }
 
-    fn template_argument(&mut self, node: Node<'a>) -> TemplateArgument {
+    fn template_argument(&mut self, node: CNode<'a>) -> TemplateArgument {
         let is_type = node.is("type_descriptor");
         let Some(value) = (if is_type { self.as_expression(node) } else { Some(node) }) else {
             return TemplateArgument::Type(self.full_type(node));
@@ -205,7 +205,7 @@ impl<'a> Lowerer<'a> {
     /// Defines the parameters in the current scope, and returns the arguments with their defaults.
     pub(super) fn bind_template(
         &mut self,
-        parameters: Node<'a>,
+        parameters: CNode<'a>,
         given: &[TemplateArgument],
     ) -> Vec<TemplateArgument> {
         let mut bound = Vec::new();
@@ -214,13 +214,13 @@ impl<'a> Lowerer<'a> {
             let (name, span) = (parameter_name(parameter), self.span(parameter));
             let entity = match &argument {
                 TemplateArgument::Type(named) if parameter.field("type").is_none() => {
-                    Entity::Type(named.clone())
+                    CEntity::Type(named.clone())
                 }
-                TemplateArgument::Functions(functions) => Entity::Functions(functions.clone()),
-                TemplateArgument::Pack(pack) => Entity::Pack(
+                TemplateArgument::Functions(functions) => CEntity::Functions(functions.clone()),
+                TemplateArgument::Pack(pack) => CEntity::Pack(
                     pack.iter().map(|ty| build::opaque(Vec::new(), ty.clone(), span)).collect(),
                 ),
-                _ if parameter.field("type").is_none() => Entity::Type(Qualified::default()),
+                _ if parameter.field("type").is_none() => CEntity::Type(Qualified::default()),
                 _ => {
                     let ty = Some(self.full_type(parameter).ty)
                         .filter(Type::is_integral)
@@ -232,7 +232,7 @@ impl<'a> Lowerer<'a> {
                         _ => None,
                     };
                     let (id, storage) = (self.fresh_id(), Storage::Constant);
-                    Entity::Variable(Arc::new(Symbol {
+                    CEntity::Variable(Arc::new(Symbol {
                         id,
                         name: name.into(),
                         ty,
@@ -254,7 +254,7 @@ impl<'a> Lowerer<'a> {
     /// Fills in the arguments from `from` on that are still unknown and have defaults.
     pub(super) fn apply_defaults(
         &mut self,
-        parameters: Node<'a>,
+        parameters: CNode<'a>,
         scope: ScopeId,
         arguments: &mut Vec<TemplateArgument>,
         from: usize,
@@ -281,7 +281,7 @@ impl<'a> Lowerer<'a> {
     fn with_arguments<T>(
         &mut self,
         id: TemplateId,
-        list: Option<Node<'a>>,
+        list: Option<CNode<'a>>,
         work: impl FnOnce(&mut Self, Vec<TemplateArgument>) -> Option<T>,
     ) -> Option<T> {
         let Template { parameters, scope, node, .. } = self.templates[id.0];
@@ -305,7 +305,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn template_value(
         &mut self,
         id: TemplateId,
-        list: Option<Node<'a>>,
+        list: Option<CNode<'a>>,
     ) -> Option<Expr> {
         let node = self.templates[id.0].node;
         let value =
@@ -329,7 +329,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn template_type(
         &mut self,
         id: TemplateId,
-        list: Option<Node<'a>>,
+        list: Option<CNode<'a>>,
     ) -> Option<Qualified> {
         if self.templates[id.0].is_variable() {
             return None;
@@ -377,8 +377,8 @@ impl<'a> Lowerer<'a> {
     /// Binds the parameters of a specialisation, if it is the one for `arguments`.
     fn enter_specialisation(
         &mut self,
-        parameters: Node<'a>,
-        node: Node<'a>,
+        parameters: CNode<'a>,
+        node: CNode<'a>,
         arguments: &[TemplateArgument],
     ) -> bool {
         let Some(patterns) = node.field("name").and_then(|name| self.path(name).arguments) else {

@@ -1,8 +1,8 @@
 //! Type specifiers, declarators and C's conversions.
 
-use super::scope::{Entity, Path};
-use super::syntax::Node;
-use super::{Lowerer, build, library};
+use super::scope::{CEntity, QualifiedName};
+use super::syntax::CNode;
+use super::{CLowerer, build, library};
 use crate::ir::{ExprKind, Shape, Type};
 
 /// The most pointer and array layers that a type may have.
@@ -29,7 +29,7 @@ impl From<Type> for Qualified {
 }
 
 impl Qualified {
-    fn qualify(&mut self, node: Node) {
+    fn qualify(&mut self, node: CNode) {
         for part in node.parts().into_iter().filter(|part| part.is("type_qualifier")) {
             self.constant |= matches!(part.text(), "const" | "constexpr");
             self.volatile |= part.text() == "volatile";
@@ -37,9 +37,9 @@ impl Qualified {
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// The type that a declaration's specifiers give.
-    pub(super) fn base_type(&mut self, declaration: Node<'a>) -> Qualified {
+    pub(super) fn base_type(&mut self, declaration: CNode<'a>) -> Qualified {
         let Some(specifier) = declaration.field("type") else { return Type::Void.into() };
         let mut base = self.specifier(specifier);
         base.qualify(declaration);
@@ -47,12 +47,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The type of a type descriptor, or of a declaration with one declarator.
-    pub(super) fn full_type(&mut self, declaration: Node<'a>) -> Qualified {
+    pub(super) fn full_type(&mut self, declaration: CNode<'a>) -> Qualified {
         let base = self.base_type(declaration);
         self.declared_type(base, declaration.field("declarator"), None)
     }
 
-    pub(super) fn specifier(&mut self, node: Node<'a>) -> Qualified {
+    pub(super) fn specifier(&mut self, node: CNode<'a>) -> Qualified {
         let found = self.nested(node, |this| {
             Some(match node.kind() {
                 "primitive_type" | "sized_type_specifier" => this.primitive(node),
@@ -77,9 +77,9 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The type that `path` names, in the project or in a known library.
-    pub(super) fn named_type(&mut self, path: &Path<'a>) -> Option<Qualified> {
+    pub(super) fn named_type(&mut self, path: &QualifiedName<'a>) -> Option<Qualified> {
         match self.entity(path) {
-            Some(Entity::Type(named)) => {
+            Some(CEntity::Type(named)) => {
                 // Inside a class template, its name with arguments still means the template.
                 let template =
                     self.class_of(&named.ty).and_then(|class| self.classes[class.0].template);
@@ -88,7 +88,7 @@ impl<'a> Lowerer<'a> {
                     None => Some(Qualified { ty: self.completed(named.ty), ..named }),
                 }
             }
-            Some(Entity::Template(template)) => self.template_type(template, path.arguments),
+            Some(CEntity::Template(template)) => self.template_type(template, path.arguments),
             Some(_) => None,
             None => library::named_type(&path.name)
                 .or_else(|| self.library_template(path))
@@ -96,9 +96,9 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn primitive(&mut self, node: Node<'a>) -> Qualified {
+    fn primitive(&mut self, node: CNode<'a>) -> Qualified {
         // The grammars' primitive types include names, such as `int32_t`, that a project may define.
-        if let Some(Entity::Type(named)) = self.lookup(node.text()) {
+        if let Some(CEntity::Type(named)) = self.lookup(node.text()) {
             return named;
         }
         let words: Vec<_> = node.text().split_whitespace().collect();
@@ -121,7 +121,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The keyword was blanked before parsing.
-    fn touches_complex(&self, node: Node) -> bool {
+    fn touches_complex(&self, node: CNode) -> bool {
         let code = self.text.code.as_str();
         let before = code.get(..node.start()).unwrap_or_default().trim_end();
         let after = code.get(node.end()..).unwrap_or_default().trim_start();
@@ -136,12 +136,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The type of an expression that is not evaluated.
-    pub(super) fn type_of(&mut self, node: Node<'a>) -> Type {
+    pub(super) fn type_of(&mut self, node: CNode<'a>) -> Type {
         self.collect(|this| this.expr(node)).1.ty
     }
 
     /// For `sizeof` and `typeof`, whose operand the grammar may have misread.
-    pub(super) fn type_or_type_of(&mut self, descriptor: Node<'a>) -> Type {
+    pub(super) fn type_or_type_of(&mut self, descriptor: CNode<'a>) -> Type {
         match self.as_expression(descriptor) {
             Some(value) => self.type_of(value),
             None => self.full_type(descriptor).ty,
@@ -149,7 +149,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The expression that was misread as this type descriptor.
-    pub(super) fn as_expression(&mut self, descriptor: Node<'a>) -> Option<Node<'a>> {
+    pub(super) fn as_expression(&mut self, descriptor: CNode<'a>) -> Option<CNode<'a>> {
         self.names_value(descriptor).then(|| self.syntax.arguments(descriptor.range())?.first())?
     }
 
@@ -157,10 +157,10 @@ impl<'a> Lowerer<'a> {
     pub(super) fn declared_type(
         &mut self,
         mut declared: Qualified,
-        declarator: Option<Node<'a>>,
-        until: Option<Node>,
+        declarator: Option<CNode<'a>>,
+        until: Option<CNode>,
     ) -> Qualified {
-        for node in declarator.into_iter().flat_map(Node::declarators) {
+        for node in declarator.into_iter().flat_map(CNode::declarators) {
             if until.is_some_and(|until| until.range() == node.range()) {
                 break;
             }

@@ -1,20 +1,20 @@
 //! Constant expressions, as far as templates, enumerators and array sizes need them.
 
-use super::Lowerer;
-use super::syntax::Node;
+use super::CLowerer;
+use super::syntax::CNode;
 use crate::ir::{Expr, ExprKind, Storage, Type};
 use crate::solve::constant;
 
 /// The most nodes that a symbol's value may have, with the values of the constants in it.
 const MAX_VALUE_NODES: usize = 8192;
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// An expression, as a literal if it is a constant integer.
-    pub(super) fn folded(&mut self, node: Node<'a>) -> Expr {
+    pub(super) fn folded(&mut self, node: CNode<'a>) -> Expr {
         fold(self.expr(node))
     }
 
-    pub(super) fn integer(&mut self, node: Node<'a>) -> Option<i64> {
+    pub(super) fn integer(&mut self, node: CNode<'a>) -> Option<i64> {
         integer(&self.collect(|this| this.expr(node)).1)
     }
 }

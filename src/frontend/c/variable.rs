@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::function::FunctionId;
-use super::scope::{Entity, Owner};
-use super::syntax::Node;
+use super::scope::{CEntity, Owner};
+use super::syntax::CNode;
 use super::types::{self, Qualified};
-use super::{Lowerer, build, group, value};
+use super::{CLowerer, build, group, value};
 use crate::ir::{
     Attributes, Expr, ExprKind, Intent, Shape, Space, StmtKind, Storage, Symbol, SymbolId,
     SymbolRef, Type,
@@ -15,14 +15,14 @@ use crate::ir::{
 /// One declarator of a declaration.
 #[derive(Clone, Copy)]
 struct Declarator<'a> {
-    declaration: Node<'a>,
-    node: Node<'a>,
-    name: Node<'a>,
+    declaration: CNode<'a>,
+    node: CNode<'a>,
+    name: CNode<'a>,
     /// An expression, a braced list, or the arguments of a constructor.
-    initialiser: Option<Node<'a>>,
+    initialiser: Option<CNode<'a>>,
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> CLowerer<'a> {
     /// An unnamed local of this type.
     pub(super) fn variable_of(&mut self, declared: &Qualified) -> Symbol {
         let is_vector = declared.ty.as_array().is_some_and(|array| array.shape == Shape::Deferred);
@@ -50,7 +50,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Returns the last function that the declaration declares.
-    pub(super) fn declaration(&mut self, node: Node<'a>) -> Option<FunctionId> {
+    pub(super) fn declaration(&mut self, node: CNode<'a>) -> Option<FunctionId> {
         if node.is_broken() && self.frame.function.is_none() {
             self.skip(self.span(node), "syntax error");
         }
@@ -91,7 +91,7 @@ impl<'a> Lowerer<'a> {
         function
     }
 
-    fn anonymous_member(&mut self, node: Node<'a>) {
+    fn anonymous_member(&mut self, node: CNode<'a>) {
         let ty = self.base_type(node).ty;
         let is_unnamed =
             node.field("type").is_some_and(|specifier| specifier.field("name").is_none());
@@ -103,7 +103,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The arguments, if what looks like a prototype is really `dim3 grid(n, m)`.
-    fn constructor_arguments(&mut self, declaration: Node<'a>, head: Node<'a>) -> Option<Node<'a>> {
+    fn constructor_arguments(
+        &mut self,
+        declaration: CNode<'a>,
+        head: CNode<'a>,
+    ) -> Option<CNode<'a>> {
         let list = head
             .field("parameters")
             .filter(|_| self.cpp && self.scopes[self.scope].class.is_none())?;
@@ -131,7 +135,7 @@ impl<'a> Lowerer<'a> {
             ("__constant__", Space::Constant),
             ("__device__", Space::Device),
         ];
-        let words: Vec<_> = declaration.parts().into_iter().map(Node::text).collect();
+        let words: Vec<_> = declaration.parts().into_iter().map(CNode::text).collect();
         if let Some(&(_, space)) = spaces.iter().find(|(word, _)| words.contains(word)) {
             symbol.space = space;
         }
@@ -170,7 +174,7 @@ impl<'a> Lowerer<'a> {
     /// A global or a static.
     fn lasting(&mut self, declarator: Declarator<'a>, mut symbol: Symbol, declared: &Qualified) {
         let earlier = match self.lookup(&symbol.name) {
-            Some(Entity::Variable(earlier)) if earlier.id == symbol.id => Some(earlier),
+            Some(CEntity::Variable(earlier)) if earlier.id == symbol.id => Some(earlier),
             _ => None,
         };
         if let Some(earlier) = &earlier {
@@ -222,14 +226,14 @@ impl<'a> Lowerer<'a> {
 
     fn enter(&mut self, symbol: Symbol) -> SymbolRef {
         let symbol = Arc::new(symbol);
-        self.define(&symbol.name, Entity::Variable(symbol.clone()));
+        self.define(&symbol.name, CEntity::Variable(symbol.clone()));
         symbol
     }
 
     /// The initial value, unless a constructor gives it. Completes the symbol's type from it.
     fn plain_value(
         &mut self,
-        node: Node<'a>,
+        node: CNode<'a>,
         symbol: &mut Symbol,
         declared: &Qualified,
     ) -> Option<Expr> {
@@ -278,7 +282,7 @@ impl<'a> Lowerer<'a> {
             self.collect(|this| this.plain_value(declarator.initialiser?, &mut symbol, declared));
         if let Some(initial) = &initial {
             if group::is_stateless(initial) {
-                return self.define(&symbol.name, Entity::Place(initial.clone()));
+                return self.define(&symbol.name, CEntity::Place(initial.clone()));
             }
             if let (ExprKind::Aggregate(parts), Some(Type::Pointer(_))) =
                 (&initial.kind, symbol.ty.element())
@@ -322,8 +326,8 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Declares the variable of a range-for or of a condition, and gives it `element`.
-    pub(super) fn bind_variable(&mut self, declaration: Node<'a>, element: Expr) {
-        let Some(name) = declaration.field("declarator").and_then(Node::declared_name) else {
+    pub(super) fn bind_variable(&mut self, declaration: CNode<'a>, element: Expr) {
+        let Some(name) = declaration.field("declarator").and_then(CNode::declared_name) else {
             return;
         };
         if name.is("structured_binding_declarator") {
@@ -356,7 +360,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn bind_parts(&mut self, names: Node<'a>, whole: &Expr) {
+    fn bind_parts(&mut self, names: CNode<'a>, whole: &Expr) {
         for (at, name) in names.children().into_iter().enumerate() {
             let span = self.span(name);
             let field = whole.ty.as_record().and_then(|record| record.fields.get(at));
@@ -366,7 +370,7 @@ impl<'a> Lowerer<'a> {
             );
             let variable = self.temporary(name.text(), part.ty.clone(), span);
             self.assign(variable.clone(), part);
-            self.define(name.text(), Entity::Place(variable));
+            self.define(name.text(), CEntity::Place(variable));
         }
     }
 }

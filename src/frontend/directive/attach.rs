@@ -11,7 +11,7 @@ use crate::source::Span;
 
 /// What a directive governs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum Governed {
     /// The next loop. A Fortran `end` directive after it is optional.
     Loop,
     /// The next statement in C; everything up to the `end` directive in Fortran.
@@ -24,18 +24,18 @@ pub enum Role {
     Routine,
 }
 
-impl Role {
-    pub fn of(directive: &Directive) -> Role {
+impl Governed {
+    pub fn of(directive: &Directive) -> Governed {
         use DirectiveKind::*;
         match directive.kind {
             OpenMp(construct) => construct.role(),
-            _ if directive.combined => Role::Loop,
-            Loop | CufKernel => Role::Loop,
-            Parallel | Serial | Kernels | Data | HostData => Role::Block,
-            Atomic => Role::Atomic,
-            Routine => Role::Routine,
+            _ if directive.combined => Governed::Loop,
+            Loop | CufKernel => Governed::Loop,
+            Parallel | Serial | Kernels | Data | HostData => Governed::Block,
+            Atomic => Governed::Atomic,
+            Routine => Governed::Routine,
             EnterData | ExitData | Update | Wait | Cache | Declare | Init | Shutdown | Set => {
-                Role::Alone
+                Governed::Alone
             }
         }
     }
@@ -54,14 +54,14 @@ pub fn attach(directive: Directive, mut body: Vec<Stmt>, remarks: &mut Vec<Remar
         return super::openmp::attach(&directive, construct, body, remarks);
     }
     let span = body.iter().map(|stmt| stmt.span).reduce(Span::to).unwrap_or(directive.span);
-    let kind = match Role::of(&directive) {
-        Role::Routine => return body,
-        Role::Alone => {
+    let kind = match Governed::of(&directive) {
+        Governed::Routine => return body,
+        Governed::Alone => {
             let kind = StmtKind::Command(Box::new(directive.command()));
             body.insert(0, Stmt { kind, span: directive.span });
             return body;
         }
-        Role::Loop => {
+        Governed::Loop => {
             match governed_loop(&mut body) {
                 Some(nest) => nest.parallel = Some(joined(&directive, nest.parallel.take())),
                 None => remarks.push(misplaced(&directive)),
@@ -71,9 +71,9 @@ pub fn attach(directive: Directive, mut body: Vec<Stmt>, remarks: &mut Vec<Remar
             }
             region(&directive, body)
         }
-        Role::Block if is_compute(directive.kind) => region(&directive, body),
-        Role::Block => StmtKind::Data { data: Box::new(directive.data()), body },
-        Role::Atomic => {
+        Governed::Block if is_compute(directive.kind) => region(&directive, body),
+        Governed::Block => StmtKind::Data { data: Box::new(directive.data()), body },
+        Governed::Atomic => {
             let exclusion =
                 if directive.has(ClauseKind::Read) { Exclusion::Read } else { Exclusion::Update };
             StmtKind::Atomic { directive: directive.span, exclusion, body }

@@ -2,16 +2,16 @@
 
 use tree_sitter::Node;
 
-use super::Names;
-use super::syntax::{Syntax, named_children};
+use super::NameResolver;
+use super::syntax::{DirectiveSyntax, named_children};
 use crate::ir::{BinaryOp, Expr, ExprKind, Language, Subscript, Type, UnaryOp};
 
 /// A deeper expression becomes opaque.
 const DEEPEST: usize = 48;
 
 pub struct Expressions<'a> {
-    pub syntax: &'a Syntax<'a>,
-    pub names: &'a mut dyn Names,
+    pub syntax: &'a DirectiveSyntax<'a>,
+    pub names: &'a mut dyn NameResolver,
     /// C sections are `[start:length]`, except in a PGI Accelerator directive.
     pub inclusive_sections: bool,
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::syntax::{Syntax, named_children};
+use super::syntax::{DirectiveSyntax, named_children};
 use crate::ir::{Language, Remark, RemarkKind};
 
 /// An outdated part of the directive's text, and what to write instead.
@@ -15,7 +15,11 @@ pub struct Respelling {
 
 /// A C directive gets one remark, since its name cannot change unless its sections do too. A
 /// Fortran directive gets one for each word, since the words may stand on several lines.
-pub fn remarks(syntax: &Syntax, mut words: Vec<Respelling>, old_sections: bool) -> Vec<Remark> {
+pub fn remarks(
+    syntax: &DirectiveSyntax,
+    mut words: Vec<Respelling>,
+    old_sections: bool,
+) -> Vec<Remark> {
     let source = syntax.source;
     let remark = |word: &Respelling, range, replacement| Remark {
         kind: RemarkKind::Legacy,
@@ -46,7 +50,7 @@ fn spliced(text: &str, words: &[Respelling]) -> Option<String> {
 
 /// Each clause with a `[lower:upper]` gives its upper bounds, and its closing parenthesis so that
 /// the modern text is whole.
-fn sections(syntax: &Syntax) -> Vec<Respelling> {
+fn sections(syntax: &DirectiveSyntax) -> Vec<Respelling> {
     let (mut found, mut pending, mut end) = (Vec::new(), vec![(syntax.root(), 0)], 0);
     while let Some((node, mut list_end)) = pending.pop() {
         match node.kind() {
@@ -64,7 +68,7 @@ fn sections(syntax: &Syntax) -> Vec<Respelling> {
     found
 }
 
-fn length(syntax: &Syntax, range: Node) -> Option<Respelling> {
+fn length(syntax: &DirectiveSyntax, range: Node) -> Option<Respelling> {
     let upper = range.child_by_field_name("upper")?;
     let term = |node: Node| match node.kind() {
         "binary" | "select" | "unary" => format!("({})", syntax.text(node)),

@@ -16,9 +16,9 @@ mod written;
 
 use std::ops::Range;
 
-pub use attach::{Role, attach, closes, misplaced, unmatched};
-pub use names::{Names, Unresolved};
-pub use openmp::{Construct, barrier, drop_wait};
+pub use attach::{Governed, attach, closes, misplaced, unmatched};
+pub use names::{NameResolver, Unresolved};
+pub use openmp::{ConstructKind, barrier, drop_wait};
 pub use vocabulary::reduction;
 pub use written::{ClauseKind, Directive, DirectiveKind};
 
@@ -41,7 +41,7 @@ pub struct DirectiveText<'a> {
 }
 
 #[derive(Debug)]
-pub enum Parsed {
+pub enum ParsedDirective {
     Directive(Directive),
     End(End),
     /// Not a directive that a compiler knows. The remarks say why.
@@ -58,11 +58,16 @@ pub struct End {
 }
 
 /// Reads `source`, and adds what is odd about its spelling to `remarks`.
-pub fn parse(source: &DirectiveText, names: &mut dyn Names, remarks: &mut Vec<Remark>) -> Parsed {
-    let syntax = (source.text.len() <= LONGEST).then(|| syntax::Syntax::parse(source)).flatten();
+pub fn parse(
+    source: &DirectiveText,
+    names: &mut dyn NameResolver,
+    remarks: &mut Vec<Remark>,
+) -> ParsedDirective {
+    let syntax =
+        (source.text.len() <= LONGEST).then(|| syntax::DirectiveSyntax::parse(source)).flatten();
     match syntax {
         Some(syntax) if starts_with(source.text, "omp") => openmp::read(&syntax, names, remarks),
-        Some(syntax) => reader::Reader::new(&syntax, names, remarks).read(),
-        None => Parsed::Nothing,
+        Some(syntax) => reader::OpenAccReader::new(&syntax, names, remarks).read(),
+        None => ParsedDirective::Nothing,
     }
 }

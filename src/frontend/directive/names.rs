@@ -6,7 +6,7 @@ use crate::ir::{Expr, ExprKind, Storage, Subscript, Symbol, SymbolId, SymbolRef,
 use crate::source::Span;
 
 /// Builds the parts of a clause's expressions that depend on scope. Names arrive as spelt.
-pub trait Names {
+pub trait NameResolver {
     /// A variable or constant. C++'s `this` and `a::b` arrive here too.
     fn name(&mut self, name: &str, span: Span) -> Expr;
 
@@ -38,7 +38,7 @@ fn unresolved(name: &str, span: Span) -> SymbolRef {
     Arc::new(Symbol { id, name: name.into(), storage, span, ..Symbol::default() })
 }
 
-impl Names for Unresolved {
+impl NameResolver for Unresolved {
     fn name(&mut self, name: &str, span: Span) -> Expr {
         Expr::var(&unresolved(name, span), span)
     }

@@ -7,32 +7,36 @@ use tree_sitter::Node;
 
 use super::expression::Expressions;
 use super::legacy::{self, Respelling};
-use super::syntax::{Syntax, children, named_children};
-use super::vocabulary::{self, Head};
+use super::syntax::{DirectiveSyntax, children, named_children};
+use super::vocabulary::{self, DirectiveHead};
 use super::written::{Clause, ClauseKind, Directive, DirectiveKind};
-use super::{End, Names, Parsed, device_type};
+use super::{End, NameResolver, ParsedDirective, device_type};
 use crate::ir::{Expr, Language, Name, Remark, RemarkKind};
 use crate::source::Span;
 
-pub struct Reader<'a> {
-    syntax: &'a Syntax<'a>,
+pub struct OpenAccReader<'a> {
+    syntax: &'a DirectiveSyntax<'a>,
     expressions: Expressions<'a>,
     remarks: &'a mut Vec<Remark>,
     outdated: Vec<Respelling>,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(syntax: &'a Syntax, names: &'a mut dyn Names, remarks: &'a mut Vec<Remark>) -> Self {
+impl<'a> OpenAccReader<'a> {
+    pub fn new(
+        syntax: &'a DirectiveSyntax,
+        names: &'a mut dyn NameResolver,
+        remarks: &'a mut Vec<Remark>,
+    ) -> Self {
         let inclusive_sections = syntax.source.language == Language::Fortran;
         let expressions = Expressions { syntax, names, inclusive_sections };
         Self { syntax, expressions, remarks, outdated: Vec::new() }
     }
 
-    pub fn read(mut self) -> Parsed {
+    pub fn read(mut self) -> ParsedDirective {
         let (root, span) = (self.syntax.root(), self.syntax.source.span);
         let Some(name) = root.child_by_field_name("name").filter(|name| !name.is_missing()) else {
             self.remark(RemarkKind::UnknownDirective, 0..self.syntax.source.text.len(), None);
-            return Parsed::Nothing;
+            return ParsedDirective::Nothing;
         };
         let Some((head, is_end)) = self.head(name) else {
             // NVHPC's own directive compares the two copies, and changes neither.
@@ -40,15 +44,20 @@ impl<'a> Reader<'a> {
             if !written.is_some_and(|it| it.eq_ignore_ascii_case("compare")) {
                 self.unknown_directive(name);
             }
-            return Parsed::Nothing;
+            return ParsedDirective::Nothing;
         };
         let is_legacy = self.note_legacy_name(name, head, is_end);
         self.expressions.inclusive_sections |= is_legacy;
-        let Head { kind, combined, .. } = head;
+        let DirectiveHead { kind, combined, .. } = head;
         let parsed = if is_end {
-            Parsed::End(End { kind, combined, nowait: false, span })
+            ParsedDirective::End(End { kind, combined, nowait: false, span })
         } else {
-            Parsed::Directive(Directive { kind, combined, clauses: self.clauses(name, head), span })
+            ParsedDirective::Directive(Directive {
+                kind,
+                combined,
+                clauses: self.clauses(name, head),
+                span,
+            })
         };
         self.remarks.extend(legacy::remarks(self.syntax, self.outdated, is_legacy));
         parsed
@@ -71,14 +80,14 @@ impl<'a> Reader<'a> {
         self.syntax.source.language == Language::Fortran
     }
 
-    fn head(&self, name: Node) -> Option<(Head, bool)> {
+    fn head(&self, name: Node) -> Option<(DirectiveHead, bool)> {
         let word = self.word(name);
         let closed = word.strip_prefix("end").filter(|_| self.is_fortran());
         let head = vocabulary::head(closed.unwrap_or(&word))?;
         (name.kind() != "identifier").then_some((head, closed.is_some()))
     }
 
-    fn note_legacy_name(&mut self, name: Node, head: Head, is_end: bool) -> bool {
+    fn note_legacy_name(&mut self, name: Node, head: DirectiveHead, is_end: bool) -> bool {
         let mut modern = head.kind.spelling(head.combined).to_owned();
         if is_end {
             modern.insert_str(0, "end ");
@@ -120,7 +129,7 @@ impl<'a> Reader<'a> {
         self.remark(RemarkKind::UnknownDirective, range, nearest);
     }
 
-    fn clauses(&mut self, name: Node, head: Head) -> Vec<Clause> {
+    fn clauses(&mut self, name: Node, head: DirectiveHead) -> Vec<Clause> {
         let mut clauses = Vec::new();
         let mut malformed = None;
         for node in named_children(self.syntax.root()) {
@@ -152,7 +161,7 @@ impl<'a> Reader<'a> {
         clauses
     }
 
-    fn clause(&mut self, node: Node, head: Head) -> Option<Clause> {
+    fn clause(&mut self, node: Node, head: DirectiveHead) -> Option<Clause> {
         let name = node.child_by_field_name("name")?;
         let (written, range) = (self.word(name), self.syntax.range(name));
         let word = vocabulary::unaliased(&written);

@@ -34,7 +34,7 @@ fn run(code: &[u8]) -> Option<Tree> {
 }
 
 /// A directive's tree. Its ranges are ranges of the directive's text.
-pub struct Syntax<'a> {
+pub struct DirectiveSyntax<'a> {
     pub source: &'a DirectiveText<'a>,
     tree: Tree,
     sentinel: usize,
@@ -44,7 +44,7 @@ pub struct Syntax<'a> {
     pub unclosed: Option<usize>,
 }
 
-impl<'a> Syntax<'a> {
+impl<'a> DirectiveSyntax<'a> {
     pub fn parse(source: &'a DirectiveText<'a>) -> Option<Self> {
         let sentinel = if source.language == Language::Fortran { "!$" } else { "#pragma " };
         let (groups, unclosed) = outer_groups(source.text);

@@ -1,11 +1,11 @@
 //! Directives from text to IR.
 
-use super::{ClauseKind, DirectiveText, Parsed, Unresolved, parse};
+use super::{ClauseKind, DirectiveText, ParsedDirective, Unresolved, parse};
 use crate::ir::Language::{self, C, Fortran};
 use crate::ir::Remark;
 use crate::source::{FileId, Span};
 
-fn read(language: Language, text: &str) -> (Parsed, Vec<Remark>) {
+fn read(language: Language, text: &str) -> (ParsedDirective, Vec<Remark>) {
     let locate = |at: std::ops::Range<usize>| Span::new(FileId(0), at.start as u32, at.end as u32);
     let source = DirectiveText { text, language, span: locate(0..text.len()), locate: &locate };
     let mut remarks = Vec::new();
@@ -17,9 +17,9 @@ fn described(language: Language, text: &str) -> String {
     let (parsed, remarks) = read(language, text);
     let mut words = Vec::new();
     match parsed {
-        Parsed::Nothing => {}
-        Parsed::End(end) => words.push(format!("end {}", end.kind.spelling(end.combined))),
-        Parsed::Directive(directive) => {
+        ParsedDirective::Nothing => {}
+        ParsedDirective::End(end) => words.push(format!("end {}", end.kind.spelling(end.combined))),
+        ParsedDirective::Directive(directive) => {
             words.push(directive.kind.spelling(directive.combined).into());
             for clause in directive.clauses {
                 let mut args: Vec<_> = clause.args.iter().map(|arg| arg.spell(language)).collect();

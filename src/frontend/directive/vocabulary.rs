@@ -5,7 +5,7 @@ use crate::ir::ReductionOp;
 
 /// What a directive's name stands for.
 #[derive(Clone, Copy)]
-pub struct Head {
+pub struct DirectiveHead {
     pub kind: DirectiveKind,
     pub combined: bool,
     /// The clause that takes the arguments written straight after the name.
@@ -21,7 +21,7 @@ const KINDS: [DirectiveKind; 17] = {
 };
 
 /// `name` is in lower case, with no blanks and no `end`.
-pub fn head(name: &str) -> Option<Head> {
+pub fn head(name: &str) -> Option<DirectiveHead> {
     use DirectiveKind as Kind;
     let (kind, combined, own_clause) = match name {
         "kerneldo" => (Kind::CufKernel, false, Some(ClauseKind::Collapse)),
@@ -39,13 +39,13 @@ pub fn head(name: &str) -> Option<Head> {
             let plain =
                 KINDS.into_iter().find(|kind| kind.spelling(false).replace(' ', "") == name);
             if let Some(kind) = plain {
-                return Some(Head { kind, combined: false, own_clause: None });
+                return Some(DirectiveHead { kind, combined: false, own_clause: None });
             }
             let construct = ["loop", "do", "for"].iter().find_map(|end| name.strip_suffix(end))?;
             (head(construct)?.kind, true, None)
         }
     };
-    Some(Head { kind, combined, own_clause })
+    Some(DirectiveHead { kind, combined, own_clause })
 }
 
 /// Every modern directive name.
@@ -61,7 +61,7 @@ const LOOP: &str = "collapse gang worker vector seq independent auto tile device
                     reduction shortloop cache";
 
 /// The clauses that a directive takes, in their modern spelling.
-pub fn clauses_of(head: Head) -> impl Iterator<Item = &'static str> {
+pub fn clauses_of(head: DirectiveHead) -> impl Iterator<Item = &'static str> {
     use DirectiveKind::*;
     let own: &[&str] = match head.kind {
         Parallel => &[STRUCTURED, QUEUED, SIZED, PRIVATE],
@@ -97,7 +97,10 @@ pub fn unaliased(word: &str) -> &str {
 }
 
 /// A PGI Accelerator clause: what it does now, and its successor if a clause can say it.
-pub fn legacy_clause(word: &str, head: Head) -> Option<(Option<ClauseKind>, Option<&'static str>)> {
+pub fn legacy_clause(
+    word: &str,
+    head: DirectiveHead,
+) -> Option<(Option<ClauseKind>, Option<&'static str>)> {
     let on_loop = head.combined || head.kind == DirectiveKind::Loop;
     Some(match word {
         "local" => (Some(ClauseKind::Create), Some("create")),

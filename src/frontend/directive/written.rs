@@ -35,7 +35,7 @@ pub enum DirectiveKind {
     Shutdown,
     Set,
     /// Its clauses are held as the nearest of OpenACC's.
-    OpenMp(super::Construct),
+    OpenMp(super::ConstructKind),
 }
 
 #[derive(Clone, Debug)]

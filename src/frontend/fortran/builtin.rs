@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::scope::{Callee, DerivedType, Entity};
+use super::scope::{Callee, DerivedType, FortranEntity};
 use crate::ir::{Expr, Name, Record, Storage, Symbol, SymbolId, SymbolRef, Target, Type};
 use crate::source::Span;
 
@@ -153,28 +153,32 @@ impl Builtin {
         [Self::Cuda, Self::Environment, Self::OpenAcc].iter().any(|module| module.may_have(name))
     }
 
-    pub fn entity(self, name: &Name, external: &Target) -> Option<Entity> {
+    pub fn entity(self, name: &Name, external: &Target) -> Option<FortranEntity> {
         if !self.may_have(name) {
             return None;
         }
         if let Some((spelt, value)) = self.constants().iter().find_map(|list| find(list, name)) {
-            return Some(Entity::Variable(constant(spelt, value)));
+            return Some(FortranEntity::Variable(constant(spelt, value)));
         }
         let result = match name.as_str() {
             "c_null_ptr" | "c_null_devptr" | "c_null_funptr" | "c_null_char" | "c_new_line" => {
                 let is_text = !name.ends_with("ptr");
                 let ty = if is_text { Type::Text } else { record_type("c_ptr") };
                 let symbol = member("builtin", name, ty, Storage::Constant);
-                return Some(Entity::Variable(Arc::new(symbol)));
+                return Some(FortranEntity::Variable(Arc::new(symbol)));
             }
             "c_associated" | "acc_is_present" | "acc_on_device" | "acc_async_test" => LOGICAL,
             "acc_malloc" | "acc_deviceptr" => record_type("c_devptr"),
             "cudageterrorstring" => Type::Text,
             "acc_get_num_devices" | "acc_get_device_num" => Type::INT,
             _ if C_NAMES.contains(&name.as_str()) || name == "c_devloc" => Type::Unknown,
-            _ => return Some(Entity::Foreign(name.clone())),
+            _ => return Some(FortranEntity::Foreign(name.clone())),
         };
-        Some(Entity::Procedure(Callee { name: name.clone(), target: external.clone(), result }))
+        Some(FortranEntity::Procedure(Callee {
+            name: name.clone(),
+            target: external.clone(),
+            result,
+        }))
     }
 
     pub fn derived_type(self, name: &str) -> Option<Arc<DerivedType>> {

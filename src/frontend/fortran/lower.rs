@@ -8,9 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::Units;
 use super::declare::Drafts;
-use super::scope::{Callee, DerivedType, Entity, Place, Scope, Search, Table, may_be_foreign};
-use super::stmt::Flow;
-use super::syntax::{Node, Parts, Tree};
+use super::scope::{
+    Callee, DerivedType, FortranEntity, FortranScope, NameSearch, NameSource, SymbolTable,
+    may_be_foreign,
+};
+use super::stmt::BodyState;
+use super::syntax::{FortranNode, FortranTree, UnitParts};
 use crate::index::UnitId;
 pub use crate::ir::lowercase;
 use crate::ir::{
@@ -20,24 +23,24 @@ use crate::ir::{
 use crate::preprocess::Text;
 use crate::source::{Skipped, Span};
 
-pub struct Lowerer<'a> {
+pub struct FortranLowerer<'a> {
     pub units: &'a dyn Units,
     pub unit: UnitId,
     pub text: &'a Text,
-    pub parts: &'a Parts,
+    pub parts: &'a UnitParts,
     /// The innermost scoping unit that is still being lowered.
-    pub frame: Frame<'a>,
+    pub frame: OpenScope<'a>,
     /// Those around `frame`, outermost first.
-    pub enclosing: Vec<Frame<'a>>,
+    pub enclosing: Vec<OpenScope<'a>>,
     /// The finished scope around them all: for a body, the unit's own.
-    pub outer: Option<Arc<Scope>>,
+    pub outer: Option<Arc<FortranScope>>,
     /// Answers from `outer`.
-    cache: FxHashMap<Name, Option<Entity>>,
+    cache: FxHashMap<Name, Option<FortranEntity>>,
     /// Variables that were never declared, in the order of their first use.
     pub undeclared: Vec<SymbolRef>,
     pub interfaces: Vec<Option<Arc<Procedure>>>,
     /// `None` while a specification part is lowered.
-    pub flow: Option<Flow<'a>>,
+    pub flow: Option<BodyState<'a>>,
     pub expression_depth: usize,
     last_piece: Cell<usize>,
     pub remarks: Vec<Remark>,
@@ -45,27 +48,27 @@ pub struct Lowerer<'a> {
 }
 
 #[derive(Default)]
-pub struct Frame<'a> {
-    pub table: Table,
+pub struct OpenScope<'a> {
+    pub table: SymbolTable,
     pub drafts: Drafts<'a>,
     /// Tells its symbols from those of the unit's other frames.
     pub key: usize,
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> FortranLowerer<'a> {
     pub fn new(
         units: &'a dyn Units,
         unit: UnitId,
         text: &'a Text,
-        parts: &'a Parts,
-        outer: Option<Arc<Scope>>,
+        parts: &'a UnitParts,
+        outer: Option<Arc<FortranScope>>,
     ) -> Self {
         Self {
             units,
             unit,
             text,
             parts,
-            frame: Frame::default(),
+            frame: OpenScope::default(),
             enclosing: Vec::new(),
             outer,
             cache: FxHashMap::default(),
@@ -83,21 +86,21 @@ impl<'a> Lowerer<'a> {
         self.text.code.as_str().get(range).unwrap_or_default()
     }
 
-    pub fn spelling(&self, node: Node) -> &'a str {
+    pub fn spelling(&self, node: FortranNode) -> &'a str {
         self.slice(node.range())
     }
 
-    pub fn name(&self, node: Node) -> Name {
+    pub fn name(&self, node: FortranNode) -> Name {
         lowercase(self.spelling(node))
     }
 
     /// The letters that `node` starts with, in lower case.
-    pub fn keyword(&self, node: Node) -> Name {
+    pub fn keyword(&self, node: FortranNode) -> Name {
         let text = self.spelling(node);
         lowercase(text.split(|c: char| !c.is_ascii_alphabetic() && c != '_').next().unwrap_or(text))
     }
 
-    pub fn span(&self, node: Node) -> Span {
+    pub fn span(&self, node: FortranNode) -> Span {
         self.text.code.span_near(node.range(), &self.last_piece)
     }
 
@@ -106,7 +109,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lists what parsing lost.
-    pub fn skip_errors(&mut self, tree: &Tree) {
+    pub fn skip_errors(&mut self, tree: &FortranTree) {
         for range in &tree.broken {
             self.skip(self.text.code.span(range.clone()), SYNTAX_ERROR);
         }
@@ -121,45 +124,45 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Starts the scoping unit of `node`.
-    pub fn enter(&mut self, node: Node) {
-        let frame = Frame { key: node.start() + 1, ..Frame::default() };
+    pub fn enter(&mut self, node: FortranNode) {
+        let frame = OpenScope { key: node.start() + 1, ..OpenScope::default() };
         self.enclosing.push(std::mem::replace(&mut self.frame, frame));
     }
 
-    pub fn leave(&mut self) -> Frame<'a> {
+    pub fn leave(&mut self) -> OpenScope<'a> {
         std::mem::replace(&mut self.frame, self.enclosing.pop().unwrap_or_default())
     }
 
-    fn open_tables(&self) -> impl Iterator<Item = &Table> {
+    fn open_tables(&self) -> impl Iterator<Item = &SymbolTable> {
         std::iter::once(&self.frame).chain(self.enclosing.iter().rev()).map(|frame| &frame.table)
     }
 
-    pub fn outer_scopes(&self) -> impl Iterator<Item = &Scope> {
+    pub fn outer_scopes(&self) -> impl Iterator<Item = &FortranScope> {
         std::iter::successors(self.outer.as_deref(), |scope| scope.host.as_deref())
     }
 
     /// Every visible table, innermost first.
-    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+    pub fn tables(&self) -> impl Iterator<Item = &SymbolTable> {
         self.open_tables().chain(self.outer_scopes().map(|scope| &scope.table))
     }
 
     fn search<'t, T>(
         &self,
-        mut tables: impl Iterator<Item = &'t Table>,
+        mut tables: impl Iterator<Item = &'t SymbolTable>,
         name: &Name,
-        look: &mut dyn FnMut(Place, &Name) -> Option<T>,
+        look: &mut dyn FnMut(NameSource, &Name) -> Option<T>,
     ) -> Option<T> {
-        let mut search = Search::new(self.units, look);
+        let mut search = NameSearch::new(self.units, look);
         tables.find_map(|table| search.within(table, name))
     }
 
-    pub fn lookup(&mut self, name: &Name) -> Option<Entity> {
+    pub fn lookup(&mut self, name: &Name) -> Option<FortranEntity> {
         self.finish_variable(name);
         let external = self.external();
-        let look = &mut |place: Place, name: &Name| match place {
-            Place::Table(table) => table.entities.get(name).cloned(),
-            Place::Builtin(module) => module.entity(name, &external),
-            Place::Foreign => Some(Entity::Foreign(name.clone())),
+        let look = &mut |place: NameSource, name: &Name| match place {
+            NameSource::Table(table) => table.entities.get(name).cloned(),
+            NameSource::Builtin(module) => module.entity(name, &external),
+            NameSource::Foreign => Some(FortranEntity::Foreign(name.clone())),
         };
         if let Some(found) = self.search(self.open_tables(), name, look) {
             return Some(found);
@@ -173,19 +176,19 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Passes over the built-in modules, which claim whole families of names but have no kernel.
-    pub fn lookup_in_project(&self, name: &Name) -> Option<Entity> {
+    pub fn lookup_in_project(&self, name: &Name) -> Option<FortranEntity> {
         self.search(self.tables(), name, &mut |place, name| match place {
-            Place::Table(table) => table.entities.get(name).cloned(),
-            Place::Builtin(_) | Place::Foreign => None,
+            NameSource::Table(table) => table.entities.get(name).cloned(),
+            NameSource::Builtin(_) | NameSource::Foreign => None,
         })
     }
 
     pub fn lookup_type(&mut self, name: &Name) -> Option<Arc<DerivedType>> {
         self.finish_type(name);
         self.search(self.tables(), name, &mut |place, name| match place {
-            Place::Table(table) => table.types.get(name).cloned(),
-            Place::Builtin(module) => module.derived_type(name),
-            Place::Foreign => None,
+            NameSource::Table(table) => table.types.get(name).cloned(),
+            NameSource::Builtin(module) => module.derived_type(name),
+            NameSource::Foreign => None,
         })
     }
 
@@ -193,8 +196,8 @@ impl<'a> Lowerer<'a> {
     pub fn specifics(&self, name: &Name) -> Vec<Callee> {
         let mut all: Vec<Callee> = Vec::new();
         self.search(self.tables(), name, &mut |place, name| {
-            if let Place::Table(table) = place
-                && let Some(Entity::Generic(specifics)) = table.entities.get(name)
+            if let NameSource::Table(table) = place
+                && let Some(FortranEntity::Generic(specifics)) = table.entities.get(name)
             {
                 all.extend_from_slice(specifics);
             }
@@ -249,13 +252,13 @@ impl<'a> Lowerer<'a> {
         if symbol.storage == Storage::Local && owner == self.unit {
             self.undeclared.push(symbol.clone());
         }
-        self.cache.insert(name, Some(Entity::Variable(symbol.clone())));
+        self.cache.insert(name, Some(FortranEntity::Variable(symbol.clone())));
         symbol
     }
 
     /// Makes later uses of a foreign name find this variable.
     pub fn remember(&mut self, name: Name, symbol: &SymbolRef) {
-        self.cache.insert(name, Some(Entity::Variable(symbol.clone())));
+        self.cache.insert(name, Some(FortranEntity::Variable(symbol.clone())));
     }
 }
 

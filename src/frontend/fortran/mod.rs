@@ -1,6 +1,6 @@
 //! Lowers Fortran and CUDA Fortran, one program unit at a time.
 //!
-//! A unit's specification part becomes a [`Scope`], which is all that other units need of it. Its
+//! A unit's specification part becomes a [`FortranScope`], which is all that other units need of it. Its
 //! body is parsed only when the procedure itself is asked for.
 
 mod builtin;
@@ -13,26 +13,30 @@ mod syntax;
 
 use std::sync::Arc;
 
-pub use scope::Scope;
+pub use scope::FortranScope;
 
 use crate::index::{Index, UnitId, UnitKind};
 use crate::ir::Procedure;
 use crate::preprocess::Text;
-use lower::Lowerer;
-use syntax::Parts;
+use lower::FortranLowerer;
+use syntax::UnitParts;
 
 /// The rest of the project, as a unit's lowering sees it.
 pub trait Units {
     fn index(&self) -> &Index<'_>;
 
     /// The result of [`lower_scope`], computed once.
-    fn scope(&self, unit: UnitId) -> Option<Arc<Scope>>;
+    fn scope(&self, unit: UnitId) -> Option<Arc<FortranScope>>;
 
     /// The same, from a caller that has read the unit already.
-    fn scope_or(&self, unit: UnitId, lower: &mut dyn FnMut() -> Scope) -> Option<Arc<Scope>>;
+    fn scope_or(
+        &self,
+        unit: UnitId,
+        lower: &mut dyn FnMut() -> FortranScope,
+    ) -> Option<Arc<FortranScope>>;
 }
 
-pub fn lower_scope(units: &dyn Units, unit: UnitId) -> Scope {
+pub fn lower_scope(units: &dyn Units, unit: UnitId) -> FortranScope {
     let (text, mut parts) = read(units.index(), unit);
     scope_from(units, unit, &text, &mut parts)
 }
@@ -41,11 +45,11 @@ pub fn lower_procedure(units: &dyn Units, unit: UnitId) -> Option<Procedure> {
     let (text, mut parts) = read(units.index(), unit);
     let scope = units.scope_or(unit, &mut || scope_from(units, unit, &text, &mut parts))?;
     let tree = parts.parse_body();
-    let lowerer = Lowerer::new(units, unit, &text, &parts, Some(scope.clone()));
+    let lowerer = FortranLowerer::new(units, unit, &text, &parts, Some(scope.clone()));
     Some(lowerer.procedure(&scope, tree.as_ref()))
 }
 
-fn scope_from(units: &dyn Units, unit: UnitId, text: &Text, parts: &mut Parts) -> Scope {
+fn scope_from(units: &dyn Units, unit: UnitId, text: &Text, parts: &mut UnitParts) -> FortranScope {
     let (index, about) = (units.index(), units.index().unit(unit));
     let host = about.parent.and_then(|parent| units.scope(parent));
     if matches!(about.kind, UnitKind::Procedure | UnitKind::Program) {
@@ -53,16 +57,16 @@ fn scope_from(units: &dyn Units, unit: UnitId, text: &Text, parts: &mut Parts) -
         parts.prune_interfaces(|| about.children.iter().map(text_of).collect());
     }
     let tree = parts.parse_specification(about.kind == UnitKind::Procedure);
-    let scope = Lowerer::new(units, unit, text, parts, host).scope(&tree);
+    let scope = FortranLowerer::new(units, unit, text, parts, host).scope(&tree);
     // The body must come out the same whether or not this ran before it.
     parts.pruned.clear();
     scope
 }
 
-fn read(index: &Index, unit: UnitId) -> (Text, Parts) {
+fn read(index: &Index, unit: UnitId) -> (Text, UnitParts) {
     let about = index.unit(unit);
     let text = index.fortran_text(unit);
     let has_header = about.kind != UnitKind::Program || !about.name.is_empty();
-    let parts = Parts::of(text.code.as_str(), has_header);
+    let parts = UnitParts::of(text.code.as_str(), has_header);
     (text, parts)
 }

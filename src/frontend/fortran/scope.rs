@@ -10,9 +10,9 @@ use crate::index::UnitId;
 use crate::ir::{DeviceRoutine, Expr, Name, Procedure, Record, SymbolRef, Target, Type};
 
 /// A unit's specification part, lowered.
-pub struct Scope {
-    pub(super) table: Table,
-    pub(super) host: Option<Arc<Scope>>,
+pub struct FortranScope {
+    pub(super) table: SymbolTable,
+    pub(super) host: Option<Arc<FortranScope>>,
     /// The unit without its body.
     pub signature: Arc<Procedure>,
     /// Its interface bodies; item 1 comes first.
@@ -25,11 +25,11 @@ pub struct Scope {
 
 /// The names of one scoping unit.
 #[derive(Default)]
-pub struct Table {
-    pub entities: FxHashMap<Name, Entity>,
+pub struct SymbolTable {
+    pub entities: FxHashMap<Name, FortranEntity>,
     /// Apart from `entities`, since a generic may have the name of a type.
     pub types: FxHashMap<Name, Arc<DerivedType>>,
-    pub uses: Vec<Use>,
+    pub uses: Vec<UseStatement>,
     pub private_by_default: bool,
     /// Whether a name was declared `public` or `private`.
     pub is_public: FxHashMap<Name, bool>,
@@ -43,7 +43,7 @@ pub struct Table {
 }
 
 #[derive(Clone)]
-pub enum Entity {
+pub enum FortranEntity {
     Variable(SymbolRef),
     Procedure(Callee),
     /// The specific procedures that one scope gives to a generic name.
@@ -75,32 +75,32 @@ pub struct DerivedType {
 #[derive(Clone)]
 pub struct Method {
     pub callee: Callee,
-    pub pass: Pass,
+    pub pass: PassedObject,
 }
 
 /// Which dummy argument receives the object.
 #[derive(Clone)]
-pub enum Pass {
+pub enum PassedObject {
     First,
     Named(Name),
     Nothing,
 }
 
-pub struct Use {
-    pub module: Origin,
+pub struct UseStatement {
+    pub module: ModuleSource,
     /// Local names with the module's names for them.
     pub listed: Vec<(Name, Name)>,
     pub only: bool,
 }
 
 #[derive(Clone, Copy)]
-pub enum Origin {
+pub enum ModuleSource {
     Project(UnitId),
     Builtin(Builtin),
     Foreign,
 }
 
-impl Use {
+impl UseStatement {
     /// The module's name for what this statement makes visible as `local`.
     fn remote<'a>(&'a self, local: &'a Name) -> Option<&'a Name> {
         let listed = self.listed.iter().find(|(name, _)| name == local).map(|(_, remote)| remote);
@@ -109,7 +109,7 @@ impl Use {
     }
 }
 
-impl Table {
+impl SymbolTable {
     fn exports(&self, name: &Name) -> bool {
         self.is_public.get(name).copied().unwrap_or(!self.private_by_default)
     }
@@ -117,28 +117,31 @@ impl Table {
 
 /// A place where a name may be defined.
 #[derive(Clone, Copy)]
-pub enum Place<'a> {
-    Table(&'a Table),
+pub enum NameSource<'a> {
+    Table(&'a SymbolTable),
     Builtin(Builtin),
     /// The name is known to come from a module outside the project.
     Foreign,
 }
 
 /// One search for a name. `look` is shown each place, with the name that it has there.
-pub struct Search<'a, T> {
+pub struct NameSearch<'a, T> {
     units: &'a dyn Units,
-    look: &'a mut dyn FnMut(Place, &Name) -> Option<T>,
+    look: &'a mut dyn FnMut(NameSource, &Name) -> Option<T>,
     visited: FxHashSet<(UnitId, Name)>,
 }
 
-impl<'a, T> Search<'a, T> {
-    pub fn new(units: &'a dyn Units, look: &'a mut dyn FnMut(Place, &Name) -> Option<T>) -> Self {
+impl<'a, T> NameSearch<'a, T> {
+    pub fn new(
+        units: &'a dyn Units,
+        look: &'a mut dyn FnMut(NameSource, &Name) -> Option<T>,
+    ) -> Self {
         Self { units, look, visited: FxHashSet::default() }
     }
 
     /// Looks in `table` and in the modules that it uses, first in those that list the name.
-    pub fn within(&mut self, table: &Table, name: &Name) -> Option<T> {
-        if let Some(found) = (self.look)(Place::Table(table), name) {
+    pub fn within(&mut self, table: &SymbolTable, name: &Name) -> Option<T> {
+        if let Some(found) = (self.look)(NameSource::Table(table), name) {
             return Some(found);
         }
         for listed in [true, false] {
@@ -148,13 +151,15 @@ impl<'a, T> Search<'a, T> {
                     continue;
                 };
                 let found = match statement.module {
-                    Origin::Project(module) => self.exported(module, remote),
-                    Origin::Builtin(module) => (self.look)(Place::Builtin(module), remote),
-                    Origin::Foreign => None,
+                    ModuleSource::Project(module) => self.exported(module, remote),
+                    ModuleSource::Builtin(module) => {
+                        (self.look)(NameSource::Builtin(module), remote)
+                    }
+                    ModuleSource::Foreign => None,
                 };
-                let foreign = listed && !matches!(statement.module, Origin::Project(_));
+                let foreign = listed && !matches!(statement.module, ModuleSource::Project(_));
                 let found =
-                    found.or_else(|| foreign.then(|| (self.look)(Place::Foreign, remote))?);
+                    found.or_else(|| foreign.then(|| (self.look)(NameSource::Foreign, remote))?);
                 if found.is_some() {
                     return found;
                 }
@@ -174,18 +179,18 @@ impl<'a, T> Search<'a, T> {
 }
 
 /// Whether `name` could come from a module outside the project, or from a lost declaration.
-pub fn may_be_foreign(units: &dyn Units, table: &Table, name: &Name) -> bool {
+pub fn may_be_foreign(units: &dyn Units, table: &SymbolTable, name: &Name) -> bool {
     fn through(
         units: &dyn Units,
-        table: &Table,
+        table: &SymbolTable,
         name: &Name,
         seen: &mut FxHashSet<UnitId>,
     ) -> bool {
-        let brings = |statement: &Use| match (statement.remote(name), statement.module) {
-            (None, _) | (_, Origin::Builtin(_)) => false,
-            (Some(_), Origin::Foreign) => true,
+        let brings = |statement: &UseStatement| match (statement.remote(name), statement.module) {
+            (None, _) | (_, ModuleSource::Builtin(_)) => false,
+            (Some(_), ModuleSource::Foreign) => true,
             _ if statement.listed.iter().any(|(local, _)| local == name) => true,
-            (Some(_), Origin::Project(module)) => {
+            (Some(_), ModuleSource::Project(module)) => {
                 let scope = seen.insert(module).then(|| units.scope(module)).flatten();
                 scope.is_some_and(|it| {
                     it.table.exports(name) && through(units, &it.table, name, seen)

@@ -1,47 +1,47 @@
 //! Evaluates a template's expressions. `None` is a value that cannot be computed.
 
 use super::Renderer;
-use super::syntax::{Expr, parse};
-use super::value::{self, Value};
-use crate::preprocess::Mapped;
+use super::syntax::{PythonExpr, parse};
+use super::value::{self, PythonValue};
+use crate::preprocess::LocatedText;
 
 impl Renderer<'_> {
-    pub(super) fn evaluate_text(&mut self, text: &str) -> Option<Value> {
+    pub(super) fn evaluate_text(&mut self, text: &str) -> Option<PythonValue> {
         self.spend(text.len())?;
         self.evaluate(&parse(text)?)
     }
 
-    pub(super) fn evaluate(&mut self, expr: &Expr) -> Option<Value> {
+    pub(super) fn evaluate(&mut self, expr: &PythonExpr) -> Option<PythonValue> {
         let value = self.nested(|renderer| renderer.compute(expr))?;
         let size = value.size();
         self.spend(size)?;
         (size <= value::LARGEST).then_some(value)
     }
 
-    fn compute(&mut self, expr: &Expr) -> Option<Value> {
+    fn compute(&mut self, expr: &PythonExpr) -> Option<PythonValue> {
         match expr {
-            Expr::Literal(value) => Some(value.clone()),
-            Expr::Name(name) => self.variable(name).cloned().flatten(),
-            Expr::List(items) => self.all(items).map(|items| Value::List(items.into())),
-            Expr::Dict(pairs) => {
+            PythonExpr::Literal(value) => Some(value.clone()),
+            PythonExpr::Name(name) => self.variable(name).cloned().flatten(),
+            PythonExpr::List(items) => self.all(items).map(|items| PythonValue::List(items.into())),
+            PythonExpr::Dict(pairs) => {
                 let pairs =
                     pairs.iter().map(|(key, it)| Some((self.evaluate(key)?, self.evaluate(it)?)));
-                pairs.collect::<Option<_>>().map(Value::Dict)
+                pairs.collect::<Option<_>>().map(PythonValue::Dict)
             }
-            Expr::Format(parts) => {
-                Some(Value::text(self.all(parts)?.iter().map(Value::to_string).collect::<String>()))
-            }
-            Expr::Call(name, arguments) => self.call(name, arguments),
-            Expr::Binary(operator, sides) => self.binary(operator, sides),
-            Expr::Slice(parts) => {
+            PythonExpr::Format(parts) => Some(PythonValue::text(
+                self.all(parts)?.iter().map(PythonValue::to_string).collect::<String>(),
+            )),
+            PythonExpr::Call(name, arguments) => self.call(name, arguments),
+            PythonExpr::Binary(operator, sides) => self.binary(operator, sides),
+            PythonExpr::Slice(parts) => {
                 let [whole, from, to] = self.all(&parts[..])?.try_into().ok()?;
                 value::slice(&whole, &from, &to)
             }
-            Expr::Choice(parts) => {
+            PythonExpr::Choice(parts) => {
                 let holds = self.evaluate(&parts[0])?.is_true();
                 self.evaluate(&parts[if holds { 1 } else { 2 }])
             }
-            Expr::Each { item, names, of, filter, splice } => {
+            PythonExpr::Each { item, names, of, filter, splice } => {
                 let mut made = Vec::new();
                 for next in self.evaluate(of)?.items()?.iter() {
                     self.assign(names, Some(next.clone()));
@@ -50,18 +50,18 @@ impl Renderer<'_> {
                         made.extend(if *splice { value.items()?.to_vec() } else { vec![value] });
                     }
                 }
-                Some(Value::List(made.into()))
+                Some(PythonValue::List(made.into()))
             }
         }
     }
 
-    fn all(&mut self, exprs: &[Expr]) -> Option<Vec<Value>> {
+    fn all(&mut self, exprs: &[PythonExpr]) -> Option<Vec<PythonValue>> {
         exprs.iter().map(|expr| self.evaluate(expr)).collect()
     }
 
-    fn binary(&mut self, operator: &str, [left, right]: &[Expr; 2]) -> Option<Value> {
+    fn binary(&mut self, operator: &str, [left, right]: &[PythonExpr; 2]) -> Option<PythonValue> {
         // A variable that the build should have set takes the first value that it is tested for.
-        if let ("==", Expr::Name(name), Expr::Literal(value)) = (operator, left, right)
+        if let ("==", PythonExpr::Name(name), PythonExpr::Literal(value)) = (operator, left, right)
             && self.variable(name).is_none()
         {
             self.scopes.first_mut()?.insert(name.clone(), Some(value.clone()));
@@ -74,19 +74,23 @@ impl Renderer<'_> {
         }
     }
 
-    fn call(&mut self, name: &str, arguments: &[(Option<String>, Expr)]) -> Option<Value> {
+    fn call(
+        &mut self,
+        name: &str,
+        arguments: &[(Option<String>, PythonExpr)],
+    ) -> Option<PythonValue> {
         if self.macros.contains_key(name) {
             let arguments = self.arguments(arguments)?;
-            let mut made = Mapped::default();
+            let mut made = LocatedText::default();
             self.call_macro(name, arguments, &mut made)?;
-            return Some(Value::text(made.as_str().trim_end_matches(['\r', '\n'])));
+            return Some(PythonValue::text(made.as_str().trim_end_matches(['\r', '\n'])));
         }
         let values: Vec<_> = self.arguments(arguments)?.into_iter().map(|it| it.1).collect();
         match (name, &values[..]) {
-            ("defined", [Value::Text(name)]) => Some(Value::Bool(
+            ("defined", [PythonValue::Text(name)]) => Some(PythonValue::Bool(
                 self.variable(name).is_some() || self.macros.contains_key(&**name),
             )),
-            ("getvar", [Value::Text(name), default @ ..]) => {
+            ("getvar", [PythonValue::Text(name), default @ ..]) => {
                 self.variable(name).cloned().unwrap_or(default.first().cloned())
             }
             _ => value::function(name, &values),
@@ -95,8 +99,8 @@ impl Renderer<'_> {
 
     pub(super) fn arguments(
         &mut self,
-        arguments: &[(Option<String>, Expr)],
-    ) -> Option<super::Arguments> {
+        arguments: &[(Option<String>, PythonExpr)],
+    ) -> Option<super::CallArguments> {
         arguments.iter().map(|(keyword, it)| Some((keyword.clone(), self.evaluate(it)?))).collect()
     }
 }

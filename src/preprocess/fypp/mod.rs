@@ -14,14 +14,14 @@ use rustc_hash::FxHashMap;
 pub use template::is_template;
 
 use super::token::split_word;
-use super::{Mapped, Preprocessor, limits};
+use super::{LocatedText, Preprocessor, limits};
 use crate::source::{FileId, Skipped, Span};
-use syntax::{Expr, target_names};
-use template::{Node, NodeKind, Section, split_call};
-use value::Value;
+use syntax::{PythonExpr, target_names};
+use template::{NodeKind, Section, TemplateNode, split_call};
+use value::PythonValue;
 
 pub struct Rendered {
-    pub text: Mapped,
+    pub text: LocatedText,
     /// The templates that it includes.
     pub files: Vec<FileId>,
     pub skipped: Vec<Skipped>,
@@ -29,18 +29,18 @@ pub struct Rendered {
 }
 
 /// Each with its keyword, if it has one.
-type Arguments = Vec<(Option<String>, Value)>;
+type CallArguments = Vec<(Option<String>, PythonValue)>;
 
 struct Definition {
     /// As written: `a`, `b=1`, `*rest` or `**others`.
     parameters: Vec<String>,
-    body: Rc<[Node]>,
+    body: Rc<[TemplateNode]>,
 }
 
 struct Renderer<'a> {
     project: &'a Preprocessor<'a>,
     /// The variables of the file, and then of each macro call. A value may be unknown.
-    scopes: Vec<FxHashMap<String, Option<Value>>>,
+    scopes: Vec<FxHashMap<String, Option<PythonValue>>>,
     /// The names that each macro call has declared `#:global`, with its depth in `scopes`.
     globals: Vec<(usize, String)>,
     macros: FxHashMap<String, Rc<Definition>>,
@@ -64,14 +64,14 @@ pub fn render(project: &Preprocessor, file: FileId) -> Result<Rendered, Skipped>
         steps: 0,
     };
     let name = project.sources.get(file).path.to_string_lossy();
-    renderer.assign(&["_FILE_".into()], Some(Value::text(name)));
-    renderer.assign(&["_LINE_".into()], Some(Value::Int(1)));
+    renderer.assign(&["_FILE_".into()], Some(PythonValue::text(name)));
+    renderer.assign(&["_LINE_".into()], Some(PythonValue::Int(1)));
     for (name, text) in &project.settings.defines {
         let text = if project.settings.bare_defines.contains(name) { "None" } else { text };
-        let value = renderer.evaluate_text(text).unwrap_or(Value::text(text));
+        let value = renderer.evaluate_text(text).unwrap_or(PythonValue::text(text));
         renderer.assign(std::slice::from_ref(name), Some(value));
     }
-    let mut text = Mapped::default();
+    let mut text = LocatedText::default();
     renderer.file(file, &mut text);
     if renderer.spend(0).is_none() {
         let reason = "the fypp template is too large or too deep".into();
@@ -99,12 +99,12 @@ impl Renderer<'_> {
         result
     }
 
-    fn variable(&self, name: &str) -> Option<&Option<Value>> {
+    fn variable(&self, name: &str) -> Option<&Option<PythonValue>> {
         self.scopes.iter().rev().find_map(|scope| scope.get(name))
     }
 
     /// Several names take the items of the value.
-    fn assign(&mut self, names: &[String], value: Option<Value>) {
+    fn assign(&mut self, names: &[String], value: Option<PythonValue>) {
         let items = value
             .as_ref()
             .filter(|_| names.len() != 1)
@@ -119,7 +119,7 @@ impl Renderer<'_> {
     }
 
     /// Where the current macro call keeps this variable.
-    fn scope_of(&mut self, name: &str) -> Option<&mut FxHashMap<String, Option<Value>>> {
+    fn scope_of(&mut self, name: &str) -> Option<&mut FxHashMap<String, Option<PythonValue>>> {
         let is_global =
             self.globals.iter().any(|(depth, own)| *depth == self.scopes.len() && own == name);
         if is_global { self.scopes.first_mut() } else { self.scopes.last_mut() }
@@ -130,7 +130,7 @@ impl Renderer<'_> {
         text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }
 
-    fn file(&mut self, file: FileId, out: &mut Mapped) {
+    fn file(&mut self, file: FileId, out: &mut LocatedText) {
         let text = &self.project.sources.get(file).text;
         if self.spend(text.len() / 4).is_some() {
             self.files.push(file);
@@ -139,13 +139,13 @@ impl Renderer<'_> {
         }
     }
 
-    fn nodes(&mut self, nodes: &[Node], out: &mut Mapped) {
+    fn nodes(&mut self, nodes: &[TemplateNode], out: &mut LocatedText) {
         self.nested(|renderer| nodes.iter().try_for_each(|node| renderer.node(node, out)));
     }
 
-    fn node(&mut self, node: &Node, out: &mut Mapped) -> Option<()> {
+    fn node(&mut self, node: &TemplateNode, out: &mut LocatedText) -> Option<()> {
         self.spend(1 + (node.span.end - node.span.start) as usize / 4)?;
-        let mut made = Mapped::default();
+        let mut made = LocatedText::default();
         let done = match &node.kind {
             NodeKind::Text => None,
             NodeKind::Value(text) => self.value(text, &mut made),
@@ -179,9 +179,9 @@ impl Renderer<'_> {
         self.spend(made.as_str().len() / 4)
     }
 
-    fn value(&mut self, text: &str, out: &mut Mapped) -> Option<()> {
+    fn value(&mut self, text: &str, out: &mut LocatedText) -> Option<()> {
         match syntax::parse(text)? {
-            Expr::Call(name, arguments) if self.macros.contains_key(&name) => {
+            PythonExpr::Call(name, arguments) if self.macros.contains_key(&name) => {
                 let arguments = self.arguments(&arguments)?;
                 self.call_macro(&name, arguments, out)
             }
@@ -189,7 +189,7 @@ impl Renderer<'_> {
         }
     }
 
-    fn direct_call(&mut self, text: &str, out: &mut Mapped) -> Option<()> {
+    fn direct_call(&mut self, text: &str, out: &mut LocatedText) -> Option<()> {
         let (name, written) = split_call(text);
         let parameters = &self.macros.get(name)?.clone().parameters;
         let mut arguments = Vec::new();
@@ -208,7 +208,7 @@ impl Renderer<'_> {
     }
 
     /// The text with each `${...}$` in it evaluated.
-    fn substitute(&mut self, text: &str) -> Option<Value> {
+    fn substitute(&mut self, text: &str) -> Option<PythonValue> {
         let mut done = String::new();
         for node in template::parse_inline(text).iter() {
             match &node.kind {
@@ -216,24 +216,24 @@ impl Renderer<'_> {
                 _ => done += text.get(node.span.start as usize..node.span.end as usize)?,
             }
         }
-        Some(Value::text(done))
+        Some(PythonValue::text(done))
     }
 
     /// `#:call name(...)`: each section's text is one more argument.
-    fn block_call(&mut self, sections: &[Section], out: &mut Mapped) -> Option<()> {
+    fn block_call(&mut self, sections: &[Section], out: &mut LocatedText) -> Option<()> {
         let (name, mut arguments) = match syntax::parse(&sections.first()?.header)? {
-            Expr::Call(name, arguments) => (name, self.arguments(&arguments)?),
-            Expr::Name(name) => (name, Vec::new()),
+            PythonExpr::Call(name, arguments) => (name, self.arguments(&arguments)?),
+            PythonExpr::Name(name) => (name, Vec::new()),
             _ => return None,
         };
         let mut bodies = Vec::new();
         for section in sections {
-            let mut body = Mapped::default();
+            let mut body = LocatedText::default();
             self.nodes(&section.body, &mut body);
-            arguments.push((None, Value::text(body.as_str().trim_end())));
+            arguments.push((None, PythonValue::text(body.as_str().trim_end())));
             bodies.push(body);
         }
-        let mut made = Mapped::default();
+        let mut made = LocatedText::default();
         self.call_macro(&name, arguments, &mut made)?;
         // The body keeps its own places where it comes through unchanged.
         let (body, text) = (bodies.first()?, made.as_str());
@@ -253,7 +253,12 @@ impl Renderer<'_> {
         Some(())
     }
 
-    fn call_macro(&mut self, name: &str, arguments: Arguments, out: &mut Mapped) -> Option<()> {
+    fn call_macro(
+        &mut self,
+        name: &str,
+        arguments: CallArguments,
+        out: &mut LocatedText,
+    ) -> Option<()> {
         let definition = self.macros.get(name)?.clone();
         let (keyed, positional): (Vec<_>, Vec<_>) =
             arguments.into_iter().partition(|it| it.0.is_some());
@@ -271,11 +276,12 @@ impl Renderer<'_> {
                     .filter(|(key, _)| !is_listed(key) && keywords.contains(key))
                     .collect();
                 others.sort_by_key(|(key, _)| keywords.iter().position(|it| it == *key));
-                let pairs =
-                    others.into_iter().map(|(key, value)| Some((Value::text(key), value.clone()?)));
-                scope.insert(name.into(), pairs.collect::<Option<_>>().map(Value::Dict));
+                let pairs = others
+                    .into_iter()
+                    .map(|(key, value)| Some((PythonValue::text(key), value.clone()?)));
+                scope.insert(name.into(), pairs.collect::<Option<_>>().map(PythonValue::Dict));
             } else if let Some(name) = name.strip_prefix('*') {
-                scope.insert(name.into(), Some(Value::List(positional.by_ref().collect())));
+                scope.insert(name.into(), Some(PythonValue::List(positional.by_ref().collect())));
             } else if !scope.contains_key(name.trim()) {
                 scope.insert(
                     name.trim().into(),
@@ -290,7 +296,13 @@ impl Renderer<'_> {
         Some(())
     }
 
-    fn simple(&mut self, keyword: &str, rest: &str, span: Span, out: &mut Mapped) -> Option<()> {
+    fn simple(
+        &mut self,
+        keyword: &str,
+        rest: &str,
+        span: Span,
+        out: &mut LocatedText,
+    ) -> Option<()> {
         match keyword {
             "set" => {
                 let (names, value) = rest.split_once('=').unwrap_or((rest, "None"));
@@ -315,7 +327,7 @@ impl Renderer<'_> {
         Some(())
     }
 
-    fn block(&mut self, sections: &[Section], span: Span, out: &mut Mapped) -> Option<()> {
+    fn block(&mut self, sections: &[Section], span: Span, out: &mut LocatedText) -> Option<()> {
         let Section { keyword, header, body } = sections.first()?;
         match keyword.as_str() {
             "if" => {
@@ -344,7 +356,7 @@ impl Renderer<'_> {
                 self.macros
                     .insert(name.into(), Rc::new(Definition { parameters, body: body.clone() }));
             }
-            _ => self.nodes(body, &mut Mapped::default()),
+            _ => self.nodes(body, &mut LocatedText::default()),
         }
         Some(())
     }

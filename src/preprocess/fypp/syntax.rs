@@ -1,29 +1,29 @@
 //! Parses the Python expressions that fypp templates commonly use.
 
-use super::value::Value;
+use super::value::PythonValue;
 use crate::preprocess::limits::NESTING;
 use crate::preprocess::token::{is_word_start, split_word};
 
-pub enum Expr {
-    Literal(Value),
+pub enum PythonExpr {
+    Literal(PythonValue),
     Name(String),
-    List(Vec<Expr>),
-    Dict(Vec<(Expr, Expr)>),
+    List(Vec<PythonExpr>),
+    Dict(Vec<(PythonExpr, PythonExpr)>),
     /// An f-string: its parts, to be joined.
-    Format(Vec<Expr>),
+    Format(Vec<PythonExpr>),
     /// A function with its arguments; a method's name starts with a dot, and its object is first.
-    Call(String, Vec<(Option<String>, Expr)>),
+    Call(String, Vec<(Option<String>, PythonExpr)>),
     /// Also subscripts, as the operator `[`.
-    Binary(&'static str, Box<[Expr; 2]>),
-    Slice(Box<[Expr; 3]>),
+    Binary(&'static str, Box<[PythonExpr; 2]>),
+    Slice(Box<[PythonExpr; 3]>),
     /// The condition, then both values.
-    Choice(Box<[Expr; 3]>),
+    Choice(Box<[PythonExpr; 3]>),
     /// Items that are lists themselves are spliced in when `splice` is set, for a second `for`.
     Each {
-        item: Box<Expr>,
+        item: Box<PythonExpr>,
         names: Vec<String>,
-        of: Box<Expr>,
-        filter: Box<Expr>,
+        of: Box<PythonExpr>,
+        filter: Box<PythonExpr>,
         splice: bool,
     },
 }
@@ -38,8 +38,8 @@ const LEVELS: &[&[&str]] = &[
 ];
 
 /// A list without brackets is a tuple.
-pub fn parse(text: &str) -> Option<Expr> {
-    let mut parser = Parser { rest: text, depth: 0 };
+pub fn parse(text: &str) -> Option<PythonExpr> {
+    let mut parser = PythonParser { rest: text, depth: 0 };
     let expr = parser.sequence("", false)?;
     parser.rest.trim().is_empty().then_some(expr)
 }
@@ -50,17 +50,17 @@ pub fn target_names(text: &str) -> Vec<String> {
     names.map(Into::into).collect()
 }
 
-fn call(name: &str, arguments: impl IntoIterator<Item = Expr>) -> Expr {
-    Expr::Call(name.into(), arguments.into_iter().map(|argument| (None, argument)).collect())
+fn call(name: &str, arguments: impl IntoIterator<Item = PythonExpr>) -> PythonExpr {
+    PythonExpr::Call(name.into(), arguments.into_iter().map(|argument| (None, argument)).collect())
 }
 
-struct Parser<'a> {
+struct PythonParser<'a> {
     rest: &'a str,
     /// How deep the tree is here.
     depth: usize,
 }
 
-impl Parser<'_> {
+impl PythonParser<'_> {
     fn eat(&mut self, token: &str) -> bool {
         let Some(after) = self.rest.trim_start().strip_prefix(token) else { return false };
         let is_word = token.bytes().next().is_some_and(is_word_start);
@@ -89,7 +89,7 @@ impl Parser<'_> {
         if close.is_empty() { rest.is_empty() } else { rest.starts_with(close) }
     }
 
-    fn sequence(&mut self, close: &str, mut is_list: bool) -> Option<Expr> {
+    fn sequence(&mut self, close: &str, mut is_list: bool) -> Option<PythonExpr> {
         let mut items = Vec::new();
         while !self.is_at(close) {
             let item = self.expression()?;
@@ -104,10 +104,10 @@ impl Parser<'_> {
             is_list = true;
         }
         self.expect(close)?;
-        if is_list || items.is_empty() { Some(Expr::List(items)) } else { items.pop() }
+        if is_list || items.is_empty() { Some(PythonExpr::List(items)) } else { items.pop() }
     }
 
-    fn comprehension(&mut self, item: Expr) -> Option<Expr> {
+    fn comprehension(&mut self, item: PythonExpr) -> Option<PythonExpr> {
         self.deeper()?;
         let (names, rest) = self.rest.split_once(" in ")?;
         self.rest = rest;
@@ -115,27 +115,27 @@ impl Parser<'_> {
         let filter = Box::new(if self.eat("if") {
             self.binary(0)?
         } else {
-            Expr::Literal(Value::Bool(true))
+            PythonExpr::Literal(PythonValue::Bool(true))
         });
         let splice = self.eat("for");
         let item = Box::new(if splice { self.comprehension(item)? } else { item });
-        Some(Expr::Each { item, names: target_names(names), of, filter, splice })
+        Some(PythonExpr::Each { item, names: target_names(names), of, filter, splice })
     }
 
-    fn expression(&mut self) -> Option<Expr> {
+    fn expression(&mut self) -> Option<PythonExpr> {
         let depth = self.depth;
         self.deeper()?;
         let mut expr = self.binary(0)?;
         if self.eat("if") {
             let condition = self.binary(0)?;
             self.expect("else")?;
-            expr = Expr::Choice(Box::new([condition, expr, self.expression()?]));
+            expr = PythonExpr::Choice(Box::new([condition, expr, self.expression()?]));
         }
         self.depth = depth;
         Some(expr)
     }
 
-    fn binary(&mut self, level: usize) -> Option<Expr> {
+    fn binary(&mut self, level: usize) -> Option<PythonExpr> {
         let Some(operators) = LEVELS.get(level) else { return self.postfix() };
         if level == 2 && self.eat("not") {
             self.deeper()?;
@@ -144,12 +144,12 @@ impl Parser<'_> {
         let mut left = self.binary(level + 1)?;
         while let Some(operator) = operators.iter().find(|operator| self.eat(operator)) {
             self.deeper()?;
-            left = Expr::Binary(operator, Box::new([left, self.binary(level + 1)?]));
+            left = PythonExpr::Binary(operator, Box::new([left, self.binary(level + 1)?]));
         }
         Some(left)
     }
 
-    fn postfix(&mut self) -> Option<Expr> {
+    fn postfix(&mut self) -> Option<PythonExpr> {
         let mut expr = self.atom()?;
         loop {
             if self.eat("[") {
@@ -165,15 +165,15 @@ impl Parser<'_> {
         }
     }
 
-    fn subscript(&mut self, base: Expr) -> Option<Expr> {
+    fn subscript(&mut self, base: PythonExpr) -> Option<PythonExpr> {
         let bound = |parser: &mut Self, close| match parser.is_at(close) {
-            true => Some(Expr::Literal(Value::None)),
+            true => Some(PythonExpr::Literal(PythonValue::None)),
             false => parser.expression(),
         };
         let first = bound(self, ":")?;
         let expr = match self.eat(":") {
-            true => Expr::Slice(Box::new([base, first, bound(self, "]")?])),
-            false => Expr::Binary("[", Box::new([base, first])),
+            true => PythonExpr::Slice(Box::new([base, first, bound(self, "]")?])),
+            false => PythonExpr::Binary("[", Box::new([base, first])),
         };
         self.expect("]").map(|()| expr)
     }
@@ -181,8 +181,8 @@ impl Parser<'_> {
     fn arguments(
         &mut self,
         name: String,
-        mut arguments: Vec<(Option<String>, Expr)>,
-    ) -> Option<Expr> {
+        mut arguments: Vec<(Option<String>, PythonExpr)>,
+    ) -> Option<PythonExpr> {
         while !self.eat(")") {
             let before = self.rest;
             let keyword = self.word().filter(|_| !self.is_at("==") && self.eat("="));
@@ -192,10 +192,10 @@ impl Parser<'_> {
                 .push((keyword, if self.eat("for") { self.comprehension(value)? } else { value }));
             self.eat(",");
         }
-        Some(Expr::Call(name, arguments))
+        Some(PythonExpr::Call(name, arguments))
     }
 
-    fn atom(&mut self) -> Option<Expr> {
+    fn atom(&mut self) -> Option<PythonExpr> {
         if self.eat("(") {
             return self.sequence(")", false);
         } else if self.eat("[") {
@@ -204,29 +204,29 @@ impl Parser<'_> {
             return self.dictionary();
         } else if self.eat("-") {
             self.deeper()?;
-            return Some(Expr::Binary(
+            return Some(PythonExpr::Binary(
                 "-",
-                Box::new([Expr::Literal(Value::Int(0)), self.postfix()?]),
+                Box::new([PythonExpr::Literal(PythonValue::Int(0)), self.postfix()?]),
             ));
         } else if let Some(text) = self.string() {
-            return Some(Expr::Literal(Value::text(text)));
+            return Some(PythonExpr::Literal(PythonValue::text(text)));
         }
         let word = self.word()?;
         Some(match word.as_str() {
-            "None" => Expr::Literal(Value::None),
-            "True" | "False" => Expr::Literal(Value::Bool(word == "True")),
+            "None" => PythonExpr::Literal(PythonValue::None),
+            "True" | "False" => PythonExpr::Literal(PythonValue::Bool(word == "True")),
             "f" if self.rest.starts_with(['"', '\'']) => {
                 format_string(&self.string()?, self.depth)?
             }
             _ if word.starts_with(|c: char| c.is_ascii_digit()) => {
-                Expr::Literal(Value::Int(word.parse().ok()?))
+                PythonExpr::Literal(PythonValue::Int(word.parse().ok()?))
             }
             _ if self.eat("(") => self.arguments(word, Vec::new())?,
-            _ => Expr::Name(word),
+            _ => PythonExpr::Name(word),
         })
     }
 
-    fn dictionary(&mut self) -> Option<Expr> {
+    fn dictionary(&mut self) -> Option<PythonExpr> {
         let mut pairs = Vec::new();
         while !self.eat("}") {
             let key = self.expression()?;
@@ -234,7 +234,7 @@ impl Parser<'_> {
             pairs.push((key, self.expression()?));
             self.eat(",");
         }
-        Some(Expr::Dict(pairs))
+        Some(PythonExpr::Dict(pairs))
     }
 
     fn string(&mut self) -> Option<String> {
@@ -253,14 +253,14 @@ impl Parser<'_> {
     }
 }
 
-fn format_string(mut text: &str, depth: usize) -> Option<Expr> {
+fn format_string(mut text: &str, depth: usize) -> Option<PythonExpr> {
     let mut parts = Vec::new();
     while let Some((literal, rest)) = text.split_once('{') {
-        let mut parser = Parser { rest, depth };
-        parts.extend([Expr::Literal(Value::text(literal)), parser.expression()?]);
+        let mut parser = PythonParser { rest, depth };
+        parts.extend([PythonExpr::Literal(PythonValue::text(literal)), parser.expression()?]);
         parser.expect("}")?;
         text = parser.rest;
     }
-    parts.push(Expr::Literal(Value::text(text)));
-    Some(Expr::Format(parts))
+    parts.push(PythonExpr::Literal(PythonValue::text(text)));
+    Some(PythonExpr::Format(parts))
 }

@@ -7,7 +7,7 @@ use crate::preprocess::limits::NESTING;
 use crate::preprocess::token::{lines, split_word};
 use crate::source::{FileId, Span};
 
-pub struct Node {
+pub struct TemplateNode {
     pub kind: NodeKind,
     pub span: Span,
 }
@@ -28,7 +28,7 @@ pub enum NodeKind {
 pub struct Section {
     pub keyword: String,
     pub header: String,
-    pub body: Rc<[Node]>,
+    pub body: Rc<[TemplateNode]>,
 }
 
 pub fn is_template(text: &str) -> bool {
@@ -42,8 +42,8 @@ pub fn is_template(text: &str) -> bool {
     })
 }
 
-pub fn parse(file: FileId, text: &str) -> Rc<[Node]> {
-    let mut reader = Reader { file, text, nodes: Vec::new() };
+pub fn parse(file: FileId, text: &str) -> Rc<[TemplateNode]> {
+    let mut reader = TemplateParser { file, text, nodes: Vec::new() };
     let mut lines = lines(text, 0..text.len());
     while let Some(mut line) = lines.next() {
         let content = text[line.clone()].trim();
@@ -71,22 +71,24 @@ pub fn parse(file: FileId, text: &str) -> Rc<[Node]> {
 }
 
 /// Text with inline directives, as in an argument of a direct call.
-pub fn parse_inline(text: &str) -> Rc<[Node]> {
-    let mut reader = Reader { file: FileId::default(), text, nodes: Vec::new() };
+pub fn parse_inline(text: &str) -> Rc<[TemplateNode]> {
+    let mut reader = TemplateParser { file: FileId::default(), text, nodes: Vec::new() };
     reader.inline(0..text.len());
     nest(&mut reader.nodes.into_iter(), 0).0
 }
 
-struct Reader<'a> {
+struct TemplateParser<'a> {
     file: FileId,
     text: &'a str,
-    nodes: Vec<Node>,
+    nodes: Vec<TemplateNode>,
 }
 
-impl Reader<'_> {
+impl TemplateParser<'_> {
     fn push(&mut self, kind: NodeKind, range: Range<usize>) {
-        self.nodes
-            .push(Node { kind, span: Span::new(self.file, range.start as u32, range.end as u32) });
+        self.nodes.push(TemplateNode {
+            kind,
+            span: Span::new(self.file, range.start as u32, range.end as u32),
+        });
     }
 
     fn directive(&mut self, mark: &str, content: &str, range: Range<usize>) {
@@ -120,13 +122,13 @@ fn first_inline(text: &str) -> Option<(usize, usize)> {
 
 /// The nodes up to the directive that ends their section, and that directive.
 fn nest(
-    flat: &mut dyn Iterator<Item = Node>,
+    flat: &mut dyn Iterator<Item = TemplateNode>,
     depth: usize,
-) -> (Rc<[Node]>, Option<(String, String)>) {
+) -> (Rc<[TemplateNode]>, Option<(String, String)>) {
     let mut nodes = Vec::new();
-    while let Some(Node { kind, span }) = flat.next() {
+    while let Some(TemplateNode { kind, span }) = flat.next() {
         let NodeKind::Simple(keyword, header) = kind else {
-            nodes.push(Node { kind, span });
+            nodes.push(TemplateNode { kind, span });
             continue;
         };
         let continues = |keyword: &str| matches!(keyword, "elif" | "else" | "nextarg" | "contains");
@@ -136,7 +138,7 @@ fn nest(
         if depth == NESTING
             || !matches!(&*keyword, "if" | "for" | "def" | "call" | "block" | "mute")
         {
-            nodes.push(Node { kind: NodeKind::Simple(keyword, header), span });
+            nodes.push(TemplateNode { kind: NodeKind::Simple(keyword, header), span });
             continue;
         }
         let mut sections = Vec::new();
@@ -146,7 +148,7 @@ fn nest(
             sections.push(Section { keyword, header, body });
             opening = closing.filter(|closing| continues(&closing.0));
         }
-        nodes.push(Node { kind: NodeKind::Block(sections), span });
+        nodes.push(TemplateNode { kind: NodeKind::Block(sections), span });
     }
     (nodes.into(), None)
 }

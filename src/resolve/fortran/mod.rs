@@ -8,31 +8,35 @@ mod tests;
 use std::sync::Arc;
 
 use super::Memo;
-use crate::frontend::fortran::{Scope, Units, lower_procedure, lower_scope};
+use crate::frontend::fortran::{FortranScope, Units, lower_procedure, lower_scope};
 use crate::index::{Index, UnitId};
 use crate::ir::{Procedure, ProcedureId};
 
 #[derive(Default)]
 pub struct Fortran {
-    scopes: Memo<UnitId, Arc<Scope>>,
+    scopes: Memo<UnitId, Arc<FortranScope>>,
     procedures: Memo<UnitId, Option<Arc<Procedure>>>,
 }
 
-struct Project<'a> {
+struct FortranUnits<'a> {
     fortran: &'a Fortran,
     index: &'a Index<'a>,
 }
 
-impl Units for Project<'_> {
+impl Units for FortranUnits<'_> {
     fn index(&self) -> &Index<'_> {
         self.index
     }
 
-    fn scope(&self, unit: UnitId) -> Option<Arc<Scope>> {
+    fn scope(&self, unit: UnitId) -> Option<Arc<FortranScope>> {
         self.scope_or(unit, &mut || lower_scope(self, unit))
     }
 
-    fn scope_or(&self, unit: UnitId, lower: &mut dyn FnMut() -> Scope) -> Option<Arc<Scope>> {
+    fn scope_or(
+        &self,
+        unit: UnitId,
+        lower: &mut dyn FnMut() -> FortranScope,
+    ) -> Option<Arc<FortranScope>> {
         self.fortran.scopes.get(unit, || Arc::new(lower()))
     }
 }
@@ -40,7 +44,7 @@ impl Units for Project<'_> {
 impl Fortran {
     /// Item 0 is the unit itself, and the others are its interface bodies.
     pub fn procedure(&self, index: &Index, id: ProcedureId) -> Option<Arc<Procedure>> {
-        let (project, unit) = (Project { fortran: self, index }, UnitId(id.unit));
+        let (project, unit) = (FortranUnits { fortran: self, index }, UnitId(id.unit));
         match id.item.checked_sub(1) {
             None => self.procedures.get(unit, || lower_procedure(&project, unit).map(Arc::new))?,
             Some(at) => project.scope(unit)?.interfaces.get(at as usize).cloned(),

@@ -61,7 +61,7 @@ impl BuildFacts {
             forced: macros::Forced::find(&files, &paths),
             ..Self::default()
         };
-        let variables = variables::Variables::of(&files);
+        let variables = variables::BuildVariables::of(&files);
         let offloading = || files.iter().filter(|it| it.has_gpu_flags);
         for file in offloading() {
             if let Some(own) = Flags::of(&variables.expand_targets(&file.text)) {

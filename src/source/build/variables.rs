@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::files::BuildFile;
 
-pub struct Variables<'a>(&'a [BuildFile]);
+pub struct BuildVariables<'a>(&'a [BuildFile]);
 
-impl<'a> Variables<'a> {
+impl<'a> BuildVariables<'a> {
     pub fn of(files: &'a [BuildFile]) -> Self {
         Self(files)
     }

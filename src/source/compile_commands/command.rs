@@ -45,13 +45,13 @@ const SPELLINGS: [(&str, Flag); 23] = [
     ("--compiler-options", Flag::PassOn),
 ];
 
-pub struct Parser<'a> {
+pub struct CommandParser<'a> {
     tree: &'a Tree,
     /// The words of each response file, which many commands may share.
     files: BTreeMap<PathBuf, Result<Vec<String>, String>>,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> CommandParser<'a> {
     pub fn new(tree: &'a Tree) -> Self {
         Self { tree, files: BTreeMap::new() }
     }

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{Encoding, Tree, paths};
-use command::{Flag, Parser};
+use command::{CommandParser, Flag};
 
 #[derive(Debug, Default)]
-pub struct Flags {
+pub struct PreprocessorFlags {
     pub defines: Vec<String>,
     pub undefines: Vec<String>,
     pub include_paths: Vec<PathBuf>,
@@ -25,7 +25,7 @@ pub struct Flags {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
+struct CompileCommand {
     directory: PathBuf,
     file: PathBuf,
     command: String,
@@ -36,14 +36,15 @@ struct Entry {
 type Votes = BTreeMap<String, BTreeMap<Option<String>, usize>>;
 
 /// The project is analysed as one build, so a macro gets the value that most commands give it.
-pub fn read(path: &Path, tree: &Tree) -> Result<Flags, String> {
+pub fn read(path: &Path, tree: &Tree) -> Result<PreprocessorFlags, String> {
     let path = if path.is_dir() { path.join("compile_commands.json") } else { path.into() };
     let fail = |why: &dyn std::fmt::Display| format!("{}: {why}", path.display());
     let bytes = tree.read(&path, u64::MAX).map_err(|why| fail(&why))?;
     let (text, _) = Encoding::decode(bytes).map_err(|why| fail(&why))?;
-    let entries: Vec<Entry> = serde_json::from_str(&text).map_err(|why| fail(&why))?;
-    let (mut flags, mut votes, mut parser) = (Flags::default(), Votes::new(), Parser::new(tree));
-    for Entry { directory, file, command, arguments } in entries {
+    let entries: Vec<CompileCommand> = serde_json::from_str(&text).map_err(|why| fail(&why))?;
+    let (mut flags, mut votes, mut parser) =
+        (PreprocessorFlags::default(), Votes::new(), CommandParser::new(tree));
+    for CompileCommand { directory, file, command, arguments } in entries {
         let words = arguments.or_else(|| shlex::split(&command));
         let words = words.ok_or_else(|| fail(&"a command has an unclosed quote"))?;
         let start = path.parent().unwrap_or(&path).join(directory);
@@ -73,7 +74,7 @@ pub fn read(path: &Path, tree: &Tree) -> Result<Flags, String> {
             None => flags.undefines.push(name),
         }
     }
-    Ok(Flags { unreadable: parser.unreadable(), ..flags })
+    Ok(PreprocessorFlags { unreadable: parser.unreadable(), ..flags })
 }
 
 fn name_of(define: &str) -> &str {

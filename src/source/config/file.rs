@@ -9,8 +9,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::options::{named, percentage};
-use super::{ALL, Options, PathSet, check_rule, split_define};
-use crate::source::{FileKind, Request, SourceFile, check_merged, spelling};
+use super::{ALL, Options, PathPatterns, check_rule, split_define};
+use crate::source::{FileKind, LoadRequest, SourceFile, check_merged, spelling};
 
 pub const FILE_NAME: &str = "acclint.toml";
 
@@ -47,7 +47,7 @@ type Mistake = (Range<usize>, String);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Document {
+struct ConfigFile {
     select: Option<Vec<Word>>,
     extend_select: Vec<Word>,
     ignore: Vec<Word>,
@@ -84,7 +84,7 @@ struct Build {
     stdpar: Option<bool>,
 }
 
-pub fn read(path: &Path, request: &Request) -> Result<Options, String> {
+pub fn read(path: &Path, request: &LoadRequest) -> Result<Options, String> {
     let tree = request.tree;
     let text = tree.read_text(path).and_then(|(text, _)| check_merged(&text).map(|()| text));
     let text = text.map_err(|why| format!("{}: {why}", path.display()))?;
@@ -94,21 +94,21 @@ pub fn read(path: &Path, request: &Request) -> Result<Options, String> {
     })
 }
 
-fn parse(text: &str, request: &Request) -> Result<Options, Mistake> {
+fn parse(text: &str, request: &LoadRequest) -> Result<Options, Mistake> {
     let known = request.rules;
     let syntax = |error: toml::de::Error| (error.span().unwrap_or(0..0), error.message().into());
     let keys: BTreeMap<Word, serde::de::IgnoredAny> = toml::from_str(text).map_err(syntax)?;
     if let Some(key) = keys.keys().find(|key| !KEYS.contains(&key.get_ref().as_str())) {
         return Err((key.span(), spelling::unknown("key", key.get_ref(), KEYS)));
     }
-    let document: Document = toml::from_str(text).map_err(syntax)?;
+    let document: ConfigFile = toml::from_str(text).map_err(syntax)?;
     let rule = |word: &Word| checked(word, |name| check_rule(name, known));
     let rules = |words: &Vec<Word>| words.iter().map(rule).collect::<Result<Vec<_>, _>>();
     let one_rule = |word: &Word| match word.get_ref().as_str() {
         ALL => Err((word.span(), "a severity is set for one rule at a time".into())),
         _ => rule(word),
     };
-    let pattern = |word: &Word| checked(word, |text| PathSet::new(&[text.into()]));
+    let pattern = |word: &Word| checked(word, |text| PathPatterns::new(&[text.into()]));
     let define = |word: &Word| checked(word, split_define);
     let coverage = |pct: Spanned<f64>| percentage(*pct.get_ref()).map_err(|why| (pct.span(), why));
     let build = |it: &Build| {

@@ -13,7 +13,7 @@ use serde::Serialize;
 pub use file::FILE_NAME;
 pub use options::Options;
 
-use super::{FileKind, Request, Settings, SourceForm, compile_commands, paths, spelling};
+use super::{FileKind, LoadRequest, Settings, SourceForm, compile_commands, paths, spelling};
 
 /// Stands for every rule in a list of rules.
 const ALL: &str = "ALL";
@@ -54,9 +54,9 @@ pub type CheckFunction = fn(&str) -> Result<(), String>;
 
 /// Paths under the root that match patterns in the syntax of `.gitignore`.
 #[derive(Debug)]
-pub struct PathSet(Gitignore);
+pub struct PathPatterns(Gitignore);
 
-impl PathSet {
+impl PathPatterns {
     fn new(patterns: &[String]) -> Result<Self, String> {
         let mut builder = GitignoreBuilder::new("");
         builder.allow_unclosed_class(false);
@@ -88,7 +88,7 @@ pub struct Config {
     pub rules: Vec<&'static str>,
     /// The rules whose fixes are offered.
     pub fixable: Vec<&'static str>,
-    pub exclude: PathSet,
+    pub exclude: PathPatterns,
     pub severity: BTreeMap<String, Severity>,
     pub baseline: Option<PathBuf>,
     pub min_coverage: Option<f64>,
@@ -97,15 +97,15 @@ pub struct Config {
     pub(super) forced_includes: BTreeMap<PathBuf, Vec<String>>,
     /// Files of the build that could not be read, with the reason.
     pub(super) unreadable: Vec<(PathBuf, String)>,
-    per_file_ignores: Vec<(PathSet, Vec<String>)>,
+    per_file_ignores: Vec<(PathPatterns, Vec<String>)>,
     extensions: BTreeMap<String, FileKind>,
-    forms: Vec<(PathSet, SourceForm)>,
+    forms: Vec<(PathPatterns, SourceForm)>,
 }
 
 impl Config {
     /// Reads the root's `acclint.toml`, if it has one, and lays the request's flags over it.
-    pub fn load(root: &Path, request: &Request) -> Result<Self, String> {
-        let Request { flags, cwd, rules: known, tree, check_function, .. } = *request;
+    pub fn load(root: &Path, request: &LoadRequest) -> Result<Self, String> {
+        let LoadRequest { flags, cwd, rules: known, tree, check_function, .. } = *request;
         flags.rule_names().try_for_each(|name| check_rule(name, known))?;
         for row in &flags.functions {
             check_function(row).map_err(|why| format!("--function `{row}`: {why}"))?;
@@ -137,7 +137,7 @@ impl Config {
         let options = flags.over(file);
         let build = options.compile_commands.as_ref().map(|it| compile_commands::read(it, tree));
         let build = build.transpose()?.unwrap_or_default();
-        let one = |pattern: &String| PathSet::new(std::slice::from_ref(pattern));
+        let one = |pattern: &String| PathPatterns::new(std::slice::from_ref(pattern));
         let ignores = options.per_file_ignores.iter();
         let forms = options.source_form.iter();
         let undotted = |(name, kind): &(String, _)| (name.trim_start_matches('.').into(), *kind);
@@ -153,7 +153,7 @@ impl Config {
             unreadable: build.unreadable,
             rules: enabled_rules(&options, known),
             fixable,
-            exclude: PathSet::new(&options.exclude)?,
+            exclude: PathPatterns::new(&options.exclude)?,
             per_file_ignores: ignores
                 .map(|(pattern, rules)| Ok((one(pattern)?, rules.clone())))
                 .collect::<Result<_, String>>()?,
@@ -185,8 +185,9 @@ impl Config {
 
     /// Whether findings of `rule` are wanted in the file at `path`.
     pub fn wants(&self, rule: &str, path: &Path) -> bool {
-        let ignores =
-            |(set, rules): &(PathSet, Vec<String>)| lists(rules, rule) && set.contains(path, false);
+        let ignores = |(set, rules): &(PathPatterns, Vec<String>)| {
+            lists(rules, rule) && set.contains(path, false)
+        };
         self.rules.contains(&rule)
             && !self.exclude.contains(path, false)
             && !self.per_file_ignores.iter().any(ignores)
@@ -218,7 +219,7 @@ fn enabled_rules(options: &Options, known: &RuleNames) -> Vec<&'static str> {
 fn settings(
     root: &Path,
     options: &Options,
-    build: &compile_commands::Flags,
+    build: &compile_commands::PreprocessorFlags,
 ) -> Result<Settings, String> {
     let defines = build.defines.iter().chain(&options.defines);
     let mut defines: BTreeMap<String, String> =

@@ -2,23 +2,25 @@
 
 use std::rc::Rc;
 
-use super::Machine;
-use super::value::{Axis, Key, Lazy, Place, Slot, Value, View, key_of};
+use super::Evaluator;
+use super::value::{
+    DeviceValue, DeviceView, Lazy, Lvalue, Slot, SymbolicAxis, VariableKey, key_of,
+};
 use crate::analysis::device::inputs::{Source, Taint};
-use crate::analysis::device::trace::{Object, ObjectKind, WARP};
+use crate::analysis::device::trace::{ObjectKind, TracedObject, WARP};
 use crate::analysis::device::uses::Home;
 use crate::analysis::site::{Known, Memory};
 use crate::evidence::Evidence;
 use crate::ir::{Expr, Language, Procedure, Shape, Space, Storage, SymbolRef, Type};
 use crate::solve::{Origin, Sym, size_of};
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub(super) fn bind_kernel(&mut self, kernel: &Procedure) {
         for parameter in &kernel.parameters {
             let key = self.key(parameter);
             self.home(parameter);
             if let Some(value) = self.outside.get(&key).cloned() {
-                if let Value::Int(value) = &value {
+                if let DeviceValue::Int(value) = &value {
                     self.trace.parameters.push((parameter.clone(), value.clone()));
                 }
                 self.variables.insert(key, value);
@@ -31,8 +33,8 @@ impl Machine<'_> {
     }
 
     /// A name in the call at hand, which a private copy may have taken over.
-    pub(super) fn name(&self, symbol: &SymbolRef) -> Key {
-        let is_inherited = |frame: &&super::Frame| {
+    pub(super) fn name(&self, symbol: &SymbolRef) -> VariableKey {
+        let is_inherited = |frame: &&super::InlinedCall| {
             let Procedure { parameters, locals, span, .. } = &*frame.procedure;
             frame.is_nested
                 && matches!(symbol.storage, Storage::Local | Storage::Parameter)
@@ -43,7 +45,7 @@ impl Machine<'_> {
         (self.depth() - self.frames.iter().rev().take_while(is_inherited).count(), symbol.id)
     }
 
-    pub(super) fn key(&self, symbol: &SymbolRef) -> Key {
+    pub(super) fn key(&self, symbol: &SymbolRef) -> VariableKey {
         let name = self.name(symbol);
         let automatic =
             matches!(symbol.storage, Storage::Local | Storage::Parameter | Storage::Temporary);
@@ -56,13 +58,13 @@ impl Machine<'_> {
     }
 
     /// Where a variable lives. The first question about it decides.
-    pub(super) fn home(&mut self, symbol: &SymbolRef) -> Place {
+    pub(super) fn home(&mut self, symbol: &SymbolRef) -> Lvalue {
         let key = self.key(symbol);
         if let Some(home) = self.homes.get(&key) {
             return home.clone();
         }
         // A declaration whose bounds name the variable itself must not recurse for ever.
-        let meanwhile = Place::Elsewhere(self.unknown(Taint::murky()));
+        let meanwhile = Lvalue::Elsewhere(self.unknown(Taint::unmodelled()));
         self.homes.insert(key, meanwhile);
         let home = if symbol.space == Space::Shared {
             self.shared(symbol)
@@ -87,7 +89,7 @@ impl Machine<'_> {
     }
 
     /// Gives a region's variable its place in the trace.
-    pub(super) fn copy_at(&mut self, key: Key, symbol: &SymbolRef, home: Home) {
+    pub(super) fn copy_at(&mut self, key: VariableKey, symbol: &SymbolRef, home: Home) {
         let Some(copy) = self.new_copy(symbol, home) else {
             self.copies.remove(&key);
             return;
@@ -98,15 +100,15 @@ impl Machine<'_> {
         }
     }
 
-    fn own(&mut self, symbol: &SymbolRef, value: Value) -> Place {
+    fn own(&mut self, symbol: &SymbolRef, value: DeviceValue) -> Lvalue {
         let slot = self.slot(symbol);
         self.outside.insert(slot.key, value);
-        Place::Slot(slot)
+        Lvalue::Slot(slot)
     }
 
-    pub(super) fn local(&mut self, symbol: &SymbolRef) -> Place {
+    pub(super) fn local(&mut self, symbol: &SymbolRef) -> Lvalue {
         let value = if symbol.ty.is_array() && !symbol.attributes.pointer {
-            Value::view(self.declared(symbol, ObjectKind::Private))
+            DeviceValue::view(self.declared(symbol, ObjectKind::Private))
         } else {
             // A nested procedure that is not followed may set it.
             let procedure = self.frames.last().map_or(&self.trace.procedure, |it| &it.procedure);
@@ -119,12 +121,17 @@ impl Machine<'_> {
                 self.fresh_key(),
                 Taint { origin, loops: self.trips.clone(), ..Taint::computed() },
             );
-            Value::Lazy(Rc::new(Lazy { key, name: symbol.name.clone(), taint, ..Lazy::default() }))
+            DeviceValue::Lazy(Rc::new(Lazy {
+                key,
+                name: symbol.name.clone(),
+                taint,
+                ..Lazy::default()
+            }))
         };
         self.own(symbol, value)
     }
 
-    fn shared(&mut self, symbol: &SymbolRef) -> Place {
+    fn shared(&mut self, symbol: &SymbolRef) -> Lvalue {
         let view = if symbol.attributes.dynamic_shared {
             self.dynamic_shared(symbol)
         } else {
@@ -133,12 +140,12 @@ impl Machine<'_> {
         if symbol.ty.element().is_some() && !symbol.ty.is_pointer()
             || symbol.attributes.dynamic_shared
         {
-            return self.own(symbol, Value::view(view));
+            return self.own(symbol, DeviceValue::view(view));
         }
-        Place::Memory(view)
+        Lvalue::Memory(view)
     }
 
-    fn dynamic_shared(&mut self, symbol: &SymbolRef) -> View {
+    fn dynamic_shared(&mut self, symbol: &SymbolRef) -> DeviceView {
         let end = self.trace.launch().map(|launch| launch.shared_bytes.clone());
         let mut view = self.add_object(symbol, ObjectKind::DynamicShared, end);
         view.dims = self.declared_dims(&symbol.ty, false).unwrap_or_default();
@@ -152,10 +159,10 @@ impl Machine<'_> {
     }
 
     /// The storage of a variable whose declaration gives its size.
-    fn declared(&mut self, symbol: &SymbolRef, kind: ObjectKind) -> View {
+    fn declared(&mut self, symbol: &SymbolRef, kind: ObjectKind) -> DeviceView {
         let end = self.size_of(&symbol.ty);
         let view = self.add_object(symbol, kind, end);
-        View { dims: self.declared_dims(&symbol.ty, false).unwrap_or_default(), ..view }
+        DeviceView { dims: self.declared_dims(&symbol.ty, false).unwrap_or_default(), ..view }
     }
 
     pub(super) fn add_object(
@@ -163,8 +170,8 @@ impl Machine<'_> {
         symbol: &SymbolRef,
         kind: ObjectKind,
         end: Option<Sym>,
-    ) -> View {
-        self.trace.objects.push(Object {
+    ) -> DeviceView {
+        self.trace.objects.push(TracedObject {
             name: symbol.name.clone(),
             symbol: symbol.clone(),
             kind,
@@ -176,15 +183,15 @@ impl Machine<'_> {
             evidence: Evidence::PROVEN,
         });
         let volatile = symbol.attributes.volatile;
-        View { object: self.trace.objects.len() - 1, volatile, ..View::default() }
+        DeviceView { object: self.trace.objects.len() - 1, volatile, ..DeviceView::default() }
     }
 
-    fn inherit(&mut self, symbol: &SymbolRef) -> Place {
+    fn inherit(&mut self, symbol: &SymbolRef) -> Lvalue {
         let known = self.trace.site.as_ref().and_then(|site| site.value(symbol)).cloned();
         // A constant that is computed from others, which are not all known, is no size of its own.
         let is_number = symbol.storage == Storage::Constant && symbol.ty.is_integral();
         if let Some(value) = symbol.value.as_ref().filter(|_| is_number) {
-            return Place::Elsewhere(Value::Int(self.int(value)));
+            return Lvalue::Elsewhere(DeviceValue::Int(self.int(value)));
         }
         // Only a template that nothing has instantiated may have any arguments.
         let is_launched = self.trace.site.as_ref().is_some_and(|site| !site.host.generic);
@@ -200,15 +207,15 @@ impl Machine<'_> {
             taint: Taint { computed: is_bound, ..Taint::default() },
         };
         if symbol.storage == Storage::Unresolved && symbol.name.eq_ignore_ascii_case("warpsize") {
-            return Place::Elsewhere(Value::Int(WARP.into()));
+            return Lvalue::Elsewhere(DeviceValue::Int(WARP.into()));
         }
         if symbol.storage == Storage::Unresolved && is_bound_in(&self.trace.procedure, symbol) {
-            let size = self.as_int(&Value::Lazy(Rc::new(Lazy { symbol: None, ..lazy })));
-            return self.own(symbol, Value::Int(size));
+            let size = self.as_int(&DeviceValue::Lazy(Rc::new(Lazy { symbol: None, ..lazy })));
+            return self.own(symbol, DeviceValue::Int(size));
         }
         if symbol.ty.is_array() {
             let view = self.outside_array(symbol, &lazy);
-            return self.own(symbol, Value::view(view));
+            return self.own(symbol, DeviceValue::view(view));
         }
         let by_value = symbol.storage == Storage::Parameter && !symbol.attributes.by_reference;
         if by_value || self.trace.is_region() || symbol.storage == Storage::Constant {
@@ -220,7 +227,7 @@ impl Machine<'_> {
             };
             let symbol_if_parts = lazy.symbol.clone().filter(|it| !it.ty.is_number());
             let lazy = Lazy { known, symbol: symbol_if_parts, ..lazy };
-            let value = self.coerce(Value::Lazy(Rc::new(lazy)), &symbol.ty);
+            let value = self.coerce(DeviceValue::Lazy(Rc::new(lazy)), &symbol.ty);
             return self.own(symbol, value);
         }
         let contents = match lazy.known {
@@ -232,10 +239,10 @@ impl Machine<'_> {
             self.trace.objects[view.object].end = None;
         }
         view.contents = Rc::new(contents);
-        Place::Memory(view)
+        Lvalue::Memory(view)
     }
 
-    fn outside_array(&mut self, symbol: &SymbolRef, lazy: &Lazy) -> View {
+    fn outside_array(&mut self, symbol: &SymbolRef, lazy: &Lazy) -> DeviceView {
         let is_dummy = symbol.storage == Storage::Parameter;
         let is_fixed = size_of(&symbol.ty, &mut |_| None).is_some();
         if is_fixed && !is_dummy {
@@ -249,7 +256,7 @@ impl Machine<'_> {
             view.dims.last_mut().into_iter().for_each(|last| last.open = open);
             return view;
         }
-        let total = |dims: &[Axis]| Sym::product(dims.iter().map(|dim| &dim.extent));
+        let total = |dims: &[SymbolicAxis]| Sym::product(dims.iter().map(|dim| &dim.extent));
         let given = total(&view.dims).filter(|_| !view.dims.is_empty());
         let view = self.reshaped(view, symbol);
         let element = symbol.ty.element().and_then(|ty| self.size_of(ty));
@@ -265,7 +272,7 @@ impl Machine<'_> {
     }
 
     /// The view that a dummy array has of its actual argument.
-    pub(super) fn reshaped(&mut self, actual: View, dummy: &SymbolRef) -> View {
+    pub(super) fn reshaped(&mut self, actual: DeviceView, dummy: &SymbolRef) -> DeviceView {
         let Some(array) = dummy.ty.as_array() else { return actual };
         let dims = match (array.shape, self.declared_dims(&dummy.ty, true)) {
             (Shape::Assumed, Some(mut dims)) => {
@@ -273,8 +280,8 @@ impl Machine<'_> {
                 for (at, dim) in dims.iter_mut().enumerate() {
                     let extent = given.and_then(|given| given[at].extent.clone());
                     let extent = extent.or_else(|| Some(self.extent_input(&actual, at)));
-                    let own = Axis::new(dim.lower.clone(), extent);
-                    *dim = given.map_or(own.clone(), |given| Axis {
+                    let own = SymbolicAxis::new(dim.lower.clone(), extent);
+                    *dim = given.map_or(own.clone(), |given| SymbolicAxis {
                         stride: given[at].stride.clone(),
                         whole: given[at].whole,
                         ..own
@@ -283,7 +290,7 @@ impl Machine<'_> {
                 dims
             }
             (Shape::Explicit | Shape::AssumedSize, Some(dims)) => {
-                dims.into_iter().map(|dim| Axis { whole: false, ..dim }).collect()
+                dims.into_iter().map(|dim| SymbolicAxis { whole: false, ..dim }).collect()
             }
             _ => actual.dims.clone(),
         };
@@ -291,17 +298,17 @@ impl Machine<'_> {
             Language::Fortran => path.reshaped(&dims),
             Language::C => Some(path),
         });
-        View { dims, path, ..actual.decayed() }
+        DeviceView { dims, path, ..actual.decayed() }
     }
 
     /// Stands for an extent that the host did not give.
-    pub(super) fn extent_input(&self, view: &View, dimension: usize) -> Sym {
+    pub(super) fn extent_input(&self, view: &DeviceView, dimension: usize) -> Sym {
         let name = format!("size({}, {})", self.trace.objects[view.object].name, dimension + 1);
         Sym::input(key_of(("extent", view.object, dimension)), name.into(), Origin::Caller)
     }
 
     /// The bounds that a Fortran declaration gives.
-    pub(super) fn declared_dims(&mut self, ty: &Type, is_dummy: bool) -> Option<Vec<Axis>> {
+    pub(super) fn declared_dims(&mut self, ty: &Type, is_dummy: bool) -> Option<Vec<SymbolicAxis>> {
         let array = ty.as_array().filter(|_| self.language == Language::Fortran)?;
         let mut dims = Vec::new();
         for (at, dim) in array.dims.iter().enumerate() {
@@ -312,7 +319,7 @@ impl Machine<'_> {
             let extent = bound(&dim.upper).map(|upper| &(&upper - &lower) + 1);
             // Old codes declare `a(1)` for `a(*)`.
             let extent = extent.filter(|extent| !open || extent.as_constant() != Some(1));
-            dims.push(Axis { open, ..Axis::new(lower, extent) });
+            dims.push(SymbolicAxis { open, ..SymbolicAxis::new(lower, extent) });
         }
         Some(dims)
     }
@@ -340,7 +347,7 @@ impl Machine<'_> {
     }
 
     /// The memory behind a pointer or an array that came from the host or was loaded.
-    pub(super) fn pointed_to(&mut self, lazy: &Lazy, symbol: &SymbolRef) -> View {
+    pub(super) fn pointed_to(&mut self, lazy: &Lazy, symbol: &SymbolRef) -> DeviceView {
         let memory = match &lazy.known {
             Known::Memory(memory) => Some(memory.as_ref()),
             _ => None,
@@ -353,41 +360,44 @@ impl Machine<'_> {
         if !lazy.taint.loops.is_empty() {
             self.pointers.insert(object, lazy.taint.clone());
         }
-        let Some(memory) = memory else { return View { object, ..View::default() } };
-        let dims = memory.dims.iter().map(|it| Axis::new(it.lower.clone(), it.extent.clone()));
+        let Some(memory) = memory else { return DeviceView { object, ..DeviceView::default() } };
+        let dims =
+            memory.dims.iter().map(|it| SymbolicAxis::new(it.lower.clone(), it.extent.clone()));
         let contents = Rc::new(memory.contents.clone());
-        View { object, dims: dims.collect(), contents, ..View::default() }
+        DeviceView { object, dims: dims.collect(), contents, ..DeviceView::default() }
     }
 
-    pub(super) fn as_int(&mut self, value: &Value) -> Sym {
+    pub(super) fn as_int(&mut self, value: &DeviceValue) -> Sym {
         match value {
-            Value::Int(value) => value.clone(),
-            Value::Lazy(lazy) => match &lazy.known {
+            DeviceValue::Int(value) => value.clone(),
+            DeviceValue::Lazy(lazy) => match &lazy.known {
                 Known::Int(value) if !value.mentions(&|_| false) => value.clone(),
                 _ => {
                     self.trace.unknowns.entry(lazy.key).or_insert_with(|| lazy.taint.clone());
                     Sym::input(lazy.key, lazy.name.clone(), Origin::Computed)
                 }
             },
-            Value::View(view) => {
+            DeviceValue::View(view) => {
                 let taint = self.trace.taint(&view.offset);
-                self.unknown_int(Taint { murky: !taint.is_size(), ..taint })
+                self.unknown_int(Taint { unmodelled: !taint.is_size(), ..taint })
             }
-            Value::Address(_) | Value::Record(..) => self.unknown_int(self.taint(value)),
+            DeviceValue::Address(_) | DeviceValue::Record(..) => {
+                self.unknown_int(self.taint(value))
+            }
         }
     }
 
     /// The value as a variable of this type holds it.
-    pub(super) fn coerce(&mut self, value: Value, ty: &Type) -> Value {
+    pub(super) fn coerce(&mut self, value: DeviceValue, ty: &Type) -> DeviceValue {
         match (&value, ty) {
-            (Value::Int(value), Type::Bool { .. }) => Value::Int(value.not().not()),
-            (_, Type::Int { .. } | Type::Bool { .. }) => Value::Int(self.as_int(&value)),
-            (Value::Int(_), Type::Real { .. } | Type::Complex { .. }) => {
+            (DeviceValue::Int(value), Type::Bool { .. }) => DeviceValue::Int(value.not().not()),
+            (_, Type::Int { .. } | Type::Bool { .. }) => DeviceValue::Int(self.as_int(&value)),
+            (DeviceValue::Int(_), Type::Real { .. } | Type::Complex { .. }) => {
                 self.derived("real", &[value])
             }
-            (Value::View(view), Type::Pointer(_)) => Value::view(view.decayed()),
-            (Value::Lazy(lazy), Type::Pointer(_) | Type::Array(_)) => match &lazy.symbol {
-                Some(symbol) => Value::view(self.pointed_to(lazy, symbol)),
+            (DeviceValue::View(view), Type::Pointer(_)) => DeviceValue::view(view.decayed()),
+            (DeviceValue::Lazy(lazy), Type::Pointer(_) | Type::Array(_)) => match &lazy.symbol {
+                Some(symbol) => DeviceValue::view(self.pointed_to(lazy, symbol)),
                 None => value,
             },
             _ => value,
@@ -411,10 +421,10 @@ fn is_packed(lazy: &Lazy) -> bool {
     memory.dims.iter().try_fold(1.into(), next).is_some_and(|all| all != 1.into())
 }
 
-fn outside_object(lazy: &Lazy, symbol: &SymbolRef, memory: Option<&Memory>) -> Object {
+fn outside_object(lazy: &Lazy, symbol: &SymbolRef, memory: Option<&Memory>) -> TracedObject {
     let before = memory.and_then(|memory| memory.offset.as_ref());
     let bytes = memory.and_then(|memory| memory.bytes.as_ref());
-    Object {
+    TracedObject {
         name: lazy.name.clone(),
         symbol: symbol.clone(),
         kind: if lazy.taint.is_size() { ObjectKind::Global } else { ObjectKind::Private },

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::value::{Place, Slot, Value, View, is_pointer};
-use super::{DEEPEST_CALL, Frame, MOST_IN_REGION, Machine, Target};
+use super::value::{DeviceValue, DeviceView, Lvalue, Slot, is_pointer};
+use super::{DEEPEST_CALL, Evaluator, InlinedCall, JumpTarget, MOST_IN_REGION};
 use crate::analysis::device::inputs::Taint;
-use crate::analysis::device::uses::{Mode, Via};
+use crate::analysis::device::uses::{UseMode, Via};
 use crate::analysis::device_calls::compiled_together;
 use crate::ir::{
     Call, Expr, Procedure, ProcedureKind, Side, StmtKind, Storage, SymbolId, SymbolRef, walk_stmts,
 };
 use crate::source::{FileKind, Span};
 
-impl Machine<'_> {
-    pub(super) fn call(&mut self, call: &Call, expr: &Expr) -> Value {
+impl Evaluator<'_> {
+    pub(super) fn call(&mut self, call: &Call, expr: &Expr) -> DeviceValue {
         let value = match self.program.model(call) {
             Some(signature) => self.modelled(signature, call, expr),
             None => match self.definition(call) {
@@ -41,7 +41,7 @@ impl Machine<'_> {
         (is_usable && !is_host_only && !whole_arrays && !is_active).then_some(callee)
     }
 
-    fn follow(&mut self, call: &Call, callee: &Arc<Procedure>, span: Span) -> Value {
+    fn follow(&mut self, call: &Call, callee: &Arc<Procedure>, span: Span) -> DeviceValue {
         let actuals: Vec<_> = call
             .bind(&callee.parameters)
             .map(|(parameter, actual)| (parameter, self.actual(parameter, actual)))
@@ -53,7 +53,7 @@ impl Machine<'_> {
         let kind = self.program.sources.get(callee.span.file).kind;
         let included = matches!(kind, FileKind::Header | FileKind::FortranInclude)
             || parent.as_ref().is_some_and(|parent| parent.span.file != callee.span.file);
-        self.frames.push(Frame {
+        self.frames.push(InlinedCall {
             procedure: callee.clone(),
             call: span,
             via: Via { callee: callee.name.clone(), span: call.span, included },
@@ -71,14 +71,14 @@ impl Machine<'_> {
         let depth = self.depth();
         // The callee's own variables end here, and are not worth merging.
         self.variables.retain(|key, _| key.0 < depth);
-        let result = self.land(Target::Return(depth), start);
+        let result = self.land(JumpTarget::Return(depth), start);
         self.statement = statement;
         self.note_skipped_results(callee, recorded);
         self.frames.pop();
         self.language = language;
         self.outside.retain(|key, _| key.0 < depth);
         self.homes.retain(|key, _| key.0 < depth);
-        result.unwrap_or_else(|| self.unknown(Taint::murky()))
+        result.unwrap_or_else(|| self.unknown(Taint::unmodelled()))
     }
 
     /// A routine that skips setting a result leaves it undefined, not carried over from a trip before.
@@ -86,7 +86,9 @@ impl Machine<'_> {
         for dummy in
             callee.parameters.iter().filter(|it| it.ty.is_number() && !self.dry).collect::<Vec<_>>()
         {
-            let Some(home @ Place::Slot(slot)) = self.homes.get(&self.key(dummy)) else { continue };
+            let Some(home @ Lvalue::Slot(slot)) = self.homes.get(&self.key(dummy)) else {
+                continue;
+            };
             let Some(variable) = self.copies.get(&slot.key) else { continue };
             let mut is_set = false;
             if self.trace.uses[recorded..].iter().all(|it| it.variable != *variable) {
@@ -95,39 +97,43 @@ impl Machine<'_> {
                 });
             }
             if is_set {
-                self.note_use(&home.clone(), &Expr::var(dummy, dummy.span), Mode::Unknown, None);
+                self.note_use(&home.clone(), &Expr::var(dummy, dummy.span), UseMode::Unknown, None);
             }
         }
     }
 
-    fn actual(&mut self, parameter: &SymbolRef, actual: Option<&Expr>) -> Place {
-        let Some(actual) = actual else { return Place::Elsewhere(self.unknown(Taint::murky())) };
+    fn actual(&mut self, parameter: &SymbolRef, actual: Option<&Expr>) -> Lvalue {
+        let Some(actual) = actual else {
+            return Lvalue::Elsewhere(self.unknown(Taint::unmodelled()));
+        };
         let is_constant =
             actual.as_var().is_some_and(|it| it.storage == Storage::Constant && it.ty.is_number());
         if parameter.attributes.by_reference && !is_constant {
             return self.place(actual);
         }
-        Place::Elsewhere(self.eval(actual))
+        Lvalue::Elsewhere(self.eval(actual))
     }
 
-    fn bind_dummy(&mut self, parameter: &SymbolRef, actual: Place) {
+    fn bind_dummy(&mut self, parameter: &SymbolRef, actual: Lvalue) {
         let slot = self.slot(parameter);
         let is_array = parameter.ty.is_array();
         let value = match actual {
-            Place::Memory(view) if is_array => Value::view(self.reshaped(view, parameter)),
-            Place::Elsewhere(Value::View(view)) if is_array => {
+            Lvalue::Memory(view) if is_array => DeviceValue::view(self.reshaped(view, parameter)),
+            Lvalue::Elsewhere(DeviceValue::View(view)) if is_array => {
                 let is_address = is_pointer(parameter, self.language);
                 let path = view.path.clone().filter(|_| is_address);
-                Value::view(self.reshaped(View { path, ..View::clone(&view) }, parameter))
+                DeviceValue::view(
+                    self.reshaped(DeviceView { path, ..DeviceView::clone(&view) }, parameter),
+                )
             }
-            Place::Elsewhere(value) => self.coerce(value, &parameter.ty),
+            Lvalue::Elsewhere(value) => self.coerce(value, &parameter.ty),
             place => return drop(self.homes.insert(slot.key, place)),
         };
         self.variables.insert(slot.key, value);
-        self.homes.insert(slot.key, Place::Slot(slot));
+        self.homes.insert(slot.key, Lvalue::Slot(slot));
     }
 
-    pub(super) fn temporary(&mut self, value: Value) -> Slot {
+    pub(super) fn temporary(&mut self, value: DeviceValue) -> Slot {
         let key = (self.depth(), SymbolId(self.fresh_key()));
         self.outside.insert(key, value);
         Slot::whole(key)

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::value::{Value, View};
-use super::{Machine, Variables};
+use super::value::{DeviceValue, DeviceView};
+use super::{Evaluator, Variables};
 use crate::analysis::device::inputs::{Recurrence, Source, Taint};
 use crate::analysis::device::trace::{WARP, index_input, is_grid_index, uses};
 use crate::ir::BinaryOp;
@@ -23,14 +23,14 @@ pub struct Carry {
     formulas: StandIns,
 }
 
-pub enum When {
+pub enum Moment {
     Trip { is_parallel: bool },
     After { total: Option<Sym> },
 }
 
 impl Carry {
     /// Whether a trip that ends early, with this value in a variable, has assigned it.
-    pub fn is_changed(&self, key: &super::value::Key, value: &Value) -> bool {
+    pub fn is_changed(&self, key: &super::value::VariableKey, value: &DeviceValue) -> bool {
         ![&self.before, &self.head]
             .iter()
             .any(|then| then.get(key).is_some_and(|old| old.same(value)))
@@ -41,7 +41,7 @@ impl Carry {
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub(super) fn learn(
         &mut self,
         trip: u64,
@@ -69,7 +69,7 @@ impl Machine<'_> {
     pub(super) fn recurrences(&mut self, carry: &Carry, head: &Variables) -> Vec<Recurrence> {
         let mut recurrences = Vec::new();
         for (key, first) in &carry.before {
-            let (Value::Int(first), Some(head), Some(Value::Int(next))) =
+            let (DeviceValue::Int(first), Some(head), Some(DeviceValue::Int(next))) =
                 (first, head.get(key), self.variables.get(key).cloned())
             else {
                 continue;
@@ -94,7 +94,7 @@ impl Machine<'_> {
         recurrences
     }
 
-    pub(super) fn carried(&mut self, carry: &Carry, when: &When) -> Variables {
+    pub(super) fn carried(&mut self, carry: &Carry, when: &Moment) -> Variables {
         let mut variables = carry.before.clone();
         for (key, next) in &carry.next {
             let first = carry.before.get(key).or_else(|| self.outside.get(key)).cloned();
@@ -105,25 +105,29 @@ impl Machine<'_> {
         variables
     }
 
-    fn carry(&mut self, values: [&Value; 3], carry: &Carry, when: &When) -> Value {
+    fn carry(&mut self, values: [&DeviceValue; 3], carry: &Carry, when: &Moment) -> DeviceValue {
         let [first, head, next] = values;
         let formula = match (first, head, next) {
             _ if head.same(next) => Some(first.clone()),
-            (Value::Int(first), Value::Int(head), Value::Int(next)) => {
-                self.carry_number([first, head, next], carry, when).map(Value::Int)
+            (DeviceValue::Int(first), DeviceValue::Int(head), DeviceValue::Int(next)) => {
+                self.carry_number([first, head, next], carry, when).map(DeviceValue::Int)
             }
-            (_, _, Value::Int(next)) => self.last_value(next, carry, when).map(Value::Int),
-            (Value::View(first), Value::View(head), Value::View(next))
+            (_, _, DeviceValue::Int(next)) => {
+                self.last_value(next, carry, when).map(DeviceValue::Int)
+            }
+            (DeviceValue::View(first), DeviceValue::View(head), DeviceValue::View(next))
                 if head.object == next.object =>
             {
                 let offset =
                     self.carry_number([&first.offset, &head.offset, &next.offset], carry, when);
-                let offset = offset.unwrap_or_else(|| self.unknown_int(Taint::murky()));
-                Some(Value::view(View { offset, path: None, ..first.decayed() }))
+                let offset = offset.unwrap_or_else(|| self.unknown_int(Taint::unmodelled()));
+                Some(DeviceValue::view(DeviceView { offset, path: None, ..first.decayed() }))
             }
-            (_, Value::Record(_, rest) | Value::Lazy(rest), Value::Record(fields, next_rest))
-                if rest.key == next_rest.key =>
-            {
+            (
+                _,
+                DeviceValue::Record(_, rest) | DeviceValue::Lazy(rest),
+                DeviceValue::Record(fields, next_rest),
+            ) if rest.key == next_rest.key => {
                 Some(fields.iter().fold(first.clone(), |whole, (name, after)| {
                     let field =
                         self.carry([&first.field(name), &head.field(name), after], carry, when);
@@ -149,12 +153,12 @@ impl Machine<'_> {
         Taint { computed: true, rounded: false, loops: self.trips.clone(), ..taint }
     }
 
-    fn carry_number(&mut self, values: [&Sym; 3], carry: &Carry, when: &When) -> Option<Sym> {
+    fn carry_number(&mut self, values: [&Sym; 3], carry: &Carry, when: &Moment) -> Option<Sym> {
         let [first, head, next] = values;
         let id = input_id(head);
         match (id.and_then(|id| carry.formulas.get(&id)), when) {
-            (Some(formula), When::Trip { .. }) => return Some(formula.clone()),
-            (Some(formula), When::After { total: Some(total) }) => {
+            (Some(formula), Moment::Trip { .. }) => return Some(formula.clone()),
+            (Some(formula), Moment::After { total: Some(total) }) => {
                 return Some(formula.with_input(carry.trip, total));
             }
             _ if !id.is_some_and(|id| only_moves(next, id)) => {
@@ -163,15 +167,15 @@ impl Machine<'_> {
             _ => {}
         }
         // A running index is its start, and a distance that is nothing in the first trip.
-        let is_count = matches!(when, When::Trip { is_parallel: false });
+        let is_count = matches!(when, Moment::Trip { is_parallel: false });
         let origin = if is_count { Source::Count } else { Source::Unknown };
         let taint = self.changed_by_loop(self.trace.taint(next));
         Some(first + &self.unknown_int(Taint { origin, ..taint }))
     }
 
     /// What the last of a constant number of trips has assigned.
-    fn last_value(&self, next: &Sym, carry: &Carry, when: &When) -> Option<Sym> {
-        let When::After { total: Some(total) } = when else { return None };
+    fn last_value(&self, next: &Sym, carry: &Carry, when: &Moment) -> Option<Sym> {
+        let Moment::After { total: Some(total) } = when else { return None };
         let last = total.as_constant().filter(|total| *total > 0)? - 1;
         let value = carry.resolved(next).with_input(carry.trip, &last.into());
         (!self.trace.varies_with(&value, &[carry.trip])).then_some(value)
@@ -229,13 +233,15 @@ fn only_moves(next: &Sym, id: u64) -> bool {
 }
 
 /// Lists each integer of a value at the head of a loop, with what a trip makes of it.
-fn pair_up(head: &Value, next: &Value, pairs: &mut Vec<(Sym, Sym)>) {
+fn pair_up(head: &DeviceValue, next: &DeviceValue, pairs: &mut Vec<(Sym, Sym)>) {
     match (head, next) {
-        (Value::Int(head), Value::Int(next)) => pairs.push((head.clone(), next.clone())),
-        (Value::View(head), Value::View(next)) if head.object == next.object => {
+        (DeviceValue::Int(head), DeviceValue::Int(next)) => {
+            pairs.push((head.clone(), next.clone()))
+        }
+        (DeviceValue::View(head), DeviceValue::View(next)) if head.object == next.object => {
             pairs.push((head.offset.clone(), next.offset.clone()));
         }
-        (Value::Record(fields, _), _) => {
+        (DeviceValue::Record(fields, _), _) => {
             fields.iter().for_each(|(name, field)| pair_up(field, &next.field(name), pairs));
         }
         _ => {}

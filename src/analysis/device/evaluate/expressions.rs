@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Machine;
-use super::value::{Place, Value, View, key_of};
+use super::Evaluator;
+use super::value::{DeviceValue, DeviceView, Lvalue, key_of};
 use crate::analysis::device::inputs::Taint;
 use crate::analysis::device::trace::{
     GuardKind, Narrow, ObjectKind, block_id, index_input, thread_id,
@@ -11,7 +11,7 @@ use crate::analysis::device::trace::{
 use crate::ir::{BinaryOp, Expr, ExprKind, Language, Symbol, SymbolId, ThreadVar, Type, UnaryOp};
 use crate::solve::{Op, Sym, constant, integer, truncated};
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub(super) fn int(&mut self, expr: &Expr) -> Sym {
         let value = self.eval(expr);
         self.as_int(&value)
@@ -21,7 +21,7 @@ impl Machine<'_> {
         self.int(expr).not().not()
     }
 
-    pub(super) fn eval(&mut self, expr: &Expr) -> Value {
+    pub(super) fn eval(&mut self, expr: &Expr) -> DeviceValue {
         if let Some((span, new)) = self.edit
             && span == expr.span
         {
@@ -31,15 +31,15 @@ impl Machine<'_> {
             return value;
         }
         match &expr.kind {
-            ExprKind::Int(value) => Value::Int((*value).into()),
-            ExprKind::Bool(value) => Value::Int(i64::from(*value).into()),
+            ExprKind::Int(value) => DeviceValue::Int((*value).into()),
+            ExprKind::Bool(value) => DeviceValue::Int(i64::from(*value).into()),
             ExprKind::Real(value) => self.literal(value.to_bits()),
             ExprKind::Text(text) => self.literal(text),
             ExprKind::Null => self.literal("null"),
             ExprKind::Var(_) | ExprKind::Index(..)
                 if expr.root().is_some_and(|it| it.value.is_some()) && constant(expr).is_some() =>
             {
-                Value::Int(constant(expr).unwrap_or_default().into())
+                DeviceValue::Int(constant(expr).unwrap_or_default().into())
             }
             ExprKind::Var(_) | ExprKind::Index(..) | ExprKind::Member(..) | ExprKind::Deref(_) => {
                 let place = self.place(expr);
@@ -53,12 +53,12 @@ impl Machine<'_> {
                 self.thread(*variable, axis)
             }
             ExprKind::AddressOf(inner) => match self.address(inner) {
-                Value::View(view)
+                DeviceValue::View(view)
                     if inner.ty.is_array()
                         && self.language == Language::C
                         && !expr.ty.element().is_some_and(Type::is_array) =>
                 {
-                    Value::view(View::clone(&view).first())
+                    DeviceValue::view(DeviceView::clone(&view).first())
                 }
                 address => address,
             },
@@ -70,26 +70,26 @@ impl Machine<'_> {
             ExprKind::Select(parts) => self.select(parts, &expr.ty),
             ExprKind::Cast(inner) => self.cast(inner, expr),
             ExprKind::Call(call) => self.call(call, expr),
-            ExprKind::SizeOf(ty) => Value::Int(self.stride_of(ty)),
+            ExprKind::SizeOf(ty) => DeviceValue::Int(self.stride_of(ty)),
             ExprKind::Aggregate(parts) => self.aggregate(parts, &expr.ty),
             ExprKind::New(_) | ExprKind::Opaque(_) => {
                 expr.for_each_operand(|operand| drop(self.eval(operand)));
-                self.unknown(Taint::murky())
+                self.unknown(Taint::unmodelled())
             }
         }
     }
 
-    fn literal(&mut self, value: impl std::hash::Hash) -> Value {
+    fn literal(&mut self, value: impl std::hash::Hash) -> DeviceValue {
         self.applied((key_of(value), false), &[], Taint::default())
     }
 
-    pub(super) fn thread(&mut self, variable: ThreadVar, axis: usize) -> Value {
+    pub(super) fn thread(&mut self, variable: ThreadVar, axis: usize) -> DeviceValue {
         let index = |count: &Sym, id| match count.as_constant() {
             Some(1) => 0.into(),
             _ => index_input(id),
         };
 
-        Value::Int(match variable {
+        DeviceValue::Int(match variable {
             ThreadVar::ThreadIdx => index(&self.trace.block[axis], thread_id(axis)),
             ThreadVar::BlockIdx => index_input(block_id(axis)),
             ThreadVar::BlockDim => self.trace.block[axis].clone(),
@@ -97,45 +97,45 @@ impl Machine<'_> {
         })
     }
 
-    pub(super) fn address(&mut self, inner: &Expr) -> Value {
+    pub(super) fn address(&mut self, inner: &Expr) -> DeviceValue {
         match self.place(inner) {
-            Place::Memory(view) => Value::view(view.decayed()),
+            Lvalue::Memory(view) => DeviceValue::view(view.decayed()),
 
-            Place::Slot(slot) => Value::Address(slot),
-            Place::Elsewhere(value) => {
+            Lvalue::Slot(slot) => DeviceValue::Address(slot),
+            Lvalue::Elsewhere(value) => {
                 let slot = self.temporary(value);
-                Value::Address(slot)
+                DeviceValue::Address(slot)
             }
         }
     }
 
-    fn unary(&mut self, op: UnaryOp, inner: &Expr, ty: &Type) -> Value {
+    fn unary(&mut self, op: UnaryOp, inner: &Expr, ty: &Type) -> DeviceValue {
         match (op, self.eval(inner)) {
-            (UnaryOp::Not, value) => Value::Int(self.as_int(&value).not()),
-            (_, Value::Int(value)) => Value::Int(integer::unary(op, &value, ty)),
+            (UnaryOp::Not, value) => DeviceValue::Int(self.as_int(&value).not()),
+            (_, DeviceValue::Int(value)) => DeviceValue::Int(integer::unary(op, &value, ty)),
             (_, value) => self.derived(op, &[value]),
         }
     }
 
     /// Fortran need not skip the second operand, but a stray read there changes no result.
-    fn logical(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Value {
+    fn logical(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> DeviceValue {
         let first = self.condition(left);
         let needed = if op == BinaryOp::And { first.clone() } else { first.not() };
         let second = self.eval_if(&needed, left, right);
-        Value::Int(Sym::binary(op, &first, &self.as_int(&second).not().not()))
+        DeviceValue::Int(Sym::binary(op, &first, &self.as_int(&second).not().not()))
     }
 
     /// Evaluates `expr` in those threads for which `condition`, written as `test`, holds.
-    fn eval_if(&mut self, condition: &Sym, test: &Expr, expr: &Expr) -> Value {
+    fn eval_if(&mut self, condition: &Sym, test: &Expr, expr: &Expr) -> DeviceValue {
         let (guards, alive) = (self.guards.len(), self.alive);
         self.assume(condition, test.span, GuardKind::Branch);
-        let value = if self.alive { self.eval(expr) } else { Value::Int(0.into()) };
+        let value = if self.alive { self.eval(expr) } else { DeviceValue::Int(0.into()) };
         self.guards.truncate(guards);
         self.alive = alive;
         value
     }
 
-    pub(super) fn select(&mut self, [test, then, otherwise]: &[Expr; 3], ty: &Type) -> Value {
+    pub(super) fn select(&mut self, [test, then, otherwise]: &[Expr; 3], ty: &Type) -> DeviceValue {
         let condition = self.condition(test);
         let then = self.eval_if(&condition, test, then);
         let otherwise = self.eval_if(&condition.not(), test, otherwise);
@@ -147,20 +147,25 @@ impl Machine<'_> {
         self.coerce(value, ty)
     }
 
-    fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr, expr: &Expr) -> Value {
+    fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr, expr: &Expr) -> DeviceValue {
         let operands = [self.eval(left), self.eval(right)];
         let moves = matches!(op, BinaryOp::Add | BinaryOp::Sub) && expr.ty.is_pointer();
         let are_countable = is_countable(&left.ty) && is_countable(&right.ty);
         match &operands {
-            [Value::View(view), by] | [by, Value::View(view)] if moves => {
+            [DeviceValue::View(view), by] | [by, DeviceValue::View(view)] if moves => {
                 let distance = Sym::binary(op, &0.into(), &self.as_int(by));
                 let stride = self.stride_of(expr.ty.element().unwrap_or(&Type::Unknown));
                 let offset = &view.offset + &(&distance * &stride);
                 let path = view.path.clone().and_then(|path| path.moved(&distance));
-                Value::view(View { offset, path, ..view.decayed() })
+                DeviceValue::view(DeviceView { offset, path, ..view.decayed() })
             }
-            [Value::Int(_), Value::Int(_)] => self.arithmetic(op, &operands, [left, right], expr),
-            [Value::Int(_), Value::Lazy(_)] | [Value::Lazy(_), Value::Int(_)] if are_countable => {
+            [DeviceValue::Int(_), DeviceValue::Int(_)] => {
+                self.arithmetic(op, &operands, [left, right], expr)
+            }
+            [DeviceValue::Int(_), DeviceValue::Lazy(_)]
+            | [DeviceValue::Lazy(_), DeviceValue::Int(_)]
+                if are_countable =>
+            {
                 self.arithmetic(op, &operands, [left, right], expr)
             }
             _ => {
@@ -168,8 +173,10 @@ impl Machine<'_> {
                 let rounded = !are_countable && is_typed;
                 let mut taint = Taint { rounded, ..self.taint_of_all(&operands) };
                 // Pointers that are compared or subtracted bound each other in ways not followed.
-                taint.murky |= operands.iter().all(|side| matches!(side, Value::View(_)));
-                taint.murky |= op == BinaryOp::Eq && !taint.is_size() && !self.trace.is_region();
+                taint.unmodelled |=
+                    operands.iter().all(|side| matches!(side, DeviceValue::View(_)));
+                taint.unmodelled |=
+                    op == BinaryOp::Eq && !taint.is_size() && !self.trace.is_region();
                 let commutes = matches!(op, BinaryOp::Add | BinaryOp::Mul);
                 let value = self.applied((key_of(op), commutes), &operands, taint);
                 self.coerce(value, &expr.ty)
@@ -180,10 +187,10 @@ impl Machine<'_> {
     fn arithmetic(
         &mut self,
         op: BinaryOp,
-        operands: &[Value; 2],
+        operands: &[DeviceValue; 2],
         sides: [&Expr; 2],
         expr: &Expr,
-    ) -> Value {
+    ) -> DeviceValue {
         let [a, b] = operands.each_ref().map(|operand| self.as_int(operand));
         let (trace, guards) = (&self.trace, &self.guards);
         let mut may_wrap = |side: &Sym| {
@@ -219,26 +226,28 @@ impl Machine<'_> {
         self.kept(value, operands)
     }
 
-    fn cast(&mut self, inner: &Expr, expr: &Expr) -> Value {
+    fn cast(&mut self, inner: &Expr, expr: &Expr) -> DeviceValue {
         if expr.ty.is_integral() && matches!(inner.ty, Type::Real { .. }) {
             return self.rounded(inner);
         }
         match (self.eval(inner), &expr.ty) {
-            (Value::Int(address), Type::Pointer(_)) => match address.as_constant() {
+            (DeviceValue::Int(address), Type::Pointer(_)) => match address.as_constant() {
                 Some(address @ 1..) => self.literal_address(address, expr),
-                _ => self.unknown(Taint::murky()),
+                _ => self.unknown(Taint::unmodelled()),
             },
-            (Value::Int(value), ty @ Type::Int { .. }) => Value::Int(self.narrowed(value, ty)),
+            (DeviceValue::Int(value), ty @ Type::Int { .. }) => {
+                DeviceValue::Int(self.narrowed(value, ty))
+            }
             // The variable is about to be read or written as something else.
-            (Value::Address(slot), Type::Pointer(_)) => {
-                self.escape(&Value::Address(slot));
-                self.unknown(Taint::murky())
+            (DeviceValue::Address(slot), Type::Pointer(_)) => {
+                self.escape(&DeviceValue::Address(slot));
+                self.unknown(Taint::unmodelled())
             }
             // Elements of another size are numbered differently.
-            (Value::View(view), Type::Pointer(to))
+            (DeviceValue::View(view), Type::Pointer(to))
                 if inner.ty.element().map(|it| self.size_of(it)) != Some(self.size_of(to)) =>
             {
-                Value::view(View { path: None, field: None, ..view.decayed() })
+                DeviceValue::view(DeviceView { path: None, field: None, ..view.decayed() })
             }
             (value, ty) => self.coerce(value, ty),
         }
@@ -254,25 +263,25 @@ impl Machine<'_> {
     }
 
     /// The whole number that a real expression becomes.
-    pub(super) fn rounded(&mut self, real: &Expr) -> Value {
+    pub(super) fn rounded(&mut self, real: &Expr) -> DeviceValue {
         let exact = self.silently(|machine| {
             truncated(real, &mut |leaf| leaf.ty.is_integral().then(|| machine.int(leaf)))
         });
         let value = self.eval(real);
-        Value::Int(exact.unwrap_or_else(|| {
+        DeviceValue::Int(exact.unwrap_or_else(|| {
             let value = self.derived("integer", &[value]);
             self.as_int(&value)
         }))
     }
 
-    fn literal_address(&mut self, address: i64, expr: &Expr) -> Value {
+    fn literal_address(&mut self, address: i64, expr: &Expr) -> DeviceValue {
         let name = format!("{address:#x}").into();
         let symbol =
             Symbol { id: SymbolId::of(expr.span), name, span: expr.span, ..Symbol::default() };
-        Value::view(self.add_object(&Arc::new(symbol), ObjectKind::Address, None))
+        DeviceValue::view(self.add_object(&Arc::new(symbol), ObjectKind::Address, None))
     }
 
-    fn aggregate(&mut self, parts: &[Expr], ty: &Type) -> Value {
+    fn aggregate(&mut self, parts: &[Expr], ty: &Type) -> DeviceValue {
         let values: Vec<_> = parts.iter().map(|part| self.eval(part)).collect();
         let Some(record) = ty.as_record().filter(|record| !record.overlaid) else {
             return self.derived("aggregate", &values);
@@ -280,7 +289,7 @@ impl Machine<'_> {
         let fields = record.fields.iter().zip(values);
         let fields =
             fields.map(|(field, value)| (field.name.clone(), self.coerce(value, &field.ty)));
-        Value::Record(fields.collect(), self.lazy(Taint::computed()))
+        DeviceValue::Record(fields.collect(), self.lazy(Taint::computed()))
     }
 }
 

@@ -1,10 +1,12 @@
 //! Models what device code calls without a body: intrinsics, atomics, barriers and unseen routines.
 
-use super::value::{Place, Value, key_of};
-use super::{Machine, Target};
+use super::value::{DeviceValue, Lvalue, key_of};
+use super::{Evaluator, JumpTarget};
 use crate::analysis::device::inputs::Taint;
-use crate::analysis::device::trace::{AXES, Action, Barrier, Scope, Step, WARP, is_thread, uses};
-use crate::analysis::device::uses::Mode;
+use crate::analysis::device::trace::{
+    AXES, Action, Barrier, BarrierScope, TraceStep, WARP, is_thread, uses,
+};
+use crate::analysis::device::uses::UseMode;
 use crate::ir::{
     self, BinaryOp, Call, Expr, Intent, Language, ReductionOp, Storage, ThreadVar, Type,
 };
@@ -12,18 +14,23 @@ use crate::models::{Effect, Signature};
 use crate::solve::{Sym, constant, integer};
 use crate::source::Span;
 
-impl Machine<'_> {
-    pub(super) fn modelled(&mut self, signature: &Signature, call: &Call, expr: &Expr) -> Value {
+impl Evaluator<'_> {
+    pub(super) fn modelled(
+        &mut self,
+        signature: &Signature,
+        call: &Call,
+        expr: &Expr,
+    ) -> DeviceValue {
         match signature.effect {
             Effect::BlockBarrier => {
                 self.arguments(call);
-                self.barrier(Scope::Block, call, None);
+                self.barrier(BarrierScope::Block, call, None);
                 // Every thread gets the same answer.
                 return self.unknown(Taint { loops: self.trips.clone(), ..Taint::computed() });
             }
             // A fence for one block says nothing to the others.
             Effect::Fence if call.name.ends_with("_block") => {}
-            Effect::Fence => self.barrier(Scope::Fence, call, None),
+            Effect::Fence => self.barrier(BarrierScope::Fence, call, None),
             Effect::WarpBarrier if signature.takes_memory(call) => {
                 self.warp_transfer(signature, call)
             }
@@ -38,10 +45,10 @@ impl Machine<'_> {
             Effect::Inquiry => return self.inquiry(call, expr),
             Effect::Pure | Effect::OnDevice => return self.intrinsic(call, expr),
             Effect::Assert => return self.assertion(call),
-            Effect::Exit => self.jump(Target::Return(0), None),
+            Effect::Exit => self.jump(JumpTarget::Return(0), None),
             // Of a pointer's target, only the first element is sure to be written.
             Effect::Fill | Effect::Copy => {
-                let modes = [Mode::Write].into_iter().chain(std::iter::repeat(Mode::Read));
+                let modes = [UseMode::Write].into_iter().chain(std::iter::repeat(UseMode::Read));
                 for (arg, mode) in call.args.iter().zip(modes) {
                     self.hand_over(arg.value.without_casts(), mode);
                 }
@@ -51,23 +58,23 @@ impl Machine<'_> {
                 let values = self.arguments(call);
                 values
                     .iter()
-                    .filter(|it| matches!(it, Value::Address(_)))
+                    .filter(|it| matches!(it, DeviceValue::Address(_)))
                     .for_each(|it| self.escape(it));
             }
         }
-        self.unknown(Taint::murky())
+        self.unknown(Taint::unmodelled())
     }
 
-    fn arguments(&mut self, call: &Call) -> Vec<Value> {
+    fn arguments(&mut self, call: &Call) -> Vec<DeviceValue> {
         call.args.iter().map(|arg| self.eval(&arg.value)).collect()
     }
 
     /// A call whose body is not followed. Unless it is a library's, it `may_wait` at a barrier.
-    pub(super) fn foreign(&mut self, call: &Call, expr: &Expr, may_wait: bool) -> Value {
+    pub(super) fn foreign(&mut self, call: &Call, expr: &Expr, may_wait: bool) -> DeviceValue {
         if call.args.first().is_some_and(|arg| is_warp_group(&arg.value.ty)) {
             self.arguments(call);
-            self.barrier(Scope::Warp, call, None);
-            return self.unknown(Taint::murky());
+            self.barrier(BarrierScope::Warp, call, None);
+            return self.unknown(Taint::unmodelled());
         }
         let interface = self.program.interface(call);
         let parameters = interface.as_ref().map_or(&[][..], |interface| &interface.parameters);
@@ -83,9 +90,9 @@ impl Machine<'_> {
                 attributes.map_or(call.language == Language::Fortran, |it| it.by_reference);
             values.push(match attributes.and_then(|it| it.intent) {
                 _ if !is_address && !by_reference => self.eval(&arg.value),
-                Some(Intent::In) => self.hand_over(&arg.value, Mode::Read),
-                Some(Intent::Out) if !is_address => self.hand_over(&arg.value, Mode::Write),
-                _ => self.hand_over(&arg.value, Mode::Unknown),
+                Some(Intent::In) => self.hand_over(&arg.value, UseMode::Read),
+                Some(Intent::Out) if !is_address => self.hand_over(&arg.value, UseMode::Write),
+                _ => self.hand_over(&arg.value, UseMode::Unknown),
             });
             // With no prototype in sight, C++ may still take it by reference.
             let may_be_set = dummy.is_none() && (!arg.value.ty.is_number() || is_void(expr));
@@ -95,15 +102,15 @@ impl Machine<'_> {
             }
         }
         if may_wait {
-            self.barrier(Scope::Possible, call, None);
+            self.barrier(BarrierScope::Possible, call, None);
             self.next_phase();
         }
         let taint = self.taint_of_all(&values);
-        self.unknown(Taint { murky: true, rounded: false, ..taint })
+        self.unknown(Taint { unmodelled: true, rounded: false, ..taint })
     }
 
     /// Gives code that is not followed a variable, or in C what an address points at.
-    pub(super) fn hand_over(&mut self, expr: &Expr, mode: Mode) -> Value {
+    pub(super) fn hand_over(&mut self, expr: &Expr, mode: UseMode) -> DeviceValue {
         let start = self.trace.uses.len();
         let is_address = self.language == Language::C && expr.ty.element().is_some();
         let is_fixed = |it: &ir::SymbolRef| {
@@ -112,12 +119,12 @@ impl Machine<'_> {
         // Nothing but its `do` statement may set the index of a running loop.
         let is_counting = self.language == Language::Fortran
             && expr.as_var().is_some_and(|index| match self.home(index) {
-                Place::Slot(slot) => self.counting.contains(&slot.key),
+                Lvalue::Slot(slot) => self.counting.contains(&slot.key),
                 _ => false,
             });
         let value = if is_counting || expr.root().is_some_and(is_fixed) {
             return self.eval(expr);
-        } else if mode == Mode::Read && !is_address {
+        } else if mode == UseMode::Read && !is_address {
             self.eval(expr)
         } else {
             let is_whole = expr.ty.is_array()
@@ -128,16 +135,16 @@ impl Machine<'_> {
             } else {
                 self.place(expr)
             };
-            let stored = self.unknown_int(Taint::murky());
+            let stored = self.unknown_int(Taint::unmodelled());
             self.note_use(&place, expr, mode, Some(stored));
             match place {
-                Place::Slot(slot) => Value::Address(slot),
-                Place::Memory(view) => Value::view(view),
-                Place::Elsewhere(value) => value,
+                Lvalue::Slot(slot) => DeviceValue::Address(slot),
+                Lvalue::Memory(view) => DeviceValue::view(view),
+                Lvalue::Elsewhere(value) => value,
             }
         };
         self.uses_by(expr, start).into_iter().for_each(|it| it.by_reference = true);
-        if mode != Mode::Read {
+        if mode != UseMode::Read {
             self.escape(&value);
         }
         value
@@ -151,13 +158,13 @@ impl Machine<'_> {
         })
     }
 
-    fn barrier(&mut self, scope: Scope, call: &Call, member: Option<Sym>) {
+    fn barrier(&mut self, scope: BarrierScope, call: &Call, member: Option<Sym>) {
         self.add_barrier(scope, call.name.clone(), call.span, member);
     }
 
     pub(super) fn add_barrier(
         &mut self,
-        scope: Scope,
+        scope: BarrierScope,
         name: ir::Name,
         expr: Span,
         member: Option<Sym>,
@@ -165,48 +172,50 @@ impl Machine<'_> {
         if self.dry || !self.alive {
             return;
         }
-        self.steps.push(Step::Barrier(self.trace.barriers.len()));
+        self.steps.push(TraceStep::Barrier(self.trace.barriers.len()));
         let (guards, span) = (self.guards.clone(), self.outermost(expr));
         self.trace.barriers.push(Barrier { scope, name, guards, member, expr, span });
     }
 
-    fn warp_call(&mut self, call: &Call) -> Value {
+    fn warp_call(&mut self, call: &Call) -> DeviceValue {
         let values = self.arguments(call);
         let takes_mask = call.name.ends_with("_sync") || call.name.ends_with("syncwarp");
         let member = match values.first() {
-            Some(Value::Int(mask)) if takes_mask => self.membership(mask),
+            Some(DeviceValue::Int(mask)) if takes_mask => self.membership(mask),
             _ => None,
         };
         // The exchanges without a mask do not make the lanes meet, where those run apart.
         if takes_mask {
-            self.barrier(Scope::Warp, call, member);
+            self.barrier(BarrierScope::Warp, call, member);
         }
         // Lanes that all hold one value get it back from any shuffle.
         if let Some(value) =
             values.get(usize::from(takes_mask)).filter(|_| call.name.contains("shfl"))
             && let taint = self.taint(value)
-            && !taint.murky
+            && !taint.unmodelled
             && !taint.sources.iter().any(|source| uses(source, is_thread))
         {
             return value.clone();
         }
-        let result = self.unknown_int(Taint::murky());
+        let result = self.unknown_int(Taint::unmodelled());
         match values.as_slice() {
-            [_, Value::Int(vote)] if call.name.ends_with("ballot_sync") => {
+            [_, DeviceValue::Int(vote)] if call.name.ends_with("ballot_sync") => {
                 self.ballots.push((result.clone(), vote.not().not()));
-                Value::Int(result)
+                DeviceValue::Int(result)
             }
-            _ => self
-                .unknown(Taint { objects: self.taint_of_all(&values).objects, ..Taint::murky() }),
+            _ => self.unknown(Taint {
+                objects: self.taint_of_all(&values).objects,
+                ..Taint::unmodelled()
+            }),
         }
     }
 
     /// A warp loads or stores a tile together. Only the tile's first element is recorded.
     fn warp_transfer(&mut self, signature: &Signature, call: &Call) {
-        self.barrier(Scope::Warp, call, None);
+        self.barrier(BarrierScope::Warp, call, None);
         for (parameter, arg) in signature.bind(call) {
             match (self.eval(arg), &parameter.memory, arg.ty.element()) {
-                (Value::View(view), Some(memory), Some(element)) => {
+                (DeviceValue::View(view), Some(memory), Some(element)) => {
                     let first = Expr { ty: element.clone(), ..arg.clone() };
                     let action = if memory.is_written() {
                         Action::Write(Taint::computed(), 0.into())
@@ -218,7 +227,7 @@ impl Machine<'_> {
                 (value, ..) => self.escape(&value),
             }
         }
-        self.barrier(Scope::Warp, call, None);
+        self.barrier(BarrierScope::Warp, call, None);
     }
 
     /// The condition that this thread's lane is in `mask`.
@@ -235,9 +244,9 @@ impl Machine<'_> {
         Some(Sym::binary(BinaryOp::BitAnd, &shifted, &1.into()).not().not())
     }
 
-    fn atomic(&mut self, call: &Call, may_lock: bool) -> Value {
+    fn atomic(&mut self, call: &Call, may_lock: bool) -> DeviceValue {
         let Some((first, rest)) = call.args.split_first() else {
-            return self.unknown(Taint::murky());
+            return self.unknown(Taint::unmodelled());
         };
         rest.iter().for_each(|arg| drop(self.eval(&arg.value)));
         let target = match (&first.value.kind, first.value.ty.element()) {
@@ -249,40 +258,40 @@ impl Machine<'_> {
             _ => first.value.clone(),
         };
         let (start, place) = (self.trace.uses.len(), self.place(&target));
-        let (mut taint, stored) = (Taint::murky(), self.unknown_int(Taint::murky()));
-        self.note_use(&place, &target, Mode::Update(ReductionOp::Add), Some(stored));
+        let (mut taint, stored) = (Taint::unmodelled(), self.unknown_int(Taint::unmodelled()));
+        self.note_use(&place, &target, UseMode::Update(ReductionOp::Add), Some(stored));
         self.uses_by(&target, start).into_iter().for_each(|it| it.atomic = true);
         match place {
-            Place::Memory(view) => {
+            Lvalue::Memory(view) => {
                 taint.objects = Taint::object_bit(view.object);
                 self.record(&view, &target, Action::Atomic);
             }
-            Place::Slot(slot) => self.escape(&Value::Address(slot)),
-            Place::Elsewhere(_) => {}
+            Lvalue::Slot(slot) => self.escape(&DeviceValue::Address(slot)),
+            Lvalue::Elsewhere(_) => {}
         }
         if may_lock {
-            self.barrier(Scope::Lock, call, None);
+            self.barrier(BarrierScope::Lock, call, None);
         }
         self.unknown(taint)
     }
 
-    fn assertion(&mut self, call: &Call) -> Value {
+    fn assertion(&mut self, call: &Call) -> DeviceValue {
         if let Some(test) = call.args.first().map(|arg| &arg.value) {
             let holds = self.condition(test);
-            self.leave_unless(&holds, test.span, Target::Return(0));
+            self.leave_unless(&holds, test.span, JumpTarget::Return(0));
         }
         self.unknown(Taint::default())
     }
 
     /// A size or status, which varies only with the subscripts that lead to its argument.
-    fn inquiry(&mut self, call: &Call, expr: &Expr) -> Value {
+    fn inquiry(&mut self, call: &Call, expr: &Expr) -> DeviceValue {
         if let Some(bound) = self.array_bound(call) {
-            return Value::Int(bound);
+            return DeviceValue::Int(bound);
         }
         let places = call.args.iter().filter(|arg| arg.value.is_place());
         let operands: Vec<_> = places
             .filter_map(|arg| match self.place(&arg.value) {
-                Place::Memory(view) => Some(Value::Int(&view.offset + view.object as i64)),
+                Lvalue::Memory(view) => Some(DeviceValue::Int(&view.offset + view.object as i64)),
                 _ => None,
             })
             .collect();
@@ -296,7 +305,7 @@ impl Machine<'_> {
 
     fn array_bound(&mut self, call: &Call) -> Option<Sym> {
         let array = call.argument(0, "array").filter(|array| array.ty.is_array())?;
-        let Place::Memory(view) = self.place(array) else { return None };
+        let Lvalue::Memory(view) = self.place(array) else { return None };
         let dims = match call.argument(1, "dim") {
             Some(dim) => {
                 let at = usize::try_from(constant(dim)?.checked_sub(1)?).ok()?;
@@ -312,7 +321,7 @@ impl Machine<'_> {
         }
     }
 
-    fn intrinsic(&mut self, call: &Call, expr: &Expr) -> Value {
+    fn intrinsic(&mut self, call: &Call, expr: &Expr) -> DeviceValue {
         if let ("merge", [then, otherwise, test]) = (call.name.as_str(), call.args.as_slice()) {
             let parts = [test, then, otherwise].map(|arg| arg.value.clone());
             return self.select(&parts, &expr.ty);
@@ -324,15 +333,22 @@ impl Machine<'_> {
         let values = self.arguments(call);
         let integers: Option<Vec<_>> = values
             .iter()
-            .map(|value| if let Value::Int(value) = value { Some(value.clone()) } else { None })
+            .map(
+                |value| {
+                    if let DeviceValue::Int(value) = value { Some(value.clone()) } else { None }
+                },
+            )
             .collect();
         if let Some(value) = integers
             .and_then(|integers| integer::function(call, &integers))
             .filter(|_| !matches!(expr.ty, Type::Real { .. }))
         {
-            return Value::Int(value);
+            return DeviceValue::Int(value);
         }
-        values.iter().filter(|it| matches!(it, Value::Address(_))).for_each(|it| self.escape(it));
+        values
+            .iter()
+            .filter(|it| matches!(it, DeviceValue::Address(_)))
+            .for_each(|it| self.escape(it));
         let mut taint = self.taint_of_all(&values);
         taint.rounded |= call.args.iter().any(|arg| {
             let ty = arg.value.ty.scalar();
@@ -340,7 +356,7 @@ impl Machine<'_> {
         });
         // A bit count is tied to its operand, and memory may be read through an address.
         taint.computed |= expr.ty.is_integral();
-        taint.murky |= values.iter().any(|value| matches!(value, Value::View(_)));
+        taint.unmodelled |= values.iter().any(|value| matches!(value, DeviceValue::View(_)));
         self.applied((key_of(&call.name), false), &values, taint)
     }
 }

@@ -5,12 +5,14 @@
 
 use std::rc::Rc;
 
-use super::carry::{Carry, StandIns, When, input_id};
+use super::carry::{Carry, Moment, StandIns, input_id};
 use super::statements::Checkpoint;
-use super::value::{Place, Value};
-use super::{Machine, Target, Variables, all_of};
+use super::value::{DeviceValue, Lvalue};
+use super::{Evaluator, JumpTarget, Variables, all_of};
 use crate::analysis::device::inputs::{Counted, Recurrence, Taint, Trips};
-use crate::analysis::device::trace::{Guard, GuardKind, Step, index_input, is_grid_index, uses};
+use crate::analysis::device::trace::{
+    Guard, GuardKind, TraceStep, index_input, is_grid_index, uses,
+};
 use crate::ir::{BinaryOp, Loop, LoopControl};
 use crate::solve::{Atom, Op, Sym};
 use crate::source::Span;
@@ -19,7 +21,7 @@ use crate::source::Span;
 const MOST_COUNTED_TRIPS: i64 = 64;
 
 /// A loop that is being evaluated.
-struct Pass<'l> {
+struct LoopPass<'l> {
     nest: &'l Loop,
     trip: u64,
     owns_index: bool,
@@ -27,14 +29,14 @@ struct Pass<'l> {
 }
 
 /// How a pass over the body ends.
-struct Ending {
+struct PassEnding {
     /// The loop's own test.
     test: Sym,
     /// How many guards there are with that test.
     tested: usize,
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub(super) fn new_loop(&mut self, counted: Option<Counted>) -> u64 {
         let trip = self.fresh_key();
         let test = counted.as_ref().map_or(1.into(), |it| it.test(trip));
@@ -49,13 +51,14 @@ impl Machine<'_> {
     pub(super) fn repeat(&mut self, nest: &Loop, span: Span) {
         let counted = self.counted(nest);
         let (trip, owns_index) = (self.new_loop(counted), self.owns_index(nest, span));
-        let pass = Pass { nest, trip, owns_index, start: self.checkpoint() };
+        let pass = LoopPass { nest, trip, owns_index, start: self.checkpoint() };
         self.trips.push(trip);
         let (mut carry, test) = self.dry_pass(&pass);
         let mut left = self.leave_loop(&pass);
         if !self.dry {
             self.jumps.truncate(pass.start.jumps);
-            self.variables = self.carried(&carry, &When::Trip { is_parallel: self.is_bound(nest) });
+            self.variables =
+                self.carried(&carry, &Moment::Trip { is_parallel: self.is_bound(nest) });
             let head = (!self.trace.is_region()).then(|| self.variables.clone());
             self.recorded_trip(&pass, span);
             let recurrences = head.map(|head| self.recurrences(&carry, &head)).unwrap_or_default();
@@ -67,11 +70,11 @@ impl Machine<'_> {
         // A trip that leaves early may have assigned what a whole trip does not.
         for (key, value) in left.into_iter().flatten() {
             if carry.is_changed(&key, &value) {
-                let unknown = self.unknown(Taint::murky());
+                let unknown = self.unknown(Taint::unmodelled());
                 carry.next.insert(key, unknown);
             }
         }
-        self.variables = self.carried(&carry, &When::After { total });
+        self.variables = self.carried(&carry, &Moment::After { total });
         self.forget_trip(&pass, &carry);
     }
 
@@ -90,12 +93,12 @@ impl Machine<'_> {
     }
 
     /// Learns what one trip does, and gives the loop's test in terms of the stand-ins.
-    fn dry_pass(&mut self, pass: &Pass) -> (Carry, Sym) {
+    fn dry_pass(&mut self, pass: &LoopPass) -> (Carry, Sym) {
         let (mut before, outer) = (self.variables.clone(), std::mem::take(&mut self.peeked));
         loop {
             let stand_ins = self.stand_in(pass.trip);
             let head = self.variables.clone();
-            let Ending { test, .. } = self.silently(|machine| machine.one_trip(pass));
+            let PassEnding { test, .. } = self.silently(|machine| machine.one_trip(pass));
             // A value from the host that the loop reads and changes needs a stand-in too.
             let is_missed =
                 |key: &&_| self.variables.contains_key(*key) && !before.contains_key(*key);
@@ -119,7 +122,9 @@ impl Machine<'_> {
         let mut stand_ins = StandIns::default();
         for (key, value) in std::mem::take(&mut self.variables) {
             let value = match value {
-                Value::Lazy(lazy) if lazy.symbol.is_none() => self.unknown(lazy.taint.clone()),
+                DeviceValue::Lazy(lazy) if lazy.symbol.is_none() => {
+                    self.unknown(lazy.taint.clone())
+                }
                 value => value.map_integers(&mut |old| {
                     let mut taint = self.trace.taint(old);
                     taint.add_source(&index_input(trip));
@@ -134,17 +139,17 @@ impl Machine<'_> {
         stand_ins
     }
 
-    fn one_trip(&mut self, pass: &Pass) -> Ending {
-        let Pass { nest, trip, .. } = *pass;
-        let mut ending = Ending { test: self.trace.loops[&trip].test.clone(), tested: 0 };
+    fn one_trip(&mut self, pass: &LoopPass) -> PassEnding {
+        let LoopPass { nest, trip, .. } = *pass;
+        let mut ending = PassEnding { test: self.trace.loops[&trip].test.clone(), tested: 0 };
         self.under_directive(nest, trip, |machine| {
             let (depth, counting) = (machine.depth(), machine.counting.len());
             let mut counter = None;
             match (&nest.control, machine.trace.loops[&trip].counted.clone()) {
                 (LoopControl::Counted { index, last, .. }, Some(Counted { first, step, .. })) => {
                     let value = &first + &(&step * &index_input(trip));
-                    if let Place::Slot(slot) = machine.home(index) {
-                        machine.set_slot(&slot, Value::Int(value.clone()));
+                    if let Lvalue::Slot(slot) = machine.home(index) {
+                        machine.set_slot(&slot, DeviceValue::Int(value.clone()));
                         machine.counting.extend(pass.owns_index.then_some(slot.key));
                         counter = Some((slot, &value + &step));
                     }
@@ -158,11 +163,13 @@ impl Machine<'_> {
             }
             let start = machine.checkpoint();
             machine.run(&nest.body);
-            machine.land(Target::Next(depth, nest.label), start);
+            machine.land(JumpTarget::Next(depth, nest.label), start);
             if let LoopControl::While { step, .. } = &nest.control {
                 machine.run(step);
             }
-            counter.into_iter().for_each(|(slot, next)| machine.set_slot(&slot, Value::Int(next)));
+            counter
+                .into_iter()
+                .for_each(|(slot, next)| machine.set_slot(&slot, DeviceValue::Int(next)));
             machine.counting.truncate(counting);
             ending.tested = start.guards;
         });
@@ -170,20 +177,20 @@ impl Machine<'_> {
     }
 
     /// Ends a pass over the body, and gives the variables of the threads that broke out of it.
-    fn leave_loop(&mut self, pass: &Pass) -> Vec<Variables> {
-        let left = self.arrivals(Target::Leave(self.depth(), pass.nest.label), pass.start);
+    fn leave_loop(&mut self, pass: &LoopPass) -> Vec<Variables> {
+        let left = self.arrivals(JumpTarget::Leave(self.depth(), pass.nest.label), pass.start);
         self.guards.truncate(pass.start.guards);
         self.alive = true;
         left.into_iter().map(|jump| jump.variables).collect()
     }
 
-    fn recorded_trip(&mut self, pass: &Pass, span: Span) {
+    fn recorded_trip(&mut self, pass: &LoopPass, span: Span) {
         let (accesses, barriers) = (self.trace.accesses.len(), self.trace.barriers.len());
         let (outer, trip) = (std::mem::take(&mut self.steps), pass.trip);
         let first_phase = self.order.phase;
-        let Ending { test, tested } = self.one_trip(pass);
+        let PassEnding { test, tested } = self.one_trip(pass);
         let body = std::mem::replace(&mut self.steps, outer);
-        self.steps.push(Step::Loop(trip, body));
+        self.steps.push(TraceStep::Loop(trip, body));
         let trips = self.trace.loops.entry(trip).or_default();
         trips.test = test;
         trips.phases = Some((first_phase, self.order.phase)).filter(|(first, last)| first < last);
@@ -237,18 +244,20 @@ impl Machine<'_> {
     }
 
     /// Jumps out of the loop were taken in some trip, and which threads took them is not known.
-    fn forget_trip(&mut self, &Pass { trip, start, .. }: &Pass, carry: &Carry) {
+    fn forget_trip(&mut self, &LoopPass { trip, start, .. }: &LoopPass, carry: &Carry) {
         for at in start.jumps..self.jumps.len() {
             let taken = all_of(&self.jumps[at].guards, start.guards);
             let mut taint = Taint { computed: true, ..self.trace.taint(&taken) };
             taint.sources.retain(|source| !uses(source, |id| id == trip));
             taint.loops.clone_from(&self.trips);
             let condition = self.unknown_int(taint);
-            let result = self.jumps[at].result.is_some().then(|| self.unknown(Taint::murky()));
+            let result = self.jumps[at].result.is_some().then(|| self.unknown(Taint::unmodelled()));
             let mut variables = self.variables.clone();
             for (key, value) in std::mem::take(&mut self.jumps[at].variables) {
                 variables.extend(
-                    carry.is_changed(&key, &value).then(|| (key, self.unknown(Taint::murky()))),
+                    carry
+                        .is_changed(&key, &value)
+                        .then(|| (key, self.unknown(Taint::unmodelled()))),
                 );
             }
             let jump = &mut self.jumps[at];

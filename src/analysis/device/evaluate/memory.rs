@@ -2,27 +2,29 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Evaluator;
 use super::carry::input_id;
-use super::value::{Lazy, Place, Slot, Value, View, is_pointer, key_of};
+use super::value::{DeviceValue, DeviceView, Lazy, Lvalue, Slot, is_pointer, key_of};
 use crate::analysis::device::inputs::{Formula, Source, Taint};
-use crate::analysis::device::trace::{Access, Action, GuardKind, ObjectKind, Step, index_input};
-use crate::analysis::device::uses::Mode;
+use crate::analysis::device::trace::{
+    Access, Action, GuardKind, ObjectKind, TraceStep, index_input,
+};
+use crate::analysis::device::uses::UseMode;
 use crate::analysis::site::Known;
 use crate::ir::{Expr, Language, SymbolRef, Type};
 
-impl Machine<'_> {
-    pub(super) fn slot_value(&mut self, slot: &Slot) -> Value {
+impl Evaluator<'_> {
+    pub(super) fn slot_value(&mut self, slot: &Slot) -> DeviceValue {
         let own = self.variables.get(&slot.key);
         if own.is_none() && self.dry && !self.peeked.contains(&slot.key) {
             self.peeked.push(slot.key);
         }
         let whole = own.or_else(|| self.outside.get(&slot.key)).cloned();
-        let whole = whole.unwrap_or_else(|| self.unknown(Taint::murky()));
+        let whole = whole.unwrap_or_else(|| self.unknown(Taint::unmodelled()));
         slot.fields.iter().fold(whole, |value, name| value.field(name))
     }
 
-    pub(super) fn set_slot(&mut self, slot: &Slot, mut value: Value) {
+    pub(super) fn set_slot(&mut self, slot: &Slot, mut value: DeviceValue) {
         if !slot.fields.is_empty() {
             value = self.slot_value(&Slot::whole(slot.key)).with_field(&slot.fields, value);
         }
@@ -30,23 +32,23 @@ impl Machine<'_> {
     }
 
     /// The value at a place. A C array gives its address, and a Fortran array all its elements.
-    pub(super) fn read(&mut self, place: Place, expr: &Expr) -> Value {
-        if let (Place::Memory(view), true, Language::C) =
+    pub(super) fn read(&mut self, place: Lvalue, expr: &Expr) -> DeviceValue {
+        if let (Lvalue::Memory(view), true, Language::C) =
             (&place, expr.ty.is_array(), self.language)
         {
-            return Value::view(view.clone().first());
+            return DeviceValue::view(view.clone().first());
         }
-        self.note_use(&place, expr, Mode::Read, None);
+        self.note_use(&place, expr, UseMode::Read, None);
         let is_address =
             expr.as_var().map_or(expr.ty.is_pointer(), |it| is_pointer(it, self.language));
         let (value, path) = match place {
-            Place::Slot(slot) => {
+            Lvalue::Slot(slot) => {
                 let value =
                     self.left_by_team(&slot, expr).unwrap_or_else(|| self.slot_value(&slot));
                 (value, is_address.then(|| self.slot_path(&slot)).flatten())
             }
-            Place::Elsewhere(value) => (value, None),
-            Place::Memory(view) => {
+            Lvalue::Elsewhere(value) => (value, None),
+            Lvalue::Memory(view) => {
                 self.record(&view, expr, Action::Read);
                 let lazy = self.contents(&view, &expr.ty);
                 if self.trace.objects[view.object].kind.is_shared() {
@@ -57,20 +59,21 @@ impl Machine<'_> {
                 let path = view
                     .path
                     .filter(|_| is_address && matches!(lazy.taint.origin, Source::Table(_)));
-                (Value::Lazy(Rc::new(Lazy { name, ..lazy })), path)
+                (DeviceValue::Lazy(Rc::new(Lazy { name, ..lazy })), path)
             }
         };
-        let is_loaded = matches!(value, Value::Lazy(_));
+        let is_loaded = matches!(value, DeviceValue::Lazy(_));
         match self.coerce(value, &expr.ty) {
-            Value::View(view) if is_loaded => {
-                Value::view(View { path: path.map(|it| it.followed()), ..View::clone(&view) })
-            }
+            DeviceValue::View(view) if is_loaded => DeviceValue::view(DeviceView {
+                path: path.map(|it| it.followed()),
+                ..DeviceView::clone(&view)
+            }),
             value => value,
         }
     }
 
     /// What memory holds at this moment.
-    fn contents(&mut self, view: &View, ty: &Type) -> Lazy {
+    fn contents(&mut self, view: &DeviceView, ty: &Type) -> Lazy {
         let is_here =
             |field: &Option<_>| field.is_none() || view.field.is_none() || *field == view.field;
         let writes = self.writes.get(&view.object).into_iter().flatten();
@@ -85,7 +88,7 @@ impl Machine<'_> {
         taint.rounded = false;
         taint.computed |= changes;
         let trips = self.trips_seen_by(view.path.as_ref().map(|it| it.variable));
-        taint.murky |= object.kind == ObjectKind::Private && trips.len() == self.trips.len();
+        taint.unmodelled |= object.kind == ObjectKind::Private && trips.len() == self.trips.len();
         // What a pointer that was loaded leads to varies as the pointer does.
         if let Some(pointer) = self.pointers.get(&view.object) {
             taint.add_loops(&pointer.loops);
@@ -100,7 +103,7 @@ impl Machine<'_> {
         let key = key_of((function, &operands));
         let has_parts = !ty.is_number() && !ty.is_array();
         let symbol = Some(object.symbol.clone()).filter(|_| has_parts);
-        if !changes && !taint.murky {
+        if !changes && !taint.unmodelled {
             self.trace.formulas.insert(key, Formula { function, commutes: false, operands });
         }
         // The host knows one element. Its numbers say nothing of the others, though its arrays' shapes do.
@@ -110,22 +113,23 @@ impl Machine<'_> {
     }
 
     /// What a pointer or allocatable component holds. Device code seldom changes those.
-    pub(super) fn descriptor(&mut self, view: &View, field: &SymbolRef) -> Lazy {
-        let view = View { dims: Vec::new(), ..view.clone() };
+    pub(super) fn descriptor(&mut self, view: &DeviceView, field: &SymbolRef) -> Lazy {
+        let view = DeviceView { dims: Vec::new(), ..view.clone() };
         Lazy { name: field.name.clone(), ..self.contents(&view, &Type::Unknown) }
     }
 
-    pub(super) fn write(&mut self, place: Place, target: &Expr, value: Value) {
-        let is_wanted = !self.dry && (self.trace.is_region() || matches!(place, Place::Memory(_)));
+    pub(super) fn write(&mut self, place: Lvalue, target: &Expr, value: DeviceValue) {
+        let is_wanted = !self.dry && (self.trace.is_region() || matches!(place, Lvalue::Memory(_)));
         let stored = is_wanted.then(|| self.as_int(&value));
-        self.note_use(&place, target, Mode::Write, stored.clone());
+        self.note_use(&place, target, UseMode::Write, stored.clone());
         match place {
-            Place::Slot(slot) => {
+            Lvalue::Slot(slot) => {
                 let value = self.coerce(value, &target.ty);
                 self.set_slot(&slot, value);
             }
-            Place::Memory(view) => {
-                let taint = if target.ty.is_array() { Taint::murky() } else { self.taint(&value) };
+            Lvalue::Memory(view) => {
+                let taint =
+                    if target.ty.is_array() { Taint::unmodelled() } else { self.taint(&value) };
                 let (stored, start) = (stored.unwrap_or_default(), self.checkpoint());
                 let was_alive = self.alive;
                 // An element that is copied onto itself does not change.
@@ -140,27 +144,27 @@ impl Machine<'_> {
                 self.guards.truncate(start.guards);
                 self.alive = was_alive;
             }
-            Place::Elsewhere(_) => {}
+            Lvalue::Elsewhere(_) => {}
         }
     }
 
     /// Code that is not followed may change what this value points to.
-    pub(super) fn escape(&mut self, value: &Value) {
+    pub(super) fn escape(&mut self, value: &DeviceValue) {
         match value {
-            Value::Address(slot) => {
-                let unknown = self.unknown(Taint::murky());
+            DeviceValue::Address(slot) => {
+                let unknown = self.unknown(Taint::unmodelled());
                 self.set_slot(slot, unknown);
             }
-            Value::View(view) => self.count_write(view),
+            DeviceValue::View(view) => self.count_write(view),
             _ => {}
         }
     }
 
-    fn count_write(&mut self, view: &View) {
+    fn count_write(&mut self, view: &DeviceView) {
         *self.writes.entry(view.object).or_default().entry(view.field.clone()).or_default() += 1;
     }
 
-    pub(super) fn record(&mut self, view: &View, expr: &Expr, action: Action) {
+    pub(super) fn record(&mut self, view: &DeviceView, expr: &Expr, action: Action) {
         if !matches!(action, Action::Read) {
             self.count_write(view);
         }
@@ -169,9 +173,10 @@ impl Machine<'_> {
         if self.dry || !self.alive || is_whole && view.subscripts.is_empty() {
             return;
         }
-        let offset = if is_whole { self.unknown_int(Taint::murky()) } else { view.offset.clone() };
+        let offset =
+            if is_whole { self.unknown_int(Taint::unmodelled()) } else { view.offset.clone() };
         let bytes = self.stride_of(expr.ty.scalar());
-        self.steps.push(Step::Access(self.trace.accesses.len()));
+        self.steps.push(TraceStep::Access(self.trace.accesses.len()));
         let object = &self.trace.objects[view.object];
         let is_carved = object.kind == ObjectKind::DynamicShared && self.frames.is_empty();
         let part = expr.root().filter(|_| is_carved).map(|root| &root.name);

@@ -22,12 +22,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use self::parallel::Nesting;
-use self::value::{Key, Place, Value, key_of};
+use self::value::{DeviceValue, Lvalue, VariableKey, key_of};
 use super::inputs::Taint;
 use super::trace::{
-    AXES, Code, Guard, GuardKind, Position, Step, Trace, block_id, index_input, thread_id,
+    AXES, GridPosition, Guard, GuardKind, Trace, TraceStep, TracedCode, block_id, index_input,
+    thread_id,
 };
-use super::uses::{Order, Via};
+use super::uses::{TeamOrder, Via};
 use crate::analysis::site::Site;
 use crate::ir::{Expr, Label, Language, Name, Procedure, ReductionOp, Region};
 use crate::resolve::Program;
@@ -47,32 +48,32 @@ pub type Edit<'a> = Option<(Span, &'a Expr)>;
 pub fn trace(
     program: &Program,
     procedure: &Arc<Procedure>,
-    code: Code,
+    code: TracedCode,
     site: Option<&Arc<Site>>,
     edit: Edit,
 ) -> Trace {
-    let mut machine = Machine::new(program, procedure, code.clone(), site, edit);
+    let mut machine = Evaluator::new(program, procedure, code.clone(), site, edit);
     match code {
-        Code::Kernel => machine.run_kernel(procedure),
-        Code::Region(region) => machine.run_region(&region),
-        Code::Routine => machine.run(&procedure.body),
+        TracedCode::Kernel => machine.run_kernel(procedure),
+        TracedCode::Region(region) => machine.run_region(&region),
+        TracedCode::Routine => machine.run(&procedure.body),
     }
     machine.finish()
 }
 
-type Variables = BTreeMap<Key, Value>;
+type Variables = BTreeMap<VariableKey, DeviceValue>;
 
 /// Control that has left the straight path, and waits for its target.
-struct Jump {
-    target: Target,
+struct PendingJump {
+    target: JumpTarget,
     guards: Vec<Rc<Guard>>,
     variables: Variables,
-    result: Option<Value>,
+    result: Option<DeviceValue>,
 }
 
 /// Labels and returns come with the depth of their call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
+enum JumpTarget {
     Leave(usize, Label),
     Next(usize, Label),
     Return(usize),
@@ -82,7 +83,7 @@ enum Target {
 }
 
 /// A call that is being followed.
-struct Frame {
+struct InlinedCall {
     procedure: Arc<Procedure>,
     call: Span,
     via: Via,
@@ -90,7 +91,7 @@ struct Frame {
     is_nested: bool,
 }
 
-struct Machine<'a> {
+struct Evaluator<'a> {
     program: &'a Program<'a>,
     edit: Edit<'a>,
     trace: Trace,
@@ -98,7 +99,7 @@ struct Machine<'a> {
     /// The values of variables from outside, until they are assigned.
     outside: Variables,
     /// Where the variables live that are not the thread's own.
-    homes: FxHashMap<Key, Place>,
+    homes: FxHashMap<VariableKey, Lvalue>,
     /// The number of the object that a lazy value points to.
     objects: FxHashMap<u64, usize>,
     /// What the pointer to each of those objects depends on.
@@ -106,17 +107,17 @@ struct Machine<'a> {
     /// How often each object was written, by the member where one was named.
     writes: FxHashMap<usize, BTreeMap<Option<Name>, u32>>,
     /// The private copies that names stand for.
-    aliases: FxHashMap<Key, Key>,
+    aliases: FxHashMap<VariableKey, VariableKey>,
     /// The place of each of a region's variables in the trace.
-    copies: FxHashMap<Key, usize>,
+    copies: FxHashMap<VariableKey, usize>,
     /// The indices of the enclosing loops that have their own.
-    counting: Vec<Key>,
+    counting: Vec<VariableKey>,
     nesting_at: Nesting,
-    order: Order,
+    order: TeamOrder,
     /// The assignment that its `if` makes a maximum or a minimum.
     extremum: Option<(Span, ReductionOp)>,
     /// The variables that a dry pass has read from `outside`.
-    peeked: Vec<Key>,
+    peeked: Vec<VariableKey>,
     /// The vote that each ballot's result stands for.
     ballots: Vec<(Sym, Sym)>,
     /// The axes of `threadIdx` that are read at each place, as bits.
@@ -124,7 +125,7 @@ struct Machine<'a> {
     /// Where the next automatic shared array of a Fortran kernel starts.
     shared_used: Sym,
     guards: Vec<Rc<Guard>>,
-    jumps: Vec<Jump>,
+    jumps: Vec<PendingJump>,
     /// Control can reach the statement at hand.
     alive: bool,
     /// Only the effect on variables is wanted, and no event is recorded.
@@ -132,8 +133,8 @@ struct Machine<'a> {
     /// The trip counters of the enclosing loops.
     trips: Vec<u64>,
     /// Outermost first.
-    frames: Vec<Frame>,
-    steps: Vec<Step>,
+    frames: Vec<InlinedCall>,
+    steps: Vec<TraceStep>,
     language: Language,
     statement: Span,
     nesting: usize,
@@ -143,15 +144,15 @@ struct Machine<'a> {
     counter: u64,
 }
 
-fn fuel_for(code: &Code) -> usize {
-    if matches!(code, Code::Kernel) { MOST_IN_KERNEL } else { MOST_IN_REGION }
+fn fuel_for(code: &TracedCode) -> usize {
+    if matches!(code, TracedCode::Kernel) { MOST_IN_KERNEL } else { MOST_IN_REGION }
 }
 
-impl<'a> Machine<'a> {
+impl<'a> Evaluator<'a> {
     fn new(
         program: &'a Program<'a>,
         procedure: &Arc<Procedure>,
-        code: Code,
+        code: TracedCode,
         site: Option<&Arc<Site>>,
         edit: Edit<'a>,
     ) -> Self {
@@ -180,7 +181,7 @@ impl<'a> Machine<'a> {
             copies: FxHashMap::default(),
             counting: Vec::new(),
             nesting_at: Nesting::default(),
-            order: Order::default(),
+            order: TeamOrder::default(),
             extremum: None,
             peeked: Vec::new(),
             steps: Vec::new(),
@@ -217,7 +218,7 @@ impl<'a> Machine<'a> {
         self.run(&kernel.body);
         for (axis, slope) in self.trace.block.clone().into_iter().enumerate() {
             let value = &(&index_input(block_id(axis)) * &slope) + &index_input(thread_id(axis));
-            self.trace.positions.push(Position::unnamed(value, kernel.name_span, axis, slope));
+            self.trace.positions.push(GridPosition::unnamed(value, kernel.name_span, axis, slope));
         }
     }
 

@@ -1,10 +1,10 @@
 //! Parallel loops: which loops a directive binds, and the copies that its clauses ask for.
 
-use super::Machine;
-use super::paths::Path;
-use super::value::{Key, Place, Slot, Value, View, is_pointer};
+use super::Evaluator;
+use super::paths::UsePath;
+use super::value::{DeviceValue, DeviceView, Lvalue, Slot, VariableKey, is_pointer};
 use crate::analysis::device::inputs::Taint;
-use crate::analysis::device::uses::{Home, Mode, Nest};
+use crate::analysis::device::uses::{Home, Nest, UseMode};
 use crate::ir::{
     Expr, Independence, Language, Loop, LoopControl, ParallelLoop, Private, Sharing, Stmt,
     StmtKind, SymbolId, SymbolRef, Type,
@@ -29,8 +29,8 @@ pub struct Nesting {
 pub struct Shadowed {
     symbol: SymbolRef,
     sharing: Sharing,
-    name: Key,
-    before: Option<Key>,
+    name: VariableKey,
+    before: Option<VariableKey>,
 }
 
 /// The loop that a collapsed loop's body holds.
@@ -42,7 +42,7 @@ fn inner_loop(body: &[Stmt]) -> Option<&Loop> {
     })
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     /// Whether a directive, its own or an outer one, binds the loop.
     pub(super) fn is_bound(&self, nest: &Loop) -> bool {
         let Nesting { more, next, .. } = self.nesting_at;
@@ -121,8 +121,8 @@ impl Machine<'_> {
         }
         let header = Span { end: statement.start + 3, ..statement };
         let target = Expr::var(index, if header.expanded { statement } else { header });
-        let (place, value) = (self.place(&target), self.unknown_int(Taint::murky()));
-        self.note_use(&place, &target, Mode::Write, Some(value));
+        let (place, value) = (self.place(&target), self.unknown_int(Taint::unmodelled()));
+        self.note_use(&place, &target, UseMode::Write, Some(value));
         false
     }
 
@@ -142,9 +142,9 @@ impl Machine<'_> {
                 .new_copy(symbol, Home::Clause { kind: *sharing, span: item.span, on_construct });
             let original = Expr::var(symbol, item.span);
             let value = match self.silently(|machine| machine.place(&original)) {
-                Place::Memory(view) if symbol.ty.is_array() => Value::view(view),
+                Lvalue::Memory(view) if symbol.ty.is_array() => DeviceValue::view(view),
                 _ if is_address || symbol.ty.is_number() && *sharing != Sharing::FirstPrivate => {
-                    self.unknown(Taint::murky())
+                    self.unknown(Taint::unmodelled())
                 }
                 place => self.silently(|machine| machine.read(place, &original)),
             };
@@ -157,18 +157,26 @@ impl Machine<'_> {
             });
             let value = self.rooted(value, symbol, copy);
             self.outside.insert(key, value);
-            self.homes.insert(key, Place::Slot(Slot::whole(key)));
+            self.homes.insert(key, Lvalue::Slot(Slot::whole(key)));
             self.copies.extend(copy.map(|copy| (key, copy)));
         }
         shadowed
     }
 
     /// The value of a variable, with its elements counted as those of this copy.
-    pub(super) fn rooted(&self, value: Value, symbol: &SymbolRef, copy: Option<usize>) -> Value {
-        let Value::View(view) = &value else { return value };
+    pub(super) fn rooted(
+        &self,
+        value: DeviceValue,
+        symbol: &SymbolRef,
+        copy: Option<usize>,
+    ) -> DeviceValue {
+        let DeviceValue::View(view) = &value else { return value };
         let start =
-            |path: Path| if is_pointer(symbol, self.language) { path.followed() } else { path };
-        Value::view(View { path: copy.map(Path::whole).map(start), ..View::clone(view) })
+            |path: UsePath| if is_pointer(symbol, self.language) { path.followed() } else { path };
+        DeviceValue::view(DeviceView {
+            path: copy.map(UsePath::whole).map(start),
+            ..DeviceView::clone(view)
+        })
     }
 
     /// Ends a copy's life. A reduction's updates go on to the variable that it was a copy of.
@@ -191,8 +199,10 @@ impl Machine<'_> {
         let mut updates: Vec<_> =
             inside.filter(|it| Some(it.variable) == copy && it.writes()).cloned().collect();
         // A copy that each iteration sets afresh is used as a private one.
-        if updates.first().is_some_and(|first| first.mode != Mode::Write) {
-            updates.iter_mut().for_each(|it| (it.variable, it.mode) = (variable, Mode::Update(op)));
+        if updates.first().is_some_and(|first| first.mode != UseMode::Write) {
+            updates
+                .iter_mut()
+                .for_each(|it| (it.variable, it.mode) = (variable, UseMode::Update(op)));
             self.trace.uses.append(&mut updates);
         }
     }

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::Machine;
-use super::value::{Axis, Place, Slot, key_of};
+use super::Evaluator;
+use super::value::{Lvalue, Slot, SymbolicAxis, key_of};
 use crate::analysis::device::inputs::{Counted, Taint};
 use crate::analysis::device::trace::{GuardKind, index_input, uses};
-use crate::analysis::device::uses::{Home, Mode, Selector, Use, Variable};
+use crate::analysis::device::uses::{Home, Selector, Use, UseMode, Variable};
 use crate::ir::{Expr, Storage, SymbolRef};
 use crate::solve::Sym;
 
@@ -15,7 +15,7 @@ const MOST_GUARDS: usize = 16;
 const FIRST_HOLE: u64 = 1 << 61;
 
 #[derive(Clone, Debug)]
-pub struct Path {
+pub struct UsePath {
     pub variable: usize,
     steps: Vec<Selector>,
     /// How many dimensions are left to subscript. Each has a [`hole`] in the steps.
@@ -29,7 +29,7 @@ pub fn hole(dimension: usize) -> Sym {
     index_input(FIRST_HOLE + dimension as u64)
 }
 
-impl Path {
+impl UsePath {
     pub fn whole(variable: usize) -> Self {
         Self { variable, steps: Vec::new(), rank: 0, sections: Vec::new() }
     }
@@ -63,7 +63,7 @@ impl Path {
     }
 
     /// A Fortran array with these dimensions, ready for subscripts.
-    pub fn opened(self, dims: &[Axis]) -> Self {
+    pub fn opened(self, dims: &[SymbolicAxis]) -> Self {
         if self.rank > 0 {
             return self;
         }
@@ -86,11 +86,11 @@ impl Path {
     }
 
     /// The same elements as a dummy with these dimensions numbers them.
-    pub fn reshaped(mut self, dims: &[Axis]) -> Option<Self> {
+    pub fn reshaped(mut self, dims: &[SymbolicAxis]) -> Option<Self> {
         if self.rank == dims.len() || !self.sections.is_empty() {
             return Some(self).filter(|it| it.sections.is_empty());
         }
-        let row = |(at, dim): (usize, &Axis)| {
+        let row = |(at, dim): (usize, &SymbolicAxis)| {
             let name = key_of(("extent of a dummy", self.variable, at));
             let unseen = || Sym::input(name, "...".into(), crate::solve::Origin::Computed);
             (hole(at), dim.extent.clone().unwrap_or_else(unseen))
@@ -115,7 +115,7 @@ impl Path {
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     /// A new copy of a variable, unless it is a kernel's, a callee's or the front end's own.
     pub(super) fn new_copy(&mut self, symbol: &SymbolRef, home: Home) -> Option<usize> {
         let is_inner = home != Home::Outside;
@@ -134,14 +134,14 @@ impl Machine<'_> {
         Some(self.trace.variables.len() - 1)
     }
 
-    pub(super) fn slot_path(&self, slot: &Slot) -> Option<Path> {
+    pub(super) fn slot_path(&self, slot: &Slot) -> Option<UsePath> {
         let variable = self.copies.get(&slot.key).filter(|_| !self.counting.contains(&slot.key))?;
         let fields = slot.fields.iter().cloned().map(Selector::Field);
-        Some(Path { steps: fields.collect(), ..Path::whole(*variable) })
+        Some(UsePath { steps: fields.collect(), ..UsePath::whole(*variable) })
     }
 
     /// All the elements of an array or a section.
-    pub(super) fn closed(&mut self, mut path: Path, dims: &[Axis]) -> Path {
+    pub(super) fn closed(&mut self, mut path: UsePath, dims: &[SymbolicAxis]) -> UsePath {
         let mut positions = vec![None; path.rank];
         for (position, dim) in positions.iter_mut().zip(dims).filter(|it| !it.1.whole) {
             let Some(last) = dim.extent.clone() else { continue };
@@ -154,14 +154,20 @@ impl Machine<'_> {
     }
 
     /// Records that `expr`, which names `place`, is used.
-    pub(super) fn note_use(&mut self, place: &Place, expr: &Expr, mode: Mode, value: Option<Sym>) {
+    pub(super) fn note_use(
+        &mut self,
+        place: &Lvalue,
+        expr: &Expr,
+        mode: UseMode,
+        value: Option<Sym>,
+    ) {
         let path = match place {
             _ if self.dry || !self.alive || !self.trace.is_region() => None,
-            Place::Slot(slot) => self.slot_path(slot),
-            Place::Memory(view) => view.path.clone().map(|path| self.closed(path, &view.dims)),
-            Place::Elsewhere(_) => None,
+            Lvalue::Slot(slot) => self.slot_path(slot),
+            Lvalue::Memory(view) => view.path.clone().map(|path| self.closed(path, &view.dims)),
+            Lvalue::Elsewhere(_) => None,
         };
-        let Some(Path { variable, mut steps, sections, .. }) = path else { return };
+        let Some(UsePath { variable, mut steps, sections, .. }) = path else { return };
         for step in &mut steps {
             let Selector::At(at) = step else { continue };
             at.iter_mut().for_each(|it| *it = it.take().map(|it| self.bounded(it)));
@@ -170,7 +176,7 @@ impl Machine<'_> {
         let guards = self.guards.iter().filter(is_test).map(|guard| guard.condition.clone());
         let mut guards: Vec<_> = guards.take(MOST_GUARDS + 1).collect();
         if let Some(rest) = guards.get_mut(MOST_GUARDS) {
-            *rest = self.unknown_int(Taint::murky());
+            *rest = self.unknown_int(Taint::unmodelled());
         }
         let is_dummy = |root: &SymbolRef| {
             self.frames.last().is_some_and(|frame| frame.procedure.parameters.contains(root))
@@ -200,7 +206,7 @@ impl Machine<'_> {
 
     /// A value that has grown too large no longer shows what it varies with.
     pub(super) fn bounded(&mut self, value: Sym) -> Sym {
-        if value.mentions(&|_| false) { self.unknown_int(Taint::murky()) } else { value }
+        if value.mentions(&|_| false) { self.unknown_int(Taint::unmodelled()) } else { value }
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Evaluator;
 use super::paths::hole;
-use super::value::{Axis, Place, Value, View, is_pointer, key_of, known_field};
+use super::value::{
+    DeviceValue, DeviceView, Lvalue, SymbolicAxis, is_pointer, key_of, known_field,
+};
 use crate::analysis::device::inputs::Taint;
 use crate::analysis::device::trace::Subscripted;
 use crate::analysis::device::uses::Selector;
@@ -17,15 +19,17 @@ enum Pick {
     Range { first: Option<Sym>, last: Option<Sym>, step: Sym },
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     /// An array is always `Memory`, if it is followed at all.
-    pub(super) fn place(&mut self, expr: &Expr) -> Place {
+    pub(super) fn place(&mut self, expr: &Expr) -> Lvalue {
         let place = match &expr.kind {
             ExprKind::Var(symbol) if is_pointer(symbol, self.language) => return self.home(symbol),
             ExprKind::Var(symbol) if symbol.attributes.pointer && !symbol.ty.is_array() => {
                 let home = self.home(symbol);
                 return match self.held(&home) {
-                    Some(target @ (Value::View(_) | Value::Address(_))) => self.pointee(target),
+                    Some(target @ (DeviceValue::View(_) | DeviceValue::Address(_))) => {
+                        self.pointee(target)
+                    }
                     _ => home,
                 };
             }
@@ -36,27 +40,28 @@ impl Machine<'_> {
                 return self.pointee(pointer);
             }
             ExprKind::Index(base, subscripts) => return self.element(base, subscripts),
-            _ => return Place::Elsewhere(self.eval(expr)),
+            _ => return Lvalue::Elsewhere(self.eval(expr)),
         };
         if expr.ty.is_array() { self.as_array(place, &expr.ty, expr.ty.rank()) } else { place }
     }
 
-    fn held(&mut self, place: &Place) -> Option<Value> {
+    fn held(&mut self, place: &Lvalue) -> Option<DeviceValue> {
         match place {
-            Place::Slot(slot) => Some(self.slot_value(slot)),
-            Place::Elsewhere(value) => Some(value.clone()),
-            Place::Memory(_) => None,
+            Lvalue::Slot(slot) => Some(self.slot_value(slot)),
+            Lvalue::Elsewhere(value) => Some(value.clone()),
+            Lvalue::Memory(_) => None,
         }
     }
 
-    fn as_array(&mut self, place: Place, ty: &Type, rank: usize) -> Place {
+    fn as_array(&mut self, place: Lvalue, ty: &Type, rank: usize) -> Lvalue {
         let mut view = match (self.held(&place), place) {
-            (_, Place::Memory(view)) => view,
-            (Some(Value::View(view)), _) => Rc::unwrap_or_clone(view),
-            (Some(Value::Lazy(lazy)), place) => {
+            (_, Lvalue::Memory(view)) => view,
+            (Some(DeviceValue::View(view)), _) => Rc::unwrap_or_clone(view),
+            (Some(DeviceValue::Lazy(lazy)), place) => {
                 let Some(symbol) = &lazy.symbol else { return place };
-                let path = if let Place::Slot(slot) = &place { self.slot_path(slot) } else { None };
-                let mut view = View { path, ..self.pointed_to(&lazy, symbol) };
+                let path =
+                    if let Lvalue::Slot(slot) = &place { self.slot_path(slot) } else { None };
+                let mut view = DeviceView { path, ..self.pointed_to(&lazy, symbol) };
                 if view.dims.is_empty() {
                     view.dims = self.declared_dims(ty, false).unwrap_or_default();
                 }
@@ -70,24 +75,26 @@ impl Machine<'_> {
             }
             view.path = view.path.map(|path| path.opened(&view.dims));
         }
-        Place::Memory(view)
+        Lvalue::Memory(view)
     }
 
-    pub(super) fn pointee(&mut self, pointer: Value) -> Place {
+    pub(super) fn pointee(&mut self, pointer: DeviceValue) -> Lvalue {
         match pointer {
-            Value::View(view) => Place::Memory(view.decayed()),
-            Value::Address(slot) => Place::Slot(slot),
-            _ => Place::Elsewhere(self.unknown(Taint::murky())),
+            DeviceValue::View(view) => Lvalue::Memory(view.decayed()),
+            DeviceValue::Address(slot) => Lvalue::Slot(slot),
+            _ => Lvalue::Elsewhere(self.unknown(Taint::unmodelled())),
         }
     }
 
     /// The array that `base` is, or in C the elements that it points at.
-    fn subscripted(&mut self, base: &Expr, rank: usize) -> Option<View> {
+    fn subscripted(&mut self, base: &Expr, rank: usize) -> Option<DeviceView> {
         // The iterations of a region can be told apart by subscripts alone, with no declaration.
         let is_undeclared = matches!(base.ty, Type::Unknown) && self.trace.is_region();
         if self.language == Language::C && !is_undeclared {
             return match self.eval(base) {
-                Value::View(view) if base.ty.element().is_some() => Some(Rc::unwrap_or_clone(view)),
+                DeviceValue::View(view) if base.ty.element().is_some() => {
+                    Some(Rc::unwrap_or_clone(view))
+                }
                 other => {
                     self.escape(&other);
                     None
@@ -96,16 +103,18 @@ impl Machine<'_> {
         }
         let place = self.place(base);
         match if is_undeclared { self.as_array(place, &base.ty, rank) } else { place } {
-            Place::Memory(view) if self.language == Language::C => Some(view.first()),
-            Place::Memory(view) => Some(view).filter(|it| it.dims.len() == rank),
+            Lvalue::Memory(view) if self.language == Language::C => Some(view.first()),
+            Lvalue::Memory(view) => Some(view).filter(|it| it.dims.len() == rank),
             _ => None,
         }
     }
 
-    fn element(&mut self, base: &Expr, subscripts: &[Subscript]) -> Place {
+    fn element(&mut self, base: &Expr, subscripts: &[Subscript]) -> Lvalue {
         let array = self.subscripted(base, subscripts.len());
         let picks: Vec<_> = subscripts.iter().map(|subscript| self.pick(subscript)).collect();
-        let Some(mut view) = array else { return Place::Elsewhere(self.unknown(Taint::murky())) };
+        let Some(mut view) = array else {
+            return Lvalue::Elsewhere(self.unknown(Taint::unmodelled()));
+        };
         let dims = match self.language {
             Language::C => vec![self.c_axis(base)],
             Language::Fortran => std::mem::take(&mut view.dims),
@@ -113,7 +122,7 @@ impl Machine<'_> {
         let mut packed = self.stride_of(base.ty.element().unwrap_or(&Type::Unknown));
         let mut positions = Vec::new();
         for (at, (pick, dim)) in picks.into_iter().zip(dims).enumerate() {
-            let Axis { lower, extent, stride, open, whole } = dim;
+            let SymbolicAxis { lower, extent, stride, open, whole } = dim;
             let stride = stride.unwrap_or(packed);
             packed = &stride * &extent.clone().unwrap_or_else(|| self.extent_input(&view, at));
             let (start, along) = match pick {
@@ -132,7 +141,11 @@ impl Machine<'_> {
                         |last: Sym| Sym::binary(BinaryOp::Div, &(&(&last - &first) + &step), &step);
                     let along = &step * &hole(view.dims.len());
                     let stride = Some(&stride * &step);
-                    view.dims.push(Axis { stride, whole, ..Axis::new(1.into(), last.map(count)) });
+                    view.dims.push(SymbolicAxis {
+                        stride,
+                        whole,
+                        ..SymbolicAxis::new(1.into(), last.map(count))
+                    });
                     (&first - &lower, along)
                 }
             };
@@ -143,7 +156,7 @@ impl Machine<'_> {
             Language::C => path.moved(positions.first()?.as_ref()?),
             Language::Fortran => Some(path.filled(&positions, view.dims.len())),
         });
-        Place::Memory(view)
+        Lvalue::Memory(view)
     }
 
     fn pick(&mut self, subscript: &Subscript) -> Pick {
@@ -154,39 +167,42 @@ impl Machine<'_> {
                     [lower, upper, stride].map(|it| it.as_ref().map(|it| self.int(it)));
                 Pick::Range { first, last, step: step.unwrap_or(1.into()) }
             }
-            _ => Pick::One(self.unknown_int(Taint::murky())),
+            _ => Pick::One(self.unknown_int(Taint::unmodelled())),
         }
     }
 
     /// A dimension whose bounds neither the host nor a declaration gives.
-    fn unseen_axis(&self, view: &View, dimension: usize) -> Axis {
+    fn unseen_axis(&self, view: &DeviceView, dimension: usize) -> SymbolicAxis {
         let name = format!("lbound({}, {})", self.trace.objects[view.object].name, dimension + 1);
         let id = key_of(("lower", view.object, dimension));
-        Axis::new(Sym::input(id, name.into(), Origin::Computed), None)
+        SymbolicAxis::new(Sym::input(id, name.into(), Origin::Computed), None)
     }
 
-    fn c_axis(&mut self, base: &Expr) -> Axis {
+    fn c_axis(&mut self, base: &Expr) -> SymbolicAxis {
         // The first extent of an array parameter means nothing, nor does that of a trailing `a[1]`.
         let is_parameter = base.as_var().is_some_and(|v| v.storage == Storage::Parameter);
         let array = base.ty.as_array().filter(|a| a.shape == Shape::Explicit && !is_parameter);
         let upper = array.and_then(|array| array.dims.first()?.upper.as_ref());
         let is_member = matches!(base.kind, ExprKind::Member(..));
         let extent = upper.map(|upper| &self.silently(|machine| machine.int(upper)) + 1);
-        Axis::new(0.into(), extent.filter(|extent| !is_member || extent.as_constant() > Some(1)))
+        SymbolicAxis::new(
+            0.into(),
+            extent.filter(|extent| !is_member || extent.as_constant() > Some(1)),
+        )
     }
 
-    fn member(&mut self, base: &Expr, field: &SymbolRef) -> Place {
+    fn member(&mut self, base: &Expr, field: &SymbolRef) -> Lvalue {
         let mut view = match self.place(base) {
-            Place::Slot(mut slot) => {
+            Lvalue::Slot(mut slot) => {
                 slot.fields.push(field.name.clone());
-                return Place::Slot(slot);
+                return Lvalue::Slot(slot);
             }
-            Place::Elsewhere(value) => return Place::Elsewhere(value.field(&field.name)),
-            Place::Memory(view) => view,
+            Lvalue::Elsewhere(value) => return Lvalue::Elsewhere(value.field(&field.name)),
+            Lvalue::Memory(view) => view,
         };
         if base.ty.is_array() {
             view.path = view.path.take().map(|path| self.closed(path, &view.dims));
-            view.offset = self.unknown_int(Taint::murky());
+            view.offset = self.unknown_int(Taint::unmodelled());
         }
         view.offset = &view.offset + &self.field_offset(&base.ty, field);
         view.contents = Rc::new(known_field(&view.contents, &field.name));
@@ -202,10 +218,10 @@ impl Machine<'_> {
             view.dims = (0..rank).map(|at| self.unseen_axis(&view, at)).collect();
         }
         if !field.attributes.pointer && !field.attributes.allocatable {
-            return Place::Memory(view);
+            return Lvalue::Memory(view);
         }
         let descriptor = self.descriptor(&view, field);
-        Place::Memory(View { path: view.path, ..self.pointed_to(&descriptor, field) })
+        Lvalue::Memory(DeviceView { path: view.path, ..self.pointed_to(&descriptor, field) })
     }
 
     /// Padding is left out, which keeps fields apart and inside their record.

@@ -1,12 +1,12 @@
 //! Evaluates statements: both sides of each branch, and jumps as guards on what follows them.
 
-use super::value::{Place, Value};
-use super::{DEEPEST_NESTING, Jump, Machine, Target, Variables, all_of};
+use super::value::{DeviceValue, Lvalue};
+use super::{DEEPEST_NESTING, Evaluator, JumpTarget, PendingJump, Variables, all_of};
 use crate::analysis::device::inputs::Taint;
 use crate::analysis::device::trace::{
-    AXES, GuardKind, Position, Scope, block_id, is_grid_index, uses,
+    AXES, BarrierScope, GridPosition, GuardKind, block_id, is_grid_index, uses,
 };
-use crate::analysis::device::uses::{Home, Mode};
+use crate::analysis::device::uses::{Home, UseMode};
 use crate::ir::{Command, Exclusion, Expr, Label, Stmt, StmtKind, Storage, SymbolRef};
 use crate::solve::Sym;
 use crate::source::Span;
@@ -18,7 +18,7 @@ pub(super) struct Checkpoint {
     pub jumps: usize,
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub(super) fn run(&mut self, body: &[Stmt]) {
         self.nesting += 1;
         let start = self.checkpoint();
@@ -52,16 +52,16 @@ impl Machine<'_> {
             StmtKind::Block { label, body } => {
                 let start = self.checkpoint();
                 self.run(body);
-                self.land(Target::Leave(depth, *label), start);
+                self.land(JumpTarget::Leave(depth, *label), start);
             }
-            StmtKind::Leave(label) => self.jump(Target::Leave(depth, *label), None),
-            StmtKind::Next(label) => self.jump(Target::Next(depth, *label), None),
+            StmtKind::Leave(label) => self.jump(JumpTarget::Leave(depth, *label), None),
+            StmtKind::Next(label) => self.jump(JumpTarget::Next(depth, *label), None),
             StmtKind::Return(result) => {
                 let result = result.as_ref().map(|result| self.eval(result));
-                self.jump(Target::Return(depth), result);
+                self.jump(JumpTarget::Return(depth), result);
             }
-            StmtKind::Stop => self.jump(Target::Return(0), None),
-            StmtKind::Goto(label) => self.jump(Target::Mark(depth, *label), None),
+            StmtKind::Stop => self.jump(JumpTarget::Return(0), None),
+            StmtKind::Goto(label) => self.jump(JumpTarget::Mark(depth, *label), None),
             StmtKind::Mark(_) => {}
             StmtKind::Data { body, .. } => self.run(body),
             // An atomic read is no part of the update that came before it.
@@ -74,11 +74,13 @@ impl Machine<'_> {
             }
             StmtKind::Atomic { body, .. } => self.atomically(body),
             StmtKind::Region(region) => self.run(&region.body),
-            StmtKind::Allocate(allocate) => drop(self.hand_over(&allocate.target, Mode::Unknown)),
-            StmtKind::Deallocate(target) => drop(self.hand_over(target, Mode::Unknown)),
+            StmtKind::Allocate(allocate) => {
+                drop(self.hand_over(&allocate.target, UseMode::Unknown))
+            }
+            StmtKind::Deallocate(target) => drop(self.hand_over(target, UseMode::Unknown)),
             StmtKind::Io { reads, writes } => {
                 reads.iter().for_each(|it| drop(self.eval(it)));
-                writes.iter().for_each(|it| drop(self.hand_over(it, Mode::Write)));
+                writes.iter().for_each(|it| drop(self.hand_over(it, UseMode::Write)));
             }
             StmtKind::Opaque { mentions, .. } => self.opaque(mentions, stmt.span),
             StmtKind::Evaluate(_) | StmtKind::Launch(_) | StmtKind::Command(_) => {
@@ -99,21 +101,23 @@ impl Machine<'_> {
         if let Some((slope, _)) = value.linear_in(block_id(axis)) {
             let first = value.substitute(&|input| is_grid_index(input.id).then(Sym::default));
             let (symbol, value, span) = (Some(symbol.clone()), value.clone(), self.outermost(span));
-            self.trace.positions.push(Position { symbol, value, span, axis, slope, first });
+            self.trace.positions.push(GridPosition { symbol, value, span, axis, slope, first });
         }
     }
 
     fn associate(&mut self, name: &Expr, target: &Expr) {
-        let Some(symbol) = name.as_var() else { return drop(self.hand_over(name, Mode::Unknown)) };
+        let Some(symbol) = name.as_var() else {
+            return drop(self.hand_over(name, UseMode::Unknown));
+        };
         let place = self.place(target);
         // A pointer's association may differ between branches, so it is a value and not a home.
         if !symbol.attributes.pointer {
             self.homes.insert(self.key(symbol), place);
-        } else if let Place::Slot(slot) = self.home(symbol) {
+        } else if let Lvalue::Slot(slot) = self.home(symbol) {
             let target = match place {
-                Place::Memory(view) => Value::view(view),
-                Place::Slot(slot) => Value::Address(slot),
-                Place::Elsewhere(_) => self.unknown(Taint::murky()),
+                Lvalue::Memory(view) => DeviceValue::view(view),
+                Lvalue::Slot(slot) => DeviceValue::Address(slot),
+                Lvalue::Elsewhere(_) => self.unknown(Taint::unmodelled()),
             };
             self.set_slot(&slot, target);
         }
@@ -131,23 +135,23 @@ impl Machine<'_> {
 
     fn opaque(&mut self, mentions: &[SymbolRef], span: Span) {
         for symbol in mentions {
-            self.hand_over(&Expr::var(symbol, span), Mode::Unknown);
+            self.hand_over(&Expr::var(symbol, span), UseMode::Unknown);
         }
         // It may hold a barrier or a jump.
-        self.add_barrier(Scope::Possible, "".into(), span, None);
-        let reached = self.unknown_int(Taint::murky());
-        self.leave_unless(&reached, span, Target::Away);
+        self.add_barrier(BarrierScope::Possible, "".into(), span, None);
+        let reached = self.unknown_int(Taint::unmodelled());
+        self.leave_unless(&reached, span, JumpTarget::Away);
     }
 
     /// Only arrays and the indices of the enclosing loops are still known at a label.
     fn arrive_from_anywhere(&mut self, label: Label, start: Checkpoint, span: Span) {
-        self.arrivals(Target::Mark(self.depth(), label), start);
+        self.arrivals(JumpTarget::Mark(self.depth(), label), start);
         self.alive = true;
         self.resume(start);
         for (key, value) in std::mem::take(&mut self.variables) {
-            let is_array = matches!(&value, Value::View(view) if !view.dims.is_empty());
+            let is_array = matches!(&value, DeviceValue::View(view) if !view.dims.is_empty());
             let is_kept = is_array || self.counting.contains(&key);
-            let value = if is_kept { value } else { self.unknown(Taint::murky()) };
+            let value = if is_kept { value } else { self.unknown(Taint::unmodelled()) };
             self.variables.insert(key, value);
         }
         self.opaque(&[], span);
@@ -171,7 +175,8 @@ impl Machine<'_> {
         let first_goes_on = std::mem::replace(&mut self.alive, true);
         let after_first = std::mem::replace(&mut self.variables, before);
         self.guards.truncate(start.guards);
-        let all_left = self.jumps.iter().skip(start.jumps).all(|j| j.target == Target::Return(0));
+        let all_left =
+            self.jumps.iter().skip(start.jumps).all(|j| j.target == JumpTarget::Return(0));
         let kind = if !first_goes_on && all_left { GuardKind::Exit } else { GuardKind::Branch };
         self.assume(&condition.not(), test.span, kind);
         self.run(otherwise);
@@ -214,17 +219,18 @@ impl Machine<'_> {
         Checkpoint { guards: self.guards.len(), jumps: self.jumps.len() }
     }
 
-    pub(super) fn jump(&mut self, target: Target, result: Option<Value>) {
-        let lands = !matches!(target, Target::Return(0) | Target::Mark(..) | Target::Away);
+    pub(super) fn jump(&mut self, target: JumpTarget, result: Option<DeviceValue>) {
+        let lands =
+            !matches!(target, JumpTarget::Return(0) | JumpTarget::Mark(..) | JumpTarget::Away);
         let mut variables = if lands { self.variables.clone() } else { Variables::new() };
-        if let Target::Return(depth) = target {
+        if let JumpTarget::Return(depth) = target {
             variables.retain(|key, _| key.0 < depth);
         }
-        self.jumps.push(Jump { target, guards: self.guards.clone(), variables, result });
+        self.jumps.push(PendingJump { target, guards: self.guards.clone(), variables, result });
         self.alive = false;
     }
 
-    pub(super) fn leave_unless(&mut self, condition: &Sym, span: Span, target: Target) {
+    pub(super) fn leave_unless(&mut self, condition: &Sym, span: Span, target: JumpTarget) {
         let start = self.checkpoint();
         self.assume(&condition.not(), span, GuardKind::Branch);
         if self.alive {
@@ -244,8 +250,8 @@ impl Machine<'_> {
             .map(|jump| {
                 let span = jump.guards.last().map_or(self.statement, |guard| guard.span);
                 let kind = match jump.target {
-                    Target::Return(0) => GuardKind::Exit,
-                    Target::Away => GuardKind::Unseen,
+                    JumpTarget::Return(0) => GuardKind::Exit,
+                    JumpTarget::Away => GuardKind::Unseen,
                     _ => GuardKind::Branch,
                 };
                 (all_of(&jump.guards, start.guards).not(), span, kind)
@@ -256,14 +262,14 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn arrivals(&mut self, target: Target, start: Checkpoint) -> Vec<Jump> {
+    pub(super) fn arrivals(&mut self, target: JumpTarget, start: Checkpoint) -> Vec<PendingJump> {
         self.jumps
             .extract_if(start.jumps.min(self.jumps.len()).., |it| it.target == target)
             .collect()
     }
 
     /// Takes in the jumps to `target`, and gives the value that they return.
-    pub(super) fn land(&mut self, target: Target, start: Checkpoint) -> Option<Value> {
+    pub(super) fn land(&mut self, target: JumpTarget, start: Checkpoint) -> Option<DeviceValue> {
         let mut result = None;
         for jump in self.arrivals(target, start).into_iter().rev() {
             let condition = all_of(&jump.guards, start.guards);

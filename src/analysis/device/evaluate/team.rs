@@ -1,9 +1,9 @@
 //! The threads of an OpenMP team: their numbers, their barriers and their locks.
 
-use super::Machine;
-use super::value::{Slot, Value, key_of};
+use super::Evaluator;
+use super::value::{DeviceValue, Slot, key_of};
 use crate::analysis::device::inputs::Taint;
-use crate::analysis::device::trace::{Code, index_input};
+use crate::analysis::device::trace::{TracedCode, index_input};
 use crate::analysis::device::uses::Nest;
 use crate::ir::{Call, Expr, ExprKind, Name, Stmt};
 use crate::solve::{Origin, Sym};
@@ -13,43 +13,44 @@ fn chosen(name: &str) -> Sym {
     Sym::input(key_of(name), name.into(), Origin::Caller)
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     /// From the innermost out.
     fn nests_around(&self) -> impl Iterator<Item = &Nest> {
         let all = std::iter::successors(self.nesting_at.nest, |at| self.trace.nests[*at].parent);
         all.map(|at| &self.trace.nests[at])
     }
 
-    fn count_of(&self, trip: Option<u64>, otherwise: &str) -> Value {
+    fn count_of(&self, trip: Option<u64>, otherwise: &str) -> DeviceValue {
         let counted = trip.and_then(|trip| self.trace.loops.get(&trip)?.counted.as_ref());
-        Value::Int(counted.map_or_else(|| chosen(otherwise), |it| &it.last + 1))
+        DeviceValue::Int(counted.map_or_else(|| chosen(otherwise), |it| &it.last + 1))
     }
 
-    pub(super) fn thread_number(&mut self) -> Value {
-        let is_alone = matches!(self.trace.code, Code::Region(_)) && !self.nesting_at.has_threads;
+    pub(super) fn thread_number(&mut self) -> DeviceValue {
+        let is_alone =
+            matches!(self.trace.code, TracedCode::Region(_)) && !self.nesting_at.has_threads;
         match self.nesting_at.team {
-            Some(trip) => Value::Int(index_input(trip)),
-            None if is_alone => Value::Int(0.into()),
-            None => self.unknown(Taint::murky()),
+            Some(trip) => DeviceValue::Int(index_input(trip)),
+            None if is_alone => DeviceValue::Int(0.into()),
+            None => self.unknown(Taint::unmodelled()),
         }
     }
 
-    pub(super) fn team_size(&self) -> Value {
+    pub(super) fn team_size(&self) -> DeviceValue {
         self.count_of(self.nesting_at.team, "omp_get_num_threads()")
     }
 
-    pub(super) fn team_count(&self) -> Value {
+    pub(super) fn team_count(&self) -> DeviceValue {
         self.count_of(self.nesting_at.league, "omp_get_num_teams()")
     }
 
     /// It is the same throughout an iteration of a loop that the teams share out.
-    pub(super) fn team_number(&mut self) -> Value {
+    pub(super) fn team_number(&mut self) -> DeviceValue {
         if let Some(trip) = self.nesting_at.league {
-            return Value::Int(index_input(trip));
+            return DeviceValue::Int(index_input(trip));
         }
         let shared_out = self.nests_around().filter(|it| it.levels.gang || !it.levels.any());
         let loops: Vec<u64> = shared_out.flat_map(|it| it.indices.clone()).collect();
-        Value::Int(self.same_for_threads(
+        DeviceValue::Int(self.same_for_threads(
             key_of(("team", &loops)),
             "omp_get_team_num()".into(),
             loops,
@@ -77,7 +78,7 @@ impl Machine<'_> {
     }
 
     /// A shared scalar that some thread has set before the last barrier.
-    pub(super) fn left_by_team(&mut self, slot: &Slot, expr: &Expr) -> Option<Value> {
+    pub(super) fn left_by_team(&mut self, slot: &Slot, expr: &Expr) -> Option<DeviceValue> {
         let team =
             self.nesting_at.team.filter(|_| expr.ty.is_number() && slot.fields.is_empty())?;
         let variable = *self.copies.get(&slot.key)?;
@@ -92,7 +93,7 @@ impl Machine<'_> {
         let is_settled = last.order.phase < self.order.phase && !loops.contains(&team);
         let (id, name) =
             (key_of(("shared", variable, last.order.phase)), expr.spell(self.language).into());
-        is_settled.then(|| Value::Int(self.same_for_threads(id, name, loops)))
+        is_settled.then(|| DeviceValue::Int(self.same_for_threads(id, name, loops)))
     }
 
     pub(super) fn next_phase(&mut self) {

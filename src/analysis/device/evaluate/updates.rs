@@ -1,19 +1,19 @@
 //! Assignments, and those among them that update their target: `x = x op e`, alone or atomically.
 
-use super::Machine;
-use super::value::{Place, Value};
+use super::Evaluator;
+use super::value::{DeviceValue, Lvalue};
 use crate::analysis::device::inputs::Taint;
 use crate::analysis::device::sharing::update::{self, Update};
 use crate::analysis::device::trace::Action;
-use crate::analysis::device::uses::Mode;
+use crate::analysis::device::uses::UseMode;
 use crate::ir::{Expr, ExprKind, ReductionOp, Stmt, StmtKind};
 use crate::solve::Sym;
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub(super) fn assign(&mut self, target: &Expr, value: &Expr) {
         let start = self.trace.uses.len();
         let result = self.eval(value);
-        if let (Some(symbol), Value::Int(result)) = (target.as_var(), &result)
+        if let (Some(symbol), DeviceValue::Int(result)) = (target.as_var(), &result)
             && target.ty.is_integral()
         {
             self.note_position(symbol, result, value.span);
@@ -25,10 +25,11 @@ impl Machine<'_> {
         self.write(place, target, result);
         let extremum = self.extremum.filter(|(statement, _)| *statement == self.statement);
         let Some(op) = update.as_ref().map(|it| it.op).or(extremum.map(|it| it.1)) else { return };
-        let Some(written) = self.uses_by(target, start).filter(|it| it.mode == Mode::Write) else {
+        let Some(written) = self.uses_by(target, start).filter(|it| it.mode == UseMode::Write)
+        else {
             return;
         };
-        (written.mode, written.value) = (Mode::Update(op), increment.or(written.value.take()));
+        (written.mode, written.value) = (UseMode::Update(op), increment.or(written.value.take()));
         let variable = written.variable;
         update.iter().for_each(|update| self.drop_reads(start, update, Some(variable)));
     }
@@ -62,7 +63,7 @@ impl Machine<'_> {
                 let is_named = used.by_reference || mention.root() == Some(symbol);
                 variable.map_or(is_named, |it| it == used.variable) && mention.span == used.span
             };
-            used.mode != Mode::Read || !update.mentions.iter().any(is_target)
+            used.mode != UseMode::Read || !update.mentions.iter().any(is_target)
         });
         self.trace.uses.append(&mut recent);
     }
@@ -76,9 +77,9 @@ impl Machine<'_> {
         for stmt in body {
             if let StmtKind::Assign { target, value } = &stmt.kind
                 && update::of_assignment(target, value).is_some()
-                && let Place::Slot(slot) = self.silently(|machine| machine.place(target))
+                && let Lvalue::Slot(slot) = self.silently(|machine| machine.place(target))
             {
-                let unknown = self.unknown(Taint::murky());
+                let unknown = self.unknown(Taint::unmodelled());
                 self.set_slot(&slot, unknown);
             }
         }

@@ -3,8 +3,8 @@
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use super::Machine;
-use super::paths::Path;
+use super::Evaluator;
+use super::paths::UsePath;
 use crate::analysis::device::inputs::{Formula, Taint};
 use crate::analysis::device::trace::Subscripted;
 use crate::analysis::site::Known;
@@ -12,14 +12,14 @@ use crate::ir::{Language, Name, Shape, Storage, SymbolId, SymbolRef};
 use crate::solve::{Atom, Op, Sym};
 
 #[derive(Clone, Debug)]
-pub enum Value {
+pub enum DeviceValue {
     Int(Sym),
     /// A pointer or an array.
-    View(Rc<View>),
+    View(Rc<DeviceView>),
     /// A pointer to one of the thread's own variables.
     Address(Slot),
     /// The fields that were assigned, and the value that the others come from.
-    Record(Vec<(Name, Value)>, Rc<Lazy>),
+    Record(Vec<(Name, DeviceValue)>, Rc<Lazy>),
     Lazy(Rc<Lazy>),
 }
 
@@ -35,12 +35,12 @@ pub struct Lazy {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct View {
+pub struct DeviceView {
     pub object: usize,
     /// In bytes.
     pub offset: Sym,
     /// A Fortran array's bounds.
-    pub dims: Vec<Axis>,
+    pub dims: Vec<SymbolicAxis>,
     /// The subscripts that led here.
     pub subscripts: Vec<Subscripted>,
     pub contents: Rc<Known>,
@@ -48,11 +48,11 @@ pub struct View {
     /// The member of the object's records that it lies in.
     pub field: Option<Name>,
     /// The way here from a region's variable.
-    pub path: Option<Path>,
+    pub path: Option<UsePath>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Axis {
+pub struct SymbolicAxis {
     pub lower: Sym,
     pub extent: Option<Sym>,
     /// In bytes, unless it follows from the dimensions before.
@@ -63,34 +63,34 @@ pub struct Axis {
     pub whole: bool,
 }
 
-impl Axis {
+impl SymbolicAxis {
     pub fn new(lower: Sym, extent: Option<Sym>) -> Self {
         Self { lower, extent, stride: None, open: false, whole: true }
     }
 }
 
 /// A variable, told apart from its other activations by the depth of the call.
-pub type Key = (usize, SymbolId);
+pub type VariableKey = (usize, SymbolId);
 
 /// A variable of the thread's own, or a field of one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slot {
-    pub key: Key,
+    pub key: VariableKey,
     pub fields: Vec<Name>,
 }
 
 impl Slot {
-    pub fn whole(key: Key) -> Self {
+    pub fn whole(key: VariableKey) -> Self {
         Self { key, fields: Vec::new() }
     }
 }
 
 #[derive(Clone, Debug)]
-pub enum Place {
+pub enum Lvalue {
     Slot(Slot),
-    Memory(View),
+    Memory(DeviceView),
     /// Not storage that is followed; it holds this value.
-    Elsewhere(Value),
+    Elsewhere(DeviceValue),
 }
 
 /// An input id that depends on `identity` alone, and lies below those of thread indices.
@@ -115,33 +115,40 @@ pub fn known_field(known: &Known, name: &str) -> Known {
     field.map(|(_, value)| value.clone()).unwrap_or_default()
 }
 
-impl View {
+impl DeviceView {
     /// The bare address, which says nothing about bounds.
-    pub fn decayed(&self) -> View {
-        View { dims: Vec::new(), subscripts: Vec::new(), ..self.clone() }
+    pub fn decayed(&self) -> DeviceView {
+        DeviceView { dims: Vec::new(), subscripts: Vec::new(), ..self.clone() }
     }
 
     /// The address of a C array's first element.
-    pub fn first(self) -> View {
-        View { path: self.path.map(Path::first), ..self }
+    pub fn first(self) -> DeviceView {
+        DeviceView { path: self.path.map(UsePath::first), ..self }
     }
 }
 
-impl Value {
-    pub fn view(view: View) -> Value {
-        Value::View(Rc::new(view))
+impl DeviceValue {
+    pub fn view(view: DeviceView) -> DeviceValue {
+        DeviceValue::View(Rc::new(view))
     }
 
-    pub fn field(&self, name: &Name) -> Value {
+    pub fn field(&self, name: &Name) -> DeviceValue {
         let lazy = match self {
-            Value::Record(fields, rest) => match fields.iter().find(|(field, _)| field == name) {
-                Some((_, value)) => return value.clone(),
-                None => rest,
-            },
-            Value::Lazy(lazy) => lazy,
-            _ => return Value::Lazy(Rc::new(Lazy { taint: Taint::murky(), ..Lazy::default() })),
+            DeviceValue::Record(fields, rest) => {
+                match fields.iter().find(|(field, _)| field == name) {
+                    Some((_, value)) => return value.clone(),
+                    None => rest,
+                }
+            }
+            DeviceValue::Lazy(lazy) => lazy,
+            _ => {
+                return DeviceValue::Lazy(Rc::new(Lazy {
+                    taint: Taint::unmodelled(),
+                    ..Lazy::default()
+                }));
+            }
         };
-        Value::Lazy(Rc::new(Lazy {
+        DeviceValue::Lazy(Rc::new(Lazy {
             key: key_of((lazy.key, name)),
             name: format!("{}.{name}", lazy.name).into(),
             symbol: lazy.symbol.clone(),
@@ -150,26 +157,28 @@ impl Value {
         }))
     }
 
-    pub fn with_field(&self, path: &[Name], value: Value) -> Value {
+    pub fn with_field(&self, path: &[Name], value: DeviceValue) -> DeviceValue {
         let Some((name, rest)) = path.split_first() else { return value };
         let value = self.field(name).with_field(rest, value);
         let (mut fields, others) = match self {
-            Value::Record(fields, others) => (fields.clone(), others.clone()),
-            Value::Lazy(lazy) => (Vec::new(), lazy.clone()),
-            _ => (Vec::new(), Rc::new(Lazy { taint: Taint::murky(), ..Lazy::default() })),
+            DeviceValue::Record(fields, others) => (fields.clone(), others.clone()),
+            DeviceValue::Lazy(lazy) => (Vec::new(), lazy.clone()),
+            _ => (Vec::new(), Rc::new(Lazy { taint: Taint::unmodelled(), ..Lazy::default() })),
         };
         fields.retain(|(field, _)| field != name);
         fields.push((name.clone(), value));
-        Value::Record(fields, others)
+        DeviceValue::Record(fields, others)
     }
 
-    pub fn same(&self, other: &Value) -> bool {
+    pub fn same(&self, other: &DeviceValue) -> bool {
         match (self, other) {
-            (Value::Int(a), Value::Int(b)) => a == b,
-            (Value::View(a), Value::View(b)) => a.object == b.object && a.offset == b.offset,
-            (Value::Address(a), Value::Address(b)) => a == b,
-            (Value::Lazy(a), Value::Lazy(b)) => a.key == b.key,
-            (Value::Record(a, rest), Value::Record(b, other_rest)) => {
+            (DeviceValue::Int(a), DeviceValue::Int(b)) => a == b,
+            (DeviceValue::View(a), DeviceValue::View(b)) => {
+                a.object == b.object && a.offset == b.offset
+            }
+            (DeviceValue::Address(a), DeviceValue::Address(b)) => a == b,
+            (DeviceValue::Lazy(a), DeviceValue::Lazy(b)) => a.key == b.key,
+            (DeviceValue::Record(a, rest), DeviceValue::Record(b, other_rest)) => {
                 rest.key == other_rest.key
                     && a.len() == b.len()
                     && a.iter().all(|(name, value)| value.same(&other.field(name)))
@@ -179,36 +188,37 @@ impl Value {
     }
 
     /// The same value with `change` applied to its integers and to the offsets of its pointers.
-    pub fn map_integers(&self, change: &mut dyn FnMut(&Sym) -> Sym) -> Value {
+    pub fn map_integers(&self, change: &mut dyn FnMut(&Sym) -> Sym) -> DeviceValue {
         match self {
-            Value::Int(value) => Value::Int(change(value)),
-            Value::View(view) => {
-                Value::view(View { offset: change(&view.offset), ..View::clone(view) })
-            }
-            Value::Record(fields, rest) => {
+            DeviceValue::Int(value) => DeviceValue::Int(change(value)),
+            DeviceValue::View(view) => DeviceValue::view(DeviceView {
+                offset: change(&view.offset),
+                ..DeviceView::clone(view)
+            }),
+            DeviceValue::Record(fields, rest) => {
                 let changed = fields.iter().map(|(name, v)| (name.clone(), v.map_integers(change)));
-                Value::Record(changed.collect(), rest.clone())
+                DeviceValue::Record(changed.collect(), rest.clone())
             }
-            Value::Address(_) | Value::Lazy(_) => self.clone(),
+            DeviceValue::Address(_) | DeviceValue::Lazy(_) => self.clone(),
         }
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub(super) fn fresh_key(&mut self) -> u64 {
         self.counter += 1;
         key_of(("fresh", self.counter))
     }
 
     pub(super) fn lazy(&mut self, mut taint: Taint) -> Rc<Lazy> {
-        if taint.murky {
+        if taint.unmodelled {
             taint.add_loops(&self.trips);
         }
         Rc::new(Lazy { key: self.fresh_key(), taint, ..Lazy::default() })
     }
 
-    pub(super) fn unknown(&mut self, taint: Taint) -> Value {
-        Value::Lazy(self.lazy(taint))
+    pub(super) fn unknown(&mut self, taint: Taint) -> DeviceValue {
+        DeviceValue::Lazy(self.lazy(taint))
     }
 
     pub(super) fn unknown_int(&mut self, taint: Taint) -> Sym {
@@ -216,13 +226,13 @@ impl Machine<'_> {
         self.as_int(&value)
     }
 
-    pub(super) fn taint(&self, value: &Value) -> Taint {
+    pub(super) fn taint(&self, value: &DeviceValue) -> Taint {
         match value {
-            Value::Int(value) => self.trace.taint(value),
-            Value::View(view) => self.trace.taint(&view.offset),
-            Value::Address(_) => Taint::murky(),
-            Value::Lazy(lazy) => lazy.taint.clone(),
-            Value::Record(fields, rest) => {
+            DeviceValue::Int(value) => self.trace.taint(value),
+            DeviceValue::View(view) => self.trace.taint(&view.offset),
+            DeviceValue::Address(_) => Taint::unmodelled(),
+            DeviceValue::Lazy(lazy) => lazy.taint.clone(),
+            DeviceValue::Record(fields, rest) => {
                 let mut taint = self.taint_of_all(fields.iter().map(|(_, value)| value));
                 taint.absorb(&rest.taint);
                 taint
@@ -230,14 +240,17 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn taint_of_all<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Taint {
+    pub(super) fn taint_of_all<'v>(
+        &self,
+        values: impl IntoIterator<Item = &'v DeviceValue>,
+    ) -> Taint {
         let mut taint = Taint::default();
         values.into_iter().for_each(|value| taint.absorb(&self.taint(value)));
         taint
     }
 
     /// A value that is not followed: the real result of a function of `operands`.
-    pub(super) fn derived(&mut self, function: impl Hash, operands: &[Value]) -> Value {
+    pub(super) fn derived(&mut self, function: impl Hash, operands: &[DeviceValue]) -> DeviceValue {
         let taint = Taint { rounded: true, ..self.taint_of_all(operands) };
         self.applied((key_of(function), false), operands, taint)
     }
@@ -246,10 +259,10 @@ impl Machine<'_> {
     pub(super) fn applied(
         &mut self,
         (function, commutes): (u64, bool),
-        operands: &[Value],
+        operands: &[DeviceValue],
         taint: Taint,
-    ) -> Value {
-        if taint.murky {
+    ) -> DeviceValue {
+        if taint.unmodelled {
             return self.unknown(taint);
         }
         let mut operands: Vec<_> = operands.iter().map(|operand| self.as_int(operand)).collect();
@@ -258,38 +271,46 @@ impl Machine<'_> {
         }
         let key = key_of((function, &operands));
         self.trace.formulas.entry(key).or_insert(Formula { function, commutes, operands });
-        Value::Lazy(Rc::new(Lazy { key, taint, ..Lazy::default() }))
+        DeviceValue::Lazy(Rc::new(Lazy { key, taint, ..Lazy::default() }))
     }
 
     /// An integer that was computed from `operands`. If it has grown too large, only they are kept.
-    pub(super) fn kept(&mut self, value: Sym, operands: &[Value]) -> Value {
+    pub(super) fn kept(&mut self, value: Sym, operands: &[DeviceValue]) -> DeviceValue {
         const MOST_NODES: usize = 400;
         let is_opaque = value.atoms().any(|atom| matches!(atom, Atom::Opaque(_)));
         if !is_opaque && value.nodes() <= MOST_NODES {
-            return Value::Int(value);
+            return DeviceValue::Int(value);
         }
         let taint = Taint { computed: true, ..self.taint_of_all(operands) };
-        Value::Int(self.unknown_int(taint))
+        DeviceValue::Int(self.unknown_int(taint))
     }
 
     /// `condition ? a : b`.
-    pub(super) fn choose(&mut self, condition: &Sym, a: &Value, b: &Value) -> Value {
+    pub(super) fn choose(
+        &mut self,
+        condition: &Sym,
+        a: &DeviceValue,
+        b: &DeviceValue,
+    ) -> DeviceValue {
         let select = |a: Sym, b: Sym| Sym::apply(Op::Select, vec![condition.clone(), a, b]);
         match (a, b) {
             _ if a.same(b) => a.clone(),
-            (Value::Int(_), Value::Int(_) | Value::Lazy(_)) | (Value::Lazy(_), Value::Int(_)) => {
+            (DeviceValue::Int(_), DeviceValue::Int(_) | DeviceValue::Lazy(_))
+            | (DeviceValue::Lazy(_), DeviceValue::Int(_)) => {
                 let chosen = select(self.as_int(a), self.as_int(b));
-                self.kept(chosen, &[a.clone(), b.clone(), Value::Int(condition.clone())])
+                self.kept(chosen, &[a.clone(), b.clone(), DeviceValue::Int(condition.clone())])
             }
-            (Value::View(a), Value::View(b)) if a.object == b.object => Value::view(View {
-                offset: select(a.offset.clone(), b.offset.clone()),
-                path: None,
-                ..a.decayed()
-            }),
-            (Value::Record(fields, rest), Value::Record(others, other_rest))
+            (DeviceValue::View(a), DeviceValue::View(b)) if a.object == b.object => {
+                DeviceValue::view(DeviceView {
+                    offset: select(a.offset.clone(), b.offset.clone()),
+                    path: None,
+                    ..a.decayed()
+                })
+            }
+            (DeviceValue::Record(fields, rest), DeviceValue::Record(others, other_rest))
                 if rest.key == other_rest.key =>
             {
-                let mut merged = Value::Lazy(rest.clone());
+                let mut merged = DeviceValue::Lazy(rest.clone());
                 for (name, _) in fields.iter().chain(others) {
                     let field = self.choose(condition, &a.field(name), &b.field(name));
                     merged = merged.with_field(std::slice::from_ref(name), field);
@@ -297,7 +318,7 @@ impl Machine<'_> {
                 merged
             }
             _ => {
-                let operands = [a.clone(), b.clone(), Value::Int(condition.clone())];
+                let operands = [a.clone(), b.clone(), DeviceValue::Int(condition.clone())];
                 let taint = Taint { computed: true, ..self.taint_of_all(&operands) };
                 self.applied((key_of("select"), false), &operands, taint)
             }

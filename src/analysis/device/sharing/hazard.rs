@@ -1,6 +1,6 @@
 //! What the analysis concludes about one variable of a region.
 
-use super::dependence::Meeting;
+use super::dependence::IterationPair;
 use crate::analysis::device::uses::{Use, Via};
 use crate::evidence::Evidence;
 use crate::ir::{ReductionOp, Sharing, SymbolRef};
@@ -8,7 +8,7 @@ use crate::source::Span;
 
 /// One variable, or one member of it, that a parallel loop writes.
 #[derive(Debug)]
-pub struct Verdict {
+pub struct SharingVerdict {
     /// Its place in the trace.
     pub(super) variable: usize,
     /// Its first write.
@@ -26,16 +26,16 @@ pub struct Verdict {
 
 #[derive(Clone, Debug)]
 pub struct Hazard {
-    pub kind: Kind,
+    pub kind: HazardKind,
     pub symbol: SymbolRef,
     /// The symbol with the members that lead to the part concerned.
     pub name: String,
     /// The directive of the loop, or of the region for code outside its loops.
     pub directive: Span,
-    pub write: Touch,
+    pub write: HazardAccess,
     /// The access that meets the write, if it is not the write itself.
-    pub other: Option<Touch>,
-    pub meeting: Option<Meeting>,
+    pub other: Option<HazardAccess>,
+    pub meeting: Option<IterationPair>,
     pub evidence: Evidence,
     /// The copy that exists is one level too far out.
     pub outer_copy: Option<(Sharing, Span)>,
@@ -44,7 +44,7 @@ pub struct Hazard {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum HazardKind {
     /// Each iteration sets it and then uses it.
     Scratch(Shared),
     /// Each iteration adds to the same elements. NVHPC makes an `inferable` one a reduction.
@@ -110,7 +110,7 @@ pub enum Scatter {
 }
 
 #[derive(Clone, Debug)]
-pub struct Touch {
+pub struct HazardAccess {
     pub span: Span,
     pub statement: Span,
     pub writes: bool,
@@ -122,14 +122,14 @@ pub struct Touch {
     pub call: Option<Via>,
 }
 
-impl Touch {
+impl HazardAccess {
     /// Its place in the region's own text.
     pub fn in_region(&self) -> Span {
         self.call.as_ref().map_or(self.span, |call| call.span)
     }
 }
 
-impl From<&Use> for Touch {
+impl From<&Use> for HazardAccess {
     fn from(access: &Use) -> Self {
         let (span, statement, call) = (access.span, access.statement, access.call.clone());
         Self {

@@ -25,15 +25,15 @@ pub struct Liveness<'a> {
     program: &'a Program<'a>,
     /// Each symbol's uses, numbered in the order of the source.
     uses: FxHashMap<SymbolId, Vec<(usize, Later)>>,
-    regions: FxHashMap<Span, Position>,
+    regions: FxHashMap<Span, ProgramPoint>,
     /// The numbers in each `else` branch.
     branches: Vec<Range<usize>>,
-    at: Position,
+    at: ProgramPoint,
     is_fortran: bool,
 }
 
 #[derive(Clone, Default)]
-struct Position {
+struct ProgramPoint {
     clock: usize,
     /// The `else` branches of the `then` branches around it.
     alternatives: Vec<usize>,
@@ -47,7 +47,7 @@ impl<'a> Liveness<'a> {
             uses: FxHashMap::default(),
             regions: FxHashMap::default(),
             branches: Vec::new(),
-            at: Position::default(),
+            at: ProgramPoint::default(),
             is_fortran: procedure.language == Language::Fortran,
         };
         liveness.block(&procedure.body);

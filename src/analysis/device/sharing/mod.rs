@@ -15,8 +15,8 @@ pub mod update;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub use hazard::{Hazard, Kind, Scatter, Shared, Touch, Verdict};
-pub use table::{Level, Reason, Row, Standing, kernel_rows};
+pub use hazard::{Hazard, HazardAccess, HazardKind, Scatter, Shared, SharingVerdict};
+pub use table::{Level, Reason, SharingRow, Standing, kernel_rows};
 
 use self::setting::{Setting, settings};
 use super::trace::Trace;
@@ -27,7 +27,7 @@ use crate::source::Span;
 
 /// One visit to a compute region, or the body of a device routine with loop directives in it.
 pub struct RegionSharing {
-    pub verdicts: Vec<Verdict>,
+    pub verdicts: Vec<SharingVerdict>,
     pub trace: Rc<Trace>,
     setting: Setting,
 }

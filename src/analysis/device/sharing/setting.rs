@@ -1,6 +1,6 @@
 //! What governs a region's statements: its directive, and the data constructs around it.
 
-use crate::analysis::device::trace::Code;
+use crate::analysis::device::trace::TracedCode;
 use crate::ir::{
     Command, DataEnvironment, Defaults, Execution, Expr, Map, MapAction, Notation, Offload,
     Procedure, Stmt, StmtKind, SymbolRef, walk_stmts,
@@ -23,10 +23,10 @@ pub struct Setting {
     pub defaults: Defaults,
     pub notation: Notation,
     /// The variables in its own data clauses, and in those of the constructs around it.
-    mapped: Mapped,
+    mapped: MappedVariables,
 }
 
-type Mapped = Vec<(SymbolRef, &'static str, Span)>;
+type MappedVariables = Vec<(SymbolRef, &'static str, Span)>;
 
 impl Setting {
     pub fn clause_for(&self, symbol: &SymbolRef) -> Option<(&'static str, Span)> {
@@ -50,11 +50,11 @@ impl Setting {
 }
 
 /// The regions in the procedure's own body, in order, or else that body if it has parallel loops.
-pub fn settings(procedure: &Procedure) -> Vec<(Setting, Code)> {
+pub fn settings(procedure: &Procedure) -> Vec<(Setting, TracedCode)> {
     let mut regions = Vec::new();
     find_regions(&procedure.body, &mut Vec::new(), &mut regions);
     if regions.is_empty() {
-        regions.extend(orphaned(procedure).map(|setting| (setting, Code::Routine)));
+        regions.extend(orphaned(procedure).map(|setting| (setting, TracedCode::Routine)));
     }
     regions
 }
@@ -65,12 +65,16 @@ fn mapped_by(data: &DataEnvironment) -> impl Iterator<Item = (SymbolRef, &'stati
     maps.filter_map(|map| Some((map.place.root()?.clone(), map.word, map.place.span)))
 }
 
-fn find_regions(body: &[Stmt], mapped: &mut Mapped, found: &mut Vec<(Setting, Code)>) {
+fn find_regions(
+    body: &[Stmt],
+    mapped: &mut MappedVariables,
+    found: &mut Vec<(Setting, TracedCode)>,
+) {
     for stmt in body {
         let outer = mapped.len();
         match &stmt.kind {
             StmtKind::Region(region) => {
-                found.push((setting(&region.offload, mapped), Code::Region(region.clone())));
+                found.push((setting(&region.offload, mapped), TracedCode::Region(region.clone())));
                 continue;
             }
             StmtKind::Command(command) => {
@@ -87,7 +91,7 @@ fn find_regions(body: &[Stmt], mapped: &mut Mapped, found: &mut Vec<(Setting, Co
     }
 }
 
-fn setting(offload: &Offload, around: &Mapped) -> Setting {
+fn setting(offload: &Offload, around: &MappedVariables) -> Setting {
     let size = |axes: &[Expr]| {
         let product = || axes.iter().try_fold(1, |all: i64, axis| all.checked_mul(constant(axis)?));
         (!axes.is_empty()).then(product)

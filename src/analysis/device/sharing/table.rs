@@ -4,11 +4,11 @@ use rustc_hash::FxHashSet;
 
 use super::RegionSharing;
 use super::schedule::Schedule;
-use crate::analysis::device::uses::{Home, Mode, Variable};
+use crate::analysis::device::uses::{Home, UseMode, Variable};
 use crate::ir::{Execution, Procedure, Space, Storage, SymbolRef, walk_exprs};
 use crate::source::Span;
 
-pub struct Row {
+pub struct SharingRow {
     pub symbol: SymbolRef,
     pub level: Level,
     pub reason: Reason,
@@ -50,10 +50,10 @@ pub enum Standing {
 
 impl RegionSharing {
     /// One row for each copy of a variable that the region uses.
-    pub fn rows(&self) -> Vec<Row> {
+    pub fn rows(&self) -> Vec<SharingRow> {
         let mut written = vec![None; self.trace.variables.len()];
         for access in &self.trace.uses {
-            *written[access.variable].get_or_insert(false) |= access.mode != Mode::Read;
+            *written[access.variable].get_or_insert(false) |= access.mode != UseMode::Read;
         }
         let mut indices = FxHashSet::default();
         let mut rows = Vec::new();
@@ -72,7 +72,7 @@ impl RegionSharing {
                 } else {
                     self.standing(at)
                 };
-                rows.push(Row { symbol: variable.symbol.clone(), level, reason, standing });
+                rows.push(SharingRow { symbol: variable.symbol.clone(), level, reason, standing });
             }
         }
         rows
@@ -130,7 +130,7 @@ impl RegionSharing {
 }
 
 /// One row for each parameter of a CUDA kernel, and for each variable that it uses.
-pub fn kernel_rows(kernel: &Procedure) -> Vec<Row> {
+pub fn kernel_rows(kernel: &Procedure) -> Vec<SharingRow> {
     let mut symbols = kernel.parameters.clone();
     walk_exprs(&kernel.body, &mut |expr| symbols.extend(expr.as_var().cloned()));
     let mut seen = FxHashSet::default();
@@ -145,7 +145,7 @@ pub fn kernel_rows(kernel: &Procedure) -> Vec<Row> {
             Storage::Parameter if !is_reference => Level::Thread,
             _ => Level::Shared,
         };
-        Row { symbol, level, reason: Reason::Declaration, standing: Standing::NotAsked }
+        SharingRow { symbol, level, reason: Reason::Declaration, standing: Standing::NotAsked }
     };
     symbols.into_iter().map(row).collect()
 }

@@ -1,15 +1,15 @@
 //! Parses a translation unit in pieces: first its outline, then each function body on demand.
 
-mod cure;
 mod node;
 mod outline;
+mod rewrite;
 mod token;
 mod trees;
 
 use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
 
-pub use node::Node;
+pub use node::CNode;
 use rustc_hash::{FxHashMap, FxHashSet};
 use token::Tokens;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
@@ -24,7 +24,7 @@ const MAX_PIECE_BYTES: usize = 3 << 20;
 
 /// What a word means outside the body that is being parsed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Meaning {
+pub enum WordMeaning {
     Type,
     Variable,
     Other,
@@ -37,23 +37,23 @@ pub struct Headers<'a> {
     pub shared_file: &'a dyn Fn(usize) -> Option<FileId>,
 }
 
-pub struct Syntax<'a> {
+pub struct UnitSyntax<'a> {
     code: &'a str,
     cpp: bool,
-    cured: Vec<u8>,
+    rewritten: Vec<u8>,
     bodies: Vec<Range<usize>>,
     /// Where each declaration of the top level lies.
     declarations: Vec<Range<usize>>,
     headers: Headers<'a>,
     trees: &'a Arena<Tree>,
     parser: RefCell<Parser>,
-    parsed: RefCell<FxHashMap<Range<usize>, Option<Node<'a>>>>,
+    parsed: RefCell<FxHashMap<Range<usize>, Option<CNode<'a>>>>,
 }
 
-impl<'a> Syntax<'a> {
+impl<'a> UnitSyntax<'a> {
     pub fn new(code: &'a str, cpp: bool, trees: &'a Arena<Tree>, headers: Headers<'a>) -> Self {
-        let mut cured = code.as_bytes().to_vec();
-        let tokens = cure::drop_extensions(&Tokens::of(code), &mut cured, cpp);
+        let mut rewritten = code.as_bytes().to_vec();
+        let tokens = rewrite::drop_extensions(&Tokens::of(code), &mut rewritten, cpp);
         let bodies = outline::function_bodies(&tokens, code);
         let declarations = outline::declarations(&tokens, &bodies);
         let mut parser = Parser::new();
@@ -63,7 +63,7 @@ impl<'a> Syntax<'a> {
         Self {
             code,
             cpp,
-            cured,
+            rewritten,
             bodies,
             declarations,
             headers,
@@ -74,10 +74,10 @@ impl<'a> Syntax<'a> {
     }
 
     /// The unit with empty function bodies, in pieces that each have one shared header or none.
-    pub fn outline(&self) -> Option<Vec<Node<'a>>> {
-        let mut text = self.cured.clone();
+    pub fn outline(&self) -> Option<Vec<CNode<'a>>> {
+        let mut text = self.rewritten.clone();
         for body in &self.bodies {
-            cure::blank(&mut text, body.start + 1..body.end);
+            rewrite::blank(&mut text, body.start + 1..body.end);
             if let Some(last) = text.get_mut(body.end - 1) {
                 *last = b'}';
             }
@@ -102,26 +102,30 @@ impl<'a> Syntax<'a> {
     }
 
     /// The statements of `block`, which is empty in the outline.
-    pub fn body(&self, block: Node<'a>, meaning: &dyn Fn(&str) -> Meaning) -> Option<Node<'a>> {
+    pub fn body(
+        &self,
+        block: CNode<'a>,
+        meaning: &dyn Fn(&str) -> WordMeaning,
+    ) -> Option<CNode<'a>> {
         let Ok(at) = self.bodies.binary_search_by_key(&block.start(), |body| body.start) else {
             return Some(block);
         };
         let range = self.bodies[at].clone();
         let parse = || {
-            let mut text = self.cured.get(range.clone())?.to_vec();
-            cure::disambiguate(&Tokens::of(self.code.get(range.clone())?), &mut text, meaning);
+            let mut text = self.rewritten.get(range.clone())?.to_vec();
+            rewrite::disambiguate(&Tokens::of(self.code.get(range.clone())?), &mut text, meaning);
             let root = self.parse(&text, range.start)?;
-            let whole = |node: &Node| node.is("compound_statement") && node.end() == range.end;
+            let whole = |node: &CNode| node.is("compound_statement") && node.end() == range.end;
             root.first().filter(whole)
         };
         *self.parsed.borrow_mut().entry(range.clone()).or_insert_with(parse)
     }
 
     /// Text that the grammar took for types, read again as the arguments of a call.
-    pub fn arguments(&self, range: Range<usize>) -> Option<Node<'a>> {
+    pub fn arguments(&self, range: Range<usize>) -> Option<CNode<'a>> {
         const OPENING: &[u8] = b"{0+f(";
         let parse = || {
-            let text = [OPENING, self.cured.get(range.clone())?, b");}"].concat();
+            let text = [OPENING, self.rewritten.get(range.clone())?, b");}"].concat();
             let root = self.parse(&text, range.start.checked_sub(OPENING.len())?)?;
             let call = root.first()?.first()?.first()?.field("right")?;
             call.field("arguments").filter(|list| !list.is_broken())
@@ -130,12 +134,12 @@ impl<'a> Syntax<'a> {
     }
 
     /// A statement that the grammar took for an expression, read again as a declaration.
-    pub fn declaration(&self, range: Range<usize>) -> Option<Node<'a>> {
+    pub fn declaration(&self, range: Range<usize>) -> Option<CNode<'a>> {
         const OPENING: &[u8] = b"{const ";
         let parse = || {
-            let text = [OPENING, self.cured.get(range.clone())?, b"}"].concat();
+            let text = [OPENING, self.rewritten.get(range.clone())?, b"}"].concat();
             let root = self.parse(&text, range.start.checked_sub(OPENING.len())?)?;
-            let is_whole = |node: &Node| node.is("declaration") && node.end() == range.end;
+            let is_whole = |node: &CNode| node.is("declaration") && node.end() == range.end;
             root.first()?.first().filter(|node| is_whole(node) && !node.is_broken())
         };
         *self.parsed.borrow_mut().entry(range.clone()).or_insert_with(parse)
@@ -149,12 +153,12 @@ impl<'a> Syntax<'a> {
         words.map(|token| token.text).filter(|word| seen.insert(*word)).collect()
     }
 
-    fn parse(&self, text: &[u8], base: usize) -> Option<Node<'a>> {
+    fn parse(&self, text: &[u8], base: usize) -> Option<CNode<'a>> {
         let tree = match (self.headers.shared_file)(base) {
             Some(_) => self.headers.trees.get(text, self.cpp, || self.tree(text)),
             None => self.tree(text),
         };
-        Some(Node::root(self.trees.alloc(tree?), base, self.code, self.cpp))
+        Some(CNode::root(self.trees.alloc(tree?), base, self.code, self.cpp))
     }
 
     fn tree(&self, text: &[u8]) -> Option<Tree> {
@@ -180,7 +184,7 @@ impl<'a> Syntax<'a> {
 
 /// What tells each function body of a unit from others, without parsing.
 pub fn body_marks(code: &str, cpp: bool) -> FxHashSet<SymbolId> {
-    let tokens = cure::drop_extensions(&Tokens::of(code), &mut code.as_bytes().to_vec(), cpp);
+    let tokens = rewrite::drop_extensions(&Tokens::of(code), &mut code.as_bytes().to_vec(), cpp);
     let bodies = outline::function_bodies(&tokens, code);
     bodies.into_iter().filter_map(|range| code.get(range)).map(SymbolId::of).collect()
 }

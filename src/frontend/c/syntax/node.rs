@@ -7,32 +7,32 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
-pub struct Node<'a> {
+pub struct CNode<'a> {
     inner: tree_sitter::Node<'a>,
     /// Where the parsed piece starts in `code`.
     base: usize,
     code: &'a str,
-    names: &'static Names,
+    names: &'static GrammarNames,
 }
 
 /// The grammar's own lookups compare or measure a string each time.
-struct Names {
+struct GrammarNames {
     ids: FxHashMap<String, NonZeroU16>,
     kinds: Vec<String>,
 }
 
-fn names_of(grammar: &tree_sitter::Language) -> Names {
+fn names_of(grammar: &tree_sitter::Language) -> GrammarNames {
     let ids = (1..=grammar.field_count() as u16).filter_map(NonZeroU16::new);
     let kind = |id| grammar.node_kind_for_id(id).unwrap_or_default().into();
-    Names {
+    GrammarNames {
         ids: ids.filter_map(|id| Some((grammar.field_name_for_id(id.get())?.into(), id))).collect(),
         kinds: (0..grammar.node_kind_count() as u16).map(kind).collect(),
     }
 }
 
-impl<'a> Node<'a> {
+impl<'a> CNode<'a> {
     pub(super) fn root(tree: &'a tree_sitter::Tree, base: usize, code: &'a str, cpp: bool) -> Self {
-        static NAMES: [OnceLock<Names>; 2] = [OnceLock::new(), OnceLock::new()];
+        static NAMES: [OnceLock<GrammarNames>; 2] = [OnceLock::new(), OnceLock::new()];
         let names = NAMES[usize::from(cpp)].get_or_init(|| names_of(&tree.language()));
         Self { inner: tree.root_node(), base, code, names }
     }
@@ -48,7 +48,7 @@ impl<'a> Node<'a> {
             .get(usize::from(self.inner.kind_id()))
             .map_or("ERROR", String::as_str)
         {
-            // The cure writes a number over a name that would be taken for a type.
+            // The rewrite writes a number over a name that would be taken for a type.
             "number_literal"
                 if self.text().starts_with(|c: char| c.is_alphabetic() || c == '_') =>
             {

@@ -6,7 +6,7 @@ use super::token::Tokens;
 
 /// What the tokens since the last declaration's end have shown.
 #[derive(Default)]
-struct Head {
+struct DeclarationHead {
     has_parameters: bool,
     /// An `=` before any parameters.
     is_initialised: bool,
@@ -18,11 +18,11 @@ struct Head {
 /// The byte range of each function body, braces included, in order.
 pub fn function_bodies(tokens: &Tokens, code: &str) -> Vec<Range<usize>> {
     let partners = tokens.partners();
-    let (mut bodies, mut head, mut at) = (Vec::new(), Head::default(), 0);
+    let (mut bodies, mut head, mut at) = (Vec::new(), DeclarationHead::default(), 0);
     while let Some(token) = tokens.0.get(at) {
         let before = tokens.before(at);
         match token.text {
-            ";" | "}" => head = Head::default(),
+            ";" | "}" => head = DeclarationHead::default(),
             "(" => {
                 head.has_parameters = true;
                 at = partners[at].filter(|&close| is_list(tokens, at..close)).unwrap_or(at);
@@ -39,12 +39,12 @@ pub fn function_bodies(tokens: &Tokens, code: &str) -> Vec<Range<usize>> {
             "{" if head.opens_body(before) => {
                 at = partners[at].unwrap_or_else(|| unindented_close(tokens, at, code));
                 bodies.push(token.start..tokens.0[at].range().end);
-                head = Head::default();
+                head = DeclarationHead::default();
             }
             "{" if head.is_initialised || head.in_member_initialisers => {
                 at = partners[at].unwrap_or(at);
             }
-            "{" => head = Head::default(),
+            "{" => head = DeclarationHead::default(),
             _ => {}
         }
         at += 1;
@@ -77,7 +77,7 @@ pub fn declarations(tokens: &Tokens, bodies: &[Range<usize>]) -> Vec<Range<usize
     found
 }
 
-impl Head {
+impl DeclarationHead {
     fn opens_body(&self, before: &str) -> bool {
         let ends_signature = match before {
             ")" | "const" | "noexcept" | "override" | "volatile" => true,

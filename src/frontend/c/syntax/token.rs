@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
-pub struct Token<'a> {
+pub struct CodeToken<'a> {
     pub text: &'a str,
     pub start: usize,
 }
 
-impl Token<'_> {
+impl CodeToken<'_> {
     pub fn range(self) -> Range<usize> {
         self.start..self.start + self.text.len()
     }
@@ -19,7 +19,7 @@ impl Token<'_> {
 }
 
 /// Tokens with look-ups that are safe past either end.
-pub struct Tokens<'a>(pub Vec<Token<'a>>);
+pub struct Tokens<'a>(pub Vec<CodeToken<'a>>);
 
 impl<'a> Tokens<'a> {
     pub fn of(code: &'a str) -> Self {
@@ -45,7 +45,7 @@ impl<'a> Tokens<'a> {
                 }
                 _ => {}
             }
-            tokens.push(Token { text: code.get(start..at).unwrap_or_default(), start });
+            tokens.push(CodeToken { text: code.get(start..at).unwrap_or_default(), start });
         }
         Self(tokens)
     }

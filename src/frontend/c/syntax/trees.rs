@@ -9,10 +9,10 @@ use tree_sitter::Tree;
 const MOST_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
-pub struct SharedTrees(Mutex<Kept>);
+pub struct SharedTrees(Mutex<KeptTrees>);
 
 #[derive(Default)]
-struct Kept {
+struct KeptTrees {
     /// For the C grammar and for that of C++, by text.
     trees: [FxHashMap<Box<[u8]>, Option<Tree>>; 2],
     bytes: usize,

@@ -1,11 +1,11 @@
 //! Lowers a snippet, and spells the result on one line for comparison.
 
-use crate::frontend::c::{Unit, lower, types};
+use crate::frontend::c::{TranslationUnit, lower, types};
 use crate::ir::{Expr, Language, LoopControl, Procedure, Stmt, StmtKind};
-use crate::preprocess::{DirectiveLine, Mapped, Sentinel, Text};
+use crate::preprocess::{DirectiveLine, LocatedText, Sentinel, Text};
 use crate::source::{FileId, Span};
 
-pub fn unit(source: &str, cpp: bool) -> Unit {
+pub fn unit(source: &str, cpp: bool) -> TranslationUnit {
     let (mut text, mut offset) = (Text::default(), 0);
     for line in source.split_inclusive('\n') {
         let span = Span::new(FileId(0), offset as u32, (offset + line.len()) as u32);
@@ -13,7 +13,7 @@ pub fn unit(source: &str, cpp: bool) -> Unit {
             Some(words) => {
                 let directive = DirectiveLine {
                     sentinel: Sentinel::Acc,
-                    text: Mapped::new(words, span),
+                    text: LocatedText::new(words, span),
                     offset,
                     span,
                 };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::super::attach::{governed_loop, misplaced};
 use super::super::written::{ClauseKind, Directive};
-use super::vocabulary::{Construct, Leaves};
+use super::vocabulary::{ConstructKind, Leaves};
 use crate::frontend::jumps::bodies;
 use crate::ir::{
     BinaryOp, Call, Command, Copies, Defaults, Exclusion, Execution, Expr, ExprKind, Independence,
@@ -20,7 +20,7 @@ const UNLIMITED: &str = "omp_get_max_threads";
 
 pub fn attach(
     directive: &Directive,
-    construct: Construct,
+    construct: ConstructKind,
     mut body: Vec<Stmt>,
     remarks: &mut Vec<Remark>,
 ) -> Vec<Stmt> {
@@ -28,17 +28,21 @@ pub fn attach(
     let exclusive =
         |exclusion, body| StmtKind::Atomic { directive: directive.span, exclusion, body };
     let kind = match construct {
-        Construct::Compute(leaves) => return compute(directive, leaves, body, span, remarks),
-        Construct::Data => StmtKind::Data { data: Box::new(directive.data_of(construct)), body },
-        Construct::Atomic if directive.has(ClauseKind::Read) => exclusive(Exclusion::Read, body),
-        Construct::Atomic => exclusive(Exclusion::Update, body),
-        Construct::Critical => {
+        ConstructKind::Compute(leaves) => return compute(directive, leaves, body, span, remarks),
+        ConstructKind::Data => {
+            StmtKind::Data { data: Box::new(directive.data_of(construct)), body }
+        }
+        ConstructKind::Atomic if directive.has(ClauseKind::Read) => {
+            exclusive(Exclusion::Read, body)
+        }
+        ConstructKind::Atomic => exclusive(Exclusion::Update, body),
+        ConstructKind::Critical => {
             let name =
                 directive.clause(ClauseKind::Routine).and_then(|it| it.words().next().cloned());
             exclusive(Exclusion::Lock(name.unwrap_or_default()), body)
         }
         // Any one thread stands for the one that happens to run it.
-        Construct::Single | Construct::Masked | Construct::Task => {
+        ConstructKind::Single | ConstructKind::Masked | ConstructKind::Task => {
             let number = runtime_call("omp_get_thread_num", directive.span);
             let condition =
                 Expr::binary(BinaryOp::Eq, number, Expr::int(0, directive.span), Type::BOOL);
@@ -47,16 +51,16 @@ pub fn attach(
                 span,
             }];
             all.extend(
-                (construct == Construct::Single && !directive.has(ClauseKind::Async))
+                (construct == ConstructKind::Single && !directive.has(ClauseKind::Async))
                     .then(|| barrier(directive.span)),
             );
             return all;
         }
-        Construct::Joining => {
+        ConstructKind::Joining => {
             body.push(barrier(directive.span));
             return body;
         }
-        Construct::TaskGroup | Construct::DeclareTarget => return body,
+        ConstructKind::TaskGroup | ConstructKind::DeclareTarget => return body,
         _ => {
             let kind = StmtKind::Command(Box::new(directive.command()));
             body.insert(0, Stmt { kind, span: directive.span });
@@ -143,7 +147,7 @@ fn compute(
         return body;
     }
     let mut offload =
-        Offload::new(directive.data_of(Construct::Compute(leaves)), Execution::Redundant);
+        Offload::new(directive.data_of(ConstructKind::Compute(leaves)), Execution::Redundant);
     let sizes = |kind| {
         directive
             .clause(kind)

@@ -1,7 +1,7 @@
 //! Replaces a mapped record by the items that its `declare mapper` lists.
 
 use super::super::written::{Clause, ClauseKind, Directive};
-use super::super::{DirectiveText, Names, Parsed, parse};
+use super::super::{DirectiveText, NameResolver, ParsedDirective, parse};
 use crate::ir::{Expr, Language, Subscript};
 use crate::preprocess::{after_brackets, split_word};
 use crate::source::Span;
@@ -31,12 +31,12 @@ impl<'a> Mapper<'a> {
 
 /// The names at the `map` clause, with the mapper's variable standing for the item.
 struct Substituted<'a> {
-    names: &'a mut dyn Names,
+    names: &'a mut dyn NameResolver,
     variable: &'a str,
     item: &'a Expr,
 }
 
-impl Names for Substituted<'_> {
+impl NameResolver for Substituted<'_> {
     fn name(&mut self, name: &str, span: Span) -> Expr {
         if name.eq_ignore_ascii_case(self.variable) {
             self.item.clone()
@@ -69,7 +69,7 @@ fn decayed(outer: ClauseKind, inner: ClauseKind) -> Option<ClauseKind> {
     }
 }
 
-pub fn expand(directive: &mut Directive, language: Language, names: &mut dyn Names) {
+pub fn expand(directive: &mut Directive, language: Language, names: &mut dyn NameResolver) {
     let moves = |it: &Clause| {
         it.kind.names_data() || matches!(it.kind, ClauseKind::UpdateDevice | ClauseKind::UpdateSelf)
     };
@@ -99,7 +99,7 @@ pub fn expand(directive: &mut Directive, language: Language, names: &mut dyn Nam
             let source = DirectiveText { text: &text, language, span, locate: &|_| span };
             let mut names = Substituted { names, variable: mapper.variable, item: &item };
             match is_one.then(|| parse(&source, &mut names, &mut Vec::new())) {
-                Some(Parsed::Directive(listed)) => {
+                Some(ParsedDirective::Directive(listed)) => {
                     added.extend(listed.clauses.into_iter().filter_map(|own| {
                         Some(Clause {
                             kind: decayed(clause.kind, own.kind)?,

@@ -1,11 +1,11 @@
 //! What the clauses of an OpenMP directive mean.
 
 use super::super::written::{Clause, ClauseKind, Directive, DirectiveKind};
-use super::vocabulary::{Construct, Leaves};
+use super::vocabulary::{ConstructKind, Leaves};
 use crate::ir::{
-    Awaited, Command, Copies, DataEnvironment, Dependence, Expr, ExprKind, Hold, IfAbsent,
-    Independence, Language, Levels, Map, MapAction, Name, Notation, ParallelLoop, Private, Queue,
-    Residency, SharedScalars,
+    Awaited, Command, Copies, DataEnvironment, Expr, ExprKind, Hold, IfAbsent, Independence,
+    Language, Levels, Map, MapAction, Name, Notation, ParallelLoop, Private, Queue, Residency,
+    SharedScalars, TaskDependence,
 };
 
 impl Clause {
@@ -19,7 +19,7 @@ impl Clause {
             .filter_map(|it| if let ExprKind::Text(word) = &it.kind { Some(word) } else { None })
     }
 
-    fn action(&self, construct: Construct) -> Option<(MapAction, &'static str)> {
+    fn action(&self, construct: ConstructKind) -> Option<(MapAction, &'static str)> {
         use ClauseKind::{Copy, CopyIn, CopyOut, Create, Delete, UpdateDevice, UpdateSelf};
         let copies = |wanted: bool| match (wanted, self.says("always")) {
             (false, _) => Copies::Never,
@@ -38,10 +38,10 @@ impl Clause {
         };
         let hold = |to_host| MapAction::Hold(Hold { to_device, to_host, zeroed: false, if_absent });
         let action = match (self.kind, construct) {
-            (Copy | CopyIn | CopyOut | Create | Delete, Construct::ExitData) => {
+            (Copy | CopyIn | CopyOut | Create | Delete, ConstructKind::ExitData) => {
                 MapAction::Release { to_host, all: self.says("delete"), from_constructs: true }
             }
-            (Copy | CopyIn | CopyOut | Create, Construct::EnterData) => hold(Copies::Never),
+            (Copy | CopyIn | CopyOut | Create, ConstructKind::EnterData) => hold(Copies::Never),
             (Copy | CopyIn | CopyOut | Create, _) => hold(to_host),
             (UpdateDevice | UpdateSelf, _) => MapAction::Update {
                 to_host: self.kind == UpdateSelf,
@@ -68,33 +68,34 @@ impl Clause {
 }
 
 impl Directive {
-    pub fn openmp(&self) -> Option<Construct> {
+    pub fn openmp(&self) -> Option<ConstructKind> {
         if let DirectiveKind::OpenMp(construct) = self.kind { Some(construct) } else { None }
     }
 
     pub fn starts_target(&self) -> bool {
-        self.openmp().is_some_and(Construct::starts_region)
+        self.openmp().is_some_and(ConstructKind::starts_region)
     }
 
     /// What is left of it in host code, where only atomics, locks and the ends of tasks matter. The
     /// former may be in a function that the device calls.
     pub fn on_host(self, language: Language, has_tasks: impl FnOnce() -> bool) -> Option<Self> {
         let construct = match self.openmp() {
-            None | Some(Construct::Atomic | Construct::Critical | Construct::Barrier) => {
+            None
+            | Some(ConstructKind::Atomic | ConstructKind::Critical | ConstructKind::Barrier) => {
                 return Some(self);
             }
             Some(construct) if construct.offloads() => return Some(self),
-            Some(Construct::TaskWait) => Construct::Barrier,
-            Some(Construct::Task) if self.has(ClauseKind::Wait) => Construct::Barrier,
+            Some(ConstructKind::TaskWait) => ConstructKind::Barrier,
+            Some(ConstructKind::Task) if self.has(ClauseKind::Wait) => ConstructKind::Barrier,
             Some(construct) if construct.joins_tasks() && language == Language::C => {
-                Construct::Joining
+                ConstructKind::Joining
             }
             Some(_) => return None,
         };
         has_tasks().then_some(Self { kind: DirectiveKind::OpenMp(construct), ..self })
     }
 
-    pub(super) fn data_of(&self, construct: Construct) -> DataEnvironment {
+    pub(super) fn data_of(&self, construct: ConstructKind) -> DataEnvironment {
         let map = |(clause, place): (&Clause, &Expr)| {
             clause.action(construct).map(|(action, word)| Map {
                 place: place.clone(),
@@ -104,7 +105,7 @@ impl Directive {
         };
         let mut maps: Vec<_> = self.items().filter_map(map).collect();
         maps.sort_by_key(|it| matches!(it.action, MapAction::UseDeviceCopy { .. }));
-        let depend = |(clause, place): (&Clause, &Expr)| Dependence {
+        let depend = |(clause, place): (&Clause, &Expr)| TaskDependence {
             place: place.clone(),
             writes: !clause.says("in"),
         };
@@ -126,12 +127,12 @@ impl Directive {
         }
     }
 
-    pub(in super::super) fn command_of(&self, construct: Construct) -> Command {
+    pub(in super::super) fn command_of(&self, construct: ConstructKind) -> Command {
         match construct {
-            Construct::EnterData | Construct::ExitData | Construct::Update => {
+            ConstructKind::EnterData | ConstructKind::ExitData | ConstructKind::Update => {
                 Command::Move(self.data_of(construct))
             }
-            Construct::Barrier => Command::Barrier,
+            ConstructKind::Barrier => Command::Barrier,
             _ => Command::Hint,
         }
     }

@@ -9,4 +9,4 @@ mod vocabulary;
 pub(super) use attach::attach;
 pub use attach::{barrier, drop_wait};
 pub(super) use reader::read;
-pub use vocabulary::Construct;
+pub use vocabulary::ConstructKind;

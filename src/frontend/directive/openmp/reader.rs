@@ -3,11 +3,11 @@
 use tree_sitter::Node;
 
 use super::super::expression::Expressions;
-use super::super::syntax::{Syntax, children, named_children};
+use super::super::syntax::{DirectiveSyntax, children, named_children};
 use super::super::vocabulary::{nearest, reduction};
 use super::super::written::{Clause, ClauseKind, Directive, DirectiveKind};
-use super::super::{End, Names, Parsed};
-use super::vocabulary::{CLAUSES, Construct, NAME_WORDS, OTHER_CLAUSES, name_words};
+use super::super::{End, NameResolver, ParsedDirective};
+use super::vocabulary::{CLAUSES, ConstructKind, NAME_WORDS, OTHER_CLAUSES, name_words};
 use crate::ir::{Language, Name, Remark, RemarkKind};
 
 const MAP_WORDS: [&str; 10] = [
@@ -23,28 +23,32 @@ const MAP_WORDS: [&str; 10] = [
     "ompx_hold",
 ];
 
-struct Reader<'a> {
-    syntax: &'a Syntax<'a>,
+struct OpenMpReader<'a> {
+    syntax: &'a DirectiveSyntax<'a>,
     expressions: Expressions<'a>,
     remarks: Vec<Remark>,
 }
 
-pub fn read(syntax: &Syntax, names: &mut dyn Names, remarks: &mut Vec<Remark>) -> Parsed {
+pub fn read(
+    syntax: &DirectiveSyntax,
+    names: &mut dyn NameResolver,
+    remarks: &mut Vec<Remark>,
+) -> ParsedDirective {
     let inclusive_sections = syntax.source.language == Language::Fortran;
     let expressions = Expressions { syntax, names, inclusive_sections };
-    let mut reader = Reader { syntax, expressions, remarks: Vec::new() };
+    let mut reader = OpenMpReader { syntax, expressions, remarks: Vec::new() };
     let mut parsed = reader.directive();
-    let Reader { remarks: own, .. } = reader;
-    if let Parsed::Directive(directive) = &mut parsed {
+    let OpenMpReader { remarks: own, .. } = reader;
+    if let ParsedDirective::Directive(directive) = &mut parsed {
         remarks.extend(
-            own.into_iter().filter(|_| directive.openmp().is_some_and(Construct::offloads)),
+            own.into_iter().filter(|_| directive.openmp().is_some_and(ConstructKind::offloads)),
         );
         super::mapper::expand(directive, syntax.source.language, names);
     }
     parsed
 }
 
-impl Reader<'_> {
+impl OpenMpReader<'_> {
     fn word(&self, node: Node) -> String {
         let word = self.syntax.text(node);
         match self.syntax.source.language {
@@ -65,7 +69,7 @@ impl Reader<'_> {
         self.remarks.push(Remark { kind, word, replacement, span: (source.locate)(range) });
     }
 
-    fn directive(&mut self) -> Parsed {
+    fn directive(&mut self) -> ParsedDirective {
         let mut nodes = named_children(self.syntax.root());
         nodes.retain(|it| it.kind() == "clause");
         // Each word of the name, with the node that it is written in.
@@ -80,9 +84,10 @@ impl Reader<'_> {
         }
         let is_end = words.first().is_some_and(|it| it.0 == "end");
         let words = &words[usize::from(is_end)..];
-        let Some((construct, count)) = Construct::of(&Vec::from_iter(words.iter().map(|it| it.0)))
+        let Some((construct, count)) =
+            ConstructKind::of(&Vec::from_iter(words.iter().map(|it| it.0)))
         else {
-            return Parsed::Nothing;
+            return ParsedDirective::Nothing;
         };
         let (last, span) = (words[count - 1].1, self.syntax.source.span);
         let mut clauses = Vec::new();
@@ -96,13 +101,13 @@ impl Reader<'_> {
         let directive =
             Directive { kind: DirectiveKind::OpenMp(construct), combined: false, clauses, span };
         match is_end {
-            true => Parsed::End(End {
+            true => ParsedDirective::End(End {
                 kind: directive.kind,
                 combined: false,
                 nowait: directive.has(ClauseKind::Async),
                 span,
             }),
-            false => Parsed::Directive(directive),
+            false => ParsedDirective::Directive(directive),
         }
     }
 
@@ -111,7 +116,7 @@ impl Reader<'_> {
         Clause { kind, args, modifiers: Vec::new(), span: self.syntax.span(list) }
     }
 
-    fn clause(&mut self, node: Node, construct: Construct) -> Option<Clause> {
+    fn clause(&mut self, node: Node, construct: ConstructKind) -> Option<Clause> {
         let name = node.child_by_field_name("name")?;
         let (word, list) = (self.word(name), node.child_by_field_name("arguments"));
         let known = CLAUSES.iter().find(|it| it.0 == word).map(|it| it.1);
@@ -127,7 +132,7 @@ impl Reader<'_> {
             Clause { kind, args: Vec::new(), modifiers: Vec::new(), span: self.syntax.span(node) };
         let Some(list) = list else { return Some(clause) };
         match (kind, construct) {
-            (ClauseKind::UpdateDevice, Construct::DeclareTarget) => {
+            (ClauseKind::UpdateDevice, ConstructKind::DeclareTarget) => {
                 return Some(self.names_in(ClauseKind::Routine, list));
             }
             (ClauseKind::Link | ClauseKind::Bind | ClauseKind::DefaultMap, _) => {

@@ -1,10 +1,10 @@
 //! The words of OpenMP's directives, and the constructs that they spell.
 
-use super::super::attach::Role;
+use super::super::attach::Governed;
 use super::super::written::ClauseKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Construct {
+pub enum ConstructKind {
     Compute(Leaves),
     Data,
     EnterData,
@@ -124,7 +124,7 @@ pub fn name_words(mut word: &str) -> Option<Vec<&'static str>> {
     Some(words)
 }
 
-impl Construct {
+impl ConstructKind {
     /// The construct that the first of these words spell, and how many they are.
     pub fn of(words: &[&str]) -> Option<(Self, usize)> {
         Some(match words {
@@ -170,7 +170,7 @@ impl Construct {
 
     /// Whether it concerns the device wherever it stands.
     pub fn offloads(self) -> bool {
-        use Construct::{Data, DeclareTarget, EnterData, ExitData, Update};
+        use ConstructKind::{Data, DeclareTarget, EnterData, ExitData, Update};
         self.starts_region() || matches!(self, Data | EnterData | ExitData | Update | DeclareTarget)
     }
 
@@ -180,15 +180,15 @@ impl Construct {
             || matches!(self, Self::Compute(it) if !it.target && (it.parallel || it.worksharing))
     }
 
-    pub fn role(self) -> Role {
+    pub fn role(self) -> Governed {
         match self {
-            Self::Compute(leaves) if leaves.has_loop() => Role::Loop,
+            Self::Compute(leaves) if leaves.has_loop() => Governed::Loop,
             Self::EnterData | Self::ExitData | Self::Update | Self::TaskWait | Self::Barrier => {
-                Role::Alone
+                Governed::Alone
             }
-            Self::DeclareTarget => Role::Routine,
-            Self::Atomic => Role::Atomic,
-            _ => Role::Block,
+            Self::DeclareTarget => Governed::Routine,
+            Self::Atomic => Governed::Atomic,
+            _ => Governed::Block,
         }
     }
 

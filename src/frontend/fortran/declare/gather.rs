@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use super::{Draft, record};
-use crate::frontend::directive::{Directive, DirectiveKind, Parsed, Unresolved};
+use crate::frontend::directive::{Directive, DirectiveKind, ParsedDirective, Unresolved};
 use crate::frontend::fortran::builtin::Builtin;
-use crate::frontend::fortran::lower::{Lowerer, default_implicit, lowercase};
-use crate::frontend::fortran::scope::{Origin, Use};
+use crate::frontend::fortran::lower::{FortranLowerer, default_implicit, lowercase};
+use crate::frontend::fortran::scope::{ModuleSource, UseStatement};
 use crate::frontend::fortran::stmt::parse_directive;
-use crate::frontend::fortran::syntax::{Node, is_inside, names_in};
+use crate::frontend::fortran::syntax::{FortranNode, is_inside, names_in};
 use crate::ir::{DeviceRoutine, Intent, Name, Space};
 use crate::preprocess::{DirectiveLine, Sentinel};
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn gather(&mut self, node: Node<'a>) {
+impl<'a> FortranLowerer<'a> {
+    pub(super) fn gather(&mut self, node: FortranNode<'a>) {
         match node.kind {
             "use_statement" => self.gather_use(node),
             "implicit_statement" => self.gather_implicit(node),
@@ -38,13 +38,13 @@ impl<'a> Lowerer<'a> {
             }
             "common_statement" => self.gather_common(node, &Name::default()),
             "equivalence_statement" => {
-                for member in node.children().flat_map(Node::children) {
+                for member in node.children().flat_map(FortranNode::children) {
                     self.draft(member.nth(0).unwrap_or(member).range()).attributes.overlaid = true;
                 }
             }
             "cray_pointer_declaration" => node.children().for_each(|pair| self.gather_cray(pair)),
             "entry_statement" => {
-                for parameter in node.all("parameters").flat_map(Node::children) {
+                for parameter in node.all("parameters").flat_map(FortranNode::children) {
                     self.draft(parameter.range()).dummy = true;
                 }
             }
@@ -64,29 +64,31 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn set_access(&mut self, name: Node, is_public: bool) {
+    fn set_access(&mut self, name: FortranNode, is_public: bool) {
         self.frame.table.is_public.insert(self.name(name), is_public);
     }
 
-    fn gather_use(&mut self, node: Node<'a>) {
+    fn gather_use(&mut self, node: FortranNode<'a>) {
         let Some(module) = node.child("module_name") else { return };
         let name = self.name(module);
-        let own = self.units.index().module(&name, self.unit).map(Origin::Project);
+        let own = self.units.index().module(&name, self.unit).map(ModuleSource::Project);
         let only = node.child("included_items");
-        let item = |item: Node| match item.kind {
+        let item = |item: FortranNode| match item.kind {
             "identifier" => Some((self.name(item), self.name(item))),
             "use_alias" => Some((self.name(item.nth(0)?), self.name(item.nth(1)?))),
             _ => None,
         };
-        let statement = Use {
-            module: own.or(Builtin::named(&name).map(Origin::Builtin)).unwrap_or(Origin::Foreign),
+        let statement = UseStatement {
+            module: own
+                .or(Builtin::named(&name).map(ModuleSource::Builtin))
+                .unwrap_or(ModuleSource::Foreign),
             listed: only.unwrap_or(node).children().filter_map(item).collect(),
             only: only.is_some(),
         };
         self.frame.table.uses.push(statement);
     }
 
-    fn gather_implicit(&mut self, node: Node<'a>) {
+    fn gather_implicit(&mut self, node: FortranNode<'a>) {
         if node.child("none").is_some() {
             self.frame.table.implicit = Some(Box::default());
             return;
@@ -112,7 +114,7 @@ impl<'a> Lowerer<'a> {
         self.frame.table.implicit = Some(types);
     }
 
-    fn gather_variables(&mut self, node: Node<'a>) {
+    fn gather_variables(&mut self, node: FortranNode<'a>) {
         let first = self.keyword(node);
         for declarator in declarators(node) {
             let Some(name) = declared_name(declarator) else { continue };
@@ -138,8 +140,8 @@ impl<'a> Lowerer<'a> {
     pub(super) fn describe(
         &self,
         draft: &mut Draft<'a>,
-        statement: Node<'a>,
-        declarator: Node<'a>,
+        statement: FortranNode<'a>,
+        declarator: FortranNode<'a>,
     ) {
         if statement.kind == "variable_declaration" {
             draft.ty = statement.nth(0);
@@ -156,7 +158,12 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn qualify(&self, draft: &mut Draft<'a>, qualifier: Node<'a>, declarator: Node<'a>) {
+    fn qualify(
+        &self,
+        draft: &mut Draft<'a>,
+        qualifier: FortranNode<'a>,
+        declarator: FortranNode<'a>,
+    ) {
         let mut word = self.keyword(qualifier);
         if "attributes".starts_with(word.as_str()) {
             // The grammar saw another, shorter word here.
@@ -195,7 +202,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn gather_common(&mut self, node: Node<'a>, block: &Name) {
+    fn gather_common(&mut self, node: FortranNode<'a>, block: &Name) {
         for member in node.children() {
             if member.kind == "variable_group" {
                 let block = member.nth(0).map(|name| self.name(name)).unwrap_or_default();
@@ -209,7 +216,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn gather_cray(&mut self, pair: Node<'a>) {
+    fn gather_cray(&mut self, pair: FortranNode<'a>) {
         let (Some(pointer), Some(pointee)) = (pair.nth(0), pair.nth(1)) else { return };
         self.draft(pointer.range()).cray_pointer = true;
         if let Some(name) = declared_name(pointee) {
@@ -220,9 +227,9 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn gather_enumerators(&mut self, node: Node<'a>) {
+    fn gather_enumerators(&mut self, node: FortranNode<'a>) {
         let (mut value, mut ordinal) = (None, 0);
-        for declarator in node.all("enumerator_statement").flat_map(Node::children) {
+        for declarator in node.all("enumerator_statement").flat_map(FortranNode::children) {
             if declarator.kind == "init_declarator" {
                 (value, ordinal) = (declarator.nth(1), 0);
             }
@@ -251,7 +258,7 @@ impl<'a> Lowerer<'a> {
                     if line.sentinel == Sentinel::Acc || line.sentinel.is_offloading_openmp() =>
                 {
                     let parsed = parse_directive(line, &mut Unresolved, &mut Vec::new());
-                    if let Parsed::Directive(directive) = parsed {
+                    if let ParsedDirective::Directive(directive) = parsed {
                         self.gather_directive(directive, line);
                     }
                 }
@@ -327,26 +334,26 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn qualifiers(statement: Node) -> impl Iterator<Item = Node> {
+fn qualifiers(statement: FortranNode) -> impl Iterator<Item = FortranNode> {
     let of_procedure = statement.all("procedure").flat_map(|it| it.all("procedure_attribute"));
     statement.all("type_qualifier").chain(of_procedure)
 }
 
-pub fn declarators(statement: Node) -> impl Iterator<Item = Node> {
+pub fn declarators(statement: FortranNode) -> impl Iterator<Item = FortranNode> {
     statement
         .children()
         .filter(|node| node.kind == "identifier" || node.kind.ends_with("declarator"))
 }
 
 /// The declarator and those inside it, down to the name.
-fn layers(declarator: Node) -> impl Iterator<Item = Node> {
+fn layers(declarator: FortranNode) -> impl Iterator<Item = FortranNode> {
     std::iter::successors(Some(declarator), |node| node.nth(0))
 }
 
-fn declared_name(declarator: Node) -> Option<Node> {
+fn declared_name(declarator: FortranNode) -> Option<FortranNode> {
     layers(declarator).find(|node| node.kind == "identifier")
 }
 
-fn declared_dims(declarator: Node) -> Option<Node> {
+fn declared_dims(declarator: FortranNode) -> Option<FortranNode> {
     layers(declarator).find_map(|node| node.child("size"))
 }

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use super::Header;
-use crate::frontend::fortran::lower::{Lowerer, default_implicit, lowercase};
-use crate::frontend::fortran::scope::{Callee, Entity};
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::{FortranLowerer, default_implicit, lowercase};
+use crate::frontend::fortran::scope::{Callee, FortranEntity};
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::ir::{Name, ProcedureId, Target, Type};
 
 /// Interface bodies nest through dummy procedures, whose own interfaces are of no use.
 const MAX_NESTING: usize = 2;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn gather_interface(&mut self, node: Node<'a>) {
+impl<'a> FortranLowerer<'a> {
+    pub(super) fn gather_interface(&mut self, node: FortranNode<'a>) {
         let mut specifics = Vec::new();
         for item in node.children() {
             match item.kind {
@@ -28,7 +28,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn gather_body(&mut self, body: Node<'a>) -> Option<Name> {
+    fn gather_body(&mut self, body: FortranNode<'a>) -> Option<Name> {
         let statement = body.nth(0)?;
         let name = self.name(statement.child("name")?);
         // The interfaces of a `block` are met after the unit's scope is finished.
@@ -55,7 +55,7 @@ impl<'a> Lowerer<'a> {
             None => Target::Unknown,
         };
         let callee = Callee { name: name.clone(), target, result: Type::Unknown };
-        self.frame.table.entities.insert(name.clone(), Entity::Procedure(callee));
+        self.frame.table.entities.insert(name.clone(), FortranEntity::Procedure(callee));
         Some(name)
     }
 
@@ -64,16 +64,16 @@ impl<'a> Lowerer<'a> {
         // All are resolved first, since a specific procedure may have the name of its generic.
         for (generic, names) in std::mem::take(&mut self.frame.drafts.generics) {
             let specific = |name: Name| match self.lookup(&name) {
-                Some(Entity::Procedure(callee)) => callee,
+                Some(FortranEntity::Procedure(callee)) => callee,
                 _ => Callee { name, target: Target::Unknown, result: Type::Unknown },
             };
             resolved.push((generic, names.into_iter().map(specific).collect()));
         }
         for (generic, mut specifics) in resolved {
-            if let Some(Entity::Generic(earlier)) = self.frame.table.entities.get(&generic) {
+            if let Some(FortranEntity::Generic(earlier)) = self.frame.table.entities.get(&generic) {
                 specifics.extend_from_slice(earlier);
             }
-            self.frame.table.entities.insert(generic, Entity::Generic(specifics.into()));
+            self.frame.table.entities.insert(generic, FortranEntity::Generic(specifics.into()));
         }
     }
 
@@ -108,7 +108,7 @@ impl<'a> Lowerer<'a> {
         header.parameters = interface.parameters.iter().map(|it| lowercase(&it.name)).collect();
         header.result = interface.locals.first().map(|result| lowercase(&result.name));
         for symbol in interface.parameters.iter().chain(&interface.locals) {
-            let entity = Entity::Variable(symbol.clone());
+            let entity = FortranEntity::Variable(symbol.clone());
             self.frame.table.entities.insert(lowercase(&symbol.name), entity);
         }
         let routine = interface.routine.map(|routine| (None, routine));

@@ -14,9 +14,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use types::Base;
 
-use super::lower::{Lowerer, lowercase};
-use super::scope::{Callee, Entity, Scope};
-use super::syntax::{Node, Tree, names_in};
+use super::lower::{FortranLowerer, lowercase};
+use super::scope::{Callee, FortranEntity, FortranScope};
+use super::syntax::{FortranNode, FortranTree, names_in};
 use crate::index::{UnitId, UnitKind};
 use crate::ir::{
     Attributes, Language, Name, Procedure, ProcedureId, ProcedureKind, Residency, Side, Space,
@@ -29,7 +29,7 @@ use crate::ir::{
 pub struct Drafts<'a> {
     variables: FxHashMap<Name, Draft<'a>>,
     order: Vec<Name>,
-    types: FxHashMap<Name, Node<'a>>,
+    types: FxHashMap<Name, FortranNode<'a>>,
     /// Types whose fields are being lowered.
     open_types: FxHashSet<Name>,
     /// The types of declaration statements, by offset.
@@ -39,10 +39,10 @@ pub struct Drafts<'a> {
     tallest: usize,
     depth: usize,
     /// Interface bodies, with their item numbers.
-    bodies: Vec<(Node<'a>, usize)>,
+    bodies: Vec<(FortranNode<'a>, usize)>,
     /// Generic names, with the names of their specific procedures.
     generics: Vec<(Name, Vec<Name>)>,
-    namelists: Vec<Node<'a>>,
+    namelists: Vec<FortranNode<'a>>,
     is_module: bool,
     save_all: bool,
 }
@@ -50,9 +50,9 @@ pub struct Drafts<'a> {
 #[derive(Clone, Default)]
 struct Draft<'a> {
     name: Range<usize>,
-    ty: Option<Node<'a>>,
-    dims: Option<Node<'a>>,
-    value: Option<Node<'a>>,
+    ty: Option<FortranNode<'a>>,
+    dims: Option<FortranNode<'a>>,
+    value: Option<FortranNode<'a>>,
     /// An enumerator's distance from `value`, or from 0.
     ordinal: Option<i64>,
     attributes: Attributes,
@@ -78,8 +78,8 @@ struct Header {
     side: Option<Side>,
 }
 
-impl<'a> Lowerer<'a> {
-    pub fn scope(mut self, tree: &'a Tree) -> Scope {
+impl<'a> FortranLowerer<'a> {
+    pub fn scope(mut self, tree: &'a FortranTree) -> FortranScope {
         let about = self.units.index().unit(self.unit);
         self.skip_errors(tree);
         self.frame.table.incomplete = self.parts.incomplete || !self.skipped.is_empty();
@@ -113,7 +113,7 @@ impl<'a> Lowerer<'a> {
         signature.skipped = std::mem::take(&mut self.skipped);
         let shares = signature.has_nested && !self.frame.drafts.is_module;
         let words = if shares { self.implicit_words() } else { FxHashSet::default() };
-        Scope {
+        FortranScope {
             table: self.frame.table,
             host: self.outer,
             signature: Arc::new(signature),
@@ -143,7 +143,7 @@ impl<'a> Lowerer<'a> {
     /// the variables in their order.
     pub fn specification(
         &mut self,
-        statements: impl Iterator<Item = Node<'a>> + Clone,
+        statements: impl Iterator<Item = FortranNode<'a>> + Clone,
         extent: Range<usize>,
     ) -> Vec<SymbolRef> {
         statements.clone().for_each(|statement| self.gather(statement));
@@ -163,7 +163,7 @@ impl<'a> Lowerer<'a> {
 
     fn own_variable(&self, name: &Name) -> Option<SymbolRef> {
         match self.frame.table.entities.get(name)? {
-            Entity::Variable(symbol) => Some(symbol.clone()),
+            FortranEntity::Variable(symbol) => Some(symbol.clone()),
             _ => None,
         }
     }
@@ -172,17 +172,17 @@ impl<'a> Lowerer<'a> {
         for group in std::mem::take(&mut self.frame.drafts.namelists) {
             let Some(name) = group.nth(0).map(|name| self.name(name)) else { continue };
             let mut members = match self.frame.table.entities.get(&name) {
-                Some(Entity::Namelist(earlier)) => earlier.to_vec(),
+                Some(FortranEntity::Namelist(earlier)) => earlier.to_vec(),
                 _ => Vec::new(),
             };
             for member in group.all("identifier") {
                 members.extend(self.expression(member).as_var().cloned());
             }
-            self.frame.table.entities.insert(name, Entity::Namelist(members.into()));
+            self.frame.table.entities.insert(name, FortranEntity::Namelist(members.into()));
         }
     }
 
-    fn header(&mut self, statement: Node<'a>) -> Header {
+    fn header(&mut self, statement: FortranNode<'a>) -> Header {
         let mut header = Header::default();
         let Some(name) = statement.child("name") else { return header };
         header.name = name.range();
@@ -190,7 +190,7 @@ impl<'a> Lowerer<'a> {
             self.inherit_interface(&mut header);
             return header;
         }
-        for parameter in statement.all("parameters").flat_map(Node::children) {
+        for parameter in statement.all("parameters").flat_map(FortranNode::children) {
             self.draft(parameter.range()).dummy = true;
             header.parameters.push(self.name(parameter));
         }
@@ -263,7 +263,7 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn defined(name: Name, unit: UnitId) -> Entity {
+fn defined(name: Name, unit: UnitId) -> FortranEntity {
     let target = Target::Defined(ProcedureId { unit: unit.0, item: 0 });
-    Entity::Procedure(Callee { name, target, result: Type::Unknown })
+    FortranEntity::Procedure(Callee { name, target, result: Type::Unknown })
 }

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use super::Draft;
 use super::gather::declarators;
 use crate::frontend::fortran::builtin::record_type;
-use crate::frontend::fortran::lower::{Lowerer, lowercase};
-use crate::frontend::fortran::scope::{Callee, DerivedType, Entity, Method, Pass};
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::{FortranLowerer, lowercase};
+use crate::frontend::fortran::scope::{Callee, DerivedType, FortranEntity, Method, PassedObject};
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::ir::{Name, Record, Storage, SymbolId, SymbolRef, Target, Type};
 
-pub fn name_of(definition: Node) -> Option<Node> {
+pub fn name_of(definition: FortranNode) -> Option<FortranNode> {
     definition.nth(0)?.child("type_name")
 }
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn named_type(&mut self, node: Node<'a>) -> Type {
+impl<'a> FortranLowerer<'a> {
+    pub(super) fn named_type(&mut self, node: FortranNode<'a>) -> Type {
         let name = self.name(node);
         if let Some(known) = self.lookup_type(&name) {
             return Type::Record(known.record.clone());
@@ -41,7 +41,7 @@ impl<'a> Lowerer<'a> {
         });
     }
 
-    fn derived_type(&mut self, definition: Node<'a>) -> Option<DerivedType> {
+    fn derived_type(&mut self, definition: FortranNode<'a>) -> Option<DerivedType> {
         let spelt = self.spelling(name_of(definition)?);
         let base = definition.nth(0)?.child("base_type_specifier").and_then(|it| it.nth(0));
         let base = base.and_then(|base| self.lookup_type(&self.name(base)));
@@ -63,13 +63,18 @@ impl<'a> Lowerer<'a> {
             methods: base.map(|base| base.methods.clone()).unwrap_or_default(),
             generics: base.map(|base| base.generics.clone()).unwrap_or_default(),
         };
-        for statement in definition.all("derived_type_procedures").flat_map(Node::children) {
+        for statement in definition.all("derived_type_procedures").flat_map(FortranNode::children) {
             self.bind(&mut derived, statement);
         }
         Some(derived)
     }
 
-    fn field(&mut self, owner: SymbolId, statement: Node<'a>, declarator: Node<'a>) -> SymbolRef {
+    fn field(
+        &mut self,
+        owner: SymbolId,
+        statement: FortranNode<'a>,
+        declarator: FortranNode<'a>,
+    ) -> SymbolRef {
         let mut draft = Draft::default();
         self.describe(&mut draft, statement, declarator);
         let id = SymbolId::of((owner, self.slice(draft.name.clone())));
@@ -80,18 +85,18 @@ impl<'a> Lowerer<'a> {
         Arc::new(field)
     }
 
-    fn bind(&mut self, derived: &mut DerivedType, statement: Node<'a>) {
+    fn bind(&mut self, derived: &mut DerivedType, statement: FortranNode<'a>) {
         if let Some(list) = statement.child("binding_list") {
             let name = list.nth(0).map(|name| self.name(name)).unwrap_or_default();
             let methods = list.all("method_name").map(|method| self.name(method));
             derived.generics.entry(name).or_default().extend(methods);
             return;
         }
-        let (mut pass, mut deferred) = (Pass::First, false);
+        let (mut pass, mut deferred) = (PassedObject::First, false);
         for attribute in statement.all("procedure_attribute") {
             match (self.keyword(attribute).as_str(), attribute.nth(0)) {
-                ("nopass", _) => pass = Pass::Nothing,
-                ("pass", Some(dummy)) => pass = Pass::Named(self.name(dummy)),
+                ("nopass", _) => pass = PassedObject::Nothing,
+                ("pass", Some(dummy)) => pass = PassedObject::Named(self.name(dummy)),
                 ("deferred", _) => deferred = true,
                 _ => {}
             }
@@ -102,7 +107,7 @@ impl<'a> Lowerer<'a> {
             let local = binding.child("binding_name").unwrap_or(binding);
             let name = self.name(binding.child("method_name").unwrap_or(binding));
             let callee = match (!deferred).then(|| self.lookup(&name)).flatten() {
-                Some(Entity::Procedure(callee)) => callee,
+                Some(FortranEntity::Procedure(callee)) => callee,
                 _ => Callee { name, target: Target::Unknown, result: Type::Unknown },
             };
             derived.methods.insert(self.name(local), Method { callee, pass: pass.clone() });

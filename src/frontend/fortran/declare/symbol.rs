@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Draft;
 use crate::frontend::fortran::expr::is_intrinsic;
-use crate::frontend::fortran::lower::Lowerer;
-use crate::frontend::fortran::scope::{Callee, Entity};
+use crate::frontend::fortran::lower::FortranLowerer;
+use crate::frontend::fortran::scope::{Callee, FortranEntity};
 use crate::ir::{Expr, ExprKind, Name, Shape, Space, Storage, Symbol, SymbolId, Target, Type};
 use crate::solve::constant;
 
@@ -13,7 +13,7 @@ use crate::solve::constant;
 const MAX_HEIGHT: usize = 40;
 const MAX_VALUE_HEIGHT: usize = 10;
 
-impl<'a> Lowerer<'a> {
+impl<'a> FortranLowerer<'a> {
     pub fn finish_variable(&mut self, name: &Name) {
         self.in_chain(name, |this| {
             let draft = this.frame.drafts.variables.remove(name)?;
@@ -52,7 +52,7 @@ impl<'a> Lowerer<'a> {
         too_long
     }
 
-    fn entity(&mut self, name: &Name, draft: &Draft<'a>) -> Entity {
+    fn entity(&mut self, name: &Name, draft: &Draft<'a>) -> FortranEntity {
         let is_procedure = draft.external || draft.ty.is_some_and(|ty| ty.kind == "procedure");
         if is_procedure && !draft.dummy && !draft.attributes.pointer {
             let result = draft.ty.map(|ty| self.type_spec(ty)).unwrap_or_default();
@@ -61,7 +61,7 @@ impl<'a> Lowerer<'a> {
                 true => self.external(),
                 false => Target::Unknown,
             };
-            return Entity::Procedure(Callee { name: name.clone(), target, result });
+            return FortranEntity::Procedure(Callee { name: name.clone(), target, result });
         }
         let drafts = &self.frame.drafts;
         let storage = match draft {
@@ -82,7 +82,7 @@ impl<'a> Lowerer<'a> {
         if is_procedure {
             symbol.ty = Type::Procedure;
         }
-        Entity::Variable(Arc::new(symbol))
+        FortranEntity::Variable(Arc::new(symbol))
     }
 
     /// Whether an `external` statement, rather than an `intrinsic` one, names a procedure.

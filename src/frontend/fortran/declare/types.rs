@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::frontend::fortran::lower::Lowerer;
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::FortranLowerer;
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::ir::{ArrayType, Dim, Expr, ExprKind, Shape, Type};
 use crate::solve::constant;
 
@@ -29,8 +29,8 @@ impl Base {
     }
 }
 
-impl<'a> Lowerer<'a> {
-    pub fn type_spec(&mut self, node: Node<'a>) -> Type {
+impl<'a> FortranLowerer<'a> {
+    pub fn type_spec(&mut self, node: FortranNode<'a>) -> Type {
         if let Some(known) = self.frame.drafts.type_specs.get(&node.start()) {
             return known.clone();
         }
@@ -57,7 +57,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn intrinsic_type(&mut self, node: Node<'a>, kind: Option<Node<'a>>) -> Type {
+    fn intrinsic_type(&mut self, node: FortranNode<'a>, kind: Option<FortranNode<'a>>) -> Type {
         let base = match self.keyword(node).as_str() {
             "integer" => Base::Integer,
             "real" => Base::Real,
@@ -85,7 +85,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn array_type(
         &mut self,
         element: Type,
-        list: Node<'a>,
+        list: FortranNode<'a>,
         deferred: bool,
         value: Option<&Expr>,
     ) -> Type {
@@ -118,7 +118,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// One dimension of a declaration or an `allocate`.
-    pub fn dim(&mut self, node: Node<'a>) -> Dim {
+    pub fn dim(&mut self, node: FortranNode<'a>) -> Dim {
         let [lower, upper, _] = match node.kind {
             "extent_specifier" => self.triplet(node),
             "assumed_size" | "assumed_rank" => [None, None, None],

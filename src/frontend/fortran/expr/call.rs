@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::place::element;
 use super::{is_intrinsic, opaque, shaped};
 use crate::frontend::fortran::builtin::{Builtin, record_type};
-use crate::frontend::fortran::lower::{Lowerer, lowercase};
-use crate::frontend::fortran::scope::{Callee, Entity};
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::{FortranLowerer, lowercase};
+use crate::frontend::fortran::scope::{Callee, FortranEntity};
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::ir::{
     Argument, Call, Expr, ExprKind, Language, Name, Record, Storage, Subscript, SymbolRef, Target,
     Type,
@@ -18,8 +18,8 @@ use crate::source::Span;
 const MAX_EXPANSION: usize = 200_000;
 const MAX_ARGUMENT: usize = 64;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn application(&mut self, node: Node<'a>) -> Option<Expr> {
+impl<'a> FortranLowerer<'a> {
+    pub(super) fn application(&mut self, node: FortranNode<'a>) -> Option<Expr> {
         let (head, list) = (node.nth(0)?, node.nth(1)?);
         let span = self.text.code.span(node.start()..list.end());
         let ranged = list.child("extent_specifier").is_some();
@@ -68,15 +68,15 @@ impl<'a> Lowerer<'a> {
             self.assume_array(spelt, span);
         }
         match self.lookup(&lowercase(spelt)) {
-            Some(Entity::Variable(it)) => {
+            Some(FortranEntity::Variable(it)) => {
                 ranged || it.ty.is_array() || it.storage == Storage::Unresolved
             }
             _ => ranged,
         }
     }
 
-    pub fn arguments(&mut self, list: Node<'a>) -> Vec<Argument> {
-        let argument = |node: Node<'a>| match (node.kind, node.nth(0), node.nth(1)) {
+    pub fn arguments(&mut self, list: FortranNode<'a>) -> Vec<Argument> {
+        let argument = |node: FortranNode<'a>| match (node.kind, node.nth(0), node.nth(1)) {
             ("keyword_argument", Some(keyword), Some(value)) => {
                 Argument { keyword: Some(self.name(keyword)), value: self.expression(value) }
             }
@@ -91,8 +91,8 @@ impl<'a> Lowerer<'a> {
             return self.expand(definition, args, span);
         }
         let entity = self.lookup(&name);
-        let is_generic = matches!(entity, Some(Entity::Generic(_)));
-        let is_unknown = matches!(entity, None | Some(Entity::Foreign(_)));
+        let is_generic = matches!(entity, Some(FortranEntity::Generic(_)));
+        let is_unknown = matches!(entity, None | Some(FortranEntity::Foreign(_)));
         let callee = self.callee(&name, entity, &args, true);
         let may_construct = match callee.target {
             Target::Unknown => is_unknown || is_generic,
@@ -113,35 +113,35 @@ impl<'a> Lowerer<'a> {
     fn callee(
         &mut self,
         name: &Name,
-        entity: Option<Entity>,
+        entity: Option<FortranEntity>,
         args: &[Argument],
         is_function: bool,
     ) -> Callee {
         let untyped =
             |name: &Name, target| Callee { name: name.clone(), target, result: Type::Unknown };
         match entity {
-            Some(Entity::Procedure(callee)) => callee,
-            Some(Entity::Generic(_)) => match self.choose(name, args) {
+            Some(FortranEntity::Procedure(callee)) => callee,
+            Some(FortranEntity::Generic(_)) => match self.choose(name, args) {
                 Ok(callee) => callee,
                 Err(0) if is_intrinsic(name) => untyped(name, Target::Intrinsic),
                 Err(_) => untyped(name, Target::Unknown),
             },
-            Some(Entity::Variable(it))
+            Some(FortranEntity::Variable(it))
                 if it.storage == Storage::Parameter || it.attributes.pointer =>
             {
                 let result = if it.ty.is_number() { it.ty.clone() } else { Type::Unknown };
                 Callee { result, ..untyped(name, Target::Unknown) }
             }
-            Some(Entity::Foreign(remote)) if is_intrinsic(&remote) => {
+            Some(FortranEntity::Foreign(remote)) if is_intrinsic(&remote) => {
                 untyped(&remote, Target::Intrinsic)
             }
-            Some(Entity::Foreign(remote)) if Builtin::any_may_have(&remote) => {
+            Some(FortranEntity::Foreign(remote)) if Builtin::any_may_have(&remote) => {
                 untyped(&remote, self.external())
             }
             // It may as well be an array, and its interface is out of sight.
-            Some(Entity::Foreign(remote)) => untyped(&remote, Target::Unknown),
+            Some(FortranEntity::Foreign(remote)) => untyped(&remote, Target::Unknown),
             _ if is_intrinsic(name) => untyped(name, Target::Intrinsic),
-            Some(Entity::Variable(it)) => {
+            Some(FortranEntity::Variable(it)) => {
                 Callee { result: it.ty.clone(), ..untyped(name, self.external()) }
             }
             _ if is_function && self.may_be_foreign(name) => untyped(name, Target::Unknown),
@@ -165,7 +165,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The call of a `call` statement. A kernel's name may hide in a module outside the project.
-    pub fn subroutine_call(&mut self, head: Node<'a>, args: Vec<Argument>, launch: bool) -> Call {
+    pub fn subroutine_call(
+        &mut self,
+        head: FortranNode<'a>,
+        args: Vec<Argument>,
+        launch: bool,
+    ) -> Call {
         if let ("derived_type_member_expression", Some(object), Some(name)) =
             (head.kind, head.nth(0), head.nth(1))
         {
@@ -178,12 +183,12 @@ impl<'a> Lowerer<'a> {
         call(self.callee(&name, entity, &args, launch), args, self.span(head))
     }
 
-    fn statement_function(&self, name: &Name) -> Option<Node<'a>> {
+    fn statement_function(&self, name: &Name) -> Option<FortranNode<'a>> {
         self.flow.as_ref()?.statement_functions.get(name).copied()
     }
 
     /// Puts the arguments into the right side of `f(x) = ...`.
-    fn expand(&mut self, definition: Node<'a>, args: Vec<Argument>, span: Span) -> Expr {
+    fn expand(&mut self, definition: FortranNode<'a>, args: Vec<Argument>, span: Span) -> Expr {
         let values: Vec<_> = args.into_iter().map(|arg| arg.value).collect();
         let mut size = 0;
         values.iter().for_each(|value| value.walk(&mut |_| size += 1));
@@ -197,8 +202,12 @@ impl<'a> Lowerer<'a> {
             return opaque(values, Type::Unknown, span);
         };
         self.enter(definition);
-        for (dummy, value) in left.all("argument_list").flat_map(Node::children).zip(values) {
-            self.frame.table.entities.insert(self.name(dummy), Entity::Value(Arc::new(value)));
+        for (dummy, value) in left.all("argument_list").flat_map(FortranNode::children).zip(values)
+        {
+            self.frame
+                .table
+                .entities
+                .insert(self.name(dummy), FortranEntity::Value(Arc::new(value)));
         }
         let value = self.expression(right);
         self.leave();

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::call::call;
 use super::is_intrinsic;
-use crate::frontend::fortran::lower::{Lowerer, lowercase};
-use crate::frontend::fortran::scope::{Callee, Method, Pass};
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::{FortranLowerer, lowercase};
+use crate::frontend::fortran::scope::{Callee, Method, PassedObject};
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::index::UnitId;
 use crate::ir::{
     Argument, Call, Expr, ExprKind, Name, Procedure, Shape, Side, Space, Symbol, Target, Type,
@@ -15,7 +15,7 @@ use crate::ir::{
 /// The mismatch of a type that looks wrong, but that may only be misjudged.
 const WRONG_TYPE: u32 = 1000;
 
-impl<'a> Lowerer<'a> {
+impl<'a> FortranLowerer<'a> {
     /// Specification parts do without, since a callee's own may rest on them.
     pub(super) fn signature_of(&self, callee: &Callee) -> Option<Arc<Procedure>> {
         self.flow.as_ref()?;
@@ -134,7 +134,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn method_call(
         &self,
         object: Expr,
-        name: Node,
+        name: FortranNode,
         args: Vec<Argument>,
     ) -> (Call, Type) {
         let methods = self.methods(&object, self.spelling(name));
@@ -150,7 +150,7 @@ impl<'a> Lowerer<'a> {
         };
         let callee =
             Callee { name: self.name(name), target: Target::Unknown, result: Type::Unknown };
-        let method = chosen.cloned().unwrap_or(Method { callee, pass: Pass::First });
+        let method = chosen.cloned().unwrap_or(Method { callee, pass: PassedObject::First });
         let args = self.with_object(&method, &object, args);
         let ty = self.result_type(&method.callee, &args);
         (call(method.callee, args, self.span(name)), ty)
@@ -164,9 +164,9 @@ impl<'a> Lowerer<'a> {
     ) -> Vec<Argument> {
         let positional = args.iter().take_while(|arg| arg.keyword.is_none()).count();
         let (position, keyword) = match &method.pass {
-            Pass::Nothing => return args,
-            Pass::First => (0, None),
-            Pass::Named(name) => {
+            PassedObject::Nothing => return args,
+            PassedObject::First => (0, None),
+            PassedObject::Named(name) => {
                 let dummies = self.signature_of(&method.callee).map(|it| it.parameters.clone());
                 let at = dummies.iter().flatten().position(|it| it.name.eq_ignore_ascii_case(name));
                 match at.filter(|&at| at <= positional) {

@@ -3,7 +3,7 @@
 use super::{binary, promoted, shaped};
 use crate::frontend::fortran::builtin::{LOGICAL, record_type};
 use crate::frontend::fortran::declare::Base;
-use crate::frontend::fortran::lower::Lowerer;
+use crate::frontend::fortran::lower::FortranLowerer;
 use crate::ir::{BinaryOp, Call, Expr, ExprKind, Shape, Target, Type};
 use crate::solve::constant;
 use crate::source::Span;
@@ -213,7 +213,7 @@ fn special_type(call: &Call, first: &Type) -> Option<Type> {
     })
 }
 
-impl Lowerer<'_> {
+impl FortranLowerer<'_> {
     /// The call as an expression, in the IR's own form where it has one.
     pub(super) fn finish_function(&self, mut call: Call, mut ty: Type, span: Span) -> Expr {
         let is_intrinsic = matches!(call.target, Target::Intrinsic);

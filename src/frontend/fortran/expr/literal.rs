@@ -3,14 +3,14 @@
 use super::{opaque, promoted, shaped};
 use crate::frontend::fortran::builtin::LOGICAL;
 use crate::frontend::fortran::declare::Base;
-use crate::frontend::fortran::lower::{Lowerer, lowercase};
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::{FortranLowerer, lowercase};
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::ir::{Expr, ExprKind, Type};
 use crate::solve::constant;
 use crate::source::Span;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn literal(&mut self, node: Node<'a>, span: Span) -> Option<Expr> {
+impl<'a> FortranLowerer<'a> {
+    pub(super) fn literal(&mut self, node: FortranNode<'a>, span: Span) -> Option<Expr> {
         let text = self.spelling(node);
         let (kind, ty) = match node.kind {
             "number_literal" | "statement_label_reference" => self.number(node)?,
@@ -42,7 +42,7 @@ impl<'a> Lowerer<'a> {
         Some(Expr::new(kind, ty, span))
     }
 
-    fn number(&mut self, node: Node<'a>) -> Option<(ExprKind, Type)> {
+    fn number(&mut self, node: FortranNode<'a>) -> Option<(ExprKind, Type)> {
         let digits = lowercase(self.spelling(node).split('_').next()?);
         let kind = node.nth(0).map(|kind| constant(&self.expression(kind)));
         if let Some((prefix, rest)) = digits.split_once(['\'', '"']) {
@@ -61,8 +61,8 @@ impl<'a> Lowerer<'a> {
         Some((ExprKind::Real(value.ok()?), Base::Real.of_kind(kind.unwrap_or(Some(default)))))
     }
 
-    fn constructor(&mut self, node: Node<'a>, span: Span) -> Expr {
-        let is_type = |part: &Node| matches!(part.kind, "intrinsic_type" | "derived_type");
+    fn constructor(&mut self, node: FortranNode<'a>, span: Span) -> Expr {
+        let is_type = |part: &FortranNode| matches!(part.kind, "intrinsic_type" | "derived_type");
         let declared = node.children().find(is_type).map(|ty| self.type_spec(ty));
         let items = node.children().filter(|part| !is_type(part));
         let elements: Vec<_> = items.map(|item| self.expression(item)).collect();

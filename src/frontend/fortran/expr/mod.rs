@@ -11,16 +11,16 @@ use std::sync::Arc;
 pub use intrinsic::is_intrinsic;
 
 use super::builtin::LOGICAL;
-use super::lower::{Lowerer, lowercase};
-use super::scope::Entity;
-use super::syntax::{ERROR, Node, names_in};
+use super::lower::{FortranLowerer, lowercase};
+use super::scope::FortranEntity;
+use super::syntax::{ERROR, FortranNode, names_in};
 use crate::ir::{ArrayType, BinaryOp, Dim, Expr, ExprKind, Shape, SymbolRef, Type, UnaryOp};
 use crate::source::Span;
 
 const MAX_DEPTH: usize = 256;
 
-impl<'a> Lowerer<'a> {
-    pub fn expression(&mut self, node: Node<'a>) -> Expr {
+impl<'a> FortranLowerer<'a> {
+    pub fn expression(&mut self, node: FortranNode<'a>) -> Expr {
         let span = self.span(node);
         if self.expression_depth >= MAX_DEPTH {
             return self.unmodelled(node, span);
@@ -31,7 +31,7 @@ impl<'a> Lowerer<'a> {
         expr.unwrap_or_else(|| self.unmodelled(node, span))
     }
 
-    fn modelled(&mut self, node: Node<'a>, span: Span) -> Option<Expr> {
+    fn modelled(&mut self, node: FortranNode<'a>, span: Span) -> Option<Expr> {
         Some(match node.kind {
             "identifier" | "name" => self.variable(self.spelling(node), span),
             "call_expression" => self.application(node)?,
@@ -60,7 +60,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A value made from the variables that the text of `node` mentions.
-    fn unmodelled(&mut self, node: Node<'a>, span: Span) -> Expr {
+    fn unmodelled(&mut self, node: FortranNode<'a>, span: Span) -> Expr {
         if node.kind != ERROR && self.expression_depth >= MAX_DEPTH {
             self.skip(span, "this expression is nested too deeply");
         }
@@ -68,7 +68,7 @@ impl<'a> Lowerer<'a> {
         opaque(operands, Type::Unknown, span)
     }
 
-    pub fn mentions(&mut self, node: Node<'a>) -> Vec<SymbolRef> {
+    pub fn mentions(&mut self, node: FortranNode<'a>) -> Vec<SymbolRef> {
         self.mentions_in(self.spelling(node))
     }
 
@@ -77,13 +77,13 @@ impl<'a> Lowerer<'a> {
         names.sort();
         names.dedup();
         let variable = |name| match self.lookup(name)? {
-            Entity::Variable(symbol) => Some(symbol),
+            FortranEntity::Variable(symbol) => Some(symbol),
             _ => None,
         };
         names.iter().filter_map(variable).collect()
     }
 
-    fn operation(&mut self, node: Node<'a>, span: Span) -> Option<Expr> {
+    fn operation(&mut self, node: FortranNode<'a>, span: Span) -> Option<Expr> {
         let first = node.nth(0)?;
         if node.child("user_defined_operator").is_some() {
             let operands = node.children().filter(|it| it.kind != "user_defined_operator");
@@ -110,7 +110,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The start, end and stride of `a:b:c`.
-    pub fn triplet(&mut self, node: Node<'a>) -> [Option<Expr>; 3] {
+    pub fn triplet(&mut self, node: FortranNode<'a>) -> [Option<Expr>; 3] {
         let mut parts = [None, None, None];
         let (mut position, mut from) = (0, node.start());
         for child in node.children().filter(|child| child.kind != "assumed_size") {

@@ -3,29 +3,30 @@
 use std::sync::Arc;
 
 use super::{opaque, shaped};
-use crate::frontend::directive::Names;
+use crate::frontend::directive::NameResolver;
 use crate::frontend::fortran::builtin::{constant, member, record_type};
-use crate::frontend::fortran::lower::{Lowerer, lowercase, unresolved};
-use crate::frontend::fortran::scope::Entity;
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::{FortranLowerer, lowercase, unresolved};
+use crate::frontend::fortran::scope::FortranEntity;
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::ir::{
     BinaryOp, Expr, ExprKind, Record, Side, Storage, Subscript, SymbolRef, ThreadVar, Type,
 };
 use crate::source::Span;
 
-impl<'a> Lowerer<'a> {
+impl<'a> FortranLowerer<'a> {
     pub fn variable(&mut self, spelt: &str, span: Span) -> Expr {
         let name = lowercase(spelt);
         // A module may name its own launch geometry `blockDim`, which its kernels do not see.
         let is_built_in = thread_variable(&name).is_some()
             && self.outer.as_ref().is_some_and(|it| it.signature.side != Side::Host);
-        let is_hidden = |entity: &Entity| {
-            is_built_in && matches!(entity, Entity::Variable(it) if it.storage == Storage::Global)
+        let is_hidden = |entity: &FortranEntity| {
+            is_built_in
+                && matches!(entity, FortranEntity::Variable(it) if it.storage == Storage::Global)
         };
         let symbol = match self.lookup(&name).filter(|it| !is_hidden(it)) {
-            Some(Entity::Variable(symbol)) => symbol,
-            Some(Entity::Value(value)) => return Expr::clone(&value),
-            Some(Entity::Procedure(callee)) => {
+            Some(FortranEntity::Variable(symbol)) => symbol,
+            Some(FortranEntity::Value(value)) => return Expr::clone(&value),
+            Some(FortranEntity::Procedure(callee)) => {
                 let (id, name) =
                     (crate::ir::SymbolId::of(("procedure", &callee.name)), callee.name);
                 let symbol = crate::ir::Symbol {
@@ -38,12 +39,12 @@ impl<'a> Lowerer<'a> {
                 };
                 return Expr::var(&std::sync::Arc::new(symbol), span);
             }
-            Some(Entity::Generic(_)) => return opaque(Vec::new(), Type::Procedure, span),
-            Some(Entity::Namelist(members)) => {
+            Some(FortranEntity::Generic(_)) => return opaque(Vec::new(), Type::Procedure, span),
+            Some(FortranEntity::Namelist(members)) => {
                 let members = members.iter().map(|member| Expr::var(member, span));
                 return opaque(members.collect(), Type::Void, span);
             }
-            Some(Entity::Foreign(_)) => unresolved(spelt, span),
+            Some(FortranEntity::Foreign(_)) => unresolved(spelt, span),
             None if name == "warpsize" => constant("warpsize", 32),
             None => match thread_variable(&name) {
                 Some(variable) => {
@@ -57,7 +58,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Something that is known to name storage, so that `a(i)` is no call even if `a` is unknown.
-    pub fn place(&mut self, node: Node<'a>) -> Expr {
+    pub fn place(&mut self, node: FortranNode<'a>) -> Expr {
         let mut first = node;
         let mut subscripted = false;
         while let Some(inner) = first.nth(0).filter(|_| first.kind != "identifier") {
@@ -71,7 +72,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn assume_array(&mut self, spelt: &str, span: Span) {
         let name = lowercase(spelt);
-        if matches!(self.lookup(&name), None | Some(Entity::Foreign(_))) {
+        if matches!(self.lookup(&name), None | Some(FortranEntity::Foreign(_))) {
             self.remember(name, &unresolved(spelt, span));
         }
     }
@@ -110,8 +111,8 @@ impl<'a> Lowerer<'a> {
         self.definition(record).is_some_and(|it| it.ancestors.contains(&lowercase(ancestor)))
     }
 
-    pub(super) fn subscripts(&mut self, list: Node<'a>) -> Vec<Subscript> {
-        let subscript = |node: Node<'a>| match node.kind {
+    pub(super) fn subscripts(&mut self, list: FortranNode<'a>) -> Vec<Subscript> {
+        let subscript = |node: FortranNode<'a>| match node.kind {
             "extent_specifier" => {
                 let [lower, upper, stride] = self.triplet(node).map(|part| part.map(Box::new));
                 Subscript::Range { lower, upper, stride }
@@ -169,7 +170,7 @@ fn respanned(mut expr: Expr, span: Span) -> Expr {
     Expr { span, ..expr }
 }
 
-impl Names for Lowerer<'_> {
+impl NameResolver for FortranLowerer<'_> {
     fn name(&mut self, name: &str, span: Span) -> Expr {
         self.variable(name, span)
     }

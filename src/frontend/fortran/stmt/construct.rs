@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Construct, FIRST_FREE_LABEL};
+use super::{FIRST_FREE_LABEL, OpenConstruct};
 use crate::frontend::fortran::builtin::LOGICAL;
 use crate::frontend::fortran::expr::{binary, opaque, shaped};
-use crate::frontend::fortran::lower::Lowerer;
-use crate::frontend::fortran::scope::Entity;
-use crate::frontend::fortran::syntax::{ERROR, Node};
+use crate::frontend::fortran::lower::FortranLowerer;
+use crate::frontend::fortran::scope::FortranEntity;
+use crate::frontend::fortran::syntax::{ERROR, FortranNode};
 use crate::ir::{
     Attributes, BinaryOp, Expr, Label, Name, Space, Stmt, StmtKind, Storage, Symbol, Type,
 };
@@ -16,7 +16,7 @@ use crate::source::Span;
 /// A longer chain of branches is laid out flat, so that it adds nothing to the nesting.
 const MAX_CHAIN: usize = 24;
 
-struct Branch {
+struct Arm {
     /// `None` for `else` and `default`.
     condition: Option<Expr>,
     body: Vec<Stmt>,
@@ -24,41 +24,41 @@ struct Branch {
 }
 
 /// The children of a construct, without its names.
-pub fn parts(node: Node) -> impl Iterator<Item = Node> + Clone {
+pub fn parts(node: FortranNode) -> impl Iterator<Item = FortranNode> + Clone {
     node.children().filter(|it| !matches!(it.kind, "block_label_start_expression" | "block_label"))
 }
 
 /// Where the `end` statement of a construct starts.
-pub fn end_of(node: Node) -> usize {
+pub fn end_of(node: FortranNode) -> usize {
     let last = node.children().last().filter(|last| last.kind.starts_with("end_"));
-    last.map_or(node.start(), Node::start)
+    last.map_or(node.start(), FortranNode::start)
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> FortranLowerer<'a> {
     pub(super) fn new_label(&mut self) -> Label {
         self.flow().labels += 1;
         Label(FIRST_FREE_LABEL + self.flow().labels)
     }
 
-    pub(super) fn construct_name(&self, node: Node) -> Name {
+    pub(super) fn construct_name(&self, node: FortranNode) -> Name {
         self.name(node).chars().filter(|&c| c != ':' && !c.is_whitespace()).collect()
     }
 
     /// Runs `lower` where `exit` can name `node`. Gives its label, and whether it was left.
     pub(super) fn within<T>(
         &mut self,
-        node: Node<'a>,
+        node: FortranNode<'a>,
         lower: impl FnOnce(&mut Self) -> T,
     ) -> (T, Label, bool) {
         let start = node.nth(0).filter(|first| first.kind == "block_label_start_expression");
         let name = start.map(|start| self.construct_name(start));
         let (label, is_loop) = (self.new_label(), node.kind == "do_loop");
-        self.flow().constructs.push(Construct { name, label, is_loop, is_left: false });
+        self.flow().constructs.push(OpenConstruct { name, label, is_loop, is_left: false });
         let lowered = lower(self);
         (lowered, label, self.flow().constructs.pop().is_some_and(|it| it.is_left))
     }
 
-    pub(super) fn construct(&mut self, node: Node<'a>, out: &mut Vec<Stmt>) -> Option<()> {
+    pub(super) fn construct(&mut self, node: FortranNode<'a>, out: &mut Vec<Stmt>) -> Option<()> {
         let is_scope = matches!(node.kind, "associate_statement" | "block_construct");
         let (body, label, is_left) = self.within(node, |this| match node.kind {
             "if_statement" | "where_statement" => this.conditional(node),
@@ -74,8 +74,8 @@ impl<'a> Lowerer<'a> {
         Some(())
     }
 
-    fn conditional(&mut self, node: Node<'a>) -> Option<Vec<Stmt>> {
-        let is_clause = |part: &Node| part.kind.ends_with("_clause");
+    fn conditional(&mut self, node: FortranNode<'a>) -> Option<Vec<Stmt>> {
+        let is_clause = |part: &FortranNode| part.kind.ends_with("_clause");
         let arms: Vec<_> = std::iter::once(node).chain(node.children().filter(is_clause)).collect();
         let mut branches = Vec::new();
         for (at, &arm) in arms.iter().enumerate() {
@@ -87,7 +87,7 @@ impl<'a> Lowerer<'a> {
             let condition = condition.map(|condition| self.expression(condition));
             let end = arms.get(at + 1).map_or(end_of(node), |next| next.start());
             let span = self.text.code.span(arm.start()..node.end());
-            branches.push(Branch { condition, body: self.branch(statements, end, at), span });
+            branches.push(Arm { condition, body: self.branch(statements, end, at), span });
         }
         Some(self.chain(branches, node.kind == "where_statement"))
     }
@@ -95,7 +95,7 @@ impl<'a> Lowerer<'a> {
     /// The statements of the branch at `position` of a chain.
     fn branch(
         &mut self,
-        nodes: impl Iterator<Item = Node<'a>>,
+        nodes: impl Iterator<Item = FortranNode<'a>>,
         end: usize,
         position: usize,
     ) -> Vec<Stmt> {
@@ -106,10 +106,10 @@ impl<'a> Lowerer<'a> {
         body
     }
 
-    fn chain(&mut self, mut branches: Vec<Branch>, masked: bool) -> Vec<Stmt> {
+    fn chain(&mut self, mut branches: Vec<Arm>, masked: bool) -> Vec<Stmt> {
         let default = branches.iter().position(|branch| branch.condition.is_none());
         let last = default.map(|at| branches.remove(at).body).unwrap_or_default();
-        let choice = |Branch { condition, body: then, span }, otherwise| {
+        let choice = |Arm { condition, body: then, span }, otherwise| {
             let condition = condition.unwrap_or_else(|| opaque(Vec::new(), LOGICAL, span));
             let kind = match masked {
                 true => StmtKind::Where { mask: condition, then, otherwise },
@@ -130,7 +130,7 @@ impl<'a> Lowerer<'a> {
         vec![Stmt { kind: StmtKind::Block { label, body: leaving.chain(last).collect() }, span }]
     }
 
-    fn select(&mut self, node: Node<'a>) -> Option<Vec<Stmt>> {
+    fn select(&mut self, node: FortranNode<'a>) -> Option<Vec<Stmt>> {
         let selector = parts(node).next()?;
         let mut value = selector.nth(0).unwrap_or(selector);
         let mut name = Some(value).filter(|value| value.kind == "identifier");
@@ -160,13 +160,18 @@ impl<'a> Lowerer<'a> {
             let end = arms.get(at + 1).map_or(end_of(node), |next| next.start());
             body.extend(self.branch(parts(arm).skip(1), end, at));
             self.leave();
-            branches.push(Branch { condition, body, span });
+            branches.push(Arm { condition, body, span });
         }
         Some(self.chain(branches, false))
     }
 
     /// The type that a selector has in one arm of `select type` or `select rank`.
-    fn guarded_type(&mut self, arm: Node<'a>, guard: Option<Node<'a>>, ty: &Type) -> Type {
+    fn guarded_type(
+        &mut self,
+        arm: FortranNode<'a>,
+        guard: Option<FortranNode<'a>>,
+        ty: &Type,
+    ) -> Type {
         match guard {
             Some(guard) if guard.kind == "default" => ty.clone(),
             Some(guard) if arm.kind == "type_statement" => shaped(self.type_spec(guard), ty.rank()),
@@ -178,7 +183,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The test that `value` is one of the values or in one of the ranges of `list`.
-    fn case(&mut self, value: &Expr, list: Node<'a>) -> Expr {
+    fn case(&mut self, value: &Expr, list: FortranNode<'a>) -> Expr {
         let span = self.span(list);
         let mut tests = Vec::new();
         for item in list.children().take(MAX_CHAIN + 1) {
@@ -201,9 +206,9 @@ impl<'a> Lowerer<'a> {
         any.unwrap_or_else(|| opaque(vec![value.clone()], LOGICAL, span))
     }
 
-    fn associate(&mut self, node: Node<'a>) -> Option<Vec<Stmt>> {
+    fn associate(&mut self, node: FortranNode<'a>) -> Option<Vec<Stmt>> {
         let list = parts(node).next()?;
-        let pair = |pair: Node<'a>| Some((pair.nth(0)?, self.expression(pair.nth(1)?)));
+        let pair = |pair: FortranNode<'a>| Some((pair.nth(0)?, self.expression(pair.nth(1)?)));
         let pairs: Vec<_> = list.all("association").filter_map(pair).collect();
         self.enter(node);
         self.frame.table.incomplete = list.kind == ERROR;
@@ -218,7 +223,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Makes `name` stand for `value` in the current frame.
-    fn alias(&mut self, name: Node<'a>, value: Expr, ty: Type, out: &mut Vec<Stmt>) {
+    fn alias(&mut self, name: FortranNode<'a>, value: Expr, ty: Type, out: &mut Vec<Stmt>) {
         let (key, span) = (self.name(name), self.span(name));
         let by_reference = value.is_place();
         let unknown = by_reference && matches!(ty, Type::Unknown);
@@ -239,10 +244,10 @@ impl<'a> Lowerer<'a> {
         };
         out.push(Stmt { kind: StmtKind::Declare(symbol.clone()), span });
         out.push(Stmt { kind, span: whole });
-        self.frame.table.entities.insert(key, Entity::Variable(symbol));
+        self.frame.table.entities.insert(key, FortranEntity::Variable(symbol));
     }
 
-    fn block(&mut self, node: Node<'a>) -> Vec<Stmt> {
+    fn block(&mut self, node: FortranNode<'a>) -> Vec<Stmt> {
         self.enter(node);
         let variables = self.specification(parts(node).filter(is_specification), node.range());
         let declare =
@@ -255,7 +260,7 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn is_specification(node: &Node) -> bool {
+fn is_specification(node: &FortranNode) -> bool {
     matches!(
         node.kind,
         "use_statement"

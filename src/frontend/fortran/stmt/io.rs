@@ -4,8 +4,8 @@ use super::MAX_NESTING;
 use super::looping::nest;
 use crate::frontend::fortran::builtin::LOGICAL;
 use crate::frontend::fortran::expr::opaque;
-use crate::frontend::fortran::lower::Lowerer;
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::FortranLowerer;
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::ir::{Expr, ExprKind, Label, Stmt, StmtKind, Type};
 use crate::source::Span;
 
@@ -35,8 +35,8 @@ impl Transfer {
     }
 }
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn io(&mut self, node: Node<'a>, out: &mut Vec<Stmt>) {
+impl<'a> FortranLowerer<'a> {
+    pub(super) fn io(&mut self, node: FortranNode<'a>, out: &mut Vec<Stmt>) {
         let (span, is_read) = (self.span(node), node.kind == "read_statement");
         let mut transfer = Transfer::default();
         let mut jumps = Vec::new();
@@ -72,7 +72,7 @@ impl<'a> Lowerer<'a> {
 
     fn items(
         &mut self,
-        items: impl Iterator<Item = Node<'a>>,
+        items: impl Iterator<Item = FortranNode<'a>>,
         filled: bool,
         span: Span,
         transfer: &mut Transfer,
@@ -97,7 +97,7 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn is_literal(node: &Node) -> bool {
+fn is_literal(node: &FortranNode) -> bool {
     node.kind.ends_with("_literal") || node.kind == "statement_label_reference"
 }
 

@@ -1,12 +1,12 @@
 //! Lowers jumps.
 
 use crate::frontend::fortran::expr::binary;
-use crate::frontend::fortran::lower::Lowerer;
-use crate::frontend::fortran::syntax::Node;
+use crate::frontend::fortran::lower::FortranLowerer;
+use crate::frontend::fortran::syntax::FortranNode;
 use crate::ir::{BinaryOp, Expr, Label, Stmt, StmtKind};
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn jump(&mut self, node: Node<'a>, out: &mut Vec<Stmt>) -> Option<()> {
+impl<'a> FortranLowerer<'a> {
+    pub(super) fn jump(&mut self, node: FortranNode<'a>, out: &mut Vec<Stmt>) -> Option<()> {
         let span = self.span(node);
         let keyword = self.keyword(node);
         let kind = match keyword.as_str() {
@@ -31,7 +31,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A plain or computed `go to`, or an arithmetic `if`.
-    fn go_to(&mut self, node: Node<'a>, out: &mut Vec<Stmt>) -> Option<()> {
+    fn go_to(&mut self, node: FortranNode<'a>, out: &mut Vec<Stmt>) -> Option<()> {
         let span = self.span(node);
         let selector = node.children().find(|it| it.kind != "statement_label_reference");
         let selector = selector.map(|selector| self.expression(selector));

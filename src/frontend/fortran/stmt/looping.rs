@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::construct::{end_of, parts};
 use crate::frontend::directive::reduction;
 use crate::frontend::fortran::builtin::LOGICAL;
-use crate::frontend::fortran::lower::Lowerer;
-use crate::frontend::fortran::scope::Entity;
-use crate::frontend::fortran::syntax::{ERROR, Node};
+use crate::frontend::fortran::lower::FortranLowerer;
+use crate::frontend::fortran::scope::FortranEntity;
+use crate::frontend::fortran::syntax::{ERROR, FortranNode};
 use crate::ir::{
     Expr, ExprKind, Independence, Label, Levels, Loop, LoopControl, ParallelLoop, Private,
     ReductionOp, SharedScalars, Sharing, Stmt, StmtKind, Storage, Symbol, SymbolRef, Type,
@@ -16,8 +16,8 @@ use crate::ir::{
 /// Fortran's highest rank.
 const MAX_INDICES: usize = 15;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn do_loop(&mut self, node: Node<'a>) -> Option<StmtKind> {
+impl<'a> FortranLowerer<'a> {
+    pub(super) fn do_loop(&mut self, node: FortranNode<'a>) -> Option<StmtKind> {
         let statement = parts(node).next()?;
         let control = match statement.nth(0) {
             Some(it) if it.kind == "concurrent_statement" => return self.concurrent(node, it),
@@ -37,14 +37,18 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `i = first, last, step` or `i = first : last : step`.
-    pub(super) fn counted(&mut self, node: Node<'a>) -> Option<LoopControl> {
+    pub(super) fn counted(&mut self, node: FortranNode<'a>) -> Option<LoopControl> {
         let index = self.expression(node.nth(0)?).as_var()?.clone();
         let (first, last) = (self.expression(node.nth(1)?), self.expression(node.nth(2)?));
         let step = node.nth(3).map_or(Expr::int(1, last.span), |step| self.expression(step));
         Some(LoopControl::Counted { index, first, last, step })
     }
 
-    fn concurrent(&mut self, node: Node<'a>, statement: Node<'a>) -> Option<StmtKind> {
+    fn concurrent(
+        &mut self,
+        node: FortranNode<'a>,
+        statement: FortranNode<'a>,
+    ) -> Option<StmtKind> {
         let header = statement.nth(0)?;
         self.enter(node);
         if let Some(ty) = header.child("intrinsic_type").map(|ty| self.type_spec(ty)) {
@@ -94,7 +98,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The variables of `reduce(op: a, b)`.
-    fn reduced(&mut self, locality: Node<'a>) -> Vec<Private> {
+    fn reduced(&mut self, locality: FortranNode<'a>) -> Vec<Private> {
         let written = self.spelling(locality).to_ascii_lowercase();
         let colon = locality.range().start + written.find(':').unwrap_or(0);
         let operator = written.split(['(', ':']).nth(1).and_then(|it| reduction(it.trim()));
@@ -104,17 +108,18 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A variable of the current construct that hides any other of its name.
-    fn redeclare(&mut self, name: Node<'a>, ty: Type) -> SymbolRef {
+    fn redeclare(&mut self, name: FortranNode<'a>, ty: Type) -> SymbolRef {
         let (key, span) = (self.name(name), self.span(name));
         let (id, name, storage) =
             (self.symbol_id(&key), self.spelling(name).into(), Storage::Local);
         let symbol = Arc::new(Symbol { id, name, ty, storage, span, ..Symbol::default() });
-        self.frame.table.entities.insert(key, Entity::Variable(symbol.clone()));
+        self.frame.table.entities.insert(key, FortranEntity::Variable(symbol.clone()));
         symbol
     }
 
-    pub(super) fn forall(&mut self, node: Node<'a>) -> Option<StmtKind> {
-        let is_mask = |it: &Node| matches!(it.kind, "logical_expression" | "relational_expression");
+    pub(super) fn forall(&mut self, node: FortranNode<'a>) -> Option<StmtKind> {
+        let is_mask =
+            |it: &FortranNode| matches!(it.kind, "logical_expression" | "relational_expression");
         let statements = parts(node).filter(|it| it.kind != "triplet_spec" && !is_mask(it));
         self.indexed(node, node.all("triplet_spec"), node.children().find(is_mask), |this| {
             this.sequence(statements, end_of(node))
@@ -124,9 +129,9 @@ impl<'a> Lowerer<'a> {
     /// One loop for each of `controls`, the first innermost.
     fn indexed(
         &mut self,
-        node: Node<'a>,
-        controls: impl Iterator<Item = Node<'a>>,
-        mask: Option<Node<'a>>,
+        node: FortranNode<'a>,
+        controls: impl Iterator<Item = FortranNode<'a>>,
+        mask: Option<FortranNode<'a>>,
         body: impl FnOnce(&mut Self) -> Vec<Stmt>,
     ) -> Option<StmtKind> {
         let span = self.span(node);
@@ -148,7 +153,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The grammar renames the mask of a `do concurrent`, whatever expression it is.
-    fn mask(&mut self, mut node: Node<'a>) -> Expr {
+    fn mask(&mut self, mut node: FortranNode<'a>) -> Expr {
         if node.kind == "concurrent_mask" {
             match node.children().collect::<Vec<_>>().as_slice() {
                 [only] if only.range() == node.range() => node = *only,

@@ -12,9 +12,9 @@ use rustc_hash::FxHashMap;
 pub use sequence::parse_directive;
 
 use super::expr::opaque;
-use super::lower::{Lowerer, SYNTAX_ERROR};
-use super::scope::{Entity, Scope};
-use super::syntax::{ERROR, Node, Tree};
+use super::lower::{FortranLowerer, SYNTAX_ERROR};
+use super::scope::{FortranEntity, FortranScope};
+use super::syntax::{ERROR, FortranNode, FortranTree};
 use crate::frontend::conversion;
 use crate::ir::{
     Allocate, Argument, Expr, ExprKind, Label, Launch, Name, Procedure, Remark, RemarkKind, Stmt,
@@ -30,15 +30,15 @@ const FIRST_FREE_LABEL: u32 = 100_000;
 
 /// The state of lowering a body.
 #[derive(Default)]
-pub struct Flow<'a> {
-    pub statement_functions: FxHashMap<Name, Node<'a>>,
+pub struct BodyState<'a> {
+    pub statement_functions: FxHashMap<Name, FortranNode<'a>>,
     /// The work spent on expanding them.
     pub expanded: usize,
     /// What the enclosing `host_data` constructs name.
     pub device_addresses: Vec<SymbolId>,
     result: Option<SymbolRef>,
     /// The constructs around the current statement that `exit` and `cycle` can name.
-    constructs: Vec<Construct>,
+    constructs: Vec<OpenConstruct>,
     labels: u32,
     nesting: usize,
     /// How many `target` regions or device routines are open.
@@ -49,25 +49,26 @@ pub struct Flow<'a> {
     has_started: bool,
 }
 
-struct Construct {
+struct OpenConstruct {
     name: Option<Name>,
     label: Label,
     is_loop: bool,
     is_left: bool,
 }
 
-impl<'a> Lowerer<'a> {
-    pub fn procedure(mut self, scope: &Scope, tree: Option<&'a Tree>) -> Procedure {
+impl<'a> FortranLowerer<'a> {
+    pub fn procedure(mut self, scope: &FortranScope, tree: Option<&'a FortranTree>) -> Procedure {
         let mut procedure = Procedure::clone(&scope.signature);
-        self.flow = Some(Flow {
+        self.flow = Some(BodyState {
             result: scope.result.clone(),
             targets: usize::from(procedure.routine.is_some_and(|it| !it.needs_announcing)),
-            ..Flow::default()
+            ..BodyState::default()
         });
         let mut body = match tree {
             Some(tree) => {
                 self.skip_errors(tree);
-                let statements = tree.procedure().into_iter().flat_map(Node::children).skip(1);
+                let statements =
+                    tree.procedure().into_iter().flat_map(FortranNode::children).skip(1);
                 self.sequence(statements, usize::MAX)
             }
             None => {
@@ -104,11 +105,11 @@ impl<'a> Lowerer<'a> {
         procedure
     }
 
-    fn flow(&mut self) -> &mut Flow<'a> {
+    fn flow(&mut self) -> &mut BodyState<'a> {
         self.flow.get_or_insert_default()
     }
 
-    fn statement(&mut self, node: Node<'a>, out: &mut Vec<Stmt>) {
+    fn statement(&mut self, node: FortranNode<'a>, out: &mut Vec<Stmt>) {
         let lowered = if self.flow().nesting >= MAX_NESTING {
             let reason = "this statement is nested too deeply";
             self.skip(self.span(node), reason);
@@ -130,7 +131,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn modelled_statement(&mut self, node: Node<'a>, out: &mut Vec<Stmt>) -> Option<()> {
+    fn modelled_statement(&mut self, node: FortranNode<'a>, out: &mut Vec<Stmt>) -> Option<()> {
         if self.defines_function(node).is_some() {
             return Some(());
         }
@@ -180,20 +181,22 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Records `f(x) = ...` if it is a statement function.
-    fn defines_function(&mut self, node: Node<'a>) -> Option<()> {
+    fn defines_function(&mut self, node: FortranNode<'a>) -> Option<()> {
         (!self.flow().has_started && node.kind == "assignment_statement").then_some(())?;
         let left = node.nth(0).filter(|left| left.kind == "call_expression")?;
         let name = self.name(left.nth(0).filter(|head| head.kind == "identifier")?);
         let is_function = left.nth(1)?.children().all(|dummy| dummy.kind == "identifier")
             && match self.lookup(&name) {
-                Some(Entity::Variable(it)) => it.ty.is_number() && it.storage != Storage::Parameter,
+                Some(FortranEntity::Variable(it)) => {
+                    it.ty.is_number() && it.storage != Storage::Parameter
+                }
                 Some(_) => false,
                 None => self.implicit_type(&name).is_some() && !self.may_be_foreign(&name),
             };
         is_function.then(|| _ = self.flow().statement_functions.insert(name, node))
     }
 
-    fn call_statement(&mut self, node: Node<'a>) -> Option<StmtKind> {
+    fn call_statement(&mut self, node: FortranNode<'a>) -> Option<StmtKind> {
         let (mut head, mut list) = (node.nth(0)?, node.child("argument_list"));
         if head.kind == "call_expression" && list.is_none() {
             (head, list) = (head.nth(0)?, head.nth(1));
@@ -220,7 +223,7 @@ impl<'a> Lowerer<'a> {
         Some(StmtKind::Launch(Box::new(launch)))
     }
 
-    fn allocation(&mut self, node: Node<'a>, out: &mut Vec<Stmt>) {
+    fn allocation(&mut self, node: FortranNode<'a>, out: &mut Vec<Stmt>) {
         let span = self.span(node);
         let options: Vec<_> =
             node.all("keyword_argument").filter_map(|it| self.option(it)).collect();
@@ -249,7 +252,7 @@ impl<'a> Lowerer<'a> {
                     target,
                     dims: bounds
                         .into_iter()
-                        .flat_map(Node::children)
+                        .flat_map(FortranNode::children)
                         .map(|it| self.dim(it))
                         .collect(),
                     source: named("source").or(named("mold")).map(|it| it.value.clone()),
@@ -265,7 +268,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `keyword = value`.
-    fn option(&mut self, node: Node<'a>) -> Option<Argument> {
+    fn option(&mut self, node: FortranNode<'a>) -> Option<Argument> {
         let keyword = Some(self.name(node.nth(0)?));
         Some(Argument { keyword, value: self.expression(node.nth(1)?) })
     }

@@ -4,21 +4,21 @@ use std::ops::Range;
 
 use super::MAX_NESTING;
 use crate::frontend::directive::{
-    self, ClauseKind, Directive, DirectiveKind, DirectiveText, End, Names, Parsed, Role, attach,
-    barrier, closes, drop_wait, unmatched,
+    self, ClauseKind, Directive, DirectiveKind, DirectiveText, End, Governed, NameResolver,
+    ParsedDirective, attach, barrier, closes, drop_wait, unmatched,
 };
 use crate::frontend::fortran::builtin::LOGICAL;
 use crate::frontend::fortran::expr::opaque;
-use crate::frontend::fortran::lower::Lowerer;
-use crate::frontend::fortran::syntax::{Node, is_inside};
+use crate::frontend::fortran::lower::FortranLowerer;
+use crate::frontend::fortran::syntax::{FortranNode, is_inside};
 use crate::ir::{Execution, ExprKind, Label, Language, Remark, Stmt, StmtKind, walk_stmts};
 use crate::preprocess::DirectiveLine;
 
 pub fn parse_directive(
     line: &DirectiveLine,
-    names: &mut dyn Names,
+    names: &mut dyn NameResolver,
     remarks: &mut Vec<Remark>,
-) -> Parsed {
+) -> ParsedDirective {
     let source = DirectiveText {
         text: line.text.as_str(),
         language: Language::Fortran,
@@ -48,11 +48,11 @@ struct Open {
     device_addresses: usize,
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> FortranLowerer<'a> {
     /// Lowers the statements among `nodes`, with the directives and labels up to the offset `end`.
     pub(super) fn sequence(
         &mut self,
-        nodes: impl Iterator<Item = Node<'a>>,
+        nodes: impl Iterator<Item = FortranNode<'a>>,
         end: usize,
     ) -> Vec<Stmt> {
         let mut sequence = Sequence::default();
@@ -89,7 +89,7 @@ impl<'a> Lowerer<'a> {
         exact
     }
 
-    fn is_continue(&self, node: Node) -> bool {
+    fn is_continue(&self, node: FortranNode) -> bool {
         node.kind == "keyword_statement" && self.keyword(node) == "continue"
     }
 
@@ -104,20 +104,20 @@ impl<'a> Lowerer<'a> {
             let parsed = parse_directive(line, self, &mut remarks);
             self.remarks.append(&mut remarks);
             match parsed {
-                Parsed::Directive(directive) if self.flow().targets > 0 => {
+                ParsedDirective::Directive(directive) if self.flow().targets > 0 => {
                     self.open(sequence, directive)
                 }
-                Parsed::Directive(directive) => {
+                ParsedDirective::Directive(directive) => {
                     let kept = directive.on_host(Language::Fortran, || self.text.has_tasks());
                     kept.into_iter().for_each(|it| self.open(sequence, it));
                 }
-                Parsed::End(end) => {
+                ParsedDirective::End(end) => {
                     self.end(sequence, end);
                     if end.nowait && (self.flow().targets > 0 || end.kind.offloads()) {
                         drop_wait(&mut sequence.out);
                     }
                 }
-                Parsed::Nothing => {}
+                ParsedDirective::Nothing => {}
             }
         }
         let labels = &self.parts.labels;
@@ -142,17 +142,17 @@ impl<'a> Lowerer<'a> {
     }
 
     fn open(&mut self, sequence: &mut Sequence, directive: Directive) {
-        let wants = match Role::of(&directive) {
-            Role::Loop => Some(1),
-            Role::Atomic => Some(1 + usize::from(directive.has(ClauseKind::Capture))),
-            Role::Block => None,
+        let wants = match Governed::of(&directive) {
+            Governed::Loop => Some(1),
+            Governed::Atomic => Some(1 + usize::from(directive.has(ClauseKind::Capture))),
+            Governed::Block => None,
             // The unit's own `routine` is in its signature. One that names a callee is kept here.
-            Role::Routine
+            Governed::Routine
                 if !directive.has(ClauseKind::Routine) || directive.openmp().is_some() =>
             {
                 return;
             }
-            Role::Alone | Role::Routine => {
+            Governed::Alone | Governed::Routine => {
                 let kind = StmtKind::Command(Box::new(directive.command()));
                 sequence.out.push(Stmt { kind, span: directive.span });
                 return;

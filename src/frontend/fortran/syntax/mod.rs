@@ -1,8 +1,8 @@
 //! Parses a part of a unit with tree-sitter, so that a syntax error costs one statement.
 
-mod cure;
 mod plain;
 mod prune;
+mod rewrite;
 mod split;
 mod tree;
 mod words;
@@ -12,35 +12,37 @@ use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{ParseOptions, ParseState, Parser};
 
-pub use split::Parts;
-pub use tree::{ERROR, Node, Tree};
+pub use split::UnitParts;
+pub use tree::{ERROR, FortranNode, FortranTree};
 pub use words::names_in;
 
-use plain::{Part, Plain};
+use plain::{Plain, UnitPart};
 use split::Line;
-use tree::Entry;
+use tree::FlatNode;
 use words::Scanner;
 
-impl Parts {
+impl UnitParts {
     /// The declarations, under a procedure's own first statement or else as a `subroutine`.
-    pub fn parse_specification(&self, is_procedure: bool) -> Tree {
+    pub fn parse_specification(&self, is_procedure: bool) -> FortranTree {
         let header = self.header.clone().filter(|_| is_procedure).unwrap_or(self.nameless());
-        self.parse_part(header, &self.specification, Part::Specification).unwrap_or_default()
+        self.parse_part(header, &self.specification, UnitPart::Specification).unwrap_or_default()
     }
 
     /// The executable statements, as a `subroutine`. `None` if their constructs do not nest.
-    pub fn parse_body(&self) -> Option<Tree> {
-        self.parse_part(self.nameless(), &self.body, Part::Body)
+    pub fn parse_body(&self) -> Option<FortranTree> {
+        self.parse_part(self.nameless(), &self.body, UnitPart::Body)
     }
 
     fn nameless(&self) -> Line {
         Line::added("subroutine _", self.extent.start)
     }
 
-    fn parse_part(&self, header: Line, lines: &[Line], part: Part) -> Option<Tree> {
-        let plain = Plain::read(&self.cured, lines, part);
-        if let Some(header) = plain::header(&self.cured, &header).filter(|_| plain.is_complete()) {
-            return Some(Tree::of_plain(&header, &plain.nodes, self.extent.clone()));
+    fn parse_part(&self, header: Line, lines: &[Line], part: UnitPart) -> Option<FortranTree> {
+        let plain = Plain::read(&self.rewritten, lines, part);
+        if let Some(header) =
+            plain::header(&self.rewritten, &header).filter(|_| plain.is_complete())
+        {
+            return Some(FortranTree::of_plain(&header, &plain.nodes, self.extent.clone()));
         }
         let mut lines = self.framed(header, plain.remainder(lines, part), part);
         if let Some(tree) = self.parse_procedure(&lines, &plain.nodes) {
@@ -49,24 +51,25 @@ impl Parts {
         let broken = self.replace_broken(&mut lines);
         match self.parse_procedure(&lines, &plain.nodes) {
             Some(tree) => Some(tree.with_broken(broken)),
-            None => {
-                (part == Part::Specification).then(|| self.salvage(&lines, &plain.nodes, broken))
-            }
+            None => (part == UnitPart::Specification)
+                .then(|| self.salvage(&lines, &plain.nodes, broken)),
         }
     }
 
-    fn framed(&self, header: Line, mut lines: Vec<Line>, part: Part) -> Vec<Line> {
+    fn framed(&self, header: Line, mut lines: Vec<Line>, part: UnitPart) -> Vec<Line> {
         lines.insert(0, header);
         // Without a last declaration, `parameter (n = 1)` could be read as a function reference.
-        lines.extend((part == Part::Specification).then(|| Line::added("import", self.extent.end)));
+        lines.extend(
+            (part == UnitPart::Specification).then(|| Line::added("import", self.extent.end)),
+        );
         lines
     }
 
     fn text_of<'a>(&'a self, line: &Line) -> &'a [u8] {
-        line.substitute.map_or_else(|| &self.cured[line.range.clone()], str::as_bytes)
+        line.substitute.map_or_else(|| &self.rewritten[line.range.clone()], str::as_bytes)
     }
 
-    fn parse_procedure(&self, lines: &[Line], plain: &[Entry]) -> Option<Tree> {
+    fn parse_procedure(&self, lines: &[Line], plain: &[FlatNode]) -> Option<FortranTree> {
         // Only inside a module does the grammar take `module procedure`.
         let before = [Line::added("module _\ncontains", self.extent.start)];
         let after = [Line::added(ending_for(self.text_of(lines.first()?)), self.extent.end)];
@@ -80,7 +83,7 @@ impl Parts {
         let parsed = parse_cleanly(&text)?;
         // The module's first statement comes before its procedures, and `contains` is the first of those.
         let procedure = parsed.root_node().named_child(0)?.named_child(1)?.named_child(1)?;
-        Some(Tree::new(procedure, &lines, &starts, plain))
+        Some(FortranTree::new(procedure, &lines, &starts, plain))
     }
 
     /// Tries each statement alone, and puts a stand-in with the same nesting for each that fails.
@@ -88,7 +91,7 @@ impl Parts {
         let mut broken = Vec::new();
         for (at, line) in lines.iter_mut().enumerate().filter(|(_, line)| !line.range.is_empty()) {
             if !parses_alone(self.text_of(line)) {
-                let original = &self.cured[line.range.clone()];
+                let original = &self.rewritten[line.range.clone()];
                 line.substitute = Some(if at == 0 { "subroutine _" } else { stand_in(original) });
                 broken.push(line.range.clone());
             }
@@ -97,7 +100,12 @@ impl Parts {
     }
 
     /// Keeps each declaration, type and interface block that can be parsed by itself.
-    fn salvage(&self, lines: &[Line], plain: &[Entry], mut broken: Vec<Range<usize>>) -> Tree {
+    fn salvage(
+        &self,
+        lines: &[Line],
+        plain: &[FlatNode],
+        mut broken: Vec<Range<usize>>,
+    ) -> FortranTree {
         let mut kept = lines[..1].to_vec();
         for item in lines[1..].chunk_by(|_, next| next.is_inner) {
             if self.parse_procedure(&[&[self.nameless()], item].concat(), plain).is_some() {
@@ -109,7 +117,7 @@ impl Parts {
         self.parse_procedure(&kept, plain)
             .unwrap_or_else(|| {
                 broken.push(self.extent.clone());
-                Tree::default()
+                FortranTree::default()
             })
             .with_broken(broken)
     }

@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use super::split::{Line, Parts};
+use super::split::{Line, UnitParts};
 use super::words::{Scanner, names_in};
 
-impl Parts {
+impl UnitParts {
     /// For a unit whose names only it and its own procedures see. `inner` gives their text.
     pub fn prune_interfaces(&mut self, inner: impl FnOnce() -> String) {
         if self.interfaces.is_empty() {
             return;
         }
-        let Ok(code) = std::str::from_utf8(&self.cured) else { return };
+        let Ok(code) = std::str::from_utf8(&self.rewritten) else { return };
         let inner = inner().to_ascii_lowercase();
         let is_block = |item: &[Line]| {
             self.interfaces.binary_search_by_key(&item[0].range.start, |it| it.start).is_ok()

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cure;
+use super::rewrite;
 use super::words::Scanner;
 
 const MAX_STATEMENT_BYTES: usize = 200_000;
@@ -13,7 +13,7 @@ const MAX_PARENTHESES: usize = 100;
 pub struct Line {
     /// Its place in the unit's text; empty for a line that was added.
     pub range: Range<usize>,
-    /// What is parsed in its place, if not the cured text.
+    /// What is parsed in its place, if not the rewritten text.
     pub substitute: Option<&'static str>,
     /// It belongs to a type, an interface block or an enumeration that an earlier line opened.
     pub is_inner: bool,
@@ -29,9 +29,9 @@ impl Line {
 
 /// A unit's statements. The two parts are parsed apart, since most units are only asked for one.
 #[derive(Default)]
-pub struct Parts {
-    /// The unit's text in lower case, with blank strings, and cured of what the grammar rejects.
-    pub cured: Vec<u8>,
+pub struct UnitParts {
+    /// The unit's text in lower case, with blank strings, and rewritten where the grammar would reject it.
+    pub rewritten: Vec<u8>,
     pub header: Option<Line>,
     pub specification: Vec<Line>,
     pub body: Vec<Line>,
@@ -53,7 +53,7 @@ pub struct Parts {
 
 #[derive(Default)]
 struct Splitter {
-    parts: Parts,
+    parts: UnitParts,
     wants_header: bool,
     interfaces: usize,
     interface_start: usize,
@@ -64,15 +64,15 @@ struct Splitter {
     terminals: Vec<u32>,
 }
 
-impl Parts {
+impl UnitParts {
     pub fn of(code: &str, has_header: bool) -> Self {
         let mut splitter = Splitter { wants_header: has_header, ..Splitter::default() };
         splitter.parts.is_fragment = !has_header;
-        splitter.parts.cured = code.as_bytes().to_ascii_lowercase();
+        splitter.parts.rewritten = code.as_bytes().to_ascii_lowercase();
         let mut start = 0;
         while start < code.len() {
-            let length = blank_strings(&mut splitter.parts.cured[start..]);
-            let oversized = is_oversized(&splitter.parts.cured[start..start + length]);
+            let length = blank_strings(&mut splitter.parts.rewritten[start..]);
+            let oversized = is_oversized(&splitter.parts.rewritten[start..start + length]);
             splitter.statement(start..start + length, oversized);
             start += length + 1;
         }
@@ -121,7 +121,7 @@ fn is_oversized(statement: &[u8]) -> bool {
 
 impl Splitter {
     fn statement(&mut self, whole: Range<usize>, oversized: bool) {
-        let bytes = self.parts.cured[whole.clone()].trim_ascii_end();
+        let bytes = self.parts.rewritten[whole.clone()].trim_ascii_end();
         let mut scanner = Scanner::new(bytes);
         let label = scanner.label();
         if scanner.peek().is_none() {
@@ -153,63 +153,72 @@ impl Splitter {
     /// Files the statement in its part, and says whether it is an `end do`.
     fn deal(&mut self, line: Line) -> bool {
         let range = line.range.clone();
-        let bytes = &mut self.parts.cured[range.clone()];
+        let bytes = &mut self.parts.rewritten[range.clone()];
         if std::mem::take(&mut self.wants_header) {
-            cure::header(bytes);
+            rewrite::header(bytes);
             self.parts.header = Some(line);
             return false;
         }
         let class = classify(bytes);
         let nested = line.is_inner;
         match class {
-            Class::Executable | Class::EndDo if self.interfaces > 0 => cure::header(bytes),
-            Class::Executable | Class::EndDo => self.terminals.extend(cure::executable(bytes)),
-            Class::Declaration => cure::declaration(bytes),
-            Class::Interface => {
+            StatementClass::Executable | StatementClass::EndDo if self.interfaces > 0 => {
+                rewrite::header(bytes)
+            }
+            StatementClass::Executable | StatementClass::EndDo => {
+                self.terminals.extend(rewrite::executable(bytes))
+            }
+            StatementClass::Declaration => rewrite::declaration(bytes),
+            StatementClass::Interface => {
                 if self.interfaces == 0 {
                     self.interface_start = range.start;
                 }
                 self.interfaces += 1;
             }
-            Class::EndInterface => {
+            StatementClass::EndInterface => {
                 self.interfaces = self.interfaces.saturating_sub(1);
                 if self.interfaces == 0 {
                     self.parts.interfaces.push(self.interface_start..range.end);
                 }
             }
-            Class::Definition => self.in_definition = true,
-            Class::EndDefinition => self.in_definition = false,
-            Class::Block => self.blocks += 1,
-            Class::EndBlock => self.blocks = self.blocks.saturating_sub(1),
-            Class::EndUnit if nested => {}
-            Class::Data => {
+            StatementClass::Definition => self.in_definition = true,
+            StatementClass::EndDefinition => self.in_definition = false,
+            StatementClass::Block => self.blocks += 1,
+            StatementClass::EndBlock => self.blocks = self.blocks.saturating_sub(1),
+            StatementClass::EndUnit if nested => {}
+            StatementClass::Data => {
                 let shift = |name: Range<usize>| range.start + name.start..range.start + name.end;
                 self.parts.initialised.extend(data_variables(bytes).into_iter().map(shift));
                 return false;
             }
-            Class::Include => {
+            StatementClass::Include => {
                 self.parts.incomplete = true;
                 return false;
             }
-            Class::EndUnit => {
+            StatementClass::EndUnit => {
                 self.parts.is_fragment = false;
                 return false;
             }
-            Class::Ignored => return false,
+            StatementClass::Ignored => return false,
         }
-        let executable =
-            matches!(class, Class::Executable | Class::EndDo | Class::Block | Class::EndBlock);
+        let executable = matches!(
+            class,
+            StatementClass::Executable
+                | StatementClass::EndDo
+                | StatementClass::Block
+                | StatementClass::EndBlock
+        );
         if self.blocks > 0 || (executable && !nested) {
             self.parts.body.push(line);
         } else {
             self.parts.specification.push(line);
         }
-        class == Class::EndDo
+        class == StatementClass::EndDo
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+enum StatementClass {
     Executable,
     EndDo,
     Declaration,
@@ -226,10 +235,10 @@ enum Class {
     Ignored,
 }
 
-fn classify(bytes: &[u8]) -> Class {
+fn classify(bytes: &[u8]) -> StatementClass {
     let mut scanner = Scanner::new(bytes);
     if scanner.is_assignment() {
-        return Class::Executable;
+        return StatementClass::Executable;
     }
     scanner.construct_name();
     let word = scanner.word();
@@ -240,40 +249,40 @@ fn classify(bytes: &[u8]) -> Class {
         "type" | "class" => {
             let opens = scanner.peek() != Some(b'(');
             match scanner.word() {
-                "is" if scanner.peek() == Some(b'(') => Class::Executable,
-                "default" if word == "class" => Class::Executable,
-                _ if opens => Class::Definition,
-                _ => Class::Declaration,
+                "is" if scanner.peek() == Some(b'(') => StatementClass::Executable,
+                "default" if word == "class" => StatementClass::Executable,
+                _ if opens => StatementClass::Definition,
+                _ => StatementClass::Declaration,
             }
         }
-        "interface" | "abstract" => Class::Interface,
-        "enum" => Class::Definition,
-        "block" => Class::Block,
-        "contains" => Class::EndUnit,
-        "data" => Class::Data,
-        "include" => Class::Include,
+        "interface" | "abstract" => StatementClass::Interface,
+        "enum" => StatementClass::Definition,
+        "block" => StatementClass::Block,
+        "contains" => StatementClass::EndUnit,
+        "data" => StatementClass::Data,
+        "include" => StatementClass::Include,
         "format" | "import" | "bind" | "protected" | "asynchronous" | "sequence" | "final"
-        | "automatic" => Class::Ignored,
+        | "automatic" => StatementClass::Ignored,
         "use" | "implicit" | "parameter" | "entry" | "integer" | "real" | "double"
         | "doubleprecision" | "doublecomplex" | "complex" | "logical" | "character" | "byte"
         | "procedure" | "generic" | "dimension" | "codimension" | "common" | "equivalence"
         | "external" | "intrinsic" | "save" | "static" | "namelist" | "allocatable" | "pointer"
         | "target" | "optional" | "intent" | "value" | "volatile" | "public" | "private"
-        | "contiguous" | "attributes" | "enumerator" => Class::Declaration,
-        _ => Class::Executable,
+        | "contiguous" | "attributes" | "enumerator" => StatementClass::Declaration,
+        _ => StatementClass::Executable,
     }
 }
 
-fn classify_end(what: &str) -> Class {
+fn classify_end(what: &str) -> StatementClass {
     match what {
-        "do" => Class::EndDo,
-        "interface" => Class::EndInterface,
-        "type" | "enum" => Class::EndDefinition,
-        "block" => Class::EndBlock,
+        "do" => StatementClass::EndDo,
+        "interface" => StatementClass::EndInterface,
+        "type" | "enum" => StatementClass::EndDefinition,
+        "block" => StatementClass::EndBlock,
 
         "" | "subroutine" | "function" | "program" | "module" | "submodule" | "procedure"
-        | "blockdata" => Class::EndUnit,
-        _ => Class::Executable,
+        | "blockdata" => StatementClass::EndUnit,
+        _ => StatementClass::Executable,
     }
 }
 
@@ -302,5 +311,5 @@ fn data_variables(bytes: &[u8]) -> Vec<Range<usize>> {
 }
 
 pub fn is_declaration(statement: &[u8]) -> bool {
-    classify(statement) == Class::Declaration
+    classify(statement) == StatementClass::Declaration
 }

@@ -19,15 +19,15 @@ static KINDS: LazyLock<Vec<Option<&'static str>>> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub struct Tree {
+pub struct FortranTree {
     /// The procedure and its descendants, parents first.
-    nodes: Vec<Entry>,
+    nodes: Vec<FlatNode>,
     /// The statements that could not be parsed.
     pub broken: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct FlatNode {
     pub kind: &'static str,
     start: u32,
     end: u32,
@@ -36,15 +36,15 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy)]
-pub struct Node<'a> {
+pub struct FortranNode<'a> {
     /// This node and its descendants.
-    nodes: &'a [Entry],
+    nodes: &'a [FlatNode],
     pub kind: &'static str,
     start: u32,
     end: u32,
 }
 
-impl Entry {
+impl FlatNode {
     pub fn leaf(kind: &'static str, range: Range<usize>) -> Self {
         Self { kind, start: range.start as u32, end: range.end as u32, size: 1 }
     }
@@ -62,16 +62,16 @@ impl Entry {
     }
 }
 
-impl Tree {
+impl FortranTree {
     /// Copies `procedure`. `starts` has the offset of each of `lines` in the text that was parsed, and
     /// `plain` the nodes that some of them stand for.
     pub(super) fn new(
         procedure: tree_sitter::Node,
         lines: &[Line],
         starts: &[usize],
-        plain: &[Entry],
+        plain: &[FlatNode],
     ) -> Self {
-        let mut nodes: Vec<Entry> = Vec::new();
+        let mut nodes: Vec<FlatNode> = Vec::new();
         let mut open: Vec<Option<usize>> = Vec::new();
         let mut line = 0;
         let mut cursor = procedure.walk();
@@ -107,9 +107,13 @@ impl Tree {
     }
 
     /// A subroutine all of whose statements are plain.
-    pub(super) fn of_plain(header: &[Entry], statements: &[Entry], extent: Range<usize>) -> Self {
+    pub(super) fn of_plain(
+        header: &[FlatNode],
+        statements: &[FlatNode],
+        extent: Range<usize>,
+    ) -> Self {
         let size = (1 + header.len() + statements.len()) as u32;
-        let subroutine = [Entry { size, ..Entry::leaf("subroutine", extent) }];
+        let subroutine = [FlatNode { size, ..FlatNode::leaf("subroutine", extent) }];
         Self { nodes: [&subroutine, header, statements].concat(), broken: Vec::new() }
     }
 
@@ -118,13 +122,13 @@ impl Tree {
     }
 
     /// The procedure that holds the parsed statements.
-    pub fn procedure(&self) -> Option<Node<'_>> {
-        Node::first(&self.nodes)
+    pub fn procedure(&self) -> Option<FortranNode<'_>> {
+        FortranNode::first(&self.nodes)
     }
 }
 
 /// The entry for a node that starts in the first of `lines`.
-fn entry(kind: &'static str, parsed: Range<usize>, lines: &[Line], starts: &[usize]) -> Entry {
+fn entry(kind: &'static str, parsed: Range<usize>, lines: &[Line], starts: &[usize]) -> FlatNode {
     let last = match starts.get(1) {
         Some(&next) if parsed.end > next => starts.partition_point(|&at| at < parsed.end) - 1,
         _ => 0,
@@ -134,7 +138,7 @@ fn entry(kind: &'static str, parsed: Range<usize>, lines: &[Line], starts: &[usi
         Line { range, .. } => (range.start + (offset - starts[line])).min(range.end) as u32,
     };
     let is_broken = last == 0 && lines[0].substitute.is_some() && !lines[0].range.is_empty();
-    Entry {
+    FlatNode {
         kind: if is_broken { ERROR } else { kind },
         start: place(0, parsed.start, lines[0].range.start),
         end: place(last, parsed.end, lines[last].range.end),
@@ -142,9 +146,9 @@ fn entry(kind: &'static str, parsed: Range<usize>, lines: &[Line], starts: &[usi
     }
 }
 
-impl<'a> Node<'a> {
-    fn first(nodes: &'a [Entry]) -> Option<Self> {
-        let &Entry { kind, start, end, size } = nodes.first()?;
+impl<'a> FortranNode<'a> {
+    fn first(nodes: &'a [FlatNode]) -> Option<Self> {
+        let &FlatNode { kind, start, end, size } = nodes.first()?;
         Some(Self { nodes: nodes.get(..size as usize)?, kind, start, end })
     }
 
@@ -160,31 +164,31 @@ impl<'a> Node<'a> {
         self.start()..self.end()
     }
 
-    pub fn children(self) -> impl Iterator<Item = Node<'a>> + Clone {
+    pub fn children(self) -> impl Iterator<Item = FortranNode<'a>> + Clone {
         let mut at = 1;
         std::iter::from_fn(move || {
-            let child = Node::first(self.nodes.get(at..)?)?;
+            let child = FortranNode::first(self.nodes.get(at..)?)?;
             at += child.nodes.len();
             Some(child)
         })
     }
 
     /// Leaves no spare room, as a large project's IR holds millions of short lists.
-    pub fn map_children<T>(self, convert: impl FnMut(Node<'a>) -> T) -> Vec<T> {
+    pub fn map_children<T>(self, convert: impl FnMut(FortranNode<'a>) -> T) -> Vec<T> {
         let mut converted = Vec::with_capacity(self.children().count());
         converted.extend(self.children().map(convert));
         converted
     }
 
-    pub fn nth(self, position: usize) -> Option<Node<'a>> {
+    pub fn nth(self, position: usize) -> Option<FortranNode<'a>> {
         self.children().nth(position)
     }
 
-    pub fn child(self, kind: &'static str) -> Option<Node<'a>> {
+    pub fn child(self, kind: &'static str) -> Option<FortranNode<'a>> {
         self.all(kind).next()
     }
 
-    pub fn all(self, kind: &'static str) -> impl Iterator<Item = Node<'a>> + Clone {
+    pub fn all(self, kind: &'static str) -> impl Iterator<Item = FortranNode<'a>> + Clone {
         self.children().filter(move |child| child.kind == kind)
     }
 }

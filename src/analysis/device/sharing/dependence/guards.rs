@@ -1,10 +1,10 @@
 //! Sorts the conditions of two accesses by what they depend on.
 
-use super::{Condition, Question, inputs};
+use super::{DataCondition, DependenceQuery, inputs};
 use crate::analysis::device::inputs::Source;
 use crate::solve::{Op, Sym, Valuation};
 
-pub struct Guards {
+pub struct Constraints {
     /// Conditions on loop indices, which must be non-zero.
     pub on_indices: Vec<Sym>,
     /// Those of them that are equalities, as expressions that must be zero.
@@ -13,14 +13,14 @@ pub struct Guards {
     pub pinned: Valuation,
     /// The fixed inputs that must be true.
     pub flags: Valuation,
-    pub condition: Condition,
+    pub condition: DataCondition,
     /// No condition was assumed to hold.
     pub complete: bool,
 }
 
-impl Guards {
+impl Constraints {
     /// `None` if the two accesses cannot both happen.
-    pub fn of(question: &Question) -> Option<Self> {
+    pub fn of(question: &DependenceQuery) -> Option<Self> {
         let left = question.left.guards.iter().cloned();
         let right = question.right.guards.iter().map(|guard| question.primed(guard));
         let mut all: Vec<_> = left.chain(right).collect();
@@ -42,7 +42,7 @@ impl Guards {
             equations: Vec::new(),
             pinned: pinned.clone(),
             flags: Valuation::new(),
-            condition: Condition::None,
+            condition: DataCondition::None,
             complete: true,
         };
         for guard in all.iter().filter(|guard| guard.as_constant().is_none()) {
@@ -51,7 +51,7 @@ impl Guards {
         Some(guards)
     }
 
-    fn sort(&mut self, question: &Question, guard: &Sym) {
+    fn sort(&mut self, question: &DependenceQuery, guard: &Sym) {
         let ids = inputs(guard);
         let has = |test: &dyn Fn(Source) -> bool| {
             ids.iter().any(|id| question.differs(*id) && test(question.source(*id)))
@@ -68,11 +68,11 @@ impl Guards {
             let is_measured = !has(&|source| matches!(source, Source::Table(_) | Source::Unknown));
             self.condition = self.condition.max(match equality {
                 Some(zero) if has_index && !matches!(zero.as_apply(), Some((Op::Rem, _))) => {
-                    Condition::Owned
+                    DataCondition::Owned
                 }
-                Some(zero) if !is_measured && inputs(zero).len() > 1 => Condition::Match,
-                _ if is_measured => Condition::Measured,
-                _ => Condition::Table,
+                Some(zero) if !is_measured && inputs(zero).len() > 1 => DataCondition::Match,
+                _ if is_measured => DataCondition::Measured,
+                _ => DataCondition::Table,
             });
         }
         let sources = || ids.iter().map(|id| question.source(*id));
@@ -81,7 +81,7 @@ impl Guards {
             // An equality with data that both iterations see still picks one of them.
             self.equations.extend(equality.filter(|_| has_index && !has(&is_hidden)).cloned());
             if has_index && !has(&is_hidden) && equality.is_none() {
-                self.condition = self.condition.max(Condition::Table);
+                self.condition = self.condition.max(DataCondition::Table);
             }
         } else {
             self.on_indices.push(guard.clone());
@@ -96,7 +96,7 @@ fn equality(guard: &Sym) -> Option<&Sym> {
     (!matches!(zero.as_apply(), Some((Op::IsZero, _)))).then_some(zero)
 }
 
-fn pin(question: &Question, guard: &Sym) -> Option<(u64, i64)> {
+fn pin(question: &DependenceQuery, guard: &Sym) -> Option<(u64, i64)> {
     let zero = equality(guard)?;
     let [id] = inputs(zero)[..] else { return None };
     let (slope, rest) = zero.linear_in(id).filter(|_| !question.differs(id))?;

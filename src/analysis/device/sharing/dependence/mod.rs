@@ -16,7 +16,7 @@ use crate::solve::{Input, Sym, Valuation};
 /// Marks the second iteration's copy of an input.
 const PRIME: u64 = 1 << 63;
 
-pub struct Question<'a> {
+pub struct DependenceQuery<'a> {
     pub trace: &'a Trace,
     pub left: &'a Use,
     pub right: &'a Use,
@@ -50,23 +50,23 @@ impl Effort {
 }
 
 #[derive(Debug)]
-pub enum Answer {
+pub enum Dependence {
     Apart,
-    Meet(Meeting),
+    Meet(IterationPair),
     /// The subscripts come from data that differs between the iterations.
     Indirect,
     Undecided,
 }
 
 #[derive(Clone, Debug)]
-pub struct Meeting {
+pub struct IterationPair {
     /// Each iteration, as `j = 1, i = n`.
     pub iterations: [String; 2],
     /// The parallel indices in which they differ.
     pub differing: Vec<u64>,
     /// The left iteration comes first in sequential order.
     pub left_first: bool,
-    pub condition: Condition,
+    pub condition: DataCondition,
     /// Values of fixed inputs that the guards ask for.
     pub needs: Valuation,
     /// Both store the same function of the same data.
@@ -75,7 +75,7 @@ pub struct Meeting {
 
 /// What must hold of the data for both accesses to happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Condition {
+pub enum DataCondition {
     None,
     /// A comparison of measured values, which many iterations may pass.
     Measured,
@@ -87,17 +87,17 @@ pub enum Condition {
     Owned,
 }
 
-impl Question<'_> {
-    pub fn answer(&self) -> Answer {
-        let Some(pairs) = self.left.meeting(self.right) else { return Answer::Apart };
+impl DependenceQuery<'_> {
+    pub fn answer(&self) -> Dependence {
+        let Some(pairs) = self.left.meeting(self.right) else { return Dependence::Apart };
         self.effort.spend(Effort::PER_QUESTION);
         let mut equations: Vec<_> = pairs.iter().map(|(a, b)| *a - &self.primed(b)).collect();
         equations.retain(|equation| equation.as_constant() != Some(0));
         // Subscripts alone settle most questions, and sorting the conditions costs more.
         if proof::apart(self, equations.clone(), &[]) {
-            return Answer::Apart;
+            return Dependence::Apart;
         }
-        let Some(guards) = guards::Guards::of(self) else { return Answer::Apart };
+        let Some(guards) = guards::Constraints::of(self) else { return Dependence::Apart };
         if !(guards.equations.is_empty() && guards.on_indices.is_empty())
             && proof::apart(
                 self,
@@ -105,16 +105,16 @@ impl Question<'_> {
                 &guards.on_indices,
             )
         {
-            return Answer::Apart;
+            return Dependence::Apart;
         }
-        let Some(same_data) = self.same_data(&pairs) else { return Answer::Indirect };
+        let Some(same_data) = self.same_data(&pairs) else { return Dependence::Indirect };
         let is_indirect = !same_data.is_empty();
         equations.extend(same_data);
         if is_indirect && proof::apart(self, equations.clone(), &[]) {
-            return Answer::Indirect;
+            return Dependence::Indirect;
         }
         match search::meeting(self, &equations, &guards) {
-            Answer::Apart | Answer::Undecided if is_indirect => Answer::Indirect,
+            Dependence::Apart | Dependence::Undecided if is_indirect => Dependence::Indirect,
             answer => answer,
         }
     }
@@ -130,8 +130,8 @@ impl Question<'_> {
 
     /// `value` as the second iteration sees it.
     fn primed(&self, value: &Sym) -> Sym {
-        let twin = |input: &Input| Input { id: input.id | PRIME, ..input.clone() }.into();
-        value.substitute(&|input| self.differs(input.id).then(|| twin(input)))
+        let primed = |input: &Input| Input { id: input.id | PRIME, ..input.clone() }.into();
+        value.substitute(&|input| self.differs(input.id).then(|| primed(input)))
     }
 
     /// `value` as the iteration that has the index `id` sees it.

@@ -3,21 +3,21 @@
 //! Each equation may show that an index is the same on both sides, which simplifies the others.
 //! Fixed inputs in a subscript are taken to be positive.
 
-use super::{PRIME, Question, inputs};
+use super::{DependenceQuery, PRIME, inputs};
 use crate::analysis::device::inputs::Source;
 use crate::analysis::device::trace::index_input;
-use crate::solve::prove::{Prover, Role};
+use crate::solve::prove::{InputRole, Prover};
 use crate::solve::{Input, Sym, gcd};
 
 /// `equations` are the expressions that are all zero when the accesses meet under the `guards`.
-pub fn apart(question: &Question, mut equations: Vec<Sym>, guards: &[Sym]) -> bool {
+pub fn apart(question: &DependenceQuery, mut equations: Vec<Sym>, guards: &[Sym]) -> bool {
     // One condition on each side, such as `i == m`, gives a difference without `m`.
     let sides = |equation: &Sym| equation.mentions(&|input| input.id & PRIME != 0);
     let one_sided: Vec<_> = equations.iter().filter(|equation| !sides(equation)).cloned().collect();
     for equation in one_sided {
-        let twin = question.primed(&equation);
-        if equations.contains(&twin) || equations.contains(&-&twin) {
-            equations.push(&equation - &twin);
+        let primed = question.primed(&equation);
+        if equations.contains(&primed) || equations.contains(&-&primed) {
+            equations.push(&equation - &primed);
         }
     }
     let mut pairing = Pairing { question, guards, equal: Vec::new() };
@@ -43,7 +43,7 @@ fn misses_zero(equation: &Sym) -> bool {
 }
 
 struct Pairing<'a> {
-    question: &'a Question<'a>,
+    question: &'a DependenceQuery<'a>,
     guards: &'a [Sym],
     /// An index of the first iteration, and the one of the second that equals it.
     equal: Vec<(u64, u64)>,
@@ -51,8 +51,8 @@ struct Pairing<'a> {
 
 impl Pairing<'_> {
     fn simplified(&self, value: &Sym) -> Sym {
-        let twin = |id| self.equal.iter().find(|(_, right)| *right == id);
-        value.substitute(&|input| twin(input.id).map(|(left, _)| index_input(*left)))
+        let primed = |id| self.equal.iter().find(|(_, right)| *right == id);
+        value.substitute(&|input| primed(input.id).map(|(left, _)| index_input(*left)))
     }
 
     fn is_one_iteration(&self) -> bool {
@@ -98,9 +98,11 @@ impl Pairing<'_> {
         }
         let question = self.question;
         let role = |input: &Input| match question.trace.loops.get(&(input.id & !PRIME)) {
-            Some(trips) => Role::Index(trips.order),
-            None if question.differs(input.id) && question.source(input.id).is_data() => Role::Any,
-            None => Role::Size,
+            Some(trips) => InputRole::Index(trips.order),
+            None if question.differs(input.id) && question.source(input.id).is_data() => {
+                InputRole::Any
+            }
+            None => InputRole::Size,
         };
         let mut prover = Prover::new(&role);
         for id in question.indices() {
@@ -111,7 +113,7 @@ impl Pairing<'_> {
         for size in value
             .inputs()
             .into_iter()
-            .filter(|it| role(it) == Role::Size && !question.differs(it.id))
+            .filter(|it| role(it) == InputRole::Size && !question.differs(it.id))
         {
             prover.assume_not_negative(&(&Sym::from(size.clone()) + -1));
         }

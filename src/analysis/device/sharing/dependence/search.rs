@@ -1,15 +1,15 @@
 //! Looks for two iterations that meet whatever the sizes are.
 //!
 //! Fixed inputs get large unrelated values, twice, in opposite orders. A meeting counts only if it
-//! is found both times, with each index near a bound or near its twin, so that no accident such as
+//! is found both times, with each index near a bound or near its value in the other iteration, so that no accident such as
 //! a leading dimension smaller than a row can make one.
 
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::guards::Guards;
-use super::{Answer, Meeting, PRIME, Question, inputs};
+use super::guards::Constraints;
+use super::{Dependence, DependenceQuery, IterationPair, PRIME, inputs};
 use crate::analysis::device::inputs::{Counted, Source};
 use crate::analysis::device::uses::Use;
 use crate::solve::{Atom, Op, Sym, Valuation};
@@ -22,7 +22,7 @@ const LONG: i64 = 40;
 const FAR: u64 = 60;
 const MOST_BOUND_CHARS: usize = 40;
 
-struct Index {
+struct LoopIndex {
     id: u64,
     range: Counted,
     /// From its first value to its last.
@@ -38,9 +38,9 @@ struct Index {
     guards: Vec<Sym>,
 }
 
-struct Search<'a> {
-    question: &'a Question<'a>,
-    indices: &'a [Index],
+struct PairSearch<'a> {
+    question: &'a DependenceQuery<'a>,
+    indices: &'a [LoopIndex],
     /// The place in `indices` from which the two iterations can be told apart.
     told_apart: usize,
     moduli: &'a [Sym],
@@ -50,7 +50,7 @@ struct Search<'a> {
     exhaustive: bool,
 }
 
-pub fn meeting(question: &Question, equations: &[Sym], guards: &Guards) -> Answer {
+pub fn meeting(question: &DependenceQuery, equations: &[Sym], guards: &Constraints) -> Dependence {
     let mut equations = [equations, &guards.equations].concat();
     let mut conditions = guards.on_indices.clone();
     let indices = indices(question, &mut equations, &mut conditions);
@@ -75,7 +75,7 @@ pub fn meeting(question: &Question, equations: &[Sym], guards: &Guards) -> Answe
         let mut values: Valuation = inputs().map(size).collect();
         values.extend(switches.iter().filter_map(|id| Some((*id, switch?))));
         values.extend(&guards.pinned);
-        let mut search = Search {
+        let mut search = PairSearch {
             question,
             indices: &indices,
             told_apart,
@@ -96,14 +96,18 @@ pub fn meeting(question: &Question, equations: &[Sym], guards: &Guards) -> Answe
         .iter()
         .find_map(|switch| attempt(true, *switch).and_then(|_| attempt(false, *switch)))
     {
-        Some(meeting) => Answer::Meet(meeting),
-        None if exhaustive && guards.complete => Answer::Apart,
-        None => Answer::Undecided,
+        Some(meeting) => Dependence::Meet(meeting),
+        None if exhaustive && guards.complete => Dependence::Apart,
+        None => Dependence::Undecided,
     }
 }
 
 /// Hands each equation and guard to its last index. Equations with none are left in `equations`.
-fn indices(question: &Question, equations: &mut Vec<Sym>, guards: &mut Vec<Sym>) -> Vec<Index> {
+fn indices(
+    question: &DependenceQuery,
+    equations: &mut Vec<Sym>,
+    guards: &mut Vec<Sym>,
+) -> Vec<LoopIndex> {
     let parallel = question.parallel.iter().flat_map(|(left, right)| [*left, right | PRIME]);
     let mut needed: Vec<_> =
         equations.iter().chain(&*guards).flat_map(inputs).chain(parallel).collect();
@@ -128,7 +132,7 @@ fn indices(question: &Question, equations: &mut Vec<Sym>, guards: &mut Vec<Sym>)
             };
             let is_sized = length.mentions(&|input| question.source(input.id) != Source::Index);
             let packed = packed.contains(&id) && is_sized;
-            indices.push(Index {
+            indices.push(LoopIndex {
                 id,
                 packed,
                 range,
@@ -155,7 +159,11 @@ fn below_constant_stride(equation: &Sym) -> Vec<u64> {
 }
 
 /// The inputs other than indices: those in bounds or subscripts, and those in guards alone.
-fn other_inputs(question: &Question, indices: &[Index], equations: &[Sym]) -> (Vec<u64>, Vec<u64>) {
+fn other_inputs(
+    question: &DependenceQuery,
+    indices: &[LoopIndex],
+    equations: &[Sym],
+) -> (Vec<u64>, Vec<u64>) {
     let others = |values: &mut dyn Iterator<Item = &Sym>| -> Vec<u64> {
         values.flat_map(inputs).filter(|id| indices.iter().all(|index| index.id != *id)).collect()
     };
@@ -186,9 +194,9 @@ fn modulus(atom: &Atom) -> Option<Sym> {
     }
 }
 
-impl Search<'_> {
+impl PairSearch<'_> {
     /// How many trips the loop is taken to make.
-    fn count(&self, index: &Index) -> Option<i64> {
+    fn count(&self, index: &LoopIndex) -> Option<i64> {
         if index.open_ended {
             return Some(if self.is_parallel(index.id) { 3 } else { 1 });
         }
@@ -210,7 +218,7 @@ impl Search<'_> {
         }
     }
 
-    fn lengthened(&self, index: &Index, pinned: &Valuation) -> Option<(u64, i64)> {
+    fn lengthened(&self, index: &LoopIndex, pinned: &Valuation) -> Option<(u64, i64)> {
         self.count(index).filter(|count| !index.open_ended && *count < LONG)?;
         let step = index.range.step.evaluate(&self.values)?;
         let length = &index.length * step.signum();
@@ -265,7 +273,7 @@ impl Search<'_> {
         Some([left, pairs.map(|(_, right)| trip(right | PRIME)).collect::<Option<_>>()?])
     }
 
-    fn candidates(&mut self, index: &Index) -> Vec<i64> {
+    fn candidates(&mut self, index: &LoopIndex) -> Vec<i64> {
         let Some(trips) = self.count(index) else {
             self.exhaustive = false;
             return Vec::new();
@@ -273,20 +281,21 @@ impl Search<'_> {
         self.exhaustive &= !index.open_ended && !index.packed;
         let trips = if index.packed { trips.min(2) } else { trips };
         let last = (trips - 1).max(0);
-        let twin = self.values.get(&(index.id & !PRIME)).copied().filter(|_| index.id & PRIME != 0);
+        let primed =
+            self.values.get(&(index.id & !PRIME)).copied().filter(|_| index.id & PRIME != 0);
         let solved = index.equations.iter().find_map(|one| Some((one, self.root(one, index.id)?)));
         let mut candidates = match solved {
             _ if index.idle => vec![0],
             Some((equation, root)) => {
                 let near = |anchor: i64| root.abs_diff(anchor) <= NEAR as u64;
-                let is_sure = [0, last].into_iter().chain(twin).any(near)
+                let is_sure = [0, last].into_iter().chain(primed).any(near)
                     || self.scales_with(equation, index);
                 if is_sure { vec![root] } else { Vec::new() }
             }
             None if trips <= NEAR => (0..trips).collect(),
             None => {
                 self.exhaustive = false;
-                self.likely(index, last, twin)
+                self.likely(index, last, primed)
             }
         };
         let mut seen = rustc_hash::FxHashSet::default();
@@ -294,7 +303,7 @@ impl Search<'_> {
         candidates
     }
 
-    fn likely(&self, index: &Index, last: i64, twin: Option<i64>) -> Vec<i64> {
+    fn likely(&self, index: &LoopIndex, last: i64, primed: Option<i64>) -> Vec<i64> {
         let around = |middle: i64| [0, 1, -1, 2].map(|trips| middle.saturating_add(trips));
         let edges = index
             .guards
@@ -303,8 +312,8 @@ impl Search<'_> {
         let repeats = self
             .moduli
             .iter()
-            .filter_map(|modulus| twin?.checked_add(modulus.evaluate(&self.values)?));
-        twin.into_iter().chain([0, last]).chain(edges).flat_map(around).chain(repeats).collect()
+            .filter_map(|modulus| primed?.checked_add(modulus.evaluate(&self.values)?));
+        primed.into_iter().chain([0, last]).chain(edges).flat_map(around).chain(repeats).collect()
     }
 
     /// The value of `id` at which `value` is zero, or next to that.
@@ -314,7 +323,7 @@ impl Search<'_> {
     }
 
     /// Whether `equation` has no size but those of the loop's own bounds, as `n / 2` in `1:n`.
-    fn scales_with(&self, equation: &Sym, index: &Index) -> bool {
+    fn scales_with(&self, equation: &Sym, index: &LoopIndex) -> bool {
         let own = inputs(&index.length);
         let is_index =
             |id: &u64| matches!(self.question.source(*id), Source::Index | Source::Count);
@@ -323,7 +332,7 @@ impl Search<'_> {
             && inputs(equation).iter().all(|id| is_index(id) || own.contains(id))
     }
 
-    fn describe(&self, guards: &Guards) -> Option<Meeting> {
+    fn describe(&self, guards: &Constraints) -> Option<IterationPair> {
         let iteration = |ids: &mut dyn Iterator<Item = u64>| {
             Some(ids.map(|id| self.spell(id)).collect::<Option<Vec<_>>>()?.join(", "))
         };
@@ -349,7 +358,7 @@ impl Search<'_> {
         };
         let left_value = stored(self.question.left, 0);
         let stores_alike = left_value.is_some() && left_value == stored(self.question.right, PRIME);
-        Some(Meeting {
+        Some(IterationPair {
             iterations: [left, right],
             differing: self
                 .question

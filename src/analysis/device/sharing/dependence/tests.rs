@@ -1,9 +1,9 @@
 //! The dependence test against brute force, on small random loop nests.
 
-use super::{Answer, Effort, Question};
+use super::{Dependence, DependenceQuery, Effort};
 use crate::analysis::device::inputs::{Counted, Trips};
-use crate::analysis::device::trace::{Code, Trace, index_input};
-use crate::analysis::device::uses::{Mode, Selector, Use};
+use crate::analysis::device::trace::{Trace, TracedCode, index_input};
+use crate::analysis::device::uses::{Selector, Use, UseMode};
 use crate::ir::{Language, Procedure, ProcedureId, ProcedureKind, Side, Type};
 use crate::solve::{Op, Origin, Sym, Valuation};
 use crate::source::Span;
@@ -41,7 +41,7 @@ fn empty_trace() -> Trace {
         name_span: Span::default(),
         span: Span::default(),
     };
-    Trace::new(Code::Routine, procedure.into(), None)
+    Trace::new(TracedCode::Routine, procedure.into(), None)
 }
 
 fn index(trace: &Trace, id: u64) -> Sym {
@@ -98,7 +98,7 @@ fn sample(random: &mut fastrand::Rng, symbolic: bool) -> Sample {
         Use {
             variable: 0,
             steps: vec![Selector::At(at)],
-            mode: Mode::Write,
+            mode: UseMode::Write,
             value: None,
             atomic: false,
             order: Default::default(),
@@ -116,11 +116,11 @@ fn sample(random: &mut fastrand::Rng, symbolic: bool) -> Sample {
 }
 
 impl Sample {
-    fn answer(&self) -> Answer {
+    fn answer(&self) -> Dependence {
         let parallel: Vec<_> =
             self.loops[self.common..][..self.parallel].iter().map(|id| (*id, *id)).collect();
         let [left, right] = &self.accesses;
-        Question {
+        DependenceQuery {
             trace: &self.trace,
             left,
             right,
@@ -164,9 +164,9 @@ fn agrees_with_brute_force_on_constant_bounds() {
     for seed in 0..1500 {
         let sample = sample(&mut fastrand::Rng::with_seed(seed), false);
         match (sample.answer(), sample.meets(0)) {
-            (Answer::Meet(_), true) => met += 1,
-            (Answer::Apart, false) => apart += 1,
-            (Answer::Undecided, _) => {}
+            (Dependence::Meet(_), true) => met += 1,
+            (Dependence::Apart, false) => apart += 1,
+            (Dependence::Undecided, _) => {}
             (answer, meets) => panic!("seed {seed}: {answer:?}, but brute force says {meets}"),
         }
     }
@@ -179,8 +179,10 @@ fn answers_for_unknown_bounds_hold_for_actual_ones() {
     for seed in 0..500 {
         let sample = sample(&mut fastrand::Rng::with_seed(seed), true);
         match sample.answer() {
-            Answer::Apart => assert!(!(1..8).any(|size| sample.meets(size)), "seed {seed}"),
-            Answer::Meet(_) => assert!((1..16).rev().any(|size| sample.meets(size)), "seed {seed}"),
+            Dependence::Apart => assert!(!(1..8).any(|size| sample.meets(size)), "seed {seed}"),
+            Dependence::Meet(_) => {
+                assert!((1..16).rev().any(|size| sample.meets(size)), "seed {seed}")
+            }
             _ => continue,
         }
         decided += 1;

@@ -1,10 +1,10 @@
 //! Judges an array, a record or a pointer's target, of which the iterations have one copy.
 
-use super::{Ruling, Usage, distinct};
-use crate::analysis::device::sharing::dependence::{Answer, Condition, Meeting};
-use crate::analysis::device::sharing::hazard::{Kind, Shared};
+use super::{NestUsage, Ruling, distinct};
+use crate::analysis::device::sharing::dependence::{DataCondition, Dependence, IterationPair};
+use crate::analysis::device::sharing::hazard::{HazardKind, Shared};
 use crate::analysis::device::sharing::liveness::Later;
-use crate::analysis::device::uses::{Mode, Selector, Use};
+use crate::analysis::device::uses::{Selector, Use, UseMode};
 use crate::ir::Storage;
 
 /// After this many questions with no answer, the rest of a variable's are not asked.
@@ -13,7 +13,7 @@ const MOST_FAILURES: usize = 12;
 const INDIRECT: &str = "subscripts come from data";
 const ON_DATA: &str = "condition on data";
 
-impl Usage<'_> {
+impl NestUsage<'_> {
     pub(super) fn aggregate(&self) -> Ruling {
         let mut doubts = Vec::new();
         let mut asked = rustc_hash::FxHashSet::default();
@@ -61,47 +61,47 @@ impl Usage<'_> {
         scatter.or(doubts.first().map(|cause| Ruling::Doubt(cause))).unwrap_or(Ruling::Safe)
     }
 
-    fn settle(&self, answer: Answer, met: impl FnOnce(Meeting) -> Ruling) -> Ruling {
+    fn settle(&self, answer: Dependence, met: impl FnOnce(IterationPair) -> Ruling) -> Ruling {
         match answer {
-            Answer::Apart => Ruling::Safe,
-            Answer::Indirect => Ruling::Doubt(INDIRECT),
-            Answer::Undecided => Ruling::Doubt("subscripts depend on unknown sizes"),
-            Answer::Meet(meeting) if meeting.condition == Condition::Owned => {
+            Dependence::Apart => Ruling::Safe,
+            Dependence::Indirect => Ruling::Doubt(INDIRECT),
+            Dependence::Undecided => Ruling::Doubt("subscripts depend on unknown sizes"),
+            Dependence::Meet(meeting) if meeting.condition == DataCondition::Owned => {
                 Ruling::Doubt(ON_DATA)
             }
-            Answer::Meet(meeting) => met(meeting),
+            Dependence::Meet(meeting) => met(meeting),
         }
     }
 
     /// Two iterations make the write at `at` to one element.
-    fn same_element(&self, at: usize, meeting: Meeting) -> Ruling {
+    fn same_element(&self, at: usize, meeting: IterationPair) -> Ruling {
         let (before, rest) = self.accesses.split_at(at);
         let Some((write, after)) = rest.split_first() else { return Ruling::Safe };
         let overlaps = |one: &&&Use| one.may_overlap(write);
-        let is_read = |one: &&&Use| one.mode == Mode::Read;
+        let is_read = |one: &&&Use| one.mode == UseMode::Read;
         let same_place = |one: &&&Use| one.steps == write.steps;
-        if let Mode::Update(op) = write.mode {
+        if let UseMode::Update(op) = write.mode {
             let read = self.accesses.iter().filter(is_read).find(same_place);
             let is_one_place = !write.subscripts().any(|subscript| self.varies(subscript));
             let counts = write.value.as_ref().is_some_and(|value| value.as_constant().is_some());
             // An atomic would not order the update before another iteration's use of its result.
             let mut reads = self.accesses.iter().filter(is_read).take(MOST_FAILURES);
             let used = reads.find_map(|other| match self.ask(write, other) {
-                Answer::Meet(meeting)
-                    if read.is_none() && meeting.condition <= Condition::Measured =>
+                Dependence::Meet(meeting)
+                    if read.is_none() && meeting.condition <= DataCondition::Measured =>
                 {
                     Some((other, meeting))
                 }
                 _ => None,
             });
             if let Some((other, meeting)) = used {
-                return self.flag(Kind::Dependence, write, Some(other), Some(meeting), None);
+                return self.flag(HazardKind::Dependence, write, Some(other), Some(meeting), None);
             }
             let kind = match read {
-                Some(_) if counts => Kind::Counter,
-                Some(_) => Kind::Dependence,
-                None if is_one_place => Kind::Accumulation { op, inferable: false },
-                None => Kind::Update,
+                Some(_) if counts => HazardKind::Counter,
+                Some(_) => HazardKind::Dependence,
+                None if is_one_place => HazardKind::Accumulation { op, inferable: false },
+                None => HazardKind::Update,
             };
             return self.flag(kind, write, read.copied(), Some(meeting), None);
         }
@@ -114,17 +114,17 @@ impl Usage<'_> {
         {
             return Ruling::Doubt("may store one value");
         }
-        let is_set_before = before.iter().filter(overlaps).any(|one| one.mode != Mode::Read);
+        let is_set_before = before.iter().filter(overlaps).any(|one| one.mode != UseMode::Read);
         if let Some(read) =
             before.iter().filter(is_read).find(same_place).filter(|_| !is_set_before)
         {
-            return self.flag(Kind::Dependence, write, Some(read), Some(meeting), None);
+            return self.flag(HazardKind::Dependence, write, Some(read), Some(meeting), None);
         }
-        if let Some(used) = after.iter().filter(overlaps).find(|one| one.mode != Mode::Write) {
+        if let Some(used) = after.iter().filter(overlaps).find(|one| one.mode != UseMode::Write) {
             let assumption =
-                (used.mode == Mode::Unknown).then_some("the routine that is given it reads it");
+                (used.mode == UseMode::Unknown).then_some("the routine that is given it reads it");
             return self.flag(
-                Kind::Scratch(Shared::Aggregate),
+                HazardKind::Scratch(Shared::Aggregate),
                 write,
                 Some(used),
                 Some(meeting),
@@ -142,22 +142,22 @@ impl Usage<'_> {
             {
                 Ruling::Safe
             }
-            Condition::None | Condition::Measured => {
-                self.flag(Kind::Overwrite, write, None, Some(meeting), None)
+            DataCondition::None | DataCondition::Measured => {
+                self.flag(HazardKind::Overwrite, write, None, Some(meeting), None)
             }
             _ => Ruling::Doubt(ON_DATA),
         }
     }
 
     /// Whether the value depends only on indices that pick the element, and that both iterations share.
-    fn value_follows_place(&self, write: &Use, meeting: &Meeting) -> bool {
+    fn value_follows_place(&self, write: &Use, meeting: &IterationPair) -> bool {
         let trace = self.judge.trace;
         let is_free = |index: &u64| {
             meeting.differing.contains(index)
                 || !write.subscripts().any(|subscript| trace.varies_with(subscript, &[*index]))
         };
         let free: Vec<u64> = self.nest.indices.iter().copied().filter(is_free).collect();
-        write.mode == Mode::Write
+        write.mode == UseMode::Write
             && write.value.as_ref().is_some_and(|value| !trace.varies_with(value, &free))
     }
 
@@ -166,29 +166,29 @@ impl Usage<'_> {
         let agree = |a: &Use| {
             self.writes().all(|b| a.value == b.value || !a.may_overlap(b) || self.excludes(a, b))
         };
-        let is_read = self.accesses.iter().any(|one| one.mode != Mode::Write);
+        let is_read = self.accesses.iter().any(|one| one.mode != UseMode::Write);
         let is_alike = |write| !self.stores_varying(write) && (!is_read || agree(write));
         *self.stores_alike.get_or_init(|| self.writes().all(is_alike))
     }
 
-    fn two_accesses(&self, write: &Use, other: &Use, meeting: Meeting) -> Ruling {
+    fn two_accesses(&self, write: &Use, other: &Use, meeting: IterationPair) -> Ruling {
         let kind = match (write.mode, other.mode) {
-            (_, Mode::Unknown) => {
+            (_, UseMode::Unknown) => {
                 return Ruling::Doubt("passed to a routine that was not followed");
             }
             _ if self.all_store_alike() && !self.moves(write) => return Ruling::Safe,
-            _ if meeting.condition > Condition::Measured => return Ruling::Doubt(ON_DATA),
-            (_, Mode::Read) => Kind::Dependence,
-            (Mode::Write, Mode::Write)
+            _ if meeting.condition > DataCondition::Measured => return Ruling::Doubt(ON_DATA),
+            (_, UseMode::Read) => HazardKind::Dependence,
+            (UseMode::Write, UseMode::Write)
                 if write.value == other.value && !self.stores_varying(write) =>
             {
                 return Ruling::Safe;
             }
-            (Mode::Write, Mode::Write) if meeting.stores_alike => {
+            (UseMode::Write, UseMode::Write) if meeting.stores_alike => {
                 return Ruling::Doubt("may store one value");
             }
-            (Mode::Update(_), Mode::Update(_)) => Kind::Update,
-            _ => Kind::Overwrite,
+            (UseMode::Update(_), UseMode::Update(_)) => HazardKind::Update,
+            _ => HazardKind::Overwrite,
         };
         // A whole array that is handed on may be read only in part.
         let is_exact =

@@ -1,10 +1,10 @@
 //! Judges what gangs do outside any one loop: they never wait for each other within a region.
 
-use super::{Judge, Part, distinct};
-use crate::analysis::device::sharing::dependence::{Answer, Condition, Question};
-use crate::analysis::device::sharing::hazard::{Hazard, Kind};
+use super::{Judge, VariablePart, distinct};
+use crate::analysis::device::sharing::dependence::{DataCondition, Dependence, DependenceQuery};
+use crate::analysis::device::sharing::hazard::{Hazard, HazardKind};
 use crate::analysis::device::sharing::schedule::Schedule;
-use crate::analysis::device::uses::{Home, Mode, Nest, Use};
+use crate::analysis::device::uses::{Home, Nest, Use, UseMode};
 use crate::evidence::Doubt;
 use crate::ir::Execution;
 
@@ -14,7 +14,7 @@ const MOST_PAIRS: usize = 200;
 const SEVERAL_GANGS: &str = "the region runs with several gangs";
 
 impl Judge<'_> {
-    pub(super) fn between_gangs(&self, part: &Part, accesses: &[&Use]) -> Option<Hazard> {
+    pub(super) fn between_gangs(&self, part: &VariablePart, accesses: &[&Use]) -> Option<Hazard> {
         let variable = &self.trace.variables[part.0];
         let is_mapped =
             self.setting.clause_for(&variable.symbol).is_some() && !variable.symbol.ty.is_pointer();
@@ -42,7 +42,7 @@ impl Judge<'_> {
             .iter()
             .find(|(access, nest)| several && nest.is_none() && self.changes_each_time(access));
         if let Some((update, _)) = repeated {
-            let hazard = self.hazard(Kind::EveryGang, part, self.setting.span, update);
+            let hazard = self.hazard(HazardKind::EveryGang, part, self.setting.span, update);
             return Some(Hazard { evidence: Doubt::assuming(SEVERAL_GANGS).into(), ..hazard });
         }
         let inside: Vec<_> =
@@ -58,7 +58,7 @@ impl Judge<'_> {
     fn changes_each_time(&self, access: &Use) -> bool {
         use crate::ir::ReductionOp::{Add, BitXor, Mul};
         let is_called = access.call.is_some() && self.trace.nests.iter().any(|nest| nest.in_callee);
-        matches!(access.mode, Mode::Update(Add | Mul | BitXor))
+        matches!(access.mode, UseMode::Update(Add | Mul | BitXor))
             && access.guards.is_empty()
             && !is_called
             && !(self.setting.is_literal() && access.subscripts().any(|it| self.trace.has_data(it)))
@@ -66,17 +66,17 @@ impl Judge<'_> {
 
     fn across_loops(
         &self,
-        part: &Part,
+        part: &VariablePart,
         (write, first): (&Use, &Nest),
         (other, second): (&Use, &Nest),
     ) -> Option<Hazard> {
-        let is_comparable = other.mode != Mode::Unknown && !first.unclear && !second.unclear;
+        let is_comparable = other.mode != UseMode::Unknown && !first.unclear && !second.unclear;
         let parallel: Vec<_> =
             first.indices.iter().copied().zip(second.indices.iter().copied()).collect();
         let encloses = parallel
             .iter()
             .all(|(left, right)| write.loops.contains(left) && other.loops.contains(right));
-        let question = Question {
+        let question = DependenceQuery {
             trace: self.trace,
             left: write,
             right: other,
@@ -85,18 +85,18 @@ impl Judge<'_> {
             effort: &self.effort,
         };
         match (is_comparable && encloses && !self.effort.is_spent()).then(|| question.answer())? {
-            Answer::Meet(meeting)
-                if meeting.condition <= Condition::Measured
+            Dependence::Meet(meeting)
+                if meeting.condition <= DataCondition::Measured
                     && (!other.writes()
                         || write.value != other.value
-                        || write.mode != Mode::Write) =>
+                        || write.mode != UseMode::Write) =>
             {
                 Some(Hazard {
                     other: Some(other.into()),
                     meeting: Some(meeting),
                     evidence: Doubt::assuming(SEVERAL_GANGS).into(),
                     ..self.hazard(
-                        Kind::AcrossGangs { other_loop: second.directive },
+                        HazardKind::AcrossGangs { other_loop: second.directive },
                         part,
                         first.directive,
                         write,

@@ -9,14 +9,14 @@ mod team;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::dependence::{Answer, Condition, Effort, Meeting};
-use super::hazard::{Hazard, Kind, Touch, Verdict};
+use super::dependence::{DataCondition, Dependence, Effort, IterationPair};
+use super::hazard::{Hazard, HazardAccess, HazardKind, SharingVerdict};
 use super::liveness::{Later, Liveness};
 use super::schedule::Schedule;
 use super::setting::Setting;
 use crate::analysis::device::inputs::Source;
 use crate::analysis::device::trace::Trace;
-use crate::analysis::device::uses::{Home, Mode, Nest, Use, Variable};
+use crate::analysis::device::uses::{Home, Nest, Use, UseMode, Variable};
 use crate::evidence::{Doubt, Evidence};
 use crate::ir::{Execution, Language, Name, ReductionOp, Sharing, Storage, Type};
 use crate::solve::Sym;
@@ -39,33 +39,37 @@ pub struct Judge<'a> {
 }
 
 /// A variable and the members that lead to one part of it.
-type Part = (usize, Vec<Name>);
+type VariablePart = (usize, Vec<Name>);
 
 /// What one parallel nest does to one part.
-struct Usage<'a> {
+struct NestUsage<'a> {
     judge: &'a Judge<'a>,
     nest: &'a Nest,
     schedule: Schedule,
     variable: &'a Variable,
-    part: &'a Part,
+    part: &'a VariablePart,
     /// In the order of the source; at least one writes.
     accesses: Vec<&'a Use>,
     stores_alike: OnceCell<bool>,
 }
 
 /// A part's verdict so far, and the nests in which it was found at fault.
-struct Record {
-    verdict: Verdict,
+struct PartRecord {
+    verdict: SharingVerdict,
     faulty: Vec<usize>,
 }
 
-type Records = BTreeMap<Part, Record>;
+type PartRecords = BTreeMap<VariablePart, PartRecord>;
 
-impl Record {
-    fn of<'r>(records: &'r mut Records, part: &Part, accesses: &[&Use]) -> &'r mut Record {
+impl PartRecord {
+    fn of<'r>(
+        records: &'r mut PartRecords,
+        part: &VariablePart,
+        accesses: &[&Use],
+    ) -> &'r mut PartRecord {
         records
             .entry(part.clone())
-            .or_insert_with(|| Record { verdict: summary(accesses), faulty: Vec::new() })
+            .or_insert_with(|| PartRecord { verdict: summary(accesses), faulty: Vec::new() })
     }
 
     fn blame(&mut self, nest: usize, hazard: Hazard) {
@@ -81,8 +85,8 @@ enum Ruling {
 }
 
 impl<'a> Judge<'a> {
-    pub fn verdicts(&'a self) -> Vec<Verdict> {
-        let mut records = Records::new();
+    pub fn verdicts(&'a self) -> Vec<SharingVerdict> {
+        let mut records = PartRecords::new();
         // Inner nests come first, since a clause there repairs the outer ones too.
         for at in (0..self.trace.nests.len()).rev() {
             self.judge_nest(at, &mut records);
@@ -93,13 +97,13 @@ impl<'a> Judge<'a> {
                     .between_gangs(&part, &accesses)
                     .or_else(|| self.lost_scalar(&part, &accesses))
             {
-                Record::of(&mut records, &part, &accesses).verdict.hazards.push(hazard);
+                PartRecord::of(&mut records, &part, &accesses).verdict.hazards.push(hazard);
             }
         }
         records.into_values().map(|record| record.verdict).collect()
     }
 
-    fn judge_nest(&'a self, at: usize, records: &mut Records) {
+    fn judge_nest(&'a self, at: usize, records: &mut PartRecords) {
         let (nest, schedule) = (&self.trace.nests[at], Schedule::of(self.trace, self.setting, at));
         if nest.in_callee || !schedule.is_parallel() {
             return;
@@ -111,16 +115,16 @@ impl<'a> Judge<'a> {
                 let misused = self.private_total(at, &part, &accesses);
                 if let Some(hazard) = misused.or_else(|| self.wrong_operator(at, &part, &accesses))
                 {
-                    Record::of(records, &part, &accesses).blame(at, hazard);
+                    PartRecord::of(records, &part, &accesses).blame(at, hazard);
                 }
                 continue;
             }
-            let record = Record::of(records, &part, &accesses);
+            let record = PartRecord::of(records, &part, &accesses);
             let is_inside = |inner: &usize| self.trace.ancestors(*inner).any(|outer| outer == at);
             if record.faulty.iter().any(is_inside) {
                 continue;
             }
-            let usage = |accesses| Usage {
+            let usage = |accesses| NestUsage {
                 judge: self,
                 nest,
                 schedule,
@@ -143,12 +147,12 @@ impl<'a> Judge<'a> {
     }
 
     /// The parts that `accesses` write, each with all the accesses that may touch it.
-    fn written_parts(&self, accesses: &'a [Use]) -> Vec<(Part, Vec<&'a Use>)> {
+    fn written_parts(&self, accesses: &'a [Use]) -> Vec<(VariablePart, Vec<&'a Use>)> {
         let mut by_variable: BTreeMap<usize, Vec<&Use>> = BTreeMap::new();
         for access in accesses {
             by_variable.entry(access.variable).or_default().push(access);
         }
-        let mut parts: Vec<(Part, Vec<&Use>)> = Vec::new();
+        let mut parts: Vec<(VariablePart, Vec<&Use>)> = Vec::new();
         for (variable, accesses) in by_variable {
             let written = accesses.iter().filter(|access| access.writes());
             let mut paths: Vec<Vec<Name>> =
@@ -167,15 +171,15 @@ impl<'a> Judge<'a> {
     /// A record is one part if the nest first sets each member that it uses, as with a scratch one.
     fn joined(
         &self,
-        mut parts: Vec<(Part, Vec<&'a Use>)>,
+        mut parts: Vec<(VariablePart, Vec<&'a Use>)>,
         nest: usize,
-    ) -> Vec<(Part, Vec<&'a Use>)> {
+    ) -> Vec<(VariablePart, Vec<&'a Use>)> {
         let mut joined = Vec::new();
         for members in parts.chunk_by_mut(|a, b| a.0.0 == b.0.0) {
             let variable = members[0].0.0;
             let is_set_first = |accesses: &[&Use]| {
                 accesses.first().is_some_and(|first| {
-                    first.mode == Mode::Write && first.subscripts().count() == 0
+                    first.mode == UseMode::Write && first.subscripts().count() == 0
                 })
             };
             let whole =
@@ -209,7 +213,13 @@ impl<'a> Judge<'a> {
             && (schedule.lanes || !is_per_gang && !is_in_routine)
     }
 
-    fn hazard(&self, kind: Kind, part: &Part, directive: Span, write: &Use) -> Hazard {
+    fn hazard(
+        &self,
+        kind: HazardKind,
+        part: &VariablePart,
+        directive: Span,
+        write: &Use,
+    ) -> Hazard {
         let variable = &self.trace.variables[part.0];
         let separator = if self.language == Language::Fortran {
             "%"
@@ -241,17 +251,19 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn summary(accesses: &[&Use]) -> Verdict {
-    let first_write = accesses.iter().position(|access| access.mode == Mode::Write);
+fn summary(accesses: &[&Use]) -> SharingVerdict {
+    let first_write = accesses.iter().position(|access| access.mode == UseMode::Write);
     let after_write = accesses.iter().skip(first_write.map_or(usize::MAX, |at| at + 1));
-    let span =
-        accesses.iter().find(|access| access.writes()).map(|write| Touch::from(*write).in_region());
-    Verdict {
+    let span = accesses
+        .iter()
+        .find(|access| access.writes())
+        .map(|write| HazardAccess::from(*write).in_region());
+    SharingVerdict {
         variable: accesses.first().map_or(0, |access| access.variable),
         span: span.unwrap_or_default(),
-        is_read: accesses.iter().any(|access| access.mode == Mode::Read),
-        is_updated: accesses.iter().any(|access| matches!(access.mode, Mode::Update(_))),
-        is_reused: after_write.into_iter().any(|access| access.mode != Mode::Write),
+        is_read: accesses.iter().any(|access| access.mode == UseMode::Read),
+        is_updated: accesses.iter().any(|access| matches!(access.mode, UseMode::Update(_))),
+        is_reused: after_write.into_iter().any(|access| access.mode != UseMode::Write),
         hazards: Vec::new(),
         doubt: None,
         may_be_scratch: false,
@@ -275,7 +287,7 @@ fn distinct<'a>(accesses: &[&'a Use]) -> Option<Vec<&'a Use>> {
     (distinct.len() <= MOST_ACCESSES).then_some(distinct)
 }
 
-impl<'a> Usage<'a> {
+impl<'a> NestUsage<'a> {
     fn ruling(&self) -> Ruling {
         let symbol = &self.variable.symbol;
         let is_descriptor = symbol.attributes.allocatable || symbol.attributes.pointer;
@@ -302,12 +314,12 @@ impl<'a> Usage<'a> {
     fn read_apart(&self) -> Option<Ruling> {
         let steps = |it: &&Use| {
             it.atomic
-                && it.mode == Mode::Update(ReductionOp::Add)
+                && it.mode == UseMode::Update(ReductionOp::Add)
                 && it.value.as_ref().is_some_and(|it| it.as_constant().is_some())
         };
         let step = self.writes().find(steps)?;
         let is_apart = |it: &&Use| {
-            it.mode == Mode::Read
+            it.mode == UseMode::Read
                 && !it.atomic
                 && it.steps == step.steps
                 && it.guards == step.guards
@@ -315,8 +327,8 @@ impl<'a> Usage<'a> {
         };
         let read = self.accesses.iter().copied().find(is_apart)?;
         match self.ask(step, step) {
-            Answer::Meet(meeting) if meeting.condition < Condition::Owned => {
-                Some(self.flag(Kind::Counter, step, Some(read), Some(meeting), None))
+            Dependence::Meet(meeting) if meeting.condition < DataCondition::Owned => {
+                Some(self.flag(HazardKind::Counter, step, Some(read), Some(meeting), None))
             }
             _ => None,
         }
@@ -325,19 +337,20 @@ impl<'a> Usage<'a> {
     /// A write that meets no other iteration's, or that an index array steers, is not to scratch.
     fn may_be_scratch(&self) -> bool {
         let mut stores =
-            self.writes().filter(|write| write.mode == Mode::Write).take(MOST_ACCESSES);
+            self.writes().filter(|write| write.mode == UseMode::Write).take(MOST_ACCESSES);
         self.nest.unclear
-            || stores
-                .any(|write| !matches!(self.ask(write, write), Answer::Apart | Answer::Indirect))
+            || stores.any(|write| {
+                !matches!(self.ask(write, write), Dependence::Apart | Dependence::Indirect)
+            })
     }
 
     fn writes(&self) -> impl Iterator<Item = &'a Use> {
         self.accesses.iter().copied().filter(|access| access.writes())
     }
 
-    fn ask(&self, left: &Use, right: &Use) -> Answer {
+    fn ask(&self, left: &Use, right: &Use) -> Dependence {
         if !self.schedule.gangs && left.shares_lock(right) {
-            return Answer::Apart;
+            return Dependence::Apart;
         }
         let parallel: Vec<(u64, u64)> = self.nest.indices.iter().map(|id| (*id, *id)).collect();
         // Between collapsed loops there may be statements that only the outer ones enclose.
@@ -365,7 +378,7 @@ impl<'a> Usage<'a> {
             };
             inner.iter().any(picks) && write.guards.iter().any(|it| self.has(it, Source::is_data))
         };
-        write.mode != Mode::Write
+        write.mode != UseMode::Write
             || write.value.as_ref().is_none_or(|it| self.varies(it) || is_picked(it))
     }
 
@@ -376,8 +389,8 @@ impl<'a> Usage<'a> {
             access.variable == self.part.0 && access.fields().zip(&self.part.1).all(|(a, b)| a == b)
         });
         match uses.next() {
-            Some(access) if access.mode == Mode::Write => Later::Dead,
-            Some(access) if access.mode == Mode::Unknown => Later::Perhaps,
+            Some(access) if access.mode == UseMode::Write => Later::Dead,
+            Some(access) if access.mode == UseMode::Unknown => Later::Perhaps,
             Some(access) => Later::Read(access.span),
             None if self.variable.home == Home::Outside => {
                 self.judge.liveness.after(self.judge.setting.span, &self.variable.symbol)
@@ -396,14 +409,14 @@ impl<'a> Usage<'a> {
     /// Adds the doubts about the schedule and the guards to any `assumption` of the caller's.
     fn flag(
         &self,
-        kind: Kind,
+        kind: HazardKind,
         write: &Use,
         other: Option<&Use>,
-        meeting: Option<Meeting>,
+        meeting: Option<IterationPair>,
         assumption: Option<&str>,
     ) -> Ruling {
         let mut evidence = assumption.map_or(Evidence::PROVEN, |it| Doubt::assuming(it).into());
-        let is_conditional = meeting.as_ref().is_some_and(|it| it.condition != Condition::None);
+        let is_conditional = meeting.as_ref().is_some_and(|it| it.condition != DataCondition::None);
         evidence.assume_if(is_conditional, TWO_PASS);
         evidence.assume_if(
             !self.schedule.is_required,

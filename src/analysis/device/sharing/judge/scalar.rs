@@ -1,12 +1,12 @@
 //! Judges a scalar, which compilers privatise unless something keeps them from it.
 
-use super::{Judge, Part, Ruling, Usage};
+use super::{Judge, NestUsage, Ruling, VariablePart};
 use crate::analysis::device::inputs::Source;
-use crate::analysis::device::sharing::dependence::{Answer, Condition, Meeting};
-use crate::analysis::device::sharing::hazard::{Hazard, Kind, Shared};
+use crate::analysis::device::sharing::dependence::{DataCondition, Dependence, IterationPair};
+use crate::analysis::device::sharing::hazard::{Hazard, HazardKind, Shared};
 use crate::analysis::device::sharing::liveness::Later;
-use crate::analysis::device::trace::Code;
-use crate::analysis::device::uses::{Home, Mode, Use};
+use crate::analysis::device::trace::TracedCode;
+use crate::analysis::device::uses::{Home, Use, UseMode};
 use crate::evidence::Doubt;
 use crate::ir::{Execution, ReductionOp, Sharing, Space, Storage};
 use crate::source::Compiler;
@@ -16,13 +16,13 @@ impl Judge<'_> {
     pub(super) fn private_total(
         &self,
         nest: usize,
-        part: &Part,
+        part: &VariablePart,
         accesses: &[&Use],
     ) -> Option<Hazard> {
         let (variable, first) = (&self.trace.variables[part.0], accesses.first()?);
         let is_private = matches!(variable.home, Home::Clause { kind: Sharing::Private, .. })
             && variable.owner == Some(nest);
-        let Mode::Update(op) = first.mode else { return None };
+        let UseMode::Update(op) = first.mode else { return None };
         let only_updated =
             accesses.iter().all(|access| access.mode == first.mode && access.steps.is_empty());
         if !is_private || !only_updated || self.trace.nests[nest].parent.is_some() {
@@ -34,7 +34,7 @@ impl Judge<'_> {
             Later::Perhaps | Later::Dead => return None,
         };
         Some(self.hazard(
-            Kind::PrivateTotal { op, read },
+            HazardKind::PrivateTotal { op, read },
             part,
             self.trace.nests[nest].directive,
             first,
@@ -42,8 +42,9 @@ impl Judge<'_> {
     }
 
     /// A result in a scalar of which the region has only a copy.
-    pub(super) fn lost_scalar(&self, part: &Part, accesses: &[&Use]) -> Option<Hazard> {
-        let (variable, Code::Region(region)) = (&self.trace.variables[part.0], &self.trace.code)
+    pub(super) fn lost_scalar(&self, part: &VariablePart, accesses: &[&Use]) -> Option<Hazard> {
+        let (variable, TracedCode::Region(region)) =
+            (&self.trace.variables[part.0], &self.trace.code)
         else {
             return None;
         };
@@ -63,7 +64,7 @@ impl Judge<'_> {
         let evidence = Doubt::assuming("the host wants the value that the region sets").into();
         Some(Hazard {
             evidence,
-            ..self.hazard(Kind::Lost { read }, part, self.setting.span, write)
+            ..self.hazard(HazardKind::Lost { read }, part, self.setting.span, write)
         })
     }
 
@@ -71,14 +72,14 @@ impl Judge<'_> {
     pub(super) fn wrong_operator(
         &self,
         nest: usize,
-        part: &Part,
+        part: &VariablePart,
         accesses: &[&Use],
     ) -> Option<Hazard> {
         use ReductionOp::{Add, And, BitAnd, BitOr, BitXor, Max, Min, Mul, Neqv, Or};
         let (variable, first) = (&self.trace.variables[part.0], accesses.first()?);
         let (
             Home::Clause { kind: Sharing::Reduction(listed), on_construct, .. },
-            Mode::Update(used),
+            UseMode::Update(used),
         ) = (variable.home, first.mode)
         else {
             return None;
@@ -97,7 +98,7 @@ impl Judge<'_> {
         let is_wrong = is_own && !agrees && accesses.iter().all(|it| it.mode == first.mode);
         is_wrong.then(|| {
             self.hazard(
-                Kind::WrongOperator { listed, used },
+                HazardKind::WrongOperator { listed, used },
                 part,
                 self.trace.nests[nest].directive,
                 first,
@@ -106,7 +107,7 @@ impl Judge<'_> {
     }
 }
 
-impl Usage<'_> {
+impl NestUsage<'_> {
     pub(super) fn scalar(&self) -> Ruling {
         let own: Vec<_> =
             self.accesses.iter().copied().filter(|access| access.steps.is_empty()).collect();
@@ -114,36 +115,36 @@ impl Usage<'_> {
         else {
             return Ruling::Safe;
         };
-        let read = own.iter().copied().find(|access| access.mode == Mode::Read);
+        let read = own.iter().copied().find(|access| access.mode == UseMode::Read);
         let is_set_first =
-            first.mode == Mode::Write && !read.is_some_and(|read| self.keeps_last(write, read));
-        let is_reused = own.iter().any(|access| access.mode != Mode::Write);
+            first.mode == UseMode::Write && !read.is_some_and(|read| self.keeps_last(write, read));
+        let is_reused = own.iter().any(|access| access.mode != UseMode::Write);
         if is_set_first && is_reused && self.why_shared(self.later()).is_none() {
             return Ruling::Safe;
         }
         let meeting = match self
             .writes()
             .map(|one| self.ask(one, one))
-            .find(|answer| !matches!(answer, Answer::Apart))
+            .find(|answer| !matches!(answer, Dependence::Apart))
         {
-            Some(Answer::Meet(meeting)) => meeting,
+            Some(Dependence::Meet(meeting)) => meeting,
             Some(_) => return Ruling::Doubt("condition on the iteration"),
             None => return Ruling::Safe,
         };
         match (first.mode, read) {
-            (Mode::Unknown, _) => Ruling::Doubt("passed to a routine that was not followed"),
-            (Mode::Write, Some(read)) if !is_set_first => self.flag(
-                Kind::Dependence,
+            (UseMode::Unknown, _) => Ruling::Doubt("passed to a routine that was not followed"),
+            (UseMode::Write, Some(read)) if !is_set_first => self.flag(
+                HazardKind::Dependence,
                 write,
                 Some(read),
                 Some(meeting),
                 Some("some iteration does not set it"),
             ),
-            (Mode::Write, _) if is_reused => self.scratch(write, read, meeting),
-            (Mode::Write, _) => self.result(write, meeting),
-            (Mode::Update(_), None) => self.accumulator(write, meeting),
-            (Mode::Update(_), Some(read)) => self.running(write, read, meeting),
-            (Mode::Read, _) => self.carried(write, first, meeting),
+            (UseMode::Write, _) if is_reused => self.scratch(write, read, meeting),
+            (UseMode::Write, _) => self.result(write, meeting),
+            (UseMode::Update(_), None) => self.accumulator(write, meeting),
+            (UseMode::Update(_), Some(read)) => self.running(write, read, meeting),
+            (UseMode::Read, _) => self.carried(write, first, meeting),
         }
     }
 
@@ -159,10 +160,10 @@ impl Usage<'_> {
             && always
             && write.call.is_none()
             && write.loops == read.loops
-            && self.accesses.iter().all(|access| access.mode != Mode::Unknown)
+            && self.accesses.iter().all(|access| access.mode != UseMode::Unknown)
     }
 
-    fn scratch(&self, write: &Use, read: Option<&Use>, meeting: Meeting) -> Ruling {
+    fn scratch(&self, write: &Use, read: Option<&Use>, meeting: IterationPair) -> Ruling {
         let later = self.later();
         let why =
             self.why_shared(later).filter(|_| self.writes().any(|one| self.stores_varying(one)));
@@ -174,7 +175,7 @@ impl Usage<'_> {
             }
             _ => Some("NVHPC builds this, and does not privatise it"),
         };
-        self.flag(Kind::Scratch(why), write, read, Some(meeting), assumption)
+        self.flag(HazardKind::Scratch(why), write, read, Some(meeting), assumption)
     }
 
     fn why_shared(&self, later: Later) -> Option<Shared> {
@@ -222,7 +223,7 @@ impl Usage<'_> {
     }
 
     /// It is set and never read within the loop.
-    fn result(&self, write: &Use, meeting: Meeting) -> Ruling {
+    fn result(&self, write: &Use, meeting: IterationPair) -> Ruling {
         let read = match self.later() {
             Later::Read(span) => span,
             Later::Escapes => self.variable.symbol.span,
@@ -230,8 +231,8 @@ impl Usage<'_> {
         };
         if self.writes().any(|one| self.stores_varying(one)) {
             return match meeting.condition {
-                Condition::None | Condition::Measured => self.flag(
-                    Kind::Overwrite,
+                DataCondition::None | DataCondition::Measured => self.flag(
+                    HazardKind::Overwrite,
                     write,
                     None,
                     Some(meeting),
@@ -250,7 +251,7 @@ impl Usage<'_> {
             && (write.call.is_none() || write.by_reference);
         if is_lost {
             self.flag(
-                Kind::Flag { read },
+                HazardKind::Flag { read },
                 write,
                 None,
                 Some(meeting),
@@ -261,8 +262,8 @@ impl Usage<'_> {
         }
     }
 
-    fn accumulator(&self, write: &Use, meeting: Meeting) -> Ruling {
-        let Mode::Update(op) = write.mode else { return Ruling::Safe };
+    fn accumulator(&self, write: &Use, meeting: IterationPair) -> Ruling {
+        let UseMode::Update(op) = write.mode else { return Ruling::Safe };
         let inferable =
             !self.judge.setting.is_literal() && self.writes().all(|one| one.call.is_none());
         let is_listed = matches!(
@@ -274,21 +275,28 @@ impl Usage<'_> {
         if is_unused || inferable && self.judge.setting.is(Execution::Grid) {
             return Ruling::Safe;
         }
-        if meeting.condition == Condition::Owned {
+        if meeting.condition == DataCondition::Owned {
             return Ruling::Doubt("condition on data");
         }
         let may_be_inferred = inferable && self.judge.compiler != Compiler::Gcc;
         let assumption =
             may_be_inferred.then_some("a compiler that does not infer reductions builds this");
-        self.flag(Kind::Accumulation { op, inferable }, write, None, Some(meeting), assumption)
+        self.flag(
+            HazardKind::Accumulation { op, inferable },
+            write,
+            None,
+            Some(meeting),
+            assumption,
+        )
     }
 
     /// It is updated, and its running value is used.
-    fn running(&self, write: &Use, read: &Use, meeting: Meeting) -> Ruling {
+    fn running(&self, write: &Use, read: &Use, meeting: IterationPair) -> Ruling {
         let counts = write.value.as_ref().is_some_and(|value| value.as_constant().is_some());
-        let is_counter =
-            counts && self.variable.symbol.ty.is_integral() && meeting.condition != Condition::None;
-        let kind = if is_counter { Kind::Counter } else { Kind::Dependence };
+        let is_counter = counts
+            && self.variable.symbol.ty.is_integral()
+            && meeting.condition != DataCondition::None;
+        let kind = if is_counter { HazardKind::Counter } else { HazardKind::Dependence };
 
         self.flag(
             kind,
@@ -300,7 +308,7 @@ impl Usage<'_> {
     }
 
     /// It is read before the iteration has set it.
-    fn carried(&self, write: &Use, read: &Use, meeting: Meeting) -> Ruling {
+    fn carried(&self, write: &Use, read: &Use, meeting: IterationPair) -> Ruling {
         let inner = self.nest.depth + self.nest.indices.len();
         let in_inner_loop = read.loops.get(inner).is_some_and(|id| write.loops.contains(id));
         // A test of measured values does not tell the first trip from the others.
@@ -313,9 +321,9 @@ impl Usage<'_> {
             return Ruling::Safe;
         }
         match write.mode {
-            Mode::Update(_) => self.running(write, read, meeting),
+            UseMode::Update(_) => self.running(write, read, meeting),
             _ => self.flag(
-                Kind::Dependence,
+                HazardKind::Dependence,
                 write,
                 Some(read),
                 Some(meeting),

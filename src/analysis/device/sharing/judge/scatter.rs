@@ -1,21 +1,22 @@
 //! Judges updates whose subscripts come from data. An index array may be a permutation, so only
 //! signs that it is not one make a hazard.
 
-use super::{Ruling, Usage};
+use super::{NestUsage, Ruling};
 use crate::analysis::device::inputs::Source;
-use crate::analysis::device::sharing::dependence::Answer;
-use crate::analysis::device::sharing::hazard::{Kind, Scatter};
-use crate::analysis::device::uses::{Mode, Use};
+use crate::analysis::device::sharing::dependence::Dependence;
+use crate::analysis::device::sharing::hazard::{HazardKind, Scatter};
+use crate::analysis::device::uses::{Use, UseMode};
 use crate::solve::{Atom, Op, Sym, Term};
 
-impl Usage<'_> {
+impl NestUsage<'_> {
     pub(super) fn scatter(&self) -> Option<Ruling> {
         let updates: Vec<_> = self
             .writes()
-            .filter(|one| matches!(one.mode, Mode::Update(_)) && !one.atomic)
+            .filter(|one| matches!(one.mode, UseMode::Update(_)) && !one.atomic)
             .take(super::MOST_ACCESSES)
             .collect();
-        let scattered = updates.iter().filter(|one| matches!(self.ask(one, one), Answer::Indirect));
+        let scattered =
+            updates.iter().filter(|one| matches!(self.ask(one, one), Dependence::Indirect));
         scattered.into_iter().find_map(|update| {
             let other = updates.iter().copied().find(|other| self.finds_another_way(update, other));
             let is_traced = !update
@@ -36,7 +37,7 @@ impl Usage<'_> {
                 () => Scatter::AtomicSibling(sibling?.span),
             };
             Some(self.flag(
-                Kind::Scatter(why),
+                HazardKind::Scatter(why),
                 update,
                 other,
                 None,
@@ -146,6 +147,6 @@ impl Usage<'_> {
             && !self.judge.effort.is_spent()
             && update.may_overlap(other)
             && (is_direct || !is_grouped && (same_table || update.value == other.value))
-            && !matches!(self.ask(update, other), Answer::Apart)
+            && !matches!(self.ask(update, other), Dependence::Apart)
     }
 }

@@ -1,10 +1,10 @@
 //! Judges what the threads of a team do between two of its barriers, and under its locks.
 
-use super::{Ruling, Usage, distinct};
-use crate::analysis::device::sharing::dependence::{Answer, Condition, Question};
-use crate::analysis::device::sharing::hazard::Kind;
+use super::{NestUsage, Ruling, distinct};
+use crate::analysis::device::sharing::dependence::{DataCondition, Dependence, DependenceQuery};
+use crate::analysis::device::sharing::hazard::HazardKind;
 use crate::analysis::device::trace::index_input;
-use crate::analysis::device::uses::{Mode, Nest, Use};
+use crate::analysis::device::uses::{Nest, Use, UseMode};
 use crate::solve::Sym;
 
 /// What a team of unknown size is taken to have at least: one warp.
@@ -12,7 +12,7 @@ const SMALLEST_TEAM: i64 = 32;
 /// At most this many pairs of accesses are compared for one variable.
 const MOST_PAIRS: usize = 200;
 
-impl<'a> Usage<'a> {
+impl<'a> NestUsage<'a> {
     /// The loops whose trip is the same for both: those around the nest, and those that hold a team's barrier.
     pub(super) fn common_loops(&self, left: &Use, right: &Use) -> Vec<u64> {
         let (outer, rest) = left.loops.split_at(self.nest.depth.min(left.loops.len()));
@@ -29,17 +29,18 @@ impl<'a> Usage<'a> {
         right: &Use,
         common: &[u64],
         parallel: &[(u64, u64)],
-    ) -> Answer {
+    ) -> Dependence {
         let (trace, effort) = (self.judge.trace, &self.judge.effort);
-        let ask = |left, right| Question { trace, left, right, common, parallel, effort }.answer();
+        let ask =
+            |left, right| DependenceQuery { trace, left, right, common, parallel, effort }.answer();
         let answer = ask(left, right);
-        let (Answer::Meet(_), true, Some(thread)) =
+        let (Dependence::Meet(_), true, Some(thread)) =
             (&answer, self.nest.is_team, self.nest.indices.first())
         else {
             return answer;
         };
         if self.needs_certain_trip(left, right) || self.needs_certain_trip(right, left) {
-            return Answer::Undecided;
+            return Dependence::Undecided;
         }
         if trace.loops[thread].counted.as_ref().is_some_and(|it| it.last.as_constant().is_some()) {
             return answer;
@@ -52,8 +53,10 @@ impl<'a> Usage<'a> {
             }
         };
         let (left, right) = (in_any_team(left), in_any_team(right));
-        match (Question { trace, left: &left, right: &right, common, parallel, effort }).answer() {
-            Answer::Apart => Answer::Undecided,
+        match (DependenceQuery { trace, left: &left, right: &right, common, parallel, effort })
+            .answer()
+        {
+            Dependence::Apart => Dependence::Undecided,
             answer => answer,
         }
     }
@@ -76,7 +79,7 @@ impl<'a> Usage<'a> {
     pub(super) fn in_team<'u>(
         &self,
         team: usize,
-        usage: impl Fn(Vec<&'a Use>) -> Usage<'u>,
+        usage: impl Fn(Vec<&'a Use>) -> NestUsage<'u>,
     ) -> Ruling {
         let trace = self.judge.trace;
         let shared_out = trace.descendants(team).filter(|at| trace.team_of(*at).is_some());
@@ -96,11 +99,11 @@ impl<'a> Usage<'a> {
                 Ruling::Doubt(cause) => doubt = Some(cause),
                 // Perhaps only one thread passes the tests.
                 Ruling::Hazard(hazard)
-                    if hazard.kind == Kind::Dependence
+                    if hazard.kind == HazardKind::Dependence
                         && hazard
                             .meeting
                             .as_ref()
-                            .is_some_and(|it| it.condition > Condition::None) =>
+                            .is_some_and(|it| it.condition > DataCondition::None) =>
                 {
                     doubt = Some("condition on data")
                 }
@@ -109,8 +112,8 @@ impl<'a> Usage<'a> {
                         .other
                         .as_ref()
                         .is_some_and(|it| it.statement != hazard.write.statement);
-                    if hazard.kind == Kind::Dependence && is_apart {
-                        hazard.kind = Kind::Unordered;
+                    if hazard.kind == HazardKind::Dependence && is_apart {
+                        hazard.kind = HazardKind::Unordered;
                     }
                     return Ruling::Hazard(hazard);
                 }
@@ -135,7 +138,7 @@ impl<'a> Usage<'a> {
                     && self.is_repeated_by_all(write)
                     && write.span.start < other.span.start
                     && write.order.phase == other.order.phase
-                || (write.mode, other.mode) == (Mode::Write, Mode::Write)
+                || (write.mode, other.mode) == (UseMode::Write, UseMode::Write)
                     && write.value == other.value;
             let is_unordered =
                 write.order.phase == other.order.phase || self.wraps_around(write, other).is_some();
@@ -143,7 +146,7 @@ impl<'a> Usage<'a> {
                 && !is_one_loop
                 && !is_harmless
                 && write.statement != other.statement
-                && other.mode != Mode::Unknown
+                && other.mode != UseMode::Unknown
         };
         pairs.filter(may_race).take(MOST_PAIRS).find_map(|(write, other)| {
             // Loops of one shape may give each thread the same iterations.
@@ -157,12 +160,12 @@ impl<'a> Usage<'a> {
             match (encloses && !self.judge.effort.is_spent())
                 .then(|| self.answer(write, other, &common, &parallel))?
             {
-                Answer::Meet(meeting)
-                    if meeting.condition == Condition::None
+                Dependence::Meet(meeting)
+                    if meeting.condition == DataCondition::None
                     // Perhaps only one thread passes a test that guards both.
-                    || meeting.condition == Condition::Measured && other.guards.is_empty() =>
+                    || meeting.condition == DataCondition::Measured && other.guards.is_empty() =>
                 {
-                    Some(self.flag(Kind::Unordered, write, Some(other), Some(meeting), None))
+                    Some(self.flag(HazardKind::Unordered, write, Some(other), Some(meeting), None))
                 }
                 _ => None,
             }
@@ -193,8 +196,8 @@ impl<'a> Usage<'a> {
         let first = self.writes().find(|it| !it.order.locks.is_empty() && !self.schedule.gangs)?;
         let other = self
             .writes()
-            .find(|it| !it.shares_lock(first) && matches!(it.mode, Mode::Update(_)))?;
-        let Answer::Meet(meeting) = self.ask(first, other) else { return None };
-        Some(self.flag(Kind::Update, first, Some(other), Some(meeting), None))
+            .find(|it| !it.shares_lock(first) && matches!(it.mode, UseMode::Update(_)))?;
+        let Dependence::Meet(meeting) = self.ask(first, other) else { return None };
+        Some(self.flag(HazardKind::Update, first, Some(other), Some(meeting), None))
     }
 }

@@ -1,9 +1,9 @@
 //! Plain specification statements, and a subroutine's first one.
 
-use super::{Reader, Role};
+use super::{LineRole, PlainParser};
 
-impl Reader<'_> {
-    pub(super) fn header(&mut self) -> Option<Role> {
+impl PlainParser<'_> {
+    pub(super) fn header(&mut self) -> Option<LineRole> {
         self.node("subroutine_statement", |reader| {
             reader.eat_word("subroutine").then_some(())?;
             reader.name("name")?;
@@ -17,10 +17,10 @@ impl Reader<'_> {
                 reader.expect(")")
             })
         })?;
-        Some(Role::Whole)
+        Some(LineRole::Whole)
     }
 
-    pub(super) fn declaration(&mut self) -> Option<Role> {
+    pub(super) fn declaration(&mut self) -> Option<LineRole> {
         match self.next_word() {
             "use" => self.node("use_statement", Self::use_statement),
             "implicit" => self.node("implicit_statement", |reader| {
@@ -32,7 +32,7 @@ impl Reader<'_> {
             "private" => self.node("private_statement", Self::names),
             _ => self.node("variable_declaration", Self::variables),
         }?;
-        Some(Role::Whole)
+        Some(LineRole::Whole)
     }
 
     fn parameters(&mut self) -> Option<()> {

@@ -1,6 +1,6 @@
 //! Plain expressions, grouped as the grammar groups them.
 
-use super::{Reader, Scanner};
+use super::{PlainParser, Scanner};
 
 const DEEPEST: usize = 40;
 
@@ -36,7 +36,7 @@ pub fn is_keyword(mut ahead: Scanner) -> bool {
     ahead.skip_word() && ahead.eat("=") && !matches!(ahead.peek(), Some(b'=' | b'>'))
 }
 
-impl Reader<'_> {
+impl PlainParser<'_> {
     pub(super) fn expression(&mut self) -> Option<()> {
         self.operation(0)
     }

@@ -12,21 +12,21 @@ mod tests;
 use std::ops::Range;
 
 use super::split::Line;
-use super::tree::Entry;
+use super::tree::FlatNode;
 use super::words::Scanner;
 
 /// Longer statements are rare, and here their cost would grow with the square of their length.
 const LONGEST_STATEMENT: usize = 2_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Part {
+pub enum UnitPart {
     Specification,
     Body,
 }
 
 /// What a line is to the constructs around it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum LineRole {
     Whole,
     If,
     ElseIf,
@@ -39,8 +39,8 @@ enum Role {
 }
 
 /// Some lines, with their nodes.
-struct Piece {
-    role: Role,
+struct LineRun {
+    role: LineRole,
     lines: Range<usize>,
     nodes: Range<usize>,
 }
@@ -48,49 +48,51 @@ struct Piece {
 /// A procedure's statements, with those that are plain already parsed.
 #[derive(Default)]
 pub struct Plain {
-    pub nodes: Vec<Entry>,
-    pieces: Vec<Piece>,
+    pub nodes: Vec<FlatNode>,
+    pieces: Vec<LineRun>,
 }
 
 /// Adds the nodes of one statement.
-struct Reader<'a> {
+struct PlainParser<'a> {
     text: Scanner<'a>,
     /// Where the last token ended.
     end: usize,
-    nodes: &'a mut Vec<Entry>,
+    nodes: &'a mut Vec<FlatNode>,
     depth: usize,
 }
 
 impl Plain {
-    pub fn read(cured: &[u8], lines: &[Line], part: Part) -> Self {
+    pub fn read(rewritten: &[u8], lines: &[Line], part: UnitPart) -> Self {
         let mut plain = Self::default();
         for (at, line) in lines.iter().enumerate() {
             let first = plain.nodes.len();
             let role = match (line.substitute, part) {
                 (Some("end do"), _) => {
-                    plain.nodes.push(Entry::leaf("end_do_loop_statement", line.range.clone()));
-                    Some(Role::EndDo)
+                    plain.nodes.push(FlatNode::leaf("end_do_loop_statement", line.range.clone()));
+                    Some(LineRole::EndDo)
                 }
-                (_, Part::Body) => read_line(cured, line, &mut plain.nodes, Reader::executable),
-                _ => read_line(cured, line, &mut plain.nodes, Reader::declaration),
+                (_, UnitPart::Body) => {
+                    read_line(rewritten, line, &mut plain.nodes, PlainParser::executable)
+                }
+                _ => read_line(rewritten, line, &mut plain.nodes, PlainParser::declaration),
             };
-            let role = role.unwrap_or(Role::Other);
-            plain.add(Piece { role, lines: at..at + 1, nodes: first..plain.nodes.len() }, lines);
+            let role = role.unwrap_or(LineRole::Other);
+            plain.add(LineRun { role, lines: at..at + 1, nodes: first..plain.nodes.len() }, lines);
         }
         plain
     }
 
     /// Whether nothing is left for the grammar.
     pub fn is_complete(&self) -> bool {
-        self.pieces.iter().all(|piece| piece.role == Role::Whole)
+        self.pieces.iter().all(|piece| piece.role == LineRole::Whole)
     }
 
     /// The lines that are left, and in place of each plain run one statement that stands for it.
-    pub fn remainder(&self, lines: &[Line], part: Part) -> Vec<Line> {
-        let stand_in = if part == Part::Body { "_=_" } else { "integer _" };
-        let line = |piece: &Piece| {
+    pub fn remainder(&self, lines: &[Line], part: UnitPart) -> Vec<Line> {
+        let stand_in = if part == UnitPart::Body { "_=_" } else { "integer _" };
+        let line = |piece: &LineRun| {
             let first = lines[piece.lines.start].clone();
-            if piece.role != Role::Whole {
+            if piece.role != LineRole::Whole {
                 return first;
             }
             let range = first.range.start..lines[piece.lines.end - 1].range.end;
@@ -99,17 +101,17 @@ impl Plain {
         self.pieces.iter().map(line).collect()
     }
 
-    fn add(&mut self, mut piece: Piece, lines: &[Line]) {
+    fn add(&mut self, mut piece: LineRun, lines: &[Line]) {
         if let Some(opening) = self.opening_of(piece.role) {
             let opened = self.pieces.split_off(opening);
             self.close(&opened, &piece, lines);
-            piece.role = Role::Whole;
+            piece.role = LineRole::Whole;
             (piece.lines.start, piece.nodes.start) = (opened[0].lines.start, opened[0].nodes.start);
         }
-        let is_inner = |piece: &Piece| lines[piece.lines.start].is_inner;
+        let is_inner = |piece: &LineRun| lines[piece.lines.start].is_inner;
         match self.pieces.last_mut() {
             Some(last)
-                if [last.role, piece.role] == [Role::Whole; 2]
+                if [last.role, piece.role] == [LineRole::Whole; 2]
                     && is_inner(last) == is_inner(&piece) =>
             {
                 (last.lines.end, last.nodes.end) = (piece.lines.end, piece.nodes.end);
@@ -119,17 +121,17 @@ impl Plain {
     }
 
     /// The piece that opens the construct which `ending` ends, if all between them is plain.
-    fn opening_of(&self, ending: Role) -> Option<usize> {
+    fn opening_of(&self, ending: LineRole) -> Option<usize> {
         let opening = match ending {
-            Role::EndIf => Role::If,
-            Role::EndDo => Role::Do,
+            LineRole::EndIf => LineRole::If,
+            LineRole::EndDo => LineRole::Do,
             _ => return None,
         };
         let mut may_be_else = true;
         let at = self.pieces.iter().rposition(|piece| match piece.role {
-            Role::Whole => false,
-            Role::Else | Role::ElseIf if ending == Role::EndIf => {
-                !std::mem::take(&mut may_be_else) && piece.role == Role::Else
+            LineRole::Whole => false,
+            LineRole::Else | LineRole::ElseIf if ending == LineRole::EndIf => {
+                !std::mem::take(&mut may_be_else) && piece.role == LineRole::Else
             }
             _ => true,
         })?;
@@ -137,9 +139,9 @@ impl Plain {
     }
 
     /// Stretches a construct's node over all its lines, and each clause's over its own.
-    fn close(&mut self, opened: &[Piece], ending: &Piece, lines: &[Line]) {
+    fn close(&mut self, opened: &[LineRun], ending: &LineRun, lines: &[Line]) {
         let mut next = ending;
-        for clause in opened[1..].iter().rev().filter(|piece| piece.role != Role::Whole) {
+        for clause in opened[1..].iter().rev().filter(|piece| piece.role != LineRole::Whole) {
             let end = lines[next.lines.start - 1].range.end;
             self.nodes[clause.nodes.start].stretch(next.nodes.start - clause.nodes.start, end);
             next = clause;
@@ -150,27 +152,27 @@ impl Plain {
 }
 
 /// The nodes of a procedure's first statement, if it is plain.
-pub fn header(cured: &[u8], line: &Line) -> Option<Vec<Entry>> {
+pub fn header(rewritten: &[u8], line: &Line) -> Option<Vec<FlatNode>> {
     if line.range.is_empty() {
-        return Some(vec![Entry::leaf("subroutine_statement", line.range.clone())]);
+        return Some(vec![FlatNode::leaf("subroutine_statement", line.range.clone())]);
     }
     let mut nodes = Vec::new();
-    read_line(cured, line, &mut nodes, Reader::header).map(|_| nodes)
+    read_line(rewritten, line, &mut nodes, PlainParser::header).map(|_| nodes)
 }
 
 fn read_line<'a>(
-    cured: &'a [u8],
+    rewritten: &'a [u8],
     line: &Line,
-    nodes: &'a mut Vec<Entry>,
-    read: fn(&mut Reader<'a>) -> Option<Role>,
-) -> Option<Role> {
+    nodes: &'a mut Vec<FlatNode>,
+    read: fn(&mut PlainParser<'a>) -> Option<LineRole>,
+) -> Option<LineRole> {
     if line.substitute.is_some() || line.range.len() > LONGEST_STATEMENT {
         return None;
     }
-    let mut text = Scanner::new(&cured[..line.range.end]);
+    let mut text = Scanner::new(&rewritten[..line.range.end]);
     text.at = line.range.start;
     let first = nodes.len();
-    let mut reader = Reader { text, end: line.range.start, nodes, depth: 0 };
+    let mut reader = PlainParser { text, end: line.range.start, nodes, depth: 0 };
     let role = read(&mut reader).filter(|_| reader.text.peek().is_none());
     if role.is_none() {
         reader.nodes.truncate(first);
@@ -178,7 +180,7 @@ fn read_line<'a>(
     role
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PlainParser<'a> {
     /// Takes `token` if it comes next.
     fn eat(&mut self, token: &str) -> bool {
         let found = self.text.eat(token);
@@ -214,7 +216,7 @@ impl<'a> Reader<'a> {
     ) -> Option<()> {
         self.text.peek()?;
         let first = self.nodes.len();
-        self.nodes.push(Entry::leaf(kind, self.text.at..self.text.at));
+        self.nodes.push(FlatNode::leaf(kind, self.text.at..self.text.at));
         read(self)?;
         let size = self.nodes.len() - first;
         self.nodes[first].stretch(size, self.end);
@@ -223,7 +225,7 @@ impl<'a> Reader<'a> {
 
     /// Puts the nodes from `first` on under a new one.
     fn wrap(&mut self, kind: &'static str, first: usize) {
-        let mut parent = Entry::leaf(kind, self.nodes[first].range());
+        let mut parent = FlatNode::leaf(kind, self.nodes[first].range());
         parent.stretch(self.nodes.len() - first + 1, self.end);
         self.nodes.insert(first, parent);
     }

@@ -1,25 +1,25 @@
 //! Plain executable statements: assignments, calls, `if`, `do`, input and output, allocations.
 
 use super::expression::is_keyword;
-use super::{Reader, Role};
+use super::{LineRole, PlainParser};
 
-impl Reader<'_> {
-    pub(super) fn executable(&mut self) -> Option<Role> {
+impl PlainParser<'_> {
+    pub(super) fn executable(&mut self) -> Option<LineRole> {
         let mut ahead = self.text;
         let (kind, role) = match (ahead.word(), ahead.word()) {
             ("if", _) => return self.if_statement(),
             ("do", _) => return self.do_statement(),
-            ("else", "if") | ("elseif", _) => ("elseif_clause", Role::ElseIf),
-            ("else", _) => ("else_clause", Role::Else),
-            ("end", "if") | ("endif", _) => ("end_if_statement", Role::EndIf),
-            ("end", "do") | ("enddo", _) => ("end_do_loop_statement", Role::EndDo),
-            _ => return self.action().map(|()| Role::Whole),
+            ("else", "if") | ("elseif", _) => ("elseif_clause", LineRole::ElseIf),
+            ("else", _) => ("else_clause", LineRole::Else),
+            ("end", "if") | ("endif", _) => ("end_if_statement", LineRole::EndIf),
+            ("end", "do") | ("enddo", _) => ("end_do_loop_statement", LineRole::EndDo),
+            _ => return self.action().map(|()| LineRole::Whole),
         };
         self.node(kind, |reader| {
-            if matches!(reader.word(), "else" | "end") && role != Role::Else {
+            if matches!(reader.word(), "else" | "end") && role != LineRole::Else {
                 reader.word();
             }
-            if role == Role::ElseIf {
+            if role == LineRole::ElseIf {
                 reader.parenthesized()?;
                 reader.eat_word("then").then_some(())?;
             }
@@ -28,21 +28,21 @@ impl Reader<'_> {
         Some(role)
     }
 
-    fn if_statement(&mut self) -> Option<Role> {
-        let mut role = Role::If;
+    fn if_statement(&mut self) -> Option<LineRole> {
+        let mut role = LineRole::If;
         self.node("if_statement", |reader| {
             reader.word();
             reader.parenthesized()?;
             if reader.eat_word("then") {
                 return Some(());
             }
-            role = Role::Whole;
+            role = LineRole::Whole;
             reader.action()
         })?;
         Some(role)
     }
 
-    fn do_statement(&mut self) -> Option<Role> {
+    fn do_statement(&mut self) -> Option<LineRole> {
         let first = self.nodes.len();
         self.node("do_statement", |reader| {
             reader.word();
@@ -58,7 +58,7 @@ impl Reader<'_> {
             }
         })?;
         self.wrap("do_loop", first);
-        Some(Role::Do)
+        Some(LineRole::Do)
     }
 
     pub(super) fn loop_control(&mut self) -> Option<()> {
@@ -72,7 +72,7 @@ impl Reader<'_> {
 
     /// A statement that may follow `if (...)`.
     fn action(&mut self) -> Option<()> {
-        // The cure has put this in place of the first letter of every assignment.
+        // The rewrite has put this in place of the first letter of every assignment.
         if self.text.peek()? == b'_' {
             let first = self.nodes.len();
             self.reference()?;

@@ -2,31 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
-use super::super::{Node, Parts, Tree, parse_cleanly};
-use super::{Part, Plain};
+use super::super::{FortranNode, FortranTree, UnitParts, parse_cleanly};
+use super::{Plain, UnitPart};
 use crate::index::Index;
 use crate::source::{FileKind, Settings, SourceFile, Sources};
 
-fn outline(node: Node, depth: usize, out: &mut Vec<String>) {
+fn outline(node: FortranNode, depth: usize, out: &mut Vec<String>) {
     out.push(format!("{}{} {:?}", " ".repeat(depth), node.kind, node.range()));
     node.children().for_each(|child| outline(child, depth + 1, out));
 }
 
 /// The statements that are written in the unit, without those that were added around them.
-fn written(tree: &Tree) -> Vec<String> {
+fn written(tree: &FortranTree) -> Vec<String> {
     let mut out = Vec::new();
-    let statements = tree.procedure().into_iter().flat_map(Node::children);
+    let statements = tree.procedure().into_iter().flat_map(FortranNode::children);
     statements.filter(|node| !node.range().is_empty()).for_each(|node| outline(node, 0, &mut out));
     out
 }
 
 /// Compares both parts of a unit, wherever the grammar takes them without an error.
 fn compare(code: &str, is_procedure: bool) {
-    let parts = Parts::of(code, true);
+    let parts = UnitParts::of(code, true);
     let header = parts.header.clone().filter(|_| is_procedure).unwrap_or(parts.nameless());
     let cases = [
-        (header, &parts.specification, Part::Specification),
-        (parts.nameless(), &parts.body, Part::Body),
+        (header, &parts.specification, UnitPart::Specification),
+        (parts.nameless(), &parts.body, UnitPart::Body),
     ];
     for (header, lines, part) in cases {
         let framed = parts.framed(header.clone(), lines.clone(), part);
@@ -82,9 +82,11 @@ end subroutine
 
 #[test]
 fn common_statements_need_no_grammar_and_get_its_tree() {
-    let parts = Parts::of(PLAIN, true);
-    assert!(Plain::read(&parts.cured, &parts.specification, Part::Specification).is_complete());
-    assert!(Plain::read(&parts.cured, &parts.body, Part::Body).is_complete());
+    let parts = UnitParts::of(PLAIN, true);
+    assert!(
+        Plain::read(&parts.rewritten, &parts.specification, UnitPart::Specification).is_complete()
+    );
+    assert!(Plain::read(&parts.rewritten, &parts.body, UnitPart::Body).is_complete());
     compare(PLAIN, true);
 }
 

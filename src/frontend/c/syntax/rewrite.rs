@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::Meaning;
-use super::token::{Token, Tokens};
+use super::WordMeaning;
+use super::token::{CodeToken, Tokens};
 
 const TYPE_WORDS: [&str; 10] =
     ["void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned"];
@@ -26,7 +26,7 @@ pub fn blank(code: &mut [u8], range: Range<usize>) {
 /// Blanks attributes and extensions in `code`, and returns the tokens that are left.
 pub fn drop_extensions<'a>(tokens: &Tokens<'a>, code: &mut [u8], cpp: bool) -> Tokens<'a> {
     let partners = tokens.partners();
-    let (mut kept, mut at) = (Vec::<Token>::with_capacity(tokens.0.len()), 0);
+    let (mut kept, mut at) = (Vec::<CodeToken>::with_capacity(tokens.0.len()), 0);
     while let Some(&token) = tokens.0.get(at) {
         let before = kept.last().map_or("", |token| token.text);
         let last = match token.text {
@@ -100,12 +100,12 @@ fn is_unknown_attribute(tokens: &Tokens, at: usize, before: &str) -> bool {
 
 /// Settles what only a symbol table can: the grammars read `(n) * m` as a cast, and
 /// `i < 0 || i > (n)` as a call of a template.
-pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> Meaning) {
+pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> WordMeaning) {
     let values = plain_values(tokens);
     let is_value = |at: usize| {
         let name = tokens.text(at);
         !matches!(tokens.before(at), "::" | "template")
-            && (values.contains(name) || meaning(name) == Meaning::Variable)
+            && (values.contains(name) || meaning(name) == WordMeaning::Variable)
     };
     let (mut local_types, partners) = (Vec::new(), tokens.partners());
     for (at, token) in tokens.0.iter().enumerate() {
@@ -135,7 +135,7 @@ pub fn disambiguate(tokens: &Tokens, code: &mut [u8], meaning: &dyn Fn(&str) -> 
             "(" if tokens.before(at) == "decltype" => {}
             "(" if partners[at].is_some_and(|close| looks_like_cast(tokens, at, close))
                 && !TYPE_WORDS.contains(&tokens.text(at + 1))
-                && meaning(tokens.text(at + 1)) != Meaning::Type
+                && meaning(tokens.text(at + 1)) != WordMeaning::Type
                 && !local_types.contains(&tokens.text(at + 1)) =>
             {
                 // No type starts with a number. `Node::kind` knows this one for the name that it is.

@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::words::{Scanner, is_word_byte};
 
-/// Cures an executable statement. For `do 10 ...` it gives the label, which it blanks.
+/// Rewrites an executable statement. For `do 10 ...` it gives the label, which it blanks.
 pub fn executable(bytes: &mut [u8]) -> Option<u32> {
     let mut scanner = Scanner::new(bytes);
     if scanner.is_assignment() {
@@ -39,7 +39,7 @@ pub fn executable(bytes: &mut [u8]) -> Option<u32> {
     terminal
 }
 
-/// Cures a statement that may follow `if (...)`.
+/// Rewrites a statement that may follow `if (...)`.
 fn simple(bytes: &mut [u8]) {
     let mut scanner = Scanner::new(bytes);
     if scanner.is_assignment() {
@@ -86,7 +86,7 @@ fn chevrons(bytes: &mut [u8]) {
     }
 }
 
-/// Cures a `subroutine` or `function` statement.
+/// Rewrites a `subroutine` or `function` statement.
 pub fn header(bytes: &mut [u8]) {
     let mut at = 0;
     loop {

@@ -2,14 +2,14 @@
 
 /// The worst that some code does to the count of `enter data` references.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct References {
+pub struct ReferenceChange {
     /// At most so many that it did not take itself.
     pub dropped: u8,
     /// At least so many of its own are left.
     pub taken: u8,
 }
 
-impl References {
+impl ReferenceChange {
     pub const ALL_DROPPED: Self = Self { dropped: u8::MAX, taken: 0 };
 
     pub fn then(self, next: Self) -> Self {
@@ -26,9 +26,9 @@ impl References {
 
 /// What may be done to a variable somewhere, in whatever order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Deeds(u16);
+pub struct Actions(u16);
 
-impl Deeds {
+impl Actions {
     pub const NONE: Self = Self(0);
     pub const HOST_READ: Self = Self(1);
     pub const HOST_WRITE: Self = Self(2);

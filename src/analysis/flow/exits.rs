@@ -1,12 +1,12 @@
 //! The effects of statements that may be left by a jump.
 
-use super::effects::{Effects, Found};
+use super::effects::{Conflicts, Effects};
 use super::track::Track;
 use crate::ir::Label;
 use crate::solve::Sym;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Jump {
+pub enum ExitKind {
     Leave(Label),
     Next(Label),
     Mark(Label),
@@ -15,33 +15,33 @@ pub enum Jump {
 
 /// The effects of statements along each way out of them.
 #[derive(Default)]
-pub struct Ways {
+pub struct Exits {
     /// To their end, with the uses on all other ways.
     pub through: Effects,
     /// No path reaches their end.
     pub is_cut: bool,
-    jumps: Vec<(Jump, Effects)>,
+    jumps: Vec<(ExitKind, Effects)>,
 }
 
-impl From<Effects> for Ways {
+impl From<Effects> for Exits {
     fn from(through: Effects) -> Self {
         Self { through, ..Self::default() }
     }
 }
 
-impl Ways {
-    pub fn jump(to: Jump) -> Self {
+impl Exits {
+    pub fn jump(to: ExitKind) -> Self {
         Self { is_cut: true, jumps: vec![(to, Effects::default())], ..Self::default() }
     }
 
-    fn add_jump(&mut self, to: Jump, effects: Effects) {
+    fn add_jump(&mut self, to: ExitKind, effects: Effects) {
         match self.jumps.iter_mut().find(|it| it.0 == to) {
             Some((_, known)) => known.or(effects, None),
             None => self.jumps.push((to, effects)),
         }
     }
 
-    pub fn then(&mut self, next: Ways, found: &mut Found) {
+    pub fn then(&mut self, next: Exits, found: &mut Conflicts) {
         for (to, effects) in next.jumps {
             let mut whole = self.through.clone();
             // Code that leaves early mostly gives up, so only its ordinary end hands a state on.
@@ -55,7 +55,7 @@ impl Ways {
         self.is_cut = next.is_cut;
     }
 
-    pub fn land(&mut self, at: impl Fn(Jump) -> bool) {
+    pub fn land(&mut self, at: impl Fn(ExitKind) -> bool) {
         for (_, arrived) in self.jumps.extract_if(.., |it| at(it.0)) {
             if std::mem::take(&mut self.is_cut) {
                 self.through = self.through.without_end();
@@ -69,7 +69,7 @@ impl Ways {
         self.jumps.iter_mut().for_each(|it| change(&mut it.1));
     }
 
-    pub fn branch(condition: &Sym, mut then: Ways, mut otherwise: Ways) -> Ways {
+    pub fn branch(condition: &Sym, mut then: Exits, mut otherwise: Exits) -> Exits {
         then.jumps.iter_mut().for_each(|it| it.1.restrict(condition));
         for (to, mut effects) in otherwise.jumps {
             effects.restrict(&condition.not());
