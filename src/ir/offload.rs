@@ -66,10 +66,18 @@ pub struct ParallelLoop {
     /// It is written as a directive, and so can be given clauses.
     pub has_directive: bool,
     pub shared: SharedScalars,
-    /// Its iterations are the threads of a team. They meet at barriers, and share out the parallel loops inside.
-    pub is_team: bool,
-    /// Its iterations are the teams of a region that shares out its work by hand.
-    pub is_league: bool,
+    pub iterations: Iterations,
+}
+
+/// What the iterations of a parallel loop stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Iterations {
+    /// Those of a loop in the source.
+    Written,
+    /// The threads of a team. They meet at barriers, and share out the parallel loops inside.
+    Threads,
+    /// The teams of a region that shares out its work by hand.
+    Teams,
 }
 
 /// The scalars of which a loop's iterations have one copy, though each of them sets it first.

@@ -8,7 +8,7 @@ use crate::analysis::device::sharing::{
 use crate::analysis::device::uses::Via;
 use crate::analysis::safety::{self, Atomicity};
 use crate::finding::{EntryScope, Fault, Finding, Offer, Outcome, Premise, Repair, Uses, Witness};
-use crate::ir::{Execution, Notation, Procedure, Sharing};
+use crate::ir::{Execution, Iterations, Notation, Procedure, Sharing};
 
 /// A hazard with the region that it is in.
 pub struct RegionHazard<'a> {
@@ -125,7 +125,7 @@ impl RegionHazard<'_> {
             .trace
             .nests
             .iter()
-            .any(|it| (it.is_team || it.is_league) && it.directive == self.hazard.directive)
+            .any(|it| it.iterations != Iterations::Written && it.directive == self.hazard.directive)
     }
 
     /// Repairs the finding with a clause, which is offered as safe if `is_proved`.

@@ -78,3 +78,21 @@ fn only_the_front_ends_see_how_a_directive_is_written() {
         &["ClauseKind", "DirectiveKind"],
     ));
 }
+
+#[test]
+fn each_type_name_is_defined_once() {
+    let definition =
+        regex::Regex::new(r"(?m)^(?:pub\S* )?(?:struct|enum|type|trait) (\w+)").unwrap();
+    let mut homes = std::collections::BTreeMap::<String, Vec<String>>::new();
+    for (path, _, code) in layer_files(&layers()) {
+        let is_rust = path.ends_with(".rs");
+        for name in definition.captures_iter(&code).filter(|_| is_rust) {
+            homes.entry(name[1].into()).or_default().push(path.clone());
+        }
+    }
+    assert!(homes.contains_key("Finding"));
+    homes.retain(|_, paths| paths.len() > 1);
+    assert_none(&Vec::from_iter(
+        homes.iter().map(|(name, paths)| format!("{name} is in {paths:?}")),
+    ));
+}

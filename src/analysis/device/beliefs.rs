@@ -76,7 +76,7 @@ pub fn check(trace: &Trace, access: &Access) -> Option<RangeVerdict> {
         return Some(bounds);
     }
     if trace.has_data(&access.offset) {
-        // Data may point anywhere, so only the threads' share of the offset can be held to a bound.
+        // In `a[start[row] + i]` the loaded part may be anything, so only `i` is checked.
         let offset = access.offset.substitute(&|input| trace.is_data(input.id).then(Sym::default));
         let own = (!trace.has_data(&offset)).then(|| Access { offset, ..access.clone() })?;
         let is_inside = matches!(
@@ -143,14 +143,14 @@ fn check_axis(
         return (is_by_rows || is_rounded_down).then_some(RangeVerdict::InsideImplied);
     };
     let followed = followed_position(trace, access, axis, &per_block, sample);
-    // Only a part of a tile's positions may be recognised, so a few small sizes are no evidence.
+    // A position inside a tile may be only partly recognised, so a fault at a few small sizes is not enough.
     let (any_sizes, is_unsized) = (followed.is_some(), trace.object(access).end.is_none());
     let position = followed
         .or_else(|| tile_position(trace, access, axis, &per_block).filter(|_| is_unsized))?;
     if is_scratch(trace, access, axis) {
         return None;
     }
-    // A grid that is computed from other sizes shows that the guard picks out a part of the data.
+    // If the grid comes from `m` and the guard is `i < n`, the guard selects a part of the data and is not its end.
     let blocks = &trace.grid[axis];
     if blocks.as_apply().is_some() && !uses(blocks, |id| uses(&count, |own| own == id)) {
         return Some(RangeVerdict::InsideGrid);
@@ -174,7 +174,7 @@ fn contradict(
     if trace.never_negative(room, &access.guards) {
         return Err(RangeVerdict::InsideGrid);
     }
-    // Threads that are here only because they are past the end have other data.
+    // In the `else` of `if (i < n)` every thread is past the end on purpose, and uses other data.
     if trace.never_negative(&(&-room + -1), &access.guards) {
         return Err(RangeVerdict::InsideImplied);
     }
@@ -236,7 +236,12 @@ fn stated_end(trace: &Trace, access: &Access, axis: usize) -> Option<Belief> {
     })
 }
 
-/// Holds an access that no test limits to the end that a test gives the same row of its array.
+/// Checks an unguarded access against the guard of another access to the same row.
+///
+/// ```text
+/// if (t < n) row[t] = 0;
+/// x = row[t];              // passes the end that the line above states
+/// ```
 fn beside_sibling(trace: &Trace, access: &Access) -> Option<RangeVerdict> {
     let is_tested =
         |id: u64| access.guards.iter().any(|guard| uses(&guard.condition, |it| it == id));
@@ -258,7 +263,7 @@ fn beside_sibling(trace: &Trace, access: &Access) -> Option<RangeVerdict> {
             let is_plain = |it: &crate::solve::Input| {
                 trace.is_index(it.id) || trace.block.contains(&it.clone().into())
             };
-            // Further off than a stencil reaches lies another part of the array.
+            // A large constant offset addresses another part of the array, and is no neighbour.
             let is_near = value.constant_term().abs() <= 8;
             (is_near && !uses(&start, |it| it == id) && value.inputs().into_iter().all(is_plain))
                 .then_some(())?;
@@ -304,7 +309,7 @@ fn before_start(trace: &Trace, access: &Access) -> Option<RangeVerdict> {
 
 fn off_by_one(trace: &Trace, access: &Access, stop: &Stop) -> Option<RangeVerdict> {
     let extent = &stop.count + -1;
-    // Where the grid is computed from one less than the guard admits, the two disagree outright.
+    // A grid for `n` elements with the guard `i <= n`: the code itself says that `n` is the count.
     let is_short = |per_block: &Sym| {
         let spare = &(&trace.grid[stop.position.axis] * per_block) - &stop.count;
         spare.substitute(&|_| Some(3072.into())).as_constant().is_none_or(|it| it < 0)

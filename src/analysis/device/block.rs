@@ -158,7 +158,7 @@ impl<'a> Block<'a> {
         self.values.insert(trip, made);
         self.carried.extend(next);
         let varies = |guard: &&Rc<Guard>| trace.varies_with(&guard.condition, &[trip]);
-        // One that comes before the last that was met leaves the end of a trip as it is.
+        // Only a barrier at or after the last one met can order a trip's end against what follows the loop.
         let last_met = self.last_met.filter(|at| !geometric && barriers.contains(at));
         let meets_later = barriers.iter().filter(|at| Some(**at) >= last_met).any(|at| {
             let (own, others): (Vec<_>, Vec<_>) =
@@ -310,7 +310,7 @@ impl<'a> Block<'a> {
             }
             _ => Vec::new(),
         };
-        // A copy is known by the elements that it came from, and a constant by its value.
+        // Two threads store equal values if they copy the same elements, or store the same constant.
         let own = match &access.action {
             Action::Write(_, value) if sources.is_empty() => {
                 trace.fingerprint(value, &|_| None).unwrap_or(at as i64)

@@ -151,8 +151,8 @@ fn check_with(trace: &Trace, access: &Access, proofs: &mut Proofs) -> RangeVerdi
         {
             sides[0] = EndVerdict::Broken(example);
         }
-        // Many codes declare a dummy shorter than what they pass, and then go on to the halo on
-        // purpose. Threads that no test stops do not.
+        // Many codes declare `a(n)`, pass a longer array, and read its halo on purpose. That is no excuse
+        // for a thread index that no guard limits.
         let object = trace.object(access);
         let is_longer =
             fits_whole || object.is_interior || object.has_own_shape && object.end.is_none();
@@ -191,8 +191,7 @@ fn is_untested(access: &Access, index: &Sym) -> bool {
     AXES.into_iter().any(grows) && !uses(index, |id| is_grid_index(id) && is_tested(id))
 }
 
-/// An overrun where two subscripts each stay within the other's extent, which shows that the two
-/// extents are meant to differ.
+/// Finds exchanged subscripts: `a(j, i)` for `a(n, m)`, where `j` runs to `m` and `i` to `n`.
 fn exchanged(trace: &Trace, access: &Access, at: usize) -> Option<Example> {
     let room = |index: usize, extent: usize| {
         let subscript = &access.subscripts[index];
@@ -226,7 +225,7 @@ fn conclude(
             {
                 unrelated = Some("needs a size that is not a whole multiple");
             }
-            // A table of fixed size has room for as many entries as the code that fills it allows.
+            // For `float t[16]` and a loop to an unseen `count`, the code that sets `count` is trusted.
             EndVerdict::Broken(example) if is_fixed_table(trace, limit, &example) => {
                 open = Some("a count that is set out of sight")
             }
@@ -403,7 +402,7 @@ fn overrun(
         "the actual argument is no longer than its dummy says",
     );
     example.evidence.absorb(&object.evidence);
-    // A loop that steps as threads do visits the thread's neighbours.
+    // In `a[i + k]` a loop over `k` visits the thread's neighbours, so the thread's index is to blame.
     let slope = |id| limit.index.linear_in(id).map(|(slope, _)| slope);
     let by_loop = |(trip, trips): (&u64, &Trips)| {
         !trips.strided

@@ -83,7 +83,12 @@ pub fn collision(trace: &Trace, at: usize) -> Result<Collision, Miss> {
     Err(miss)
 }
 
-/// Where a counter that is stepped atomically is also read, for a subscript, with no barrier between.
+/// Finds a counter that is read apart from its atomic step, with no barrier between.
+///
+/// ```text
+/// out[*count] = x;        // two threads may read the same value
+/// atomicAdd(count, 1);
+/// ```
 fn read_apart(trace: &Trace, at: usize) -> Option<Span> {
     let step = Some(&trace.accesses[at]).filter(|it| matches!(it.action, Action::Atomic))?;
     let is_same_branch =

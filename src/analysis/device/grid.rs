@@ -55,7 +55,7 @@ pub fn is_limited(trace: &Trace, access: &Access, axis: usize) -> bool {
     guards.peek().is_some()
         && sample(trace, access).is_none_or(|sample| {
             guards.any(|guard| {
-                // A guard that wants a later thread, as `i > 0` does, is asked about one.
+                // Thread 0 fails a guard such as `i > 0` for another reason, so thread 1 is tried too.
                 let far = [(block_id(axis), FAR)];
                 let others = AXES.into_iter().flat_map(|a| [(thread_id(a), 1), (block_id(a), 1)]);
                 let later: Vec<_> = others.chain(far).collect();
@@ -84,7 +84,7 @@ pub fn stops<'a>(
 /// `(n, k)` when an axis of the grid is `n / k` rounded up.
 pub fn rounded_grid(trace: &Trace, axis: usize) -> Option<(Sym, Sym)> {
     let Some(blocks) = trace.grid[axis].as_constant() else { return rounded_up(&trace.grid[axis]) };
-    // Constants have lost their form, but the kernel may be told the count.
+    // A grid of 4 no longer shows that it was `(1000 + 255) / 256`, but a parameter may be that 1000.
     let per_block = trace.block[axis].as_constant().filter(|threads| *threads > 1)?;
     let fills =
         |count: i64| Op::CeilDiv.evaluate(&|at| Some([count, per_block][at])) == Some(blocks);

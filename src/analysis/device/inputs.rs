@@ -122,7 +122,7 @@ impl Taint {
         } else if self.sources.len() < Self::MOST_SOURCES {
             self.sources.push(source.clone());
         } else {
-            // Data from this many places are as good as different for every value of each index.
+            // With too many sources to list, assume that the value differs for every value of each index.
             let mut indices = Vec::new();
             for source in self.sources.iter().chain([source]) {
                 indices.extend(source.inputs().into_iter().filter(|it| it.origin == Origin::Index));

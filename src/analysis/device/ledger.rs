@@ -57,7 +57,7 @@ impl ThreadAccess {
         let met = warp_of(self.thread) == warp_of(later.thread) && self.meetings != later.meetings;
         let harmless = match (self.stored, later.stored) {
             (Some(old), Some(new)) => old == new,
-            // A look at a value before an atomic update of it is a common shortcut.
+            // `if (x > *best) atomicMax(best, x)` is a common shortcut, and its plain read is no race.
             (None, None) => !self.is_atomic || later.is_atomic,
             _ => false,
         };

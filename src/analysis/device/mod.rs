@@ -65,7 +65,7 @@ impl Run {
             && traced.wants_kernel(entry);
         let own = is_kernel
             .then(|| Run::new(evaluate::trace(program, entry, TracedCode::Kernel, None, None)));
-        // A stand-in does not know the types and constants that the host's sizes rest on.
+        // A template's generic version, used past the limit on instances, lacks the types and constants behind the host's sizes.
         let is_exact = |site: &&Arc<Site>| {
             let kernel = site.launch.iter().map(|launch| &launch.kernel);
             kernel.chain([&site.host]).all(|it| entry.generic || !program.is_stand_in(it.id))

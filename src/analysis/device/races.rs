@@ -61,7 +61,7 @@ pub fn races(trace: &Trace) -> Races {
     let conditions =
         accesses().flat_map(|it| &it.guards).flat_map(|guard| guard.condition.inputs());
     let shared: FxHashSet<_> = conditions.filter(is_shared).map(|it| it.id).collect();
-    // A start that is loaded keeps threads out as it grows, where a count lets them in.
+    // For loaded bounds, a small start and a large count let the most threads into a loop.
     let is_start = |id: u64| {
         let rooms = accesses().flat_map(|it| &it.guards).filter_map(|it| it.condition.as_apply());
         let rooms = rooms.filter(|(op, _)| *op == Op::NotNegative);

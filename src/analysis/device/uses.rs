@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::ir::{Levels, Name, ReductionOp, SharedScalars, Sharing, SymbolRef};
+use crate::ir::{Iterations, Levels, Name, ReductionOp, SharedScalars, Sharing, SymbolRef};
 use crate::solve::Sym;
 use crate::source::Span;
 
@@ -44,10 +44,7 @@ pub struct Nest {
     pub has_directive: bool,
     pub levels: Levels,
     pub shared: SharedScalars,
-    /// Its iterations are the threads of a team.
-    pub is_team: bool,
-    /// They are the teams.
-    pub is_league: bool,
+    pub iterations: Iterations,
     /// The program promises that its iterations may run at once.
     pub independent: bool,
     /// It is left to the compiler whether they do.
@@ -180,9 +177,10 @@ impl super::trace::Trace {
 
     /// The team whose threads share out this loop.
     pub fn team_of(&self, nest: usize) -> Option<usize> {
-        let Nest { levels, is_team, .. } = self.nests[nest];
-        let is_shared_out = !is_team && (levels.worker || !levels.any());
-        self.ancestors(nest).find(|at| is_shared_out && self.nests[*at].is_team)
+        let Nest { levels, iterations, .. } = self.nests[nest];
+        let is_shared_out = iterations != Iterations::Threads && (levels.worker || !levels.any());
+        self.ancestors(nest)
+            .find(|at| is_shared_out && self.nests[*at].iterations == Iterations::Threads)
     }
 
     /// Nests are numbered in the order of the source, so those inside one follow it.

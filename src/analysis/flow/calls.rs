@@ -59,13 +59,14 @@ impl Summariser<'_> {
                 None => exits,
             });
         }
-        // Which target a caller picks may go with the kind of address, so only a misuse by all of them counts.
+        // A caller may choose the target by the kind of address it has, as between `copy_host` and
+        // `copy_device`. So a misuse of an address counts only if every target has it.
         let mut misuses = self.found.split_off(known);
         let places: Vec<_> = misuses.iter().map(|it| it.0.clone()).collect();
         misuses
             .retain(|(place, _)| places.iter().filter(|it| *it == place).count() >= callees.len());
         self.found.append(&mut misuses);
-        // So may what the targets of a dummy procedure do with the data.
+        // For the same reason, a dummy procedure with several targets is not followed.
         let is_chosen_outside = callees.len() > 1 && self.is_dummy_procedure(call);
         let Some(all) = all.filter(|_| !is_chosen_outside) else {
             self.unfollowed(out, call);
@@ -86,7 +87,7 @@ impl Summariser<'_> {
             || !matches!(call.target, Target::External { interface: None, .. })
             || in_c(&call.name)
             || in_c(&format!("{}_", call.name));
-        // A missing procedure that takes nothing can only be there to work on globals.
+        // `call sync_all()` with no source and no arguments can only work on globals, so all are invalidated.
         let wipes = !may_map && call.args.is_empty();
         for argument in call.args.iter().map(|arg| &arg.value) {
             let dummy = dummies.iter().find(|it| it.1.is_some_and(|it| std::ptr::eq(it, argument)));
@@ -197,7 +198,12 @@ impl Summariser<'_> {
         self.apply(out, from, unknown());
     }
 
-    /// A callee that is given a device address can neither use it on the host nor look it up.
+    /// Reports a callee that is given a device address and uses it as a host one.
+    ///
+    /// ```text
+    /// !$acc host_data use_device(a)
+    /// call scale(a)      ! a fault if `scale` reads `a` on the host, or has `present(a)`
+    /// ```
     fn check_address(
         &mut self,
         place: &Place,
@@ -289,7 +295,7 @@ impl Summariser<'_> {
                     track[kind].lasts = lasts.given(&values);
                 }
             }
-            // One variable under two names: the order of what they do is lost.
+            // As in `call f(a, a)`: the order of what the two dummies do is not known.
             let is_shared = effects.tracks.contains_key(&place);
             effects.tracks.insert(place, if is_shared { unknown() } else { track });
         }

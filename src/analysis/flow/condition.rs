@@ -202,7 +202,8 @@ impl LocalValues {
         self.of(expr).not().not()
     }
 
-    /// Any scalar as an integer: equal texts get equal numbers, and the rest is known by its spelling.
+    /// Any scalar as an integer. A string becomes a hash of its text, and an expression that cannot be
+    /// folded becomes an input named by its spelling, so that `mode == 'gpu'` twice is one condition.
     pub fn of(&self, expr: &Expr) -> Sym {
         use BinaryOp::{And, Eq, Ge, Gt, Le, Lt, Ne, Or};
         match &expr.kind {

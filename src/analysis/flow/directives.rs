@@ -54,7 +54,7 @@ impl Summariser<'_> {
         if outer {
             return body;
         }
-        // Which side a region with a condition runs on is taken to be where its data are.
+        // A region with `if (on_gpu)` is assumed to run on the side that has its data.
         let device = |reader: &mut Self| {
             for (place, track) in &mut body.tracks {
                 *track = match offload.execution {
@@ -86,7 +86,7 @@ impl Summariser<'_> {
         let Some(condition) = &data.condition else { return Some(1.into()) };
         self.read(&mut Effects::default(), condition);
         let value = Some(self.values.truth(condition)).filter(|it| *it != 0.into())?;
-        // A procedure's own flag mostly says where the data are, in a way that is not followed.
+        // A local flag, as in `if (is_mapped)`, usually records where the data are, and its value is not tracked.
         let is_open = |it: &Expr| {
             it.as_var().is_some_and(|symbol| {
                 matches!(symbol.storage, Storage::Local | Storage::Static)

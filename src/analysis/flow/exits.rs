@@ -44,7 +44,7 @@ impl Exits {
     pub fn then(&mut self, next: Exits, found: &mut Conflicts) {
         for (to, effects) in next.jumps {
             let mut whole = self.through.clone();
-            // Code that leaves early mostly gives up, so only its ordinary end hands a state on.
+            // An early `return` or `exit` is usually an error path, so states that began before it are dropped there.
             if !next.is_cut {
                 whole.tracks.values_mut().for_each(Track::forget_causes);
             }

@@ -140,7 +140,13 @@ fn is_ever_set(program: &Program, place: &Place) -> bool {
     place.is_shared() && never_sent(program, place).is_none()
 }
 
-/// A partial port leaves the code of many options as it was, and their users know to leave them off.
+/// Whether the host's side of the fault is in code with no directives, under several options.
+///
+/// ```text
+/// if (use_ldau .and. noncolin .and. lspinorb) call host_only(rho)
+/// ```
+///
+/// A partial port leaves such code as it was, and its users know to leave those options off.
 fn is_behind_options(program: &Program, procedure: &Arc<Procedure>, fault: &DataFault) -> bool {
     let (Some(cause), used, true) = (&fault.cause, &fault.used, fault.is_joined) else {
         return false;
@@ -184,11 +190,12 @@ fn is_in_gpu_build(
             || census::mappers(program, place.last()).any(shares_main))
 }
 
-/// A call that was not followed cannot have done what no code in the project does.
+/// Whether the conflict stands although an unknown call lies between its two ends. It does if no
+/// procedure in the project has the transfer that would resolve it.
 fn is_firm(program: &Program, place: &Place, conflict: &Conflict) -> bool {
     let Conflict { cause, used, .. } = conflict;
     let is_apart = used.when.iter().any(|it| cause.when.iter().all(|other| other != it));
-    // Values that are only cleared or created are meant to be replaced by a fetch.
+    // After `a = 0` or `create(a)`, an `update self(a)` is meant to overwrite the host's values.
     if conflict.kind == StateKind::HostNewer && used.clause.is_some() {
         return cause.clause.is_none()
             && !cause.is_reset
@@ -207,7 +214,7 @@ fn is_firm(program: &Program, place: &Place, conflict: &Conflict) -> bool {
         StateKind::Mapped => return !cause.has_unknown_call && !used.has_unknown_call && !is_apart,
         StateKind::InFlight | StateKind::OnHost => return true,
     };
-    // What sets a work array is often behind another switch than what reads it.
+    // A work array is often set under one switch and read under another that implies it.
     let may_be_set = conflict.kind == StateKind::HostNewer && cause.clause.is_some() && is_apart;
     !cause.has_unknown_call && !used.has_unknown_call && !may_be_set
         || place.is_shared()
@@ -235,8 +242,8 @@ fn never_sent(program: &Program, place: &Place) -> Option<CensusEntry> {
     (is_mapped && !is_set && all.host_write.is_some() && all.device_read.is_some()).then_some(all)
 }
 
-/// A host write that no device read can see, and such a read. The procedure that maps the variable and
-/// then writes it has the fault, or else the first that reads it.
+/// A host write that is never sent, and a device read that needs it. It is reported in the procedure
+/// that maps the variable and then writes it, or else in the first procedure that reads it.
 fn lost_write(
     program: &Program,
     place: &Place,

@@ -114,7 +114,8 @@ impl ProcedureSummary {
         let is_own = |place: &Place| is_own(procedure, place);
         self.met.retain(|(place, conflict)| {
             let is_fault = match conflict.kind {
-                // Elsewhere it is mostly the end of the run, or is removed just after.
+                // Freeing mapped memory counts only where one procedure both maps and frees it. Elsewhere
+                // the program is usually about to end, or an `exit data` follows.
                 StateKind::Mapped => {
                     conflict.cause.follows_entry
                         && conflict.cause.call.is_none()

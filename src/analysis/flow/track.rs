@@ -48,7 +48,7 @@ pub struct State {
     pub causes: Vec<Event>,
     /// Under these conditions it lasts from the start to the end. `None` if anything may end it.
     pub lasts: Option<PathCondition>,
-    /// What ends it is followed by a use, which explains why it is there.
+    /// The transfer that ends the state is followed by a use in the same code, which is its purpose.
     pub is_served: bool,
     /// A call that is not followed may end it.
     pub has_unknown_call: bool,
@@ -123,7 +123,7 @@ impl Event {
         when.map(|when| self.when = when).is_some()
     }
 
-    /// Settles whether it needs a mapping, given what `earlier` code does to mappings.
+    /// Resolves `needs_mapping`, given what `earlier` code does to mappings. False if the event cannot matter.
     fn settle(&mut self, earlier: &State) -> bool {
         if !self.needs_mapping {
             return true;
@@ -183,7 +183,7 @@ impl State {
             None => next.is_served && self.is_served,
             Some(_) => self.is_served || self.lasts.is_none() && !next.uses.is_empty(),
         };
-        // Nothing later is met more surely than a use with no condition.
+        // Once there is an unconditional use of the whole variable, later uses add nothing.
         let is_plain = |it: &Event| {
             it.when.count() == 0
                 && !it.needs_mapping
@@ -203,7 +203,8 @@ impl State {
     }
 
     fn or(&mut self, other: State) {
-        // An update that serves the reads in its own branch says nothing about the other branch.
+        // In `if (c) then; update self(a); print *, a; end if` the update is for that branch's read,
+        // so the state goes on in the other branch. An update with no read of its own ends it in both.
         (self.lasts, self.is_served) = match (self.lasts.take(), other.lasts) {
             (Some(a), Some(b)) => (Some(if a.count() < b.count() { b } else { a }), false),
             (None, Some(b)) if self.is_served && b.count() > 0 => (Some(b), false),
@@ -369,7 +370,7 @@ impl Track {
     }
 
     fn enter_branch(&mut self, condition: &Condition, others: Actions, other: &Track) {
-        // A test that picks a side is taken to pick the one that has the data.
+        // `if (on_gpu) <region> else <host code>` is assumed to choose the side that has the data.
         if self.actions.only(Actions::HOST) && others.any(Actions::DEVICE) {
             self.edit(|_| false);
         }

@@ -123,7 +123,8 @@ impl Interpreter<'_> {
                 defects.into_iter().for_each(|defect| self.report(defect));
             }
             _ if transfers || unchecked => {}
-            // Each of several objects may have a flag of its own that says where its memory is.
+            // The pointer has several possible targets and the access is under a test, as in
+            // `if (!b->on_gpu) b->data[0]`, which may pick only those on the host.
             _ if self.root(view.object).untracked
                 && self.root(view.object).holder.is_none()
                 && self.path != self.alive => {}

@@ -254,7 +254,7 @@ impl Interpreter<'_> {
             Usage::InOutIf(factor) => {
                 signature.argument(call, factor).is_some_and(|it| self.is_nonzero(it))
             }
-            // The side that sends must have the values, and what the others have does not matter.
+            // As in a broadcast: the root reads the buffer, and the other ranks only receive.
             Usage::MaybeInOut => usage.side.is_none() && signature.timing == Timing::Host,
             // MPI then sends from the buffer that it receives in.
             Usage::Out => {

@@ -68,7 +68,7 @@ impl Interpreter<'_> {
         }
     }
 
-    /// A symbolic look tells a size that a constant or a macro names from an equal one.
+    /// In a symbolic look, a named constant becomes an input, so that `NX` and `NY` differ though both are 64.
     fn literal(&self, value: i64, expr: &Expr) -> Sym {
         const NAMED: u64 = 1 << 62;
         if self.look != Look::Symbolic || value <= 1 || self.device.is_some() {

@@ -203,7 +203,7 @@ pub fn exceeds(reach: &Sym, limit: &Sym) -> bool {
         return false;
     }
     let extra: Vec<_> = of_reach.iter().filter(|input| !of_limit.contains(input)).collect();
-    // An added unknown may be zero; one that multiplies the size is taken for a size.
+    // With limit `n`, `n * m` exceeds it since `m` is taken for a size, but `n + m` may not, as `m` may be 0.
     let only_scales = gap.substitute(&|input| extra.contains(&&input).then(|| 0.into()));
     let scaled = extra.is_empty() || only_scales.as_constant().is_none();
     scaled && positive_for_sizes(&gap, &extra.iter().map(|input| input.id).collect::<Vec<_>>())

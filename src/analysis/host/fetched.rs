@@ -9,7 +9,7 @@ impl Interpreter<'_> {
     pub(super) fn note_fetch(&mut self, subject: &Subject, to_host: bool) {
         let element = one_element(&subject.view, subject.expr)
             .filter(|_| to_host && !self.is_shared(subject.view.object));
-        // Where the run has seen the whole life of the copy, marks say more.
+        // This is only for data that a caller holds. If the run has seen the mapping, marks are more exact.
         let is_unseen =
             !self.is_present(subject.view.object) || self.may_be_held(subject.view.object);
         let fetched = &mut self[subject.view.object].freshness.fetched;

@@ -70,17 +70,17 @@ impl PathSets {
         self.choices.len() > MOST_CHOICES
     }
 
-    /// Whether the paths have grown so tangled that each further callee would cost dearly.
+    /// Whether the diagram is so large that entries other than a main program stop following calls.
     pub fn is_tangled(&self) -> bool {
         self.choices.len() > CROWDED / 10
     }
 
-    /// Whether what is left of the work must be saved for the statements of the open calls.
+    /// Whether it is so large that a main program stops following calls too, to finish the open ones.
     pub fn is_straining(&self) -> bool {
         self.choices.len() > CROWDED * 2 / 5
     }
 
-    /// Whether it is time to give up what differs from path to path. It says so once for each time.
+    /// Whether to forget all values that differ between paths. True once each time a threshold is passed.
     pub fn needs_room(&mut self) -> bool {
         let is_crowded = self.choices.len() > self.room;
         if is_crowded {

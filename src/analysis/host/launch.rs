@@ -295,7 +295,7 @@ impl Interpreter<'_> {
             self.used_by_cuda(id);
             self.check_rows(touch, &subject);
             self.count_members(touch, self.root(id).space.is_some());
-            // What the host has written through the same address is no other copy.
+            // Managed memory has one copy, so a host write cannot leave the kernel stale values.
             let is_mirrored = self.is_device_address(&touch.view) || self.is_present(id);
             let mut defects = self.apply_touch(touch, &subject, all, launched.span);
             defects.retain(|it| {

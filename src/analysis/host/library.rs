@@ -161,7 +161,7 @@ impl Interpreter<'_> {
         None
     }
 
-    /// It is 0 in a witness wherever it can be, and a fault that needs more assumes the failure.
+    /// The status that a call returns. A finding that needs it to be non-zero states that the call fails.
     fn status(&mut self, signature: &Signature, call: &Call) -> Sym {
         let status = self.input(call.name.clone(), Origin::User);
         self.runtime.statuses.insert(self.clock, (call.name.clone(), call.span));

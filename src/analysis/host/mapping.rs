@@ -175,7 +175,7 @@ impl Interpreter<'_> {
                 .assuming_if(is_relayed, "this caller runs in a GPU build");
             let evidence = self.reach_since(self.path, 0);
             self.report(defect.doubted(&evidence));
-            // The program ends here, so whatever would follow from its copies is no further fault.
+            // The runtime would abort here, so nothing more is reported about this variable.
             return self.invalidate(id, Loss::Identity, REPORTED);
         }
         let open = (!self.is_present(id)).then_some("a caller may hold the data");
@@ -205,7 +205,7 @@ impl Interpreter<'_> {
             return;
         }
         match hold.if_absent {
-            // It takes no reference here, so that a transfer inside the construct counts.
+            // `present` is modelled with no reference of its own, so an `exit data` inside the construct takes effect.
             IfAbsent::Fail => {
                 self.require_present(&item.subject, item.word);
                 return self.check_within_mapping(&item.subject, &item.extent);
@@ -286,7 +286,7 @@ impl Interpreter<'_> {
                 );
             }
         }
-        // Only an earlier clause's claim says that it is there, and that may not hold on this path.
+        // It counts as present only because an earlier `present` clause said so, perhaps on another path.
         if mapped.held && mapped.structured + mapped.dynamic == 0 {
             return self.enter_first(item, true);
         }
@@ -404,7 +404,8 @@ impl Interpreter<'_> {
         self.clear_mark(part, DEVICE_WRONG, extent, subject.span);
         self.clear_marks(part, HOST_WRONG);
         self.note_copied(part, extent);
-        // Restoring the first values for another run is fair; reading them back instead is not.
+        // An upload over newer device values may be a reset for another run. It is a fault only if
+        // the host later reads the array as if it held the results.
         if let Some(hit) = lost.filter(|_| self.is_present(part)) {
             self.mark(
                 part,
@@ -422,7 +423,7 @@ impl Interpreter<'_> {
         let (part, at) = (subject.view.object, subject.span);
         self.check_finished(subject, extent, MemorySide::Device, false);
         self.check_finished(subject, extent, MemorySide::Host, true);
-        // A copy of the values that the host has already can only spoil a later write.
+        // If the device has changed nothing, the download matters only where it overwrites a host write.
         let brings_news = self.has_mark(part, CONTENTS)
             || self.root(part).freshness.lost.is_some()
             || self.may_be_held(part)

@@ -223,7 +223,7 @@ impl Interpreter<'_> {
         let is_on_all_paths = marked != NEVER && self.guards.within(self.path, marked);
         let mark = candidates.into_iter().find(|mark| {
             let paths = self.guards.and(mark.paths, self.alive);
-            // A wait that some flag skips is no wait, whatever else the flag means.
+            // Unlike `if (c) update`, a `wait` under a condition leaves no doubt: where it is skipped, the work is in flight.
             let is_work = matches!(mark.kind, MarkKind::InFlight(_));
             self.guards.and(paths, self.path) != NEVER
                 && (is_on_all_paths
@@ -242,7 +242,7 @@ impl Interpreter<'_> {
             return false;
         }
         if mark.part != part {
-            // A field's mark is met by a use of the whole record only where that is all of it.
+            // A use of a record meets the mark on one of its fields only if it covers the whole record.
             return mark.except.is_none() && (self[part].parent.is_some() || self.is_all(extent));
         }
         let used = self.hull_or_whole(extent, part);
@@ -258,7 +258,7 @@ impl Interpreter<'_> {
         match (self.hull(&mark.extent), used) {
             _ if self.are_apart(&mark.extent, extent) => false,
             (Some(marked), Some(used)) => marked.meets(&used),
-            // A scatter or gather may reach anything, which meets a range but hardly one element.
+            // `a(index(i))` may reach any element. It is assumed to overlap a range, but not one element.
             (Some(known), None) => !known.is_one_element() || extent.is_regular(),
             (None, Some(known)) => !known.is_one_element() || mark.extent.is_regular(),
             // Queues usually work on separate pieces, so two unknown pieces prove nothing.

@@ -22,7 +22,6 @@ pub struct Reached {
     work: usize,
 }
 
-const FAILS: &str = " fails";
 /// So many of the latest tests are searched for one that fixes a size.
 const MOST_PINS: usize = 16;
 
@@ -31,6 +30,8 @@ enum Route {
     Open,
     Closed,
     Needs(Doubt),
+    /// It is taken only if a library call fails.
+    NeedsFailure(Doubt),
 }
 
 impl Interpreter<'_> {
@@ -39,8 +40,8 @@ impl Interpreter<'_> {
         self.reach_since(paths, u64::MAX)
     }
 
-    /// The same, for a state that has held since `time`. A loop's second pass stands for any later
-    /// trip, but only its second trip is sure to meet what the first has left.
+    /// The same, for a state that has held since `time`. A loop's second pass models any later trip,
+    /// but a state from the first pass is sure to reach only the second trip.
     pub(super) fn reach_since(&mut self, paths: PathSet, time: u64) -> Evidence {
         if self.look == Look::Quick {
             return if paths == ALWAYS && !self.past.is_unread {
@@ -81,7 +82,7 @@ impl Interpreter<'_> {
 
     fn weigh(&mut self, paths: PathSet, running: PathSet, time: u64) -> Evidence {
         let (routes, are_all) = self.guards.routes(paths, MOST_ROUTES);
-        let mut needed = None;
+        let (mut needed, mut failure) = (None, None);
         for route in &routes {
             self.reached.work += route.len();
             if self.reached.work > MOST_WORK {
@@ -102,11 +103,8 @@ impl Interpreter<'_> {
             match outcome {
                 Route::Open => return Evidence::PROVEN,
                 Route::Closed => {}
-                // A way on which no call fails says more.
-                Route::Needs(doubt) if needed.as_ref().is_none_or(is_failure) => {
-                    needed = Some(doubt)
-                }
-                Route::Needs(_) => {}
+                Route::Needs(doubt) => _ = needed.get_or_insert(doubt),
+                Route::NeedsFailure(doubt) => failure = Some(doubt),
             }
         }
         let otherwise = || {
@@ -116,7 +114,8 @@ impl Interpreter<'_> {
                 Doubt::assuming(CAN_PASS)
             }
         };
-        needed.unwrap_or_else(otherwise).into()
+        // A way on which no call fails says more.
+        needed.or(failure).unwrap_or_else(otherwise).into()
     }
 
     fn follow(&self, route: &[Literal], paths: PathSet, running: PathSet, time: u64) -> Route {
@@ -146,9 +145,7 @@ impl Interpreter<'_> {
             && self.is_sure(paths, running, &mut decide, &mut open, &mut FxHashMap::default())
                 == Some(true)
         {
-            return witness
-                .and_then(|values| self.oddity(&chosen, &values))
-                .map_or(Route::Open, Route::Needs);
+            return witness.and_then(|values| self.oddity(&chosen, &values)).unwrap_or(Route::Open);
         }
         if self.reached.solutions.solve(&facts(&|_| true)) == Solution::Never {
             return Route::Closed;
@@ -165,15 +162,17 @@ impl Interpreter<'_> {
     }
 
     /// What a witness needs that no ordinary run has: a call that fails, or a negative input.
-    fn oddity(&self, facts: &[Sym], values: &Valuation) -> Option<Doubt> {
+    fn oddity(&self, facts: &[Sym], values: &Valuation) -> Option<Route> {
         inputs(facts).into_iter().find_map(|input| {
             match (*values.get(&input.id)?, self.runtime.statuses.get(&input.id)) {
                 (0, _) => None,
-                (_, Some((routine, at))) => {
-                    Some(Doubt::Assumption(format!("`{routine}`{FAILS}"), Some(*at)))
-                }
-                (value, None) => (value < 0 && input.origin != Origin::Index)
-                    .then(|| Doubt::assuming(format!("`{}` can be negative", input.name))),
+                (_, Some((routine, at))) => Some(Route::NeedsFailure(Doubt::Assumption(
+                    format!("`{routine}` fails"),
+                    Some(*at),
+                ))),
+                (value, None) => (value < 0 && input.origin != Origin::Index).then(|| {
+                    Route::Needs(Doubt::assuming(format!("`{}` can be negative", input.name)))
+                }),
             }
         })
     }
@@ -258,8 +257,4 @@ impl Interpreter<'_> {
         }
         facts
     }
-}
-
-fn is_failure(doubt: &Doubt) -> bool {
-    matches!(doubt, Doubt::Assumption(text, _) if text.ends_with(FAILS))
 }

@@ -32,9 +32,10 @@ impl Interpreter<'_> {
 
     pub(super) fn keep_site(&mut self, site: Site) -> Arc<Site> {
         let site = Arc::new(site);
-        // Sizes that a long run has given up would pass for free ones. The callee's own run knows more.
-        let is_blurred = self.guards.is_straining() && self.frames.len() > 1;
-        if self.visits(site.span) < MOST_VISITS && !is_blurred {
+        // Near its work limit the run forgets numbers, and a site would take them for free inputs.
+        // Such a site is left to the run that starts from the callee itself.
+        let has_lost_sizes = self.guards.is_straining() && self.frames.len() > 1;
+        if self.visits(site.span) < MOST_VISITS && !has_lost_sizes {
             *self.visited.entry(site.span).or_default() += 1;
             self.trace.sites.push(site.clone());
         } else {

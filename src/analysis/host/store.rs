@@ -208,7 +208,7 @@ impl Interpreter<'_> {
         roots
     }
 
-    /// Once the host has loaded a member pointer, the device need not follow the member itself.
+    /// After `p = s.a` on the host, device code that uses `p` no longer reads the member `s.a`.
     pub(super) fn pass_on(&self, view: &mut View) {
         if self.device.is_none() {
             view.via = None;
@@ -234,10 +234,10 @@ impl Interpreter<'_> {
                     self[cell].many && bytes.is_some_and(|it| it <= LARGEST_NUMBER);
             }
         }
-        // A value cannot matter where the program has stopped or the object does not exist.
-        // A number that a loop forgets is forgotten on all paths, which is cheaper and as safe.
+        // Storing on all paths keeps the diagram small. It is exact if the other paths have stopped or
+        // lack the object, and conservative if the value is an unknown number.
         let is_everywhere = self.path == self.alive || self.path == self.root(cell).scope;
-        // Numbers that differ from path to path are the first thing that a long run gives up.
+        // Near the work limit, a number that is stored on only some paths becomes unknown.
         let is_saving = self.guards.is_straining();
         if is_saving && !is_everywhere && matches!(value, Value::Int(_) | Value::Real(_)) {
             value = UNKNOWN;

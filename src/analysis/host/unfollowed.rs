@@ -156,7 +156,7 @@ impl Interpreter<'_> {
         self.past.unseen = unseen.or(self.past.unseen.take());
     }
 
-    /// The locals that a contained procedure sees, and the globals unless they are hoped to be safe.
+    /// The locals that a contained procedure sees, and the globals unless a quick look assumes them unchanged.
     fn variables_seen_by(&self, call: &Call, is_hopeful: bool) -> Vec<(SymbolId, ObjectId)> {
         let may_be_contained = !matches!(call.target, Target::External { .. });
         let host =
@@ -168,8 +168,13 @@ impl Interpreter<'_> {
         scopes.flatten().map(|(symbol, view)| (*symbol, view.object)).collect()
     }
 
-    /// The flags of a Fortran record that this run has only read, and that no callee is seen to set.
-    /// To forget one would let two tests of it disagree, on a path that no run takes.
+    /// The logical members of a record argument that the callee is not seen to set. They keep their values:
+    ///
+    /// ```text
+    /// if (opt%gpu) call upload(a)
+    /// call report(opt)
+    /// if (opt%gpu) call kernel(a)    ! must take the same side as the first test
+    /// ```
     fn unchanged_flags(
         &mut self,
         argument: &Expr,

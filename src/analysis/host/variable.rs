@@ -130,8 +130,8 @@ impl Interpreter<'_> {
         view
     }
 
-    /// Whether no code of the project changes a C global's initial value. A zero is taken to wait
-    /// for code that is not in the project.
+    /// Whether a C global keeps its initial value, as `int n = 1024;` that nothing assigns. One that starts
+    /// as 0 or 1 may be set by code outside the project.
     fn is_never_changed(&self, symbol: &SymbolRef) -> bool {
         self.language() == Language::C
             && symbol.storage == Storage::Global

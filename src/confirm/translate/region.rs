@@ -4,8 +4,8 @@ use super::scope::{Executor, Representation};
 use super::stmt::holds;
 use super::{Code, Result, Translator, Widths};
 use crate::ir::{
-    Defaults, Execution, Expr, Levels, Loop, LoopControl, ParallelLoop, Procedure, Region, Stmt,
-    StmtKind, SymbolRef,
+    Defaults, Execution, Expr, Iterations, Levels, Loop, LoopControl, ParallelLoop, Procedure,
+    Region, Stmt, StmtKind, SymbolRef,
 };
 use std::sync::Arc;
 
@@ -54,8 +54,7 @@ impl Translator<'_> {
             return false;
         };
         let may_spread = |callee: &Arc<Procedure>| callee.routine.is_some_and(|it| it.levels.any());
-        parallel.is_team
-            || parallel.is_league
+        parallel.iterations != Iterations::Written
             || parallel.is_independent()
                 && !self.variant.is_serial
                 && (self.uses_gangs(parallel.levels) || self.uses_lanes(parallel.levels))
@@ -166,7 +165,7 @@ impl Translator<'_> {
                 ("OVER_TEAM", Executor::Thread, SAMPLE_OVER_THREADS)
             }
             Executor::Thread => ("IN_TURN", Executor::Thread, SAMPLE_OVER_THREADS),
-            Executor::Team { .. } if directive.is_league => {
+            Executor::Team { .. } if directive.iterations == Iterations::Teams => {
                 ("OVER_GANGS", Executor::Team { gangs: false }, SAMPLE_OVER_GANGS)
             }
             Executor::Team { gangs } if !gangs || !self.may_use_gangs(stmt) => {
@@ -228,7 +227,7 @@ impl Translator<'_> {
             for (axis, level) in levels.iter().enumerate() {
                 let value = format!("({}){name}.index[{axis}]", this.spell(&level.index.ty)?);
                 code += &this.scope.bind(level.index, Representation::Value, &value);
-                if directive.is_league {
+                if directive.iterations == Iterations::Teams {
                     code +=
                         &format!("t.team_number = {value}, t.team_count = {name}.ranges[0].all;\n");
                 }

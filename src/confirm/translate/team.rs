@@ -2,14 +2,14 @@
 
 use super::scope::{Executor, Representation};
 use super::{Result, Translator};
-use crate::ir::{Call, Expr, ExprKind, Loop, LoopControl, Name, Stmt};
+use crate::ir::{Call, Expr, ExprKind, Iterations, Loop, LoopControl, Name, Stmt};
 use crate::models::Effect;
 
 /// The size of the runtime's table.
 const MOST_LOCKS: usize = 16;
 
 pub fn is_team(nest: &Loop) -> bool {
-    nest.parallel.as_ref().is_some_and(|it| it.is_team)
+    nest.parallel.as_ref().is_some_and(|it| it.iterations == Iterations::Threads)
 }
 
 impl Translator<'_> {

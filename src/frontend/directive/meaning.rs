@@ -3,8 +3,8 @@
 use super::written::{Clause, ClauseKind, Directive, DirectiveKind};
 use crate::ir::{
     Awaited, BinaryOp, Command, Copies, DataEnvironment, Defaults, DeviceRoutine, Execution, Expr,
-    ExprKind, Hold, IfAbsent, Independence, Levels, Map, MapAction, Name, Notation, Offload,
-    ParallelLoop, Private, Queue, Residency, SharedScalars, Sharing, Type, UnaryOp,
+    ExprKind, Hold, IfAbsent, Independence, Iterations, Levels, Map, MapAction, Name, Notation,
+    Offload, ParallelLoop, Private, Queue, Residency, SharedScalars, Sharing, Type, UnaryOp,
 };
 use crate::solve::constant;
 
@@ -55,8 +55,7 @@ impl Directive {
             privates,
             has_directive: true,
             shared: SharedScalars::NONE,
-            is_team: false,
-            is_league: false,
+            iterations: Iterations::Written,
         }
     }
 

@@ -166,7 +166,7 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
-        // A running index is its start, and a distance that is nothing in the first trip.
+        // After `k = k + step`, `k` is modelled as its start plus an unknown that is 0 in the first trip.
         let is_count = matches!(when, Moment::Trip { is_parallel: false });
         let origin = if is_count { Source::Count } else { Source::Unknown };
         let taint = self.changed_by_loop(self.trace.taint(next));

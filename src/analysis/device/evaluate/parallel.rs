@@ -6,8 +6,8 @@ use super::value::{DeviceValue, DeviceView, Lvalue, Slot, VariableKey, is_pointe
 use crate::analysis::device::inputs::Taint;
 use crate::analysis::device::uses::{Home, Nest, UseMode};
 use crate::ir::{
-    Expr, Independence, Language, Loop, LoopControl, ParallelLoop, Private, Sharing, Stmt,
-    StmtKind, SymbolId, SymbolRef, Type,
+    Expr, Independence, Iterations, Language, Loop, LoopControl, ParallelLoop, Private, Sharing,
+    Stmt, StmtKind, SymbolId, SymbolRef, Type,
 };
 use crate::source::Span;
 
@@ -61,8 +61,14 @@ impl Evaluator<'_> {
                 nest: own.or(outer.nest),
                 more,
                 next,
-                team: parallel.is_some_and(|it| it.is_team).then_some(trip).or(outer.team),
-                league: parallel.is_some_and(|it| it.is_league).then_some(trip).or(outer.league),
+                team: parallel
+                    .is_some_and(|it| it.iterations == Iterations::Threads)
+                    .then_some(trip)
+                    .or(outer.team),
+                league: parallel
+                    .is_some_and(|it| it.iterations == Iterations::Teams)
+                    .then_some(trip)
+                    .or(outer.league),
                 has_threads: outer.has_threads
                     || parallel.is_some_and(|it| it.levels.worker || !it.levels.any()),
             };
@@ -92,8 +98,7 @@ impl Evaluator<'_> {
             parent: self.nesting_at.nest,
             levels: parallel.levels,
             shared: parallel.shared.clone(),
-            is_team: parallel.is_team,
-            is_league: parallel.is_league,
+            iterations: parallel.iterations,
             independent: parallel.is_independent(),
             automatic: parallel.independence == Independence::Automatic,
             in_callee: self.depth() > 0,

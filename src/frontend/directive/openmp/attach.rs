@@ -8,9 +8,9 @@ use super::vocabulary::{ConstructKind, Leaves};
 use crate::frontend::jumps::bodies;
 use crate::ir::{
     BinaryOp, Call, Command, Copies, Defaults, Exclusion, Execution, Expr, ExprKind, Independence,
-    Label, Language, Levels, Loop, LoopControl, Map, MapAction, Offload, ParallelLoop, Private,
-    Queue, Region, Remark, SharedScalars, Sharing, Stmt, StmtKind, Storage, Symbol, SymbolId,
-    SymbolRef, Target, Type, walk_exprs, walk_stmts,
+    Iterations, Label, Language, Levels, Loop, LoopControl, Map, MapAction, Offload, ParallelLoop,
+    Private, Queue, Region, Remark, SharedScalars, Sharing, Stmt, StmtKind, Storage, Symbol,
+    SymbolId, SymbolRef, Target, Type, walk_exprs, walk_stmts,
 };
 use crate::source::Span;
 
@@ -200,7 +200,7 @@ fn team(directive: &Directive, privates: Vec<Private>, body: Vec<Stmt>, span: Sp
     let parallel = ParallelLoop {
         privates,
         shared: SharedScalars::All,
-        is_team: true,
+        iterations: Iterations::Threads,
         ..members(directive.span, levels)
     };
     loop_over("thread", count, parallel, body, span)
@@ -209,7 +209,7 @@ fn team(directive: &Directive, privates: Vec<Private>, body: Vec<Stmt>, span: Sp
 /// A loop over the teams.
 fn league(directive: Span, count: Expr, body: Vec<Stmt>, span: Span) -> Stmt {
     let parallel = ParallelLoop {
-        is_league: true,
+        iterations: Iterations::Teams,
         ..members(directive, Levels { gang: true, ..Levels::default() })
     };
     loop_over("team", count, parallel, body, span)
@@ -236,8 +236,7 @@ fn members(span: Span, levels: Levels) -> ParallelLoop {
         privates: Vec::new(),
         has_directive: true,
         shared: SharedScalars::NONE,
-        is_team: false,
-        is_league: false,
+        iterations: Iterations::Written,
     }
 }
 
@@ -277,8 +276,10 @@ fn loop_over(
 fn limit_teams(body: &mut [Stmt], limit: &Expr) {
     for stmt in body {
         if let StmtKind::Loop(nest) = &mut stmt.kind
-            && let (Some(ParallelLoop { is_team: true, .. }), LoopControl::Counted { last, .. }) =
-                (&nest.parallel, &mut nest.control)
+            && let (
+                Some(ParallelLoop { iterations: Iterations::Threads, .. }),
+                LoopControl::Counted { last, .. },
+            ) = (&nest.parallel, &mut nest.control)
             && last.any(|it| it.as_call().is_some_and(|call| call.name == UNLIMITED))
         {
             *last = last_number(limit.clone());

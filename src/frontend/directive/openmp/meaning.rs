@@ -4,8 +4,8 @@ use super::super::written::{Clause, ClauseKind, Directive, DirectiveKind};
 use super::vocabulary::{ConstructKind, Leaves};
 use crate::ir::{
     Awaited, Command, Copies, DataEnvironment, Expr, ExprKind, Hold, IfAbsent, Independence,
-    Language, Levels, Map, MapAction, Name, Notation, ParallelLoop, Private, Queue, Residency,
-    SharedScalars, TaskDependence,
+    Iterations, Language, Levels, Map, MapAction, Name, Notation, ParallelLoop, Private, Queue,
+    Residency, SharedScalars, TaskDependence,
 };
 
 impl Clause {
@@ -163,8 +163,7 @@ impl Directive {
             privates,
             has_directive: true,
             shared: if has_threads { SharedScalars::All } else { SharedScalars::NONE },
-            is_team: false,
-            is_league: false,
+            iterations: Iterations::Written,
         }
     }
 

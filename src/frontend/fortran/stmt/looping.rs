@@ -9,8 +9,8 @@ use crate::frontend::fortran::lower::FortranLowerer;
 use crate::frontend::fortran::scope::FortranEntity;
 use crate::frontend::fortran::syntax::{ERROR, FortranNode};
 use crate::ir::{
-    Expr, ExprKind, Independence, Label, Levels, Loop, LoopControl, ParallelLoop, Private,
-    ReductionOp, SharedScalars, Sharing, Stmt, StmtKind, Storage, Symbol, SymbolRef, Type,
+    Expr, ExprKind, Independence, Iterations, Label, Levels, Loop, LoopControl, ParallelLoop,
+    Private, ReductionOp, SharedScalars, Sharing, Stmt, StmtKind, Storage, Symbol, SymbolRef, Type,
 };
 
 /// Fortran's highest rank.
@@ -90,8 +90,7 @@ impl<'a> FortranLowerer<'a> {
                 privates,
                 has_directive: false,
                 shared: SharedScalars::Listed(shared),
-                is_team: false,
-                is_league: false,
+                iterations: Iterations::Written,
             });
         }
         lowered

@@ -5,6 +5,7 @@ use crate::analysis::device::sharing::dependence::{DataCondition, Dependence, It
 use crate::analysis::device::sharing::hazard::{HazardKind, Shared};
 use crate::analysis::device::sharing::liveness::Later;
 use crate::analysis::device::uses::{Selector, Use, UseMode};
+use crate::ir::Iterations;
 use crate::ir::Storage;
 
 /// After this many questions with no answer, the rest of a variable's are not asked.
@@ -105,12 +106,14 @@ impl NestUsage<'_> {
             };
             return self.flag(kind, write, read.copied(), Some(meeting), None);
         }
-        if self.all_store_alike() || self.nest.is_team && !self.stores_varying(write) {
+        if self.all_store_alike()
+            || self.nest.iterations == Iterations::Threads && !self.stores_varying(write)
+        {
             return Ruling::Safe;
         }
         if meeting.stores_alike
             && self.judge.setting.is_literal()
-            && (self.nest.is_team || self.nest.is_league)
+            && self.nest.iterations != Iterations::Written
         {
             return Ruling::Doubt("may store one value");
         }

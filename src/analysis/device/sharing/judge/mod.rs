@@ -18,7 +18,7 @@ use crate::analysis::device::inputs::Source;
 use crate::analysis::device::trace::Trace;
 use crate::analysis::device::uses::{Home, Nest, Use, UseMode, Variable};
 use crate::evidence::{Doubt, Evidence};
-use crate::ir::{Execution, Language, Name, ReductionOp, Sharing, Storage, Type};
+use crate::ir::{Execution, Iterations, Language, Name, ReductionOp, Sharing, Storage, Type};
 use crate::solve::Sym;
 use crate::source::{Compiler, Span};
 
@@ -134,7 +134,11 @@ impl<'a> Judge<'a> {
                 stores_alike: OnceCell::new(),
             };
             let whole = usage(accesses);
-            let ruling = if nest.is_team { whole.in_team(at, usage) } else { whole.ruling() };
+            let ruling = if nest.iterations == Iterations::Threads {
+                whole.in_team(at, usage)
+            } else {
+                whole.ruling()
+            };
             match ruling {
                 Ruling::Safe => {}
                 Ruling::Doubt(cause) => {

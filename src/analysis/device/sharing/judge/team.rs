@@ -5,6 +5,7 @@ use crate::analysis::device::sharing::dependence::{DataCondition, Dependence, De
 use crate::analysis::device::sharing::hazard::HazardKind;
 use crate::analysis::device::trace::index_input;
 use crate::analysis::device::uses::{Nest, Use, UseMode};
+use crate::ir::Iterations;
 use crate::solve::Sym;
 
 /// What a team of unknown size is taken to have at least: one warp.
@@ -17,7 +18,9 @@ impl<'a> NestUsage<'a> {
     pub(super) fn common_loops(&self, left: &Use, right: &Use) -> Vec<u64> {
         let (outer, rest) = left.loops.split_at(self.nest.depth.min(left.loops.len()));
         let keeps_step = |id: &&u64| {
-            self.nest.is_team && right.loops.contains(id) && self.phases(**id).is_some()
+            self.nest.iterations == Iterations::Threads
+                && right.loops.contains(id)
+                && self.phases(**id).is_some()
         };
         outer.iter().chain(rest.iter().skip(1).filter(keeps_step)).copied().collect()
     }
@@ -35,7 +38,7 @@ impl<'a> NestUsage<'a> {
             |left, right| DependenceQuery { trace, left, right, common, parallel, effort }.answer();
         let answer = ask(left, right);
         let (Dependence::Meet(_), true, Some(thread)) =
-            (&answer, self.nest.is_team, self.nest.indices.first())
+            (&answer, self.nest.iterations == Iterations::Threads, self.nest.indices.first())
         else {
             return answer;
         };

@@ -1,18 +1,21 @@
 //! Turns statements into the steps that concern one variable.
 
+mod calls;
+mod directives;
+
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::names::{AliasSet, overlap, whole};
-use super::way::{NamedLeg, callees};
+use super::way::NamedLeg;
 use super::{Step, StepKind};
 use crate::index::UnitId;
 use crate::ir::{
-    Call, Command, Copies, DataEnvironment, Execution, Expr, ExprKind, IfAbsent, MapAction,
-    Procedure, ProcedureId, Region, Side, Space, Stmt, StmtKind, SymbolId,
+    Command, Expr, ExprKind, MapAction, Procedure, ProcedureId, Side, Space, Stmt, StmtKind,
+    SymbolId,
 };
-use crate::models::{Effect, Processor, Signature, Usage};
+use crate::models::Effect;
 use crate::resolve::Program;
 use crate::source::Span;
 
@@ -350,189 +353,6 @@ impl<'a> Walker<'a> {
             }
             ExprKind::AddressOf(_) => {}
             _ => expr.for_each_operand(|it| self.read(at, it)),
-        }
-    }
-
-    fn call(&mut self, at: At, call: &Call) {
-        let mut own = Vec::new();
-        for argument in call.args.iter().map(|it| &it.value) {
-            if at.names.is(argument) { own.push(argument) } else { self.read(at, argument) }
-        }
-        if let Some(signature) = self.program.model(call) {
-            return self.library(at, signature, call);
-        }
-        // Looking a callee up lowers it, which most calls are not worth.
-        let may_reach = at.names.shared().next().is_some()
-            || at.procedure.has_nested
-            || at.names.0.iter().any(|it| !at.procedure.span.contains(it.span));
-        if own.is_empty() && !may_reach {
-            return;
-        }
-        if self.interest != Interest::All
-            && !at.on_device
-            && !self.program.may_use_accelerator(call)
-        {
-            match own.first() {
-                _ if self.interest == Interest::Mappings => return,
-                Some(argument) => return self.add(at, StepKind::Pass, argument.span, &call.name),
-                None => {}
-            }
-        }
-        let callees = callees(self.program, at.procedure, call);
-        let is_value = |it: &Expr| it.ty.is_number() && call.language == crate::ir::Language::C;
-        own.iter().filter(|it| is_value(it)).for_each(|it| self.read(at, it));
-        if let (Some(argument), true) = (own.iter().find(|it| !is_value(it)), callees.is_empty()) {
-            let kind = if matches!(call.target, crate::ir::Target::Intrinsic) {
-                StepKind::Read
-            } else {
-                StepKind::Pass
-            };
-            self.add(at, kind, argument.span, &call.name);
-        }
-        for callee in callees.iter().filter(|_| at.depth < DEEPEST_CALL) {
-            let Some(names) = at.names.within(call, callee) else { continue };
-            let steps = self.steps_of(callee, &names, at);
-            let adopt = |it: &Step| Step {
-                is_conditional: it.is_conditional || at.is_conditional,
-                is_queued: it.is_queued || at.is_queued,
-                ..it.clone()
-            };
-            self.steps.extend(steps.iter().map(adopt));
-        }
-    }
-
-    fn steps_of(&mut self, callee: &Procedure, names: &AliasSet, from: At) -> Rc<[Step]> {
-        let key = (callee.id, names.0.iter().map(|it| it.id).collect(), from.on_device);
-        if let Some(known) = self.told.get(&key) {
-            return known.clone();
-        }
-        self.told.insert(key.clone(), Rc::new([]));
-        let on_device = from.on_device || callee.side == Side::Kernel;
-        let at = At { depth: from.depth + 1, on_device, ..At::start(callee, names) };
-        let mut steps = self.apart(|this| this.block(at, &callee.body));
-        if steps.len() > MOST_IN_CALL {
-            steps.drain(MOST_IN_CALL / 2..steps.len() - MOST_IN_CALL / 2);
-        }
-        self.told.entry(key).insert_entry(steps.into()).get().clone()
-    }
-
-    fn library(&mut self, at: At, signature: &Signature, call: &Call) {
-        for (parameter, argument) in signature.bind(call).filter(|it| at.names.is(it.1)) {
-            let memory = parameter.memory.as_ref();
-            let in_device_memory =
-                self.steps.iter().any(|it| it.kind == StepKind::Allocate(Space::Device));
-            let on_device = at.on_device
-                || memory.is_some_and(|it| it.side == Some(Processor::Device))
-                || in_device_memory;
-            let kinds: &[StepKind] = match (signature.effect, memory.map(|it| &it.access)) {
-                (Effect::Inquiry, _) => &[],
-                (Effect::Allocate(space), _) => return self.allocation(at, argument, Some(space)),
-                (Effect::Free(_), _) => &[StepKind::Free],
-                (Effect::Map(action), _) => {
-                    return self.clause(at, action, argument.span, &call.name, false);
-                }
-                (_, None | Some(Usage::In)) => &[StepKind::Read],
-                (_, Some(Usage::Out | Usage::MaybeInOut | Usage::InOutIf(_))) => &[StepKind::Write],
-                (_, Some(Usage::InOut)) => &[StepKind::Read, StepKind::Write],
-                (_, Some(Usage::None | Usage::Unknown)) => &[StepKind::Pass],
-            };
-            kinds.iter().for_each(|kind| {
-                self.add(At { on_device, ..at }, kind.clone(), argument.span, &call.name)
-            });
-        }
-        if matches!(signature.timing, crate::models::Timing::Blocks(_))
-            && !signature.takes_memory(call)
-        {
-            self.wait(at, call.span, &call.name);
-        }
-    }
-
-    /// A wait is told only if work on the variable has been queued since the last one.
-    fn wait(&mut self, at: At, span: Span, word: &str) {
-        let mut since = self.steps.iter().rev().take_while(|it| it.kind != StepKind::Wait);
-        if !at.on_device && since.any(|it| it.is_queued) {
-            self.add(At { is_queued: false, ..at }, StepKind::Wait, span, word);
-        }
-    }
-
-    /// Says whether the region copies the variable in and out by itself.
-    fn enter_region(&mut self, at: At, region: &Region) -> bool {
-        let Region { offload, body } = region;
-        self.clauses(at, &offload.data, true);
-        let is_named = offload.data.maps.iter().any(|it| at.names.is(&it.place));
-        let is_private = offload.privates.iter().any(|it| at.names.is(&it.place));
-        let is_moved = offload.execution != Execution::Grid && at.names.0[0].space == Space::Host;
-        let uses = self.apart(|this| this.block(At { on_device: true, ..at }, body));
-        if is_named || is_private || !is_moved || uses.is_empty() {
-            return false;
-        }
-        if offload.data.requires_present && !at.names.0[0].ty.is_number() {
-            self.add(
-                At { on_device: true, ..at },
-                StepKind::Require,
-                offload.span(),
-                "default(present)",
-            );
-            return false;
-        }
-        self.of_construct(at, StepKind::Enter { copies: true }, offload.span(), IMPLICIT);
-        true
-    }
-
-    fn of_construct(&mut self, at: At, kind: StepKind, span: Span, word: &str) {
-        self.add(at, kind, span, word);
-        self.steps.last_mut().into_iter().for_each(|it| it.is_of_construct = true);
-    }
-
-    fn clauses(&mut self, at: At, data: &DataEnvironment, is_construct: bool) {
-        if !data.awaited.is_empty() {
-            self.wait(at, data.span, "wait");
-        }
-        let at = At {
-            is_conditional: at.is_conditional || data.condition.is_some(),
-            is_queued: data.queue.is_some(),
-            ..at
-        };
-        for map in data.maps.iter().filter(|it| at.names.is(&it.place)) {
-            self.clause(at, map.action, map.place.span, map.word, is_construct);
-        }
-    }
-
-    fn clause(&mut self, at: At, action: MapAction, span: Span, word: &str, is_construct: bool) {
-        let kind = match action {
-            MapAction::Hold(hold) if hold.if_absent == IfAbsent::Fail => StepKind::Require,
-            MapAction::UseDeviceCopy { must_be_present: true } => StepKind::Require,
-            MapAction::Hold(hold) if is_construct => {
-                return self.of_construct(
-                    at,
-                    StepKind::Enter { copies: hold.to_device != Copies::Never },
-                    span,
-                    word,
-                );
-            }
-            MapAction::Hold(hold) => StepKind::Enter { copies: hold.to_device != Copies::Never },
-            MapAction::Release { to_host, .. } => {
-                StepKind::Exit { copies: to_host != Copies::Never }
-            }
-            MapAction::Update { to_host: true, .. } => StepKind::Fetch,
-            MapAction::Update { .. } => StepKind::Send,
-            _ => return,
-        };
-        self.add(At { on_device: kind == StepKind::Require, ..at }, kind, span, word);
-        let if_present =
-            matches!(action, MapAction::Update { must_be_present: false, is_expected: false, .. });
-        self.steps.last_mut().into_iter().for_each(|it| it.if_present = if_present);
-    }
-
-    fn leave(&mut self, at: At, data: &DataEnvironment) {
-        for map in data.maps.iter().filter(|it| at.names.is(&it.place) && it.action.allocates()) {
-            let kind = StepKind::Exit { copies: map.action.to_host() != Copies::Never };
-            self.of_construct(
-                At { is_queued: data.queue.is_some(), ..at },
-                kind,
-                map.place.span,
-                map.word,
-            );
         }
     }
 }

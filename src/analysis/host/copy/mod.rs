@@ -1,16 +1,17 @@
 //! Explicit copies and fills: their direction, their size and the state that they leave.
 
+mod size;
+
 use std::sync::Arc;
 
-use super::extent::{Coverage, Offset, UNRELATED, exceeds, fits};
+use super::extent::{Coverage, Offset, UNRELATED, fits};
 use super::invalidate::{ALIASED, Cells, Loss, REPORTED};
 use super::library::is_c_address;
 use super::object::{Lifetime, View};
 use super::origin::AS_ASSIGNED;
 use super::queue::{Completion, MemorySide, QueueId};
-use super::section::spans_rows;
 use super::store::{MOST_NESTING, has_structure};
-use super::{CopyDefect, DefectKind, Interpreter, LayoutDefect, Mover, Question, Subject};
+use super::{CopyDefect, DefectKind, Interpreter, Mover, Question, Subject};
 use crate::ir::{Call, Expr, ExprKind, Language, Space, Storage, Symbol, Type};
 use crate::models::{self, Parameter, Processor, Signature, Usage};
 use crate::solve::{Sym, constant, size_of};
@@ -293,83 +294,6 @@ impl Interpreter<'_> {
             || self.check_contiguous(side, Mover::Routine(call.name.clone()))
     }
 
-    fn check_size(&mut self, call: &Call, size: &Size, sides: &[&Subject]) -> bool {
-        let types: Vec<_> = sides.iter().map(|side| pointee(side.expr)).collect();
-        let mixes_table_and_data =
-            types.iter().any(|ty| ty.is_number()) && call.language == Language::C;
-        // The first bytes of a wider buffer may be all that a whole variable needs.
-        let fills_variable = sides.iter().any(|it| {
-            let expr = it.expr.without_casts();
-            expr.ty.is_number()
-                && number_size(&expr.ty).map(Sym::from).as_ref() == Some(&size.bytes)
-                || matches!(expr.kind, ExprKind::AddressOf(_))
-                    && number_size(pointee(it.expr)).map(Sym::from).as_ref() == Some(&size.bytes)
-        });
-        for (side, ty) in sides.iter().zip(types) {
-            let id = side.view.object;
-            let available = self.room(&side.view);
-            // Whatever its type says, memory with room for the data is no table.
-            let has_room = available.as_ref() == Some(&size.bytes);
-            let is_table = ty.is_pointer()
-                && !has_room
-                && !matches!(side.expr.without_casts().kind, ExprKind::AddressOf(_))
-                || super::store::is_deferred(
-                    side.expr.without_casts().ty.element().unwrap_or(&Type::Void),
-                );
-            let kind = match available {
-                _ if is_table
-                    && mixes_table_and_data
-                    && matches!(size.unit, Some(SizeUnit::Number(_))) =>
-                {
-                    DefectKind::Layout(LayoutDefect::TableAsData)
-                }
-                Some(available) if exceeds(&size.bytes, &available) => {
-                    self.excess(size, available, id, is_table)
-                }
-                Some(available) => match shortfall(size, &available, ty)
-                    .filter(|_| side.view.offset == Offset::Zero && !fills_variable)
-                {
-                    Some(defect) => DefectKind::Copy(defect),
-                    None => continue,
-                },
-                None => continue,
-            };
-            let may_be_meant = matches!(
-                kind,
-                DefectKind::Copy(CopyDefect::WrongUnit { .. } | CopyDefect::SplitElement { .. })
-            );
-            let defect = self.seen_on_host(
-                self.defect(kind, side)
-                    .assuming_if(may_be_meant, "whole elements, and all of them, are meant"),
-                side,
-            );
-            self.report(defect);
-            return false;
-        }
-        true
-    }
-
-    fn excess(
-        &self,
-        size: &Size,
-        available: Sym,
-        id: super::ObjectId,
-        is_table: bool,
-    ) -> DefectKind {
-        match size.counted_in {
-            Some(element) if size.bytes == &available * element => {
-                DefectKind::Copy(CopyDefect::BytesForElements { count: available, element })
-            }
-            _ if self[id].is_row && spans_rows(&size.bytes, &available) => {
-                DefectKind::Layout(LayoutDefect::RowsAsBlock)
-            }
-            _ if is_table && size.unit != Some(SizeUnit::Pointer) => {
-                DefectKind::Layout(LayoutDefect::TableAsData)
-            }
-            _ => DefectKind::Copy(CopyDefect::TooLarge { bytes: size.bytes.clone(), available }),
-        }
-    }
-
     fn move_bytes(&mut self, target: &Subject, source: &Subject, bytes: Option<Sym>) {
         let (to, from) = (target.view.object, source.view.object);
         let was_blank =
@@ -397,14 +321,14 @@ impl Interpreter<'_> {
         {
             self.inert.note_results();
         }
-        // A scalar whose value means something already is only the start of a count on the device.
+        // `cudaMemcpy(d_count, &n, ...)` only gives a device counter its start; `n` is no mirror of it.
         let is_seed = matches!(source.expr.without_casts().kind, ExprKind::AddressOf(_))
             && source.view.offset == Offset::Zero
             && self.current(from).int().is_some_and(|it| it.as_constant().is_none());
         if sides[0] != sides[1] {
             self.launches.note_copy(sides[0] == Some(Space::Device));
         }
-        // With some result fetched, other changed buffers may be the kernels' own work space.
+        // Once the program fetches one result, the other buffers that kernels changed may be work space.
         if sides[1] == Some(Space::Device) && sides[0] != sides[1] {
             self.suspected.retain(|(_, defect)| !matches!(defect.kind, DefectKind::StaleHost(_)));
             let hosts: Vec<_> = self
@@ -502,26 +426,5 @@ impl Interpreter<'_> {
         let timing = if waits { Completion::Now } else { self.timing_of(signature, call) };
         self.timed(timing, |machine| machine.use_side(&subject, &extent, true));
         self.overwrite(id, Cells::All);
-    }
-}
-
-/// A size that fits the allocation, but was surely meant to be another.
-fn shortfall(size: &Size, available: &Sym, ty: &Type) -> Option<CopyDefect> {
-    let element = number_size(ty).filter(|element| *element > 1)?;
-    let bytes = size.bytes.clone();
-    match size.unit {
-        None if &bytes * element == *available => {
-            Some(CopyDefect::WrongUnit { bytes, unit: None, element })
-        }
-        Some(SizeUnit::Number(unit)) if unit < element && &bytes * element == available * unit => {
-            Some(CopyDefect::WrongUnit { bytes, unit: Some(unit), element })
-        }
-        Some(SizeUnit::Pointer) if bytes.as_constant() == Some(8) && bytes != *available => {
-            Some(CopyDefect::PointerSize)
-        }
-        _ if bytes.as_constant().is_some_and(|bytes| bytes % element != 0) => {
-            Some(CopyDefect::SplitElement { bytes, element })
-        }
-        _ => None,
     }
 }
