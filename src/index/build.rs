@@ -136,6 +136,7 @@ impl<'a> Index<'a> {
             bytes: text.code.as_str().len(),
             census: Census { regions: scan.regions, skipped: text.skipped.clone(), missing }.into(),
             lower_case: Default::default(),
+            has_wide_reals: Default::default(),
             text,
             files,
         });
@@ -237,6 +238,7 @@ impl<'a> Index<'a> {
             bytes: files.iter().map(|file| self.sources.get(*file).text.len()).sum(),
             census: Default::default(),
             lower_case: Default::default(),
+            has_wide_reals: Default::default(),
             text: Default::default(),
             files,
         });

@@ -108,6 +108,7 @@ struct Compilation {
     text: Arc<Text>,
     census: OnceLock<Census>,
     lower_case: OnceLock<Vec<u8>>,
+    has_wide_reals: OnceLock<bool>,
 }
 
 #[derive(Default)]
@@ -191,7 +192,8 @@ impl<'a> Index<'a> {
 
     /// The size of the unit's default real.
     pub fn real_bytes(&self, unit: UnitId) -> u8 {
-        if self.preprocessor.settings.build.flags(self.path(unit)).wide_reals { 8 } else { 4 }
+        let find = || self.preprocessor.settings.build.flags(self.path(unit)).wide_reals;
+        if *self.compilation(unit).has_wide_reals.get_or_init(find) { 8 } else { 4 }
     }
 
     pub fn preprocessor(&self) -> &Preprocessor<'a> {
@@ -306,7 +308,7 @@ impl<'a> Index<'a> {
     /// Whether the name is a word of the module's specification part, or a procedure in it, or may
     /// come through its `use`s. If not, looking it up there need not parse anything.
     pub fn may_export(&self, module: UnitId, name: &str) -> bool {
-        let mut modules = vec![module];
+        let mut modules = smallvec::SmallVec::<[_; 16]>::from_elem(module, 1);
         let mut next = 0;
         while let Some(&module) = modules.get(next) {
             if self.words(module).contains(name) {
@@ -336,6 +338,11 @@ impl<'a> Index<'a> {
     /// The nearest Fortran procedure of this name outside any module.
     pub fn external_procedure(&self, name: &str, from: FileId) -> Option<UnitId> {
         let definitions = &self.fortran_names.get(name)?.definitions;
+        if let [only] = definitions[..]
+            && !self.compilation(only).has_main
+        {
+            return self.unit(only).parent.is_none().then_some(only);
+        }
         self.untied(&self.nearest(from, definitions, |unit| self.unit(unit).parent.is_none()))
     }
 

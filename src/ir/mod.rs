@@ -29,10 +29,17 @@ pub enum Language {
     C,
 }
 
-/// Most names are in lower case already, and are then only copied.
+/// Names are ASCII and short, so this avoids a general conversion by characters.
 pub fn lowercase(name: &str) -> Name {
-    match name.bytes().any(|it| it.is_ascii_uppercase()) {
-        true => smol_str::StrExt::to_ascii_lowercase_smolstr(name),
-        false => Name::new(name),
+    let mut buffer = [0; 64];
+    match buffer.get_mut(..name.len()) {
+        Some(lower) => {
+            lower
+                .iter_mut()
+                .zip(name.bytes())
+                .for_each(|(to, from)| *to = from.to_ascii_lowercase());
+            Name::new(std::str::from_utf8(lower).unwrap_or(name))
+        }
+        None => name.to_ascii_lowercase().into(),
     }
 }

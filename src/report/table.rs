@@ -11,12 +11,17 @@ pub fn aligned<const N: usize>(rows: &[[String; N]], width: usize) -> String {
         |column: usize| rows.iter().map(|row| textwrap::core::display_width(&row[column])).max();
     let mut columns: Vec<_> =
         (0..N).filter(is_used).map(|it| (it, widest(it).unwrap_or(0).min(width))).collect();
-    while columns.iter().map(|it| it.1 + GAP.len()).sum::<usize>() > width {
-        let Some(widest) = columns.iter_mut().filter(|it| it.1 > NARROWEST).max_by_key(|it| it.1)
-        else {
-            break;
-        };
-        widest.1 -= 1;
+    let longest_word = |column: usize| {
+        let words = rows.iter().flat_map(|row| row[column].split(' '));
+        words.map(textwrap::core::display_width).max().unwrap_or(0).max(NARROWEST)
+    };
+    // A word such as `file:line` is split only once all cells are wrapped at every blank.
+    for least in [std::array::from_fn(longest_word), [NARROWEST; N]] {
+        while columns.iter().map(|it| it.1 + GAP.len()).sum::<usize>() > width {
+            let spare = columns.iter_mut().filter(|it| it.1 > least[it.0]);
+            let Some(widest) = spare.max_by_key(|it| it.1) else { break };
+            widest.1 -= 1;
+        }
     }
     let mut text = String::new();
     for row in rows {
@@ -40,6 +45,14 @@ fn wrapped(text: &str, width: usize) -> Vec<std::borrow::Cow<'_, str>> {
         text,
         textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation),
     )
+}
+
+/// The text, with its end cut off if it has more than `most` characters.
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.chars().count() > most {
+        true => text.chars().take(most.saturating_sub(2)).chain("..".chars()).collect(),
+        false => text.into(),
+    }
 }
 
 /// One paragraph, whose later lines are indented further.

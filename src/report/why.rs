@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::table::{aligned, paragraph};
+use super::table::{aligned, paragraph, shortened};
 use super::{ShownPlace, count, escape};
 use crate::analysis::story::{Gap, Missing, Step, StepKind, Story};
 use crate::driver::OpenCheck;
@@ -169,7 +169,7 @@ impl Page<'_> {
             rows.push([
                 mark.into(),
                 self.short_label(step.span),
-                escape::line(&step.procedure),
+                shortened(&escape::line(&step.procedure), self.width / 5),
                 host,
                 device,
             ]);

@@ -6,8 +6,8 @@ use crate::analysis::story::{Step, StepKind, trip_of_unmapped};
 use crate::evidence::Doubt;
 use crate::finding::Finding;
 use crate::ir::{
-    Call, Expr, ExprKind, Language, ProcedureKind, Side, Space, Stmt, StmtKind, Storage, SymbolRef,
-    walk_exprs, walk_stmts,
+    Call, Expr, ExprKind, Language, MapAction, ProcedureKind, Side, Space, Stmt, StmtKind, Storage,
+    SymbolRef, walk_exprs, walk_stmts,
 };
 use crate::models::Effect;
 use crate::source::MemoryModel;
@@ -41,6 +41,10 @@ fn in_loops(context: &Context, body: &[Stmt], told: &mut Vec<SymbolRef>, sink: &
                     told.push(array);
                 }
             }
+        }
+        if let StmtKind::Data { data, .. } = &stmt.kind {
+            let held = data.maps.iter().filter(|it| matches!(it.action, MapAction::Hold(_)));
+            told.extend(held.filter_map(|it| it.place.variable().as_var()).cloned());
         }
         stmt.bodies().into_iter().for_each(|inner| in_loops(context, inner, told, sink));
         told.truncate(outer);

@@ -22,6 +22,9 @@ DIRECTIVE = re.compile(slips.ACC, re.IGNORECASE)
 START = re.compile(rf"{slips.ACC}\s+(parallel|kernels|serial)", re.IGNORECASE)
 MOVES = re.compile(rf"{slips.ACC}\s+(end\s+data|exit|update)", re.IGNORECASE)
 MAPPED = re.compile(rf"\b(?:create|copyin|copyout|copy)\s*\({slips.NAMES}\)", re.IGNORECASE)
+CONTINUED = re.compile(rf"(?:&[ \t]*|\\)?\n\s*!\$acc&|&[ \t]*\n{slips.ACC}|\\\n", re.IGNORECASE)
+RUNTIME = re.compile(r"\bacc_\w+\s*\(", re.IGNORECASE)
+MAIN = re.compile(r"^\s*(program\s+\w+|int\s+main\s*\()", re.IGNORECASE | re.MULTILINE)
 
 Story = dict[str, Any]
 
@@ -51,21 +54,40 @@ def update_trials(path: str, lines: list[str]) -> Iterator[Trial]:
                 break
             if COMMENT.match(line) or DIRECTIVE.match(line) or not mentions(name).search(line):
                 continue
-            if sends == is_after_region and not mentions(name).match(line.strip()):
+            is_read = not mentions(name).match(line.strip()) and not RUNTIME.search(line)
+            if sends == is_after_region and is_read:
                 yield Trial(path, mutation, name, "sent" if sends else "fetched", f"{path}:{at}")
             break
+
+
+def procedure_around(lines: list[str], line: int) -> range:
+    """The numbers of its lines."""
+    ends = [at for at, it in enumerate(lines, 1) if END.match(it)]
+    first = max((at for at in ends if at < line), default=0)
+    return range(first + 1, min((at for at in ends if at >= line), default=len(lines)) + 1)
 
 
 def mapping_trials(
     texts: slipped.Texts, path: str, demands: dict[str, list[str]]
 ) -> Iterator[Trial]:
     """It fails at a clause that needs the name: the next in the file, or else the project's first."""
-    for mutation in slips.drop_mapping(texts[path].split("\n"), set(demands)):
+    lines = texts[path].split("\n")
+    for mutation in slips.drop_mapping(lines, set(demands)):
         name = mutation.symbol or ""
-        places = demands[name.lower()]
-        own = [it for it in places if it.startswith(f"{path}:")]
-        later = [it for it in own if int(it.rsplit(":", 1)[1]) > mutation.line]
-        yield Trial(path, mutation, name, "mapped", (later or places)[0])
+        places = [it.rsplit(":", 1) for it in demands[name.lower()]]
+        around = procedure_around(lines, mutation.line)
+        if any("::" in lines[at - 1] and mentions(name).search(lines[at - 1]) for at in around):
+            # Elsewhere the name of a local variable means another.
+            places = [it for it in places if it[0] == path and int(it[1]) in around]
+        if MAIN.search(texts[path]):
+            places = [it for it in places if it[0] == path or not MAIN.search(texts[it[0]])]
+        later = [it for it in places if it[0] == path and int(it[1]) > mutation.line]
+        if places:
+            yield Trial(path, mutation, name, "mapped", ":".join((later or places)[0]))
+
+
+def last_member(name: str) -> str:
+    return name.rsplit("%", 1)[-1].strip().lower()
 
 
 def trials(texts: slipped.Texts) -> list[list[Trial]]:
@@ -77,9 +99,9 @@ def trials(texts: slipped.Texts) -> list[list[Trial]]:
                 for name in slips.names_in(listed):
                     demands.setdefault(name.lower(), []).append(f"{path}:{at}")
     # Only a name that one clause maps is surely absent without it.
-    clauses = [it for text in ported.values() for it in MAPPED.findall(text)]
-    mapped = Counter(name.lower() for listed in clauses for name in slips.names_in(listed))
-    demands = {name: places for name, places in demands.items() if mapped[name] == 1}
+    clauses = [it for text in ported.values() for it in MAPPED.findall(CONTINUED.sub(" ", text))]
+    mapped = Counter(last_member(name) for listed in clauses for name in slips.names_in(listed))
+    demands = {name: it for name, it in demands.items() if mapped[last_member(name)] == 1}
     return [
         [it for path, text in ported.items() for it in update_trials(path, text.split("\n"))],
         [it for path in ported for it in mapping_trials(texts, path, demands)],
@@ -121,10 +143,13 @@ def score(options: Namespace) -> bool:
             texts = slipped.read(root)
             for kind in trials(texts):
                 random.Random(options.seed).shuffle(kind)
-                # A line that the GPU build lacks cannot fail.
+                # A line that the GPU build lacks cannot fail, and one that lacks a step already
+                # has two faults.
                 asked = ((it, ask(options, root, it)) for it in kind[: 4 * PER_CODE])
                 usable = (
-                    (it, whole) for it, whole in asked if whole and is_built(options, root, it)
+                    (it, whole)
+                    for it, whole in asked
+                    if whole and not whole["missing"] and is_built(options, root, it)
                 )
                 for _, (trial, whole) in zip(range(PER_CODE), usable, strict=False):
                     slipped.write(root, texts, [(trial.path, trial.mutation)])

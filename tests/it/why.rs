@@ -223,3 +223,35 @@ fn explain_finds_pages_by_a_message() {
         .says("# data-not-present");
     project.run(&["explain", "70"]).exits(2);
 }
+
+#[test]
+fn memory_that_a_routine_maps_is_on_the_device() {
+    let source = "program p\nuse openacc\nreal, allocatable :: c(:)\nreal, device, allocatable :: d(:)\nallocate(c(9), d(9))\n\
+                  call acc_map_data(c, d, 36)\n!$acc kernels present(c)\nc = 1\n!$acc end kernels\nprint *, c(1)\nend\n";
+    let run = Project::with(&[("a.cuf", source)]).run(&["why", "a.cuf:10", "c"]);
+    run.says("NOT FETCHED").says("belongs after a.cuf:8 and before a.cuf:10");
+}
+
+#[test]
+fn a_long_place_stays_on_one_line() {
+    let name = "a_module_with_a_really_long_file_name.f90";
+    let source = FIELDS.replace("print *, x(1)", "if (x(2) > 0) print *, x(1)");
+    let run = Project::with(&[(name, &source), ("main.f90", MAIN)]).run(&[
+        "why",
+        &format!("{name}:18"),
+        "x",
+    ]);
+    run.says(&format!("{name}:7  ")).says(&format!("{name}:13  "));
+}
+
+#[test]
+fn a_missing_callee_that_follows_an_upload_works_on_the_device() {
+    let ask = |before: &str| {
+        let source = format!(
+            "real :: a(9)\na = 1\n!$acc data copyin(a)\n{before}\ncall solve(a)\nprint *, a\n!$acc end data\nend\n"
+        );
+        Project::with(&[("a.f90", &source)]).run(&["why", "a.f90:6", "a"]).stdout
+    };
+    assert!(ask("!$acc update device(a)").contains("belongs after a.f90:5 and before a.f90:6"));
+    assert!(!ask("a = 2").contains("belongs"));
+}

@@ -33,8 +33,12 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
     let (mut absent_since, mut unshared) = (0, None::<(usize, bool)>);
     let (mut unmapped, mut stale) = (None, None);
     let mut has_one_copy = variable.space != Space::Host;
+    let mut follows_send = false;
     for (at, step) in steps.iter_mut().enumerate() {
+        let was_just_sent = std::mem::replace(&mut follows_send, step.kind == StepKind::Send);
         match step.kind {
+            // After `update device(a); call solve(a)`, a `solve` with no source works on the device.
+            StepKind::Pass if was_just_sent => unshared = Some((at, true)),
             StepKind::Allocate(space) => {
                 has_one_copy |= space != Space::Host;
                 absent_since = at;

@@ -88,6 +88,12 @@ impl Walker<'_> {
             let kinds: &[StepKind] = match (signature.effect, memory.map(|it| &it.access)) {
                 (Effect::Inquiry, _) => &[],
                 (Effect::Allocate(space), _) => return self.allocation(at, argument, Some(space)),
+                (Effect::Remap, _) if parameter.name == "mapped" => {
+                    &[StepKind::Enter { copies: false }]
+                }
+                (Effect::Remap, _) if parameter.name == "unmapped" => {
+                    &[StepKind::Exit { copies: false }]
+                }
                 (Effect::Free(_), _) => &[StepKind::Free],
                 (Effect::Map(action), _) => {
                     return self.clause(at, action, argument.span, &call.name, false);
