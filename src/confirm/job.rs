@@ -77,6 +77,8 @@ pub struct Trial {
     pub wide: bool,
     /// With `races`, a read of shared memory that nothing has written is recorded too.
     pub unset: bool,
+    /// Threads pause at random after they read the subject, as any schedule may make them.
+    pub stalls: bool,
     pub integers: Integers,
 }
 
@@ -94,6 +96,7 @@ impl Trial {
             self.sampled,
             self.wide,
             self.unset,
+            self.stalls,
         ];
         let budget =
             1 << (if self.sampled { 16 } else { 18 } + if self.sequential { 3 } else { 0 });
@@ -105,11 +108,27 @@ impl Trial {
     }
 }
 
+/// What NVRTC compiles. The two kernels are compiled apart, since most retries change only the inputs.
+#[derive(Clone, Debug, Default)]
+pub struct DeviceSource {
+    /// The runtime, and the types that both kernels use.
+    pub prelude: String,
+    /// The translation, with the kernel `acl_run`.
+    pub code: String,
+    /// The kernel `acl_inputs`.
+    pub inputs: String,
+}
+
+impl DeviceSource {
+    pub fn units(&self) -> [String; 2] {
+        [&self.code, &self.inputs].map(|it| format!("{}{it}", self.prelude))
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
-    /// The runtime, the translation and the inputs: all that NVRTC compiles.
     #[serde(skip)]
-    pub device_source: String,
+    pub device_source: DeviceSource,
     /// The rest of the standalone program.
     #[serde(skip)]
     pub host_source: String,

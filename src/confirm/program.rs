@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::inputs::Layout;
-use super::job::{Job, Trial};
+use super::job::{DeviceSource, Job, Trial};
 use super::text::{indented, inert};
 use super::translate::{Result, Translator, constant_count};
 
@@ -50,18 +50,19 @@ fn dim3([x, y, z]: [u32; 3]) -> String {
     format!("{{{x}u, {y}u, {z}u}}")
 }
 
+fn in_namespace(code: &str) -> String {
+    format!("namespace acl {{\n\n{}\n}}  // namespace acl\n\n", indented(code))
+}
+
 impl ProgramParts<'_, '_> {
     pub fn assemble(mut self, trials: Vec<Trial>) -> Result<Job> {
         let (shared_constants, shared_bytes) = self.shared_memory(&trials);
         let Layout { fields, code, index_limit, .. } = self.layout;
-        let mut own = format!(
-            "{}{shared_constants}const Long INDEX_LIMIT = {index_limit};\n\n",
-            self.translator.records.definitions()?
-        );
-        own += &format!("struct Inputs {{\n{fields}}};\n");
-        own +=
-            "ACL_FN const Inputs& inputs(const Thread& t) { return *(Inputs*)t.trial.arena; }\n\n";
-        own += &format!("namespace written {{\n{}}}\n\n", self.written);
+        let mut types = self.translator.records.definitions()?;
+        types += &format!("struct Inputs {{\n{fields}}};\n");
+        types +=
+            "ACL_FN const Inputs& inputs(const Thread& t) { return *(Inputs*)t.trial.arena; }\n";
+        let mut own = format!("{shared_constants}namespace written {{\n{}}}\n\n", self.written);
         let mut run = "written::run(t);".to_string();
         if let Some(repaired) = self.repaired {
             own += &format!("namespace repaired {{\n{repaired}}}\n\n");
@@ -77,15 +78,18 @@ impl ProgramParts<'_, '_> {
                 uses.warps
             );
         }
-        own += &format!("ACL_KERNEL void acl_run(Trial trial) {{\nThread t(trial);\n{run}\n}}\n\n");
-        own += &format!(
-            "ACL_KERNEL void acl_inputs(Trial trial) {{\nMaker m(trial);\nInputs& in = *(Inputs*)trial.arena;\n{code}}}\n"
+        own += &format!("ACL_KERNEL void acl_run(Trial trial) {{\nThread t(trial);\n{run}\n}}\n");
+        let inputs = format!(
+            "const Long INDEX_LIMIT = {index_limit};\n\n\
+             ACL_KERNEL void acl_inputs(Trial trial) {{\nMaker m(trial);\nInputs& in = *(Inputs*)trial.arena;\n{code}}}\n"
         );
-        let device_source = format!(
-            "{}\n{RULE}// THE TRANSLATED CODE AND ITS INPUTS\n{RULE}\nnamespace acl {{\n\n{}\n}}  // namespace acl\n\n",
+        let prelude = format!(
+            "{}\n{RULE}// THE TRANSLATED CODE AND ITS INPUTS\n{RULE}\n{}",
             DEVICE_RUNTIME.join("\n"),
-            indented(&own)
+            in_namespace(&types)
         );
+        let device_source =
+            DeviceSource { prelude, code: in_namespace(&own), inputs: in_namespace(&inputs) };
         let mut job = Job {
             device_source,
             host_source: String::new(),
@@ -167,12 +171,13 @@ impl ProgramParts<'_, '_> {
 /// The program that `--emit` writes and the CPU back end builds.
 pub fn standalone(job: &Job, heading: &[String]) -> String {
     let heading: String = heading.iter().map(|line| format!("// {}\n", inert(line))).collect();
+    let DeviceSource { prelude, code, inputs } = &job.device_source;
     format!(
         "{heading}//\n\
          // Written by acclint. Search for THE TRANSLATED CODE; the rest is its runtime.\n\
          //   on a GPU:  nvcc -std=c++17 -arch=native -w FILE.cu && ./a.out\n\
          //   on a CPU:  c++ -std=c++17 -x c++ -O1 -w -fwrapv -fno-strict-aliasing FILE.cu && ./a.out\n\
-         // It exits with 1 if a trial fails.\n\n{}{}",
-        job.device_source, job.host_source
+         // It exits with 1 if a trial fails.\n\n{prelude}{code}{inputs}{}",
+        job.host_source
     )
 }

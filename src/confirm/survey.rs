@@ -54,5 +54,6 @@ fn compile(program: &Program, nvrtc: &Nvrtc, region: &AnalyzedRegion) -> Result<
         .map_or(Code::Kernel(owner), |found| Code::Region(owner, found));
     let mut rig = Rig::new(program, Design::of(code, None))?;
     let job = rig.job(vec![rig.trial("as written")])?;
-    nvrtc.compile(&job.device_source, &format!("sm_{CAPABILITY}")).map(drop)
+    let compile = |unit: &String| nvrtc.compile(unit, &format!("sm_{CAPABILITY}")).map(drop);
+    job.device_source.units().iter().try_for_each(compile)
 }

@@ -51,10 +51,11 @@ impl CatalogEntry {
         plain(section.split("\n## ").next().unwrap_or_default())
     }
 
-    /// Whether `text` holds one of the messages that its page quotes.
+    /// Whether `text` holds one of the messages that its page quotes. In those, `...` stands for anything.
     pub fn can_cause(&self, text: &str) -> bool {
         let text = plain(text);
-        self.symptoms().split('"').skip(1).step_by(2).any(|message| has_words(&text, message))
+        let is_held = |message: &str| message.split(" ... ").all(|part| has_words(&text, part));
+        self.symptoms().split('"').skip(1).step_by(2).any(is_held)
     }
 
     /// The same, or `text` is a part of what its page says.

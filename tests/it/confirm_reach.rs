@@ -91,6 +91,20 @@ fn a_kernel_with_no_launch_gets_the_geometry_that_it_allows() {
 }
 
 #[test]
+fn an_update_is_lost_when_a_thread_pauses() {
+    let bodies = [
+        "a(k - 1) = a(k - 1) - f(k)\na(k) = a(k) + f(k)",
+        "a(k) = a(k) * f(k)\na(k - 1) = a(k - 1) / f(k)",
+    ];
+    for body in bodies {
+        let source = format!(
+            "real :: a(0:40), f(40)\nread *, a, f\n!$acc parallel loop\ndo k = 1, 40\n{body}\nend do\nprint *, a\nend\n"
+        );
+        confirms("a.f90", &source, "shared-write", "race for the same element");
+    }
+}
+
+#[test]
 fn a_race_with_no_repair_shows_in_the_order_of_threads() {
     let source = "__global__ void last(float *a) {
   __shared__ float s;

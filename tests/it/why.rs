@@ -225,6 +225,24 @@ fn explain_finds_pages_by_a_message() {
 }
 
 #[test]
+fn what_runtimes_print_leads_to_its_rule_and_to_no_other() {
+    let project = project();
+    let printed = [
+        ("libgomp: [0x55d0,400] is not mapped", "data-not-present"),
+        ("libgomp: use_device_ptr pointer wasn't mapped", "data-not-present"),
+        (
+            "libgomp: Copying of dev object [0x7f00..0x7f90) to host object [0x3c00..0x3c90) failed",
+            "data-clause-bounds",
+        ),
+        ("0: copyin Memcpy (dev=0x7f00, host=0x3c00, size=400) FAILED: 11", "bad-memcpy"),
+    ];
+    for (message, rule) in printed {
+        project.run(&["explain", message]).exits(0).says(&format!("# {rule}"));
+    }
+    project.run(&["explain", "failed to run the command"]).exits(2);
+}
+
+#[test]
 fn memory_that_a_routine_maps_is_on_the_device() {
     let source = "program p\nuse openacc\nreal, allocatable :: c(:)\nreal, device, allocatable :: d(:)\nallocate(c(9), d(9))\n\
                   call acc_map_data(c, d, 36)\n!$acc kernels present(c)\nc = 1\n!$acc end kernels\nprint *, c(1)\nend\n";
@@ -254,4 +272,11 @@ fn a_missing_callee_that_follows_an_upload_works_on_the_device() {
     };
     assert!(ask("!$acc update device(a)").contains("belongs after a.f90:5 and before a.f90:6"));
     assert!(!ask("a = 2").contains("belongs"));
+}
+
+#[test]
+fn a_missing_mapping_belongs_before_the_regions_that_copy_for_themselves() {
+    let source = "real, allocatable :: a(:)\nallocate(a(9))\n!$acc kernels\na = 1\n!$acc end kernels\n!$acc update self(a)\nend\n";
+    let run = Project::with(&[("a.f90", source)]).run(&["why", "a.f90:6", "a"]);
+    run.says("NOT MAPPED").says("after a.f90:2");
 }

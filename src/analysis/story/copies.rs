@@ -54,7 +54,8 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
                 step.is_idle = count != 1;
                 count = count.saturating_sub(1);
                 if !step.is_idle {
-                    absent_since = at;
+                    // A mapping that is missing belongs before the regions that copied for themselves.
+                    absent_since = if step.is_implicit { absent_since } else { at };
                     unshared = unshared.filter(|it| it.1 && !copies);
                 }
             }

@@ -66,6 +66,8 @@ pub struct Step {
     pub is_queued: bool,
     /// An `Enter` or `Exit` at the start or end of a construct.
     pub is_of_construct: bool,
+    /// No clause asks for it: a region copies what it uses.
+    pub is_implicit: bool,
     /// It comes later in a loop around the place, and so happens in the trips before.
     pub is_earlier_trip: bool,
     /// No call on the way leads to it.
@@ -96,9 +98,7 @@ pub fn tell(
     // A test or a wrapper may call the same code with no device in use, so the way that has most to do with it is told.
     let weight = |(way, story): &(&Vec<way::NamedLeg>, Story)| {
         let is_mapping = |it: &Step| {
-            matches!(it.kind, StepKind::Enter { .. })
-                && !it.is_elsewhere
-                && it.word != walk::IMPLICIT
+            matches!(it.kind, StepKind::Enter { .. }) && !it.is_elsewhere && !it.is_implicit
         };
         let has_directives =
             |it: &&way::NamedLeg| program.index.unit(UnitId(it.procedure.id.unit)).accelerated;

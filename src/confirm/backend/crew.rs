@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::process;
 use super::protocol::{Reply, WorkOrder, receive, send};
+use crate::confirm::job::TrialOutcome;
 
 type ReplyWithBytes = (Reply, Vec<u8>);
 
@@ -16,6 +17,8 @@ pub struct Worker {
     child: Child,
     orders: Sender<(WorkOrder, Vec<u8>)>,
     answers: Receiver<ReplyWithBytes>,
+    /// It has been told to open the device, and nobody has read the answer.
+    is_opening: bool,
 }
 
 impl Worker {
@@ -25,22 +28,32 @@ impl Worker {
         let mut command = Command::new(program);
         command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         command.envs(without_stubs().map(|it| ("LD_LIBRARY_PATH", it)));
-        let mut child = process::start(&mut command)?;
-        let (Some(mut input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
-            return Err("a worker has no pipes".into());
-        };
         let ((orders, pending), (done, answers)) = (channel::<(WorkOrder, Vec<u8>)>(), channel());
-        // A thread does the talking, so that a worker that hangs can be given up.
+        let (report_start, started) = channel();
+        // A thread does the talking, so that a worker that hangs can be given up. It also starts the
+        // process, which would otherwise end with the thread that first asked.
         let talk = move || {
+            let mut child = process::start(&mut command);
+            let pipes = child.as_mut().ok().and_then(|it| it.stdin.take().zip(it.stdout.take()));
+            report_start.send(child).ok()?;
+            let (mut input, output) = pipes?;
             let mut output = BufReader::new(output);
             pending.into_iter().try_for_each(|(order, bytes)| {
                 send(&mut input, &order, &bytes).ok()?;
                 done.send(receive(&mut output).ok()??).ok()
             })
         };
-        let worker = Self { child, orders, answers };
         std::thread::Builder::new().spawn(talk).map_err(|error| error.to_string())?;
-        Ok(worker)
+        let child = started.recv().map_err(|error| error.to_string())??;
+        Ok(Self { child, orders, answers, is_opening: false })
+    }
+
+    /// A context takes longer to make than most experiments take to run, so it is begun ahead of need.
+    fn opening() -> Option<Self> {
+        let mut worker = Self::start().ok()?;
+        worker.orders.send((WorkOrder::Open, Vec::new())).ok()?;
+        worker.is_opening = true;
+        Some(worker)
     }
 
     /// An outer error means that the worker is of no more use.
@@ -56,6 +69,7 @@ impl Worker {
         let start = Instant::now();
         loop {
             match self.answers.recv_timeout(POLL) {
+                Ok(_) if self.is_opening => self.is_opening = false,
                 Ok(answer) => return Ok(answer),
                 Err(RecvTimeoutError::Disconnected) => return Err(ENDED.into()),
                 Err(_) if start.elapsed() > time_limit => {
@@ -109,7 +123,9 @@ impl Crew {
             self.freed.wait_while(idle, |it| it.is_empty()).unwrap_or_else(PoisonError::into_inner);
         let mut place = idle.pop().flatten();
         drop(idle);
-        let is_run = matches!(order, WorkOrder::Run(_));
+        let is_fault =
+            |line: &str| matches!(TrialOutcome::read(line), Some(TrialOutcome::Fault(_)));
+        let is_run = matches!(order, WorkOrder::Run { .. });
         let answer = (|| {
             if !matches!(order, WorkOrder::Open) {
                 process::may_go_on()?;
@@ -117,13 +133,14 @@ impl Crew {
             let mut worker = place.take().map_or_else(Worker::start, Ok)?;
             let (reply, bytes) = worker.ask(order, bytes, time_limit)?;
             // A fault leaves a context unusable.
-            let is_spent = is_run && !reply.as_ref().is_ok_and(|it| !it.contains("fault "));
-            place = Some(worker).filter(|_| !is_spent);
+            let is_spent = is_run && reply.as_ref().map_or(true, |it| it.lines().any(is_fault));
+            place = if is_spent { Worker::opening() } else { Some(worker) };
             Ok((reply?, bytes))
         })();
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        // Live workers are taken first.
-        let at = if place.is_some() { idle.len() } else { 0 };
+        // Workers that are ready are taken first, and empty places last.
+        let readiness = |it: &Option<Worker>| it.as_ref().map(|worker| !worker.is_opening);
+        let at = idle.partition_point(|it| readiness(it) <= readiness(&place));
         idle.insert(at, place);
         self.freed.notify_one();
         answer

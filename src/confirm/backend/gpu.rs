@@ -49,17 +49,29 @@ impl Gpu {
 
     /// A line for each trial that ran.
     pub fn run(&self, job: &Job, time_limit: Duration) -> Result<String, String> {
+        let [code, inputs] = job.device_source.units();
+        let (mut code, inputs) = std::thread::scope(|scope| {
+            let inputs = std::thread::Builder::new().spawn_scoped(scope, || self.image_of(inputs));
+            let inputs = inputs.map_err(|error| error.to_string())?;
+            let code = self.image_of(code)?;
+            Ok::<_, String>((code, inputs.join().map_err(|_| "the inputs were not compiled")??))
+        })?;
+        let order = WorkOrder::Run { job: job.clone(), code_bytes: code.len() };
+        code.extend(inputs);
+        Ok(self.runners.ask(order, code, time_limit)?.0)
+    }
+
+    fn image_of(&self, source: String) -> Result<Vec<u8>, String> {
         let mut images = self.images.lock().unwrap_or_else(PoisonError::into_inner);
-        let image = images.entry(job.device_source.clone()).or_default().clone();
+        let image = images.entry(source.clone()).or_default().clone();
         drop(images);
         let compile = || {
             let order = WorkOrder::Compile {
                 nvrtc: self.nvrtc.clone(),
                 architecture: self.architecture.clone(),
             };
-            Ok(self.compilers.ask(order, job.device_source.clone().into(), TIME_LIMIT)?.1)
+            Ok(self.compilers.ask(order, source.into(), TIME_LIMIT)?.1)
         };
-        let image = image.get_or_init(compile).clone()?;
-        Ok(self.runners.ask(WorkOrder::Run(job.clone()), image, time_limit)?.0)
+        image.get_or_init(compile).clone()
     }
 }

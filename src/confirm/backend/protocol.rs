@@ -14,8 +14,9 @@ pub enum WorkOrder {
     Open,
     /// The bytes are the source, and those of the answer are machine code.
     Compile { nvrtc: PathBuf, architecture: String },
-    /// The bytes are the machine code. The answer has a line for each trial that ran.
-    Run(Job),
+    /// The bytes are the machine code of the job's code, then that of its inputs.
+    /// The answer has a line for each trial that ran.
+    Run { job: Job, code_bytes: usize },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The process that compiles jobs or runs them on the GPU. It does through the driver API what `runtime/main.h` does.
 
 use std::ffi::CStr;
+use std::io::ErrorKind;
 use std::ops::Range;
 
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
@@ -34,7 +35,12 @@ fn take_orders() -> std::io::Result<()> {
         let mut device = || context.get_or_insert_with(open_context).clone();
         let reply: Reply = match order {
             WorkOrder::Open => device().and_then(describe),
-            WorkOrder::Run(job) => device().and_then(|device| run(&job, device, &bytes)),
+            WorkOrder::Run { job, code_bytes } => {
+                let (code, inputs) =
+                    bytes.split_at_checked(code_bytes).ok_or(ErrorKind::InvalidData)?;
+                // The driver reads an image in place, so each gets an aligned block.
+                device().and_then(|device| run(&job, device, [code.into(), inputs.into()]))
+            }
             WorkOrder::Compile { nvrtc, architecture } => {
                 let nvrtc = compiler.get_or_insert_with(|| Nvrtc::load(&nvrtc)).as_ref();
                 let source = String::from_utf8_lossy(&bytes);
@@ -48,8 +54,8 @@ fn take_orders() -> std::io::Result<()> {
     Ok(())
 }
 
-fn run(job: &Job, device: sys::CUdevice, image: &[u8]) -> Reply {
-    let mut runner = Runner::new(job, device, image)
+fn run(job: &Job, device: sys::CUdevice, images: [Vec<u8>; 2]) -> Reply {
+    let mut runner = Runner::new(job, device, &images)
         .map_err(|error| format!("cannot set up the GPU: {}", error_name(error)))?;
     let mut lines = String::new();
     for trial in &job.trials {
@@ -110,7 +116,7 @@ fn describe(device: sys::CUdevice) -> Reply {
 struct Runner<'a> {
     job: &'a Job,
     device: sys::CUdevice,
-    module: sys::CUmodule,
+    modules: [sys::CUmodule; 2],
     inputs: sys::CUfunction,
     code: sys::CUfunction,
     arena: u64,
@@ -129,12 +135,19 @@ fn allocate(bytes: usize) -> Result<u64, DriverError> {
 }
 
 impl<'a> Runner<'a> {
-    fn new(job: &'a Job, device: sys::CUdevice, image: &[u8]) -> Result<Self, DriverError> {
+    fn new(
+        job: &'a Job,
+        device: sys::CUdevice,
+        images: &[Vec<u8>; 2],
+    ) -> Result<Self, DriverError> {
         // SAFETY: NVRTC made the image.
-        let module = unsafe { result::module::load_data(image.as_ptr().cast()) }?;
-        let function = |name: &CStr| unsafe { result::module::get_function(module, name.into()) };
-        let (inputs, code, arena) =
-            (function(c"acl_inputs")?, function(c"acl_run")?, allocate(job.arena_bytes)?);
+        let load = |image: &[u8], kernel: &CStr| unsafe {
+            let module = result::module::load_data(image.as_ptr().cast())?;
+            result::module::get_function(module, kernel.into()).map(|function| (module, function))
+        };
+        let (of_code, code) = load(&images[0], c"acl_run")?;
+        let (of_inputs, inputs) = load(&images[1], c"acl_inputs")?;
+        let arena = allocate(job.arena_bytes)?;
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: `code` is a function of the module. If this is too much, the launch is refused.
         unsafe { result::function::set_function_attribute(code, limit, job.shared_bytes as i32) }
@@ -144,7 +157,7 @@ impl<'a> Runner<'a> {
         Ok(Self {
             job,
             device,
-            module,
+            modules: [of_code, of_inputs],
             inputs,
             code,
             arena,
@@ -174,7 +187,7 @@ impl<'a> Runner<'a> {
                 sys::cuMemAddressFree(start - GUARD_BYTES as u64, size + 2 * GUARD_BYTES)
                     .result()?;
             }
-            result::module::unload(self.module)
+            self.modules.into_iter().try_for_each(|module| result::module::unload(module))
         }
     }
 

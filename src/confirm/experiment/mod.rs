@@ -38,6 +38,8 @@ pub struct Answer {
     pub job: Option<Job>,
     /// Some blocks or iterations were left out, or the step budget ended a loop.
     was_partial: bool,
+    /// A subscript of the subject left its bounds, in code that has seeded integers.
+    has_stray_subscript: bool,
 }
 
 /// Most faults show at the edges of a launch and on tame data, which is also quickest.
@@ -106,6 +108,7 @@ impl Answer {
             assumed: Vec::new(),
             job: None,
             was_partial: false,
+            has_stray_subscript: false,
         }
     }
 }

@@ -21,6 +21,7 @@ const SEQUENTIAL: &str = "sequential";
 const FORWARDS: &str = "in turn, first to last";
 const FORWARDS_AGAIN: &str = "the same again";
 const BACKWARDS: &str = "in turn, last to first";
+const STALLED: &str = "with pauses";
 const DEEPEST_BARRIER: usize = 3;
 const NO_HARM: &str = "but no control shows that this does harm";
 
@@ -61,33 +62,37 @@ impl<'a> Case<'a> {
 
     pub(super) fn race(&self, symbol: &SymbolRef, access: Span) -> Result<Answer> {
         let mut answer = self.race_on_seeded_data(symbol, access)?;
-        if answer.verdict == Verdict::Confirmed && self.needs_repeats(symbol, access)? {
-            answer.verdict = Verdict::NotReproduced;
-            answer.evidence += "; but only the repeats in a seeded index array make them meet, \
-                                and the source does not show that the real one has any";
+        if answer.verdict != Verdict::Confirmed {
+            return Ok(answer);
         }
+        let body = self.design().code.body();
+        let cause = if is_reached_by_one_list(body, symbol)
+            && self.ends_with(Integers::Distinct, symbol, access)?
+        {
+            "the repeats in a seeded index array make them meet, and the source does not show that the real one has any"
+        } else if answer.has_stray_subscript && self.ends_with(Integers::Ones, symbol, access)? {
+            "seeded integers that take a subscript out of its bounds make them meet"
+        } else {
+            return Ok(answer);
+        };
+        answer.verdict = Verdict::NotReproduced;
+        answer.evidence += &format!("; but only {cause}");
         Ok(answer)
     }
 
-    /// Whether the race ends once the index arrays have no repeats. Code with an atomic operation
+    /// Whether the race ends once the arrays of integers hold these. Code with an atomic operation
     /// expects repeats, and so does a list with more entries than the array has elements.
-    fn needs_repeats(&self, symbol: &SymbolRef, access: Span) -> Result<bool> {
-        let design = self.race_design(symbol, access, Depth::Results);
-        if !is_reached_by_one_list(design.code.body(), symbol) {
+    fn ends_with(&self, integers: Integers, symbol: &SymbolRef, access: Span) -> Result<bool> {
+        let mut rig = Rig::new(self.lab.program, self.race_design(symbol, access, Depth::Results))?;
+        if integers == Integers::Distinct && rig.translator.uses.signals {
             return Ok(false);
         }
-        let mut rig = Rig::new(self.lab.program, design)?;
-        if rig.translator.uses.signals {
-            return Ok(false);
-        }
-        rig.run(
-            self.lab.machine,
-            vec![Trial { races: true, integers: Integers::Distinct, ..rig.trial(WRITTEN) }],
-        )?;
+        rig.run(self.lab.machine, vec![Trial { races: true, integers, ..rig.trial(WRITTEN) }])?;
         let written = rig.observed(WRITTEN)?;
         let is_crowded =
             written.events.iter().any(|it| it.is_out_of_range() && rig.is_on_subject(it));
-        Ok(written.touched_subject && !is_crowded && race_in(&rig, written, access).is_none())
+        let has_run = written.touched_subject || integers == Integers::Ones;
+        Ok(has_run && !is_crowded && race_in(&rig, written, access).is_none())
     }
 
     /// An added barrier is a control that needs no results, so less code does for it.
@@ -194,6 +199,8 @@ impl<'a> Case<'a> {
             ..rig.sequential()
         };
         trials.extend((reference == SEQUENTIAL && !rig.has_repair()).then_some(backwards));
+        let stalled = Trial { stalls: true, compare: true, ..rig.trial(STALLED) };
+        trials.extend((reference == SEQUENTIAL).then_some(stalled));
         let may_privatise = self.is_about_scratch() && rig.subject != EVERY_VARIABLE;
         trials.extend(may_privatise.then(|| Trial { privatised: true, ..watched(PRIVATE) }));
         rig.run(self.lab.machine, trials)?;
@@ -301,10 +308,20 @@ fn judge(
         .observed(PRIVATE)
         .ok()
         .filter(|control| is_comparable && control.is_complete() && control.differing == 0);
-    let reversed = rig
-        .observed(BACKWARDS)
-        .ok()
-        .filter(|it| is_comparable && it.is_complete() && it.differing > 0);
+    let differing_in = |trial| {
+        let other = rig.observed(trial).ok().filter(|it| is_comparable && it.is_complete());
+        other.map(|it| it.differing).filter(|count| *count > 0 && written.differing == 0)
+    };
+    let schedules = [
+        (BACKWARDS, "in order from last to first"),
+        (STALLED, "if threads pause after they read it"),
+    ];
+    let harmful_schedule = schedules
+        .into_iter()
+        .find_map(|(trial, how)| Some(format!("{how}, {} do", differing_in(trial)?)));
+    if let Some(harm) = harmful_schedule {
+        return Ok((true, format!("{evidence}; {harm}")));
+    }
     // In a region, a race on values that are all equal is no fault.
     let is_equal = matches!(rig.code, Code::Region(..))
         && is_comparable
@@ -314,9 +331,6 @@ fn judge(
             .iter()
             .any(|it| it.kind == EventKind::WriteWrite && rig.is_on_subject(it));
     let control = match (repaired, private) {
-        _ if reversed.is_some() && written.differing == 0 => {
-            format!("in order from last to first, {} do", reversed.map_or(0, |it| it.differing))
-        }
         _ if is_equal => return Ok((false, format!("{evidence}; {NO_HARM}"))),
         (Some(control), _) if is_comparable && reference == SEQUENTIAL && control.is_complete() => {
             format!("with the suggested repair they do not meet, and {} differ", control.differing)

@@ -6,7 +6,8 @@ use crate::confirm::backend::Machine;
 use crate::confirm::inputs::values::{InputValues, held};
 use crate::confirm::inputs::{Layout, Planted, lay_out};
 use crate::confirm::job::{
-    EVERY_VARIABLE, FOLD_BYTES, Job, NO_VARIABLE, Observed, Trial, TrialOutcome,
+    EVERY_VARIABLE, EventKind, FOLD_BYTES, Job, NO_VARIABLE, Observed, RuntimeEvent, Trial,
+    TrialOutcome,
 };
 use crate::confirm::program::{Geometry, ProgramParts};
 use crate::confirm::slice::{Criterion, Depth, Slice};
@@ -326,15 +327,26 @@ impl<'a> Rig<'a> {
         evidence: String,
         traced: Option<String>,
     ) -> Answer {
-        let any = |test: fn(&Observed) -> bool| {
+        let any = |test: &dyn Fn(&Observed) -> bool| {
             self.outcomes.iter().any(|outcome| matches!(outcome, TrialOutcome::Ran(it) if test(it)))
         };
-        let was_sampled = any(|it| it.sampled);
-        let was_partial = was_sampled || any(|it| it.out_of_steps);
+        let was_sampled = any(&|it| it.sampled);
+        let was_partial = was_sampled || any(&|it| it.out_of_steps);
+        let is_stray =
+            |it: &RuntimeEvent| it.kind == EventKind::Subscript && self.is_on_subject(it);
+        let has_stray_subscript =
+            self.layout.has_integers && any(&|it| it.events.iter().any(is_stray));
         let mut assumed: Vec<_> = traced.into_iter().collect();
         assumed.extend(self.assumptions(was_sampled));
         let verdict = if is_confirmed { Verdict::Confirmed } else { Verdict::NotReproduced };
-        Answer { verdict, evidence, assumed, job: self.job.take(), was_partial }
+        Answer {
+            verdict,
+            evidence,
+            assumed,
+            job: self.job.take(),
+            was_partial,
+            has_stray_subscript,
+        }
     }
 
     fn assumptions(&self, was_sampled: bool) -> Vec<String> {

@@ -3,7 +3,7 @@
 namespace acl {
 
 const int NO_VARIABLE = -1, EVERY_VARIABLE = -2, NO_SITE = -1;
-const int MOST_LEVELS = 8, MOST_SITES = 4096, MOST_EVENTS = 128;
+const int MOST_LEVELS = 8, MOST_SITES = 4096, MOST_EVENTS = 128, MOST_STALLS = 256;
 const Long SHADOW_CELLS = 1 << 20, HEAP_BYTES = 256 << 20, GUARD_BYTES = 64 << 20, FOLD_BYTES = 16 << 20;
 
 // The memory that a pointer may touch.
@@ -173,7 +173,7 @@ struct Settings {
     Long integers;
     // The inputs are as the finding says, and not as its repair leaves them.
     Long planted;
-    Long repaired, sequential, races, unchecked, guarded, privatised, sampled, wide, unset;
+    Long repaired, sequential, races, unchecked, guarded, privatised, sampled, wide, unset, stalls;
     // How many steps each thread may make.
     Long budget;
 };

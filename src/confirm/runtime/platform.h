@@ -52,6 +52,7 @@ ACL_FN Word fetch_or(Word* at, Word value) { return atomicOr(at, value); }
 ACL_FN void fence() { __threadfence(); }
 // Warps that drift apart turn a missing barrier into wrong values.
 ACL_FN void let_others_run() { __nanosleep((threadIdx.x + blockDim.x * threadIdx.y) / 32 % 2 * 1000); }
+ACL_FN void linger(unsigned turns) { __nanosleep(turns * 2000); }
 
 #else
 
@@ -65,6 +66,9 @@ ACL_FN void let_others_run() { __nanosleep((threadIdx.x + blockDim.x * threadIdx
 Position position();
 int vote(bool yes);
 void let_others_run();
+ACL_FN void linger(unsigned turns) {
+    for (unsigned turn = 0; turn < turns % 4; turn++) let_others_run();
+}
 
 template <class W> ACL_FN W compare_and_swap(W* at, W expected, W value) {
     W old = *at;

@@ -42,7 +42,7 @@ struct Thread : Position {
     const Trial& trial;
     Level levels[MOST_LEVELS];
     int depth = 0;
-    Long steps = 0;
+    Long steps = 0, stalls = 0;
     // Its OpenMP team: how many threads it has, if any, and which of the levels stands for it.
     Long team_size = 0, team_number = 0, team_count = 1;
     int team_level = 0, locks_held = 0;
@@ -73,7 +73,13 @@ struct Thread : Position {
 
     template <class T> ACL_CALLED T load(Ptr<T> from, int site) {
         T* at = (T*)admit((char*)from.at, from.extent, sizeof(T), alignof(T), READ, site);
-        return at ? read(at, 0) : T{};
+        T value = at ? read(at, 0) : T{};
+        if (trial.settings.stalls) stall(from.extent.variable);
+        return value;
+    }
+    // Threads in step with each other rarely lose an update. One that waits with a value in hand does.
+    ACL_CALLED void stall(int variable) {
+        if (concerns(variable) && stalls++ < MOST_STALLS) linger(mix(mix(gang(), lane()), stalls) % 64);
     }
     template <class T> ACL_CALLED void store(Ptr<T> to, typename Same<T>::type value, int site) {
         T* at = (T*)admit((char*)to.at, to.extent, sizeof(T), alignof(T), WRITE, site, digest(value));

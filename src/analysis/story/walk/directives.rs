@@ -1,6 +1,6 @@
 //! The steps that directives make: mappings, transfers and waits.
 
-use super::{At, IMPLICIT, Walker};
+use super::{At, Walker};
 use crate::analysis::story::StepKind;
 use crate::ir::{Copies, DataEnvironment, Execution, IfAbsent, MapAction, Region, Space};
 use crate::source::Span;
@@ -34,11 +34,16 @@ impl Walker<'_> {
             );
             return false;
         }
-        self.of_construct(at, StepKind::Enter { copies: true }, offload.span(), IMPLICIT);
+        self.implicit_copy(at, StepKind::Enter { copies: true }, region);
         true
     }
 
-    pub(super) fn of_construct(&mut self, at: At, kind: StepKind, span: Span, word: &str) {
+    pub(super) fn implicit_copy(&mut self, at: At, kind: StepKind, region: &Region) {
+        self.of_construct(at, kind, region.offload.span(), "implicit copy");
+        self.steps.last_mut().into_iter().for_each(|it| it.is_implicit = true);
+    }
+
+    fn of_construct(&mut self, at: At, kind: StepKind, span: Span, word: &str) {
         self.add(at, kind, span, word);
         self.steps.last_mut().into_iter().for_each(|it| it.is_of_construct = true);
     }

@@ -19,7 +19,6 @@ use crate::models::Effect;
 use crate::resolve::Program;
 use crate::source::Span;
 
-pub const IMPLICIT: &str = "implicit copy";
 const MOST_STATEMENTS: usize = 2_000_000;
 const DEEPEST_CALL: usize = 24;
 /// A callee with more steps keeps its first and its last ones.
@@ -226,6 +225,7 @@ impl<'a> Walker<'a> {
             is_conditional: at.is_conditional,
             is_queued: at.is_queued,
             is_of_construct: false,
+            is_implicit: false,
             is_earlier_trip: false,
             is_elsewhere: false,
             is_idle: false,
@@ -266,12 +266,7 @@ impl<'a> Walker<'a> {
                     &region.body,
                 );
                 if is_implicit {
-                    self.of_construct(
-                        at,
-                        StepKind::Exit { copies: true },
-                        region.offload.span(),
-                        IMPLICIT,
-                    );
+                    self.implicit_copy(at, StepKind::Exit { copies: true }, region);
                 }
                 self.leave(at, &region.offload.data);
             }
