@@ -280,3 +280,37 @@ fn a_missing_mapping_belongs_before_the_regions_that_copy_for_themselves() {
     let run = Project::with(&[("a.f90", source)]).run(&["why", "a.f90:6", "a"]);
     run.says("NOT MAPPED").says("after a.f90:2");
 }
+
+/// What `why` says of `a` at the last line of `body` that names it.
+fn story_of(body: &str) -> String {
+    let source =
+        format!("real :: a(9), b(9)\nread *, a, x\n!$acc enter data create(a)\n{body}\nend\n");
+    let line =
+        Vec::from_iter(source.lines()).iter().rposition(|it| it.contains("= a")).unwrap() + 1;
+    Project::with(&[("a.f90", &source)]).run(&["why", &format!("a.f90:{line}"), "a"]).stdout
+}
+
+#[test]
+fn the_first_trip_of_a_loop_counts() {
+    let step = "!$acc kernels\nb = a\na = b + 1\n!$acc end kernels";
+    for nest in
+        [format!("do k = 1, 5\n{step}\nend do"), format!("do while (x > 0)\n{step}\nend do")]
+    {
+        assert!(story_of(&nest).contains("belongs after a.f90:2"), "{nest}");
+    }
+    let guarded = "do k = 1, 5\nif (k > 1) then\n!$acc kernels\nb = a\n!$acc end kernels\nend if\n\
+                   !$acc kernels\na = 1\n!$acc end kernels\nend do";
+    assert!(!story_of(guarded).contains("belongs"));
+}
+
+#[test]
+fn a_write_on_some_paths_does_not_hide_the_devices() {
+    let set = "!$acc kernels\na = 1\n!$acc end kernels";
+    let used = "!$acc kernels\nb = a\n!$acc end kernels";
+    assert!(story_of(&format!("{set}\nif (x > 0) a = 2\nb = a")).contains("belongs after a.f90:5"));
+    assert!(
+        story_of(&format!("{set}\nif (x > 0) a = 2\n{used}")).contains("belongs after a.f90:7")
+    );
+    assert!(!story_of(&format!("{set}\na = 2\nb = a")).contains("belongs"));
+    assert!(!story_of(&format!("if (x > 0) then\n{set}\nend if\n{used}")).contains("belongs"));
+}

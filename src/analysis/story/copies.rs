@@ -26,19 +26,46 @@ pub fn references(steps: &[Step]) -> usize {
     })
 }
 
+/// For each side, its last write that the other has not seen.
+#[derive(Default)]
+struct UnsharedWrites {
+    host: Option<usize>,
+    device: Option<usize>,
+    /// The device has written on every path.
+    is_device_certain: bool,
+}
+
+impl UnsharedWrites {
+    /// A host's write on some paths leaves the device's values the newest on the rest. The reverse
+    /// is not followed, since hosts often clear arrays that only the device then uses.
+    fn add(&mut self, at: usize, on_device: bool, is_conditional: bool) {
+        if on_device {
+            let is_device_certain = self.is_device_certain || !is_conditional;
+            *self = Self { host: None, device: Some(at), is_device_certain };
+        } else if is_conditional && self.is_device_certain {
+            self.host = Some(at);
+        } else {
+            *self = Self { host: Some(at), ..Self::default() };
+        }
+    }
+}
+
 /// Marks the idle steps, and gives the gap that the steps from `arrival` on suffer from.
 pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Option<Gap> {
     let mut count = usize::from(variable.declared.is_some());
-    // The step since which it is absent, and the write that the other side has not seen.
-    let (mut absent_since, mut unshared) = (0, None::<(usize, bool)>);
+    let (mut absent_since, mut unshared) = (0, UnsharedWrites::default());
     let (mut unmapped, mut stale) = (None, None);
     let mut has_one_copy = variable.space != Space::Host;
     let mut follows_send = false;
+    // In a loop the place is also reached on the first trip, before the loop's own writes.
+    let asked: Vec<_> = steps.iter().skip(arrival).map(|it| it.span).collect();
+    let is_first_trip =
+        |it: &Step| it.is_earlier_trip && !it.is_conditional && asked.contains(&it.span);
     for (at, step) in steps.iter_mut().enumerate() {
         let was_just_sent = std::mem::replace(&mut follows_send, step.kind == StepKind::Send);
         match step.kind {
             // After `update device(a); call solve(a)`, a `solve` with no source works on the device.
-            StepKind::Pass if was_just_sent => unshared = Some((at, true)),
+            StepKind::Pass if was_just_sent => unshared.add(at, true, step.is_conditional),
             StepKind::Allocate(space) => {
                 has_one_copy |= space != Space::Host;
                 absent_since = at;
@@ -46,7 +73,9 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
             StepKind::Enter { copies } => {
                 step.is_idle = count > 0;
                 count += 1;
-                unshared = unshared.filter(|_| step.is_idle || !copies);
+                if copies && !step.is_idle {
+                    unshared = UnsharedWrites::default();
+                }
                 // A lasting mapping serves what follows, whatever came before.
                 unmapped = unmapped.filter(|_| step.is_of_construct);
             }
@@ -56,7 +85,11 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
                 if !step.is_idle {
                     // A mapping that is missing belongs before the regions that copied for themselves.
                     absent_since = if step.is_implicit { absent_since } else { at };
-                    unshared = unshared.filter(|it| it.1 && !copies);
+                    unshared = if copies {
+                        UnsharedWrites::default()
+                    } else {
+                        UnsharedWrites { host: None, ..unshared }
+                    };
                 }
             }
             StepKind::Require | StepKind::Send | StepKind::Fetch => {
@@ -65,13 +98,17 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
                         Some(Gap { missing: Missing::Mapping, after: absent_since, before: at });
                     count = 1;
                 }
-                unshared = unshared.filter(|_| step.kind == StepKind::Require);
+                if step.kind != StepKind::Require {
+                    unshared = UnsharedWrites::default();
+                }
             }
-            StepKind::Write => unshared = Some((at, step.on_device)),
-            StepKind::Read if at >= arrival && stale.is_none() => {
-                let missing = if step.on_device { Missing::Send } else { Missing::Fetch };
-                let unseen = unshared.filter(|it| it.1 != step.on_device);
-                stale = unseen.map(|(after, _)| Gap { missing, after, before: at });
+            StepKind::Write => unshared.add(at, step.on_device, step.is_conditional),
+            StepKind::Read if stale.is_none() && (at >= arrival || is_first_trip(step)) => {
+                let (missing, unseen) = match step.on_device {
+                    true => (Missing::Send, unshared.host),
+                    false => (Missing::Fetch, unshared.device),
+                };
+                stale = unseen.map(|after| Gap { missing, after, before: at });
             }
             _ => {}
         }
