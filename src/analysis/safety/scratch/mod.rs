@@ -10,11 +10,15 @@
 //!
 //! every read is covered by earlier writes. The boxes are dropped where the loop starts and ends.
 
+mod cover;
+mod elements;
+
+use elements::{Changed, ElementPath, IndexSpan, PathStep, mentions};
+
 use super::has_one_name;
 use crate::ir::{
-    Call, Expr, ExprKind, Intent, Label, Language, Loop, LoopControl, Name, Private, Procedure,
-    Stmt, StmtKind, Storage, Subscript, SymbolRef, Target, Type, names_variable, walk_exprs,
-    walk_stmts,
+    Call, Expr, ExprKind, Intent, Label, Language, Loop, LoopControl, Private, Procedure, Stmt,
+    StmtKind, Storage, Subscript, SymbolRef, Target, Type, names_variable, walk_exprs, walk_stmts,
 };
 use crate::models::Effect;
 use crate::resolve::Program;
@@ -75,17 +79,6 @@ fn is_self_contained(ty: &Type) -> bool {
         scalar => scalar.is_number(),
     }
 }
-
-/// One step from the variable towards its elements.
-#[derive(Clone, PartialEq)]
-enum PathStep {
-    Field(Name),
-    /// Inclusive. `None` reaches the array's own bound.
-    Range(Option<Sym>, Option<Sym>),
-}
-
-/// All that lies under this path.
-type ElementPath = Vec<PathStep>;
 
 struct Proof<'a> {
     program: &'a Program<'a>,
@@ -387,59 +380,6 @@ impl Proof<'_> {
         }
     }
 
-    fn covers(&mut self, set: &[ElementPath], wanted: &ElementPath) -> bool {
-        let set: Vec<&[PathStep]> = set.iter().map(Vec::as_slice).collect();
-        let symbol = self.symbol;
-        self.covers_under(&set, wanted, &symbol.ty, 0)
-    }
-
-    /// `ty` is the type of what the paths start at, and `dimension` how many of its own are passed.
-    fn covers_under(
-        &mut self,
-        set: &[&[PathStep]],
-        wanted: &[PathStep],
-        ty: &Type,
-        dimension: usize,
-    ) -> bool {
-        if set.iter().any(|path| path.is_empty()) {
-            return true;
-        }
-        let Some(steps) = self.steps.checked_sub(1).filter(|_| !set.is_empty()) else {
-            return false;
-        };
-        self.steps = steps;
-        let (head, rest) =
-            wanted.split_first().map_or((None, wanted), |(head, rest)| (Some(head), rest));
-        match ty {
-            Type::Array(array) if dimension == array.dims.len() => {
-                self.covers_under(set, wanted, &array.element, 0)
-            }
-            Type::Array(array) => {
-                let (dim, changed) = (&array.dims[dimension], &self.ever_changed);
-                let declared = |bound: &Option<Expr>| {
-                    self.value(bound.as_ref()?)
-                        .filter(|it| !it.mentions(&|input| changed.contains(&input.id)))
-                };
-                let bounds = [declared(&dim.lower), declared(&dim.upper)];
-                let ends = match head {
-                    Some(PathStep::Range(first, last)) => [first.clone(), last.clone()],
-                    _ => [None, None],
-                };
-                self.covers_range(set, ends, &bounds, &|proof, set| {
-                    proof.covers_under(set, rest, ty, dimension + 1)
-                })
-            }
-            Type::Record(record) => record.fields.iter().all(|field| {
-                let part = PathStep::Field(field.name.clone());
-                let inside: Vec<_> =
-                    set.iter().filter(|path| path[0] == part).map(|path| &path[1..]).collect();
-                head.is_some_and(|head| *head != part)
-                    || self.covers_under(&inside, rest, &field.ty, 0)
-            }),
-            _ => false,
-        }
-    }
-
     /// A callee could change a global, or a variable that it is given.
     fn changed_by_procedure(&self) -> Changed {
         let Changed { ids, all: has_calls } = self.changed_by(&self.procedure.body);
@@ -465,121 +405,6 @@ impl Proof<'_> {
         }
         changed
     }
-
-    /// Covers `first..=last` of one dimension piece by piece, from below. `inner` says whether the
-    /// boxes that hold a piece cover the remaining dimensions.
-    fn covers_range(
-        &mut self,
-        set: &[&[PathStep]],
-        [first, last]: [Option<Sym>; 2],
-        bounds: &[Option<Sym>; 2],
-        inner: &dyn Fn(&mut Self, &[&[PathStep]]) -> bool,
-    ) -> bool {
-        let reaches = |proof: &Self, end: &Option<Sym>, wanted: &Option<Sym>, side: usize| {
-            let Some(end) = end else { return true };
-            let sign = if side == 0 { 1 } else { -1 };
-            [wanted, &bounds[side]]
-                .into_iter()
-                .flatten()
-                .any(|it| proof.is_never_negative(&(it - end) * sign))
-        };
-        let starting = set.iter().filter_map(|path| match &path[0] {
-            PathStep::Range(from, to) if reaches(self, from, &first, 0) => Some((to, &path[1..])),
-            _ => None,
-        });
-        let starting: Vec<_> = starting.collect();
-        let up_to = |proof: &Self, end: &Option<Sym>| -> Vec<&[PathStep]> {
-            starting
-                .iter()
-                .filter(|(to, _)| reaches(proof, to, end, 1))
-                .map(|(_, rest)| *rest)
-                .collect()
-        };
-        if inner(self, &up_to(self, &last)) {
-            return true;
-        }
-        starting.iter().filter_map(|(to, _)| to.as_ref()).any(|to| {
-            let is_spent =
-                |path: &&[PathStep]| matches!(&path[0], PathStep::Range(_, Some(end)) if end == to);
-            let others: Vec<_> = set.iter().copied().filter(|path| !is_spent(path)).collect();
-            inner(self, &up_to(self, &Some(to.clone())))
-                && self.covers_range(&others, [Some(to + 1), last.clone()], bounds, inner)
-        })
-    }
-
-    /// Moves each loop index, innermost first, to the end of its range that makes `value` least.
-    fn is_never_negative(&self, mut value: Sym) -> bool {
-        for (index, lowest, highest) in self.indices.iter().rev() {
-            let Some((slope, rest)) = value.linear_in(*index) else { return false };
-            value = match (slope.as_constant(), lowest, highest) {
-                (Some(0), ..) => rest,
-                (Some(slope @ 1..), Some(end), _) | (Some(slope @ ..0), _, Some(end)) => {
-                    &rest + &(end * slope)
-                }
-                _ => return false,
-            };
-        }
-        value.as_constant().is_some_and(|least| least >= 0)
-    }
-}
-
-/// The integers that some statements may change.
-#[derive(Default)]
-struct Changed {
-    ids: Vec<u64>,
-    all: bool,
-}
-
-impl Changed {
-    fn contains(&self, id: &u64) -> bool {
-        self.all || self.ids.contains(id)
-    }
-}
-
-#[derive(Clone)]
-struct IndexSpan {
-    index: u64,
-    lowest: Option<Sym>,
-    highest: Option<Sym>,
-    step: i64,
-}
-
-impl IndexSpan {
-    /// The trips before the current one.
-    fn earlier(&self) -> IndexSpan {
-        let previous = Some(&Sym::input(self.index, Name::default(), Origin::Caller) + -self.step);
-        match self.step {
-            1 => IndexSpan { highest: previous, ..self.clone() },
-            _ => IndexSpan { lowest: previous, ..self.clone() },
-        }
-    }
-
-    /// What all the trips set, if each sets `elements` and one subscript follows the index.
-    fn swept(&self, elements: &ElementPath) -> Option<ElementPath> {
-        let (lowest, highest) = (self.lowest.as_ref()?, self.highest.as_ref()?);
-        let index = Changed { ids: vec![self.index], all: false };
-        let mut following = (0..elements.len()).filter(|at| mentions(&elements[*at..=*at], &index));
-        let (at, None) = (following.next()?, following.next()) else { return None };
-        let PathStep::Range(Some(first), last) = &elements[at] else { return None };
-        let (slope, rest) = first.linear_in(self.index).filter(|_| last.as_ref() == Some(first))?;
-        let mut swept = elements.clone();
-        swept[at] = match slope.as_constant()? {
-            1 => PathStep::Range(Some(&rest + lowest), Some(&rest + highest)),
-            -1 => PathStep::Range(Some(&rest - highest), Some(&rest - lowest)),
-            _ => return None,
-        };
-        Some(swept)
-    }
-}
-
-fn mentions(elements: &[PathStep], changed: &Changed) -> bool {
-    elements.iter().any(|part| match part {
-        PathStep::Range(first, last) => [first, last]
-            .into_iter()
-            .flatten()
-            .any(|end| end.mentions(&|it| changed.contains(&it.id))),
-        PathStep::Field(_) => false,
-    })
 }
 
 /// Whether a jump may skip a part of `body`: one to `label`, or with `None` any that leaves it.
