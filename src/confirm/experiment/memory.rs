@@ -122,6 +122,8 @@ impl<'a> Case<'a> {
         let mut rig = rig_with(&self.witness.values)?;
         let mut unfounded = std::mem::take(&mut rig.unfounded);
         unfounded.retain(|input| elements.is_none_or(|it| !it.mentions(&|own| own == input)));
+        // The answer names one that the finding does.
+        unfounded.sort_by_key(|it| self.witness.values.get(&it.id).is_none_or(|value| *value == 1));
         let answer = self.overrun(rig, symbol, access, elements)?;
         let Some(first) = unfounded.first().filter(|_| answer.verdict == Verdict::Confirmed) else {
             return Ok(answer);

@@ -200,7 +200,8 @@ impl InputValues<'_> {
                 && !self.replayed.contains(&input.id)
                 && !sizes.contains(&input)
         };
-        let inputs = formulas_of(site).flat_map(Sym::inputs);
+        let starts = memories(site).into_iter().filter_map(|it| it.offset.as_ref());
+        let inputs = formulas_of(site).chain(starts).flat_map(Sym::inputs);
         inputs.filter(|it| is_unfounded(it)).cloned().collect()
     }
 
