@@ -111,6 +111,27 @@ fn a_bound_that_nothing_followed_proves_no_overrun() {
 }
 
 #[test]
+fn a_start_that_nothing_followed_proves_no_overrun() {
+    for view in ["a + j", "&a[j]", "a + 2 * j"] {
+        let source = format!(
+            "__global__ void fill(float *a) {{ a[threadIdx.x] = 1; }}\nint looked_up(const char *);\n\
+             int main() {{ float *a; cudaMalloc(&a, 1600); int j = looked_up(\"start\");\n\
+             if (j > 390) fill<<<1, 64>>>({view}); }}\n"
+        );
+        if has_backend("cpu") {
+            let run = Project::with(&[("a.cu", &source)]).run(&[
+                "confirm",
+                "--backend",
+                "cpu",
+                "--format",
+                "concise",
+            ]);
+            run.says("unsupported: it depends on `j`");
+        }
+    }
+}
+
+#[test]
 fn seeded_integers_prove_no_overrun() {
     let bodies = [
         "do k = 1, counts(i)\na(k, i) = k\nend do",
