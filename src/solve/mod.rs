@@ -116,6 +116,16 @@ impl From<i64> for Sym {
     }
 }
 
+impl Atom {
+    fn mentions(&self, test: &dyn Fn(&Input) -> bool) -> bool {
+        match self {
+            Atom::Input(input) => test(input),
+            Atom::Apply(apply) => apply.operands.iter().any(|arg| arg.mentions(test)),
+            Atom::Opaque(_) => true,
+        }
+    }
+}
+
 impl From<Atom> for Sym {
     fn from(atom: Atom) -> Self {
         Self::term(Arc::new([atom]), 1)
@@ -198,21 +208,13 @@ impl Sym {
 
     /// Whether an input passes `test`. An opaque part may hide one, so it counts too.
     pub fn mentions(&self, test: &dyn Fn(&Input) -> bool) -> bool {
-        self.atoms().any(|atom| match atom {
-            Atom::Input(input) => test(input),
-            Atom::Apply(apply) => apply.operands.iter().any(|arg| arg.mentions(test)),
-            Atom::Opaque(_) => true,
-        })
+        self.atoms().any(|atom| atom.mentions(test))
     }
 
     /// `(a, b)` such that `self` is `a * input + b` and neither mentions the input.
     pub fn linear_in(&self, id: u64) -> Option<(Sym, Sym)> {
         let is_it = |atom: &Atom| matches!(atom, Atom::Input(input) if input.id == id);
-        let uses_it = |atom: &Atom| match atom {
-            Atom::Input(input) => input.id == id,
-            Atom::Apply(apply) => apply.operands.iter().any(|it| it.mentions(&|it| it.id == id)),
-            Atom::Opaque(_) => true,
-        };
+        let uses_it = |atom: &Atom| atom.mentions(&|input| input.id == id);
         if !self.atoms().any(uses_it) {
             return Some((Sym::default(), self.clone()));
         }

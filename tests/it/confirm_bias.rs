@@ -3,27 +3,31 @@
 use crate::confirm::has_backend;
 use crate::support::Project;
 
+/// The counts of the verdicts, of which none is `confirmed`. `None` if nothing can run here.
+#[track_caller]
+fn challenged(file: &str, source: &str) -> Option<String> {
+    if !has_backend("cpu") {
+        return None;
+    }
+    let run = Project::with(&[(file, source)]).run(&["challenge", "--backend", "cpu"]).exits(0);
+    let counts = run.stdout.trim_end();
+    assert!(counts.starts_with("0 confirmed"), "{source}{counts}");
+    Some(counts.into())
+}
+
 #[track_caller]
 fn withstands(file: &str, source: &str) {
-    if has_backend("cpu") {
-        let run = Project::with(&[(file, source)]).run(&["challenge", "--backend", "cpu"]).exits(0);
-        let counts = run.stdout.trim_end();
+    if let Some(counts) = challenged(file, source) {
         let has_run = !counts.contains(" 0 not reproduced");
-        assert!(
-            counts.starts_with("0 confirmed") && counts.ends_with(" 0 unsupported") && has_run,
-            "{source}{counts}"
-        );
+        assert!(counts.ends_with(" 0 unsupported") && has_run, "{source}{counts}");
     }
 }
 
 /// An experiment that would rest on a guess may also be refused.
 #[track_caller]
 fn confirms_nothing(file: &str, source: &str) {
-    if has_backend("cpu") {
-        let run = Project::with(&[(file, source)]).run(&["challenge", "--backend", "cpu"]).exits(0);
-        let counts = run.stdout.trim_end();
-        let was_challenged = !counts.ends_with(" 0 not reproduced, 0 unsupported");
-        assert!(counts.starts_with("0 confirmed") && was_challenged, "{source}{counts}");
+    if let Some(counts) = challenged(file, source) {
+        assert!(!counts.ends_with(" 0 not reproduced, 0 unsupported"), "{source}{counts}");
     }
 }
 

@@ -1,14 +1,11 @@
 //! Experiments on a barrier that some threads of a block miss.
 
 use super::story::limits;
-use super::{Answer, Case, Design, Rig};
+use super::{Answer, CONTROL, Case, Design, Rig, WRITTEN};
 use crate::confirm::job::{EVERY_VARIABLE, EventKind, Observed, RuntimeEvent, Trial};
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Result, Variant};
 use crate::source::Span;
-
-const WRITTEN: &str = "as written";
-const CONTROL: &str = "control";
 
 /// What comes of threads that leave the kernel and so are not waited for.
 enum Aftermath {

@@ -1,14 +1,12 @@
 //! Experiments on a launch as a whole: its geometry and its arguments.
 
-use super::{Answer, Case, Design, Rig};
+use super::{Answer, CONTROL, Case, Design, Rig, WRITTEN};
 use crate::confirm::inputs::Plant;
 use crate::confirm::job::{Observed, RuntimeEvent, Trial, TrialOutcome};
 use crate::confirm::slice::Depth;
 use crate::confirm::translate::{Code, Result};
 use crate::ir::SymbolRef;
 
-const WRITTEN: &str = "as written";
-const CONTROL: &str = "control";
 /// Grids with more threads than this are not run in full.
 const MOST_THREADS: u64 = 1 << 26;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::story::{limits, overlap};
-use super::{Answer, Case, Design, Rig};
+use super::{Answer, CONTROL, Case, Design, REPAIRED, Rig};
 use crate::analysis::site::Bounds;
 use crate::confirm::inputs::{Plant, Planted};
 use crate::confirm::job::{
@@ -16,8 +16,6 @@ use crate::ir::{Name, Symbol, SymbolRef, Type};
 use crate::solve::Sym;
 use crate::source::Span;
 
-const CONTROL: &str = "control";
-const REPAIRED: &str = "repaired";
 const CHECKED: &str = "as written, checked";
 const WITH_ONES: &str = "as written, with all seeded integers 1";
 const UNCHECKED: &str = "as written, unchecked";

@@ -23,6 +23,11 @@ use crate::driver::{Report, site_key};
 use crate::finding::{Fault, Finding, Repair, Verdict, Witness};
 use crate::resolve::Program;
 
+// The names of the trials that most experiments have.
+const WRITTEN: &str = "as written";
+const CONTROL: &str = "control";
+const REPAIRED: &str = "repaired";
+
 /// Where experiments run.
 #[derive(Clone, Copy)]
 pub struct Lab<'a> {

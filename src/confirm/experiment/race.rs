@@ -2,7 +2,7 @@
 
 use super::indirect::is_reached_by_one_list;
 use super::story::limits;
-use super::{Answer, Case, Design, Rig};
+use super::{Answer, Case, Design, REPAIRED, Rig, WRITTEN};
 use crate::confirm::job::{
     EVERY_VARIABLE, EventKind, Integers, Observed, Order, RuntimeEvent, Trial,
 };
@@ -14,8 +14,6 @@ use crate::models::Effect;
 use crate::resolve::Program;
 use crate::source::Span;
 
-const WRITTEN: &str = "as written";
-const REPAIRED: &str = "repaired";
 const PRIVATE: &str = "with private copies";
 const SEQUENTIAL: &str = "sequential";
 const FORWARDS: &str = "in turn, first to last";

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::trust::trusted_accesses;
-use super::{Answer, Design, Lab, Rig, code_of};
+use super::{Answer, Design, Lab, Rig, WRITTEN, code_of};
 use crate::analysis::site::Site;
 use crate::confirm::inputs::values::is_exact;
 use crate::confirm::job::{EVERY_VARIABLE, EventKind, Observed, RuntimeEvent, Trial};
@@ -14,7 +14,6 @@ use crate::ir::SymbolRef;
 use crate::solve::{Atom, Op, Origin, Sym};
 use crate::source::Span;
 
-const WRITTEN: &str = "as written";
 const GUARDED: &str = "with its accesses guarded";
 const SEQUENTIAL: &str = "sequential";
 const WATCHED: &str = "as written, watched for races";
