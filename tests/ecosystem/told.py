@@ -7,6 +7,7 @@ import subprocess
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -124,6 +125,19 @@ def is_built(options: Namespace, root: Path, trial: Trial) -> bool:
     return story is not None and any((it["path"], it["line"]) == lost for it in story["steps"])
 
 
+def usable_trials(
+    options: Namespace, root: Path, candidates: list[Trial]
+) -> Iterator[tuple[Trial, Story]]:
+    """Each with its story. A line that the GPU build lacks cannot fail."""
+    for trial in candidates:
+        whole = ask(options, root, trial)
+        if whole and whole["missing"]:
+            # It would have two faults. Such a gap may be false, so it is shown.
+            print("GAP", whole["missing"]["event"], trial.place, trial.name)
+        elif whole and is_built(options, root, trial):
+            yield trial, whole
+
+
 def is_placed(trial: Trial, whole: Story, slipped_story: Story) -> bool:
     """In the story of the whole code, the lost step lies between the two that the gap names."""
     gap = slipped_story["missing"]
@@ -143,15 +157,8 @@ def score(options: Namespace) -> bool:
             texts = slipped.read(root)
             for kind in trials(texts):
                 random.Random(options.seed).shuffle(kind)
-                # A line that the GPU build lacks cannot fail, and one that lacks a step already
-                # has two faults.
-                asked = ((it, ask(options, root, it)) for it in kind[: 4 * PER_CODE])
-                usable = (
-                    (it, whole)
-                    for it, whole in asked
-                    if whole and not whole["missing"] and is_built(options, root, it)
-                )
-                for _, (trial, whole) in zip(range(PER_CODE), usable, strict=False):
+                usable = usable_trials(options, root, kind[: 4 * PER_CODE])
+                for trial, whole in islice(usable, PER_CODE):
                     slipped.write(root, texts, [(trial.path, trial.mutation)])
                     story = ask(options, root, trial)
                     (root / trial.path).write_bytes(texts[trial.path].encode("latin-1"))

@@ -314,3 +314,49 @@ fn a_write_on_some_paths_does_not_hide_the_devices() {
     assert!(!story_of(&format!("{set}\na = 2\nb = a")).contains("belongs"));
     assert!(!story_of(&format!("if (x > 0) then\n{set}\nend if\n{used}")).contains("belongs"));
 }
+
+#[test]
+fn an_update_for_one_branch_is_no_help_to_another() {
+    let set = "!$acc kernels\na = 1\n!$acc end kernels";
+    let (fetch, send) = ("!$acc update self(a)", "!$acc update device(a)");
+    let used = "!$acc kernels\nb = a\n!$acc end kernels";
+    let lacking = [
+        format!("{set}\nif (x > 0) then\n{fetch}\nprint *, a\nend if\nif (y > 0) b = a"),
+        format!("{set}\nif (x > 0) then\n{fetch}\ncall dump(a)\nend if\nb = a"),
+        format!("if (x > 0) then\n{send}\n{used}\nend if\n{used}"),
+    ];
+    for body in lacking {
+        assert!(story_of(&body).contains("belongs"), "{body}");
+    }
+    let shown = format!("{fetch}\nprint *, a");
+    let whole = [
+        format!("{set}\nif (x > 0) then\n{shown}\nend if\nif (x > 0) b = a"),
+        format!("{set}\nif (x > 0) then\n{fetch}\nend if\nb = a"),
+        format!("{set}\nif (x > 0) then\n{shown}\nelse\n{shown}\nend if\nb = a"),
+        format!("if (x > 0) then\n{set}\n{shown}\nend if\nb = a"),
+    ];
+    for body in whole {
+        let story = story_of(&body);
+        assert!(story.contains("updated") && !story.contains("belongs"), "{body}");
+    }
+}
+
+#[test]
+fn of_the_arrays_that_a_helper_is_given_the_stale_one_is_followed() {
+    let helper = "subroutine show(x)\nreal :: x(9)\nprint *, x\nend\n";
+    let set = "real :: a(9), b(9), c(9)\n!$acc enter data create(a, b)\n\
+               !$acc kernels\na = 1\nb = 2\n!$acc end kernels\n!$acc update self(b)\nc = 3";
+    let on_host: String = (0..20)
+        .map(|at| format!("subroutine s{at}\nreal :: h(9)\nh = 0\ncall show(h)\nend\n"))
+        .collect();
+    let callers = [
+        format!("{set}\ncall show(a)\ncall show(c)\nend\n"),
+        format!("{set}\ncall show(b)\ncall show(a)\ncall show(b)\nend\n"),
+        format!("{on_host}subroutine work\n{set}\ncall show(a)\nend\n"),
+    ];
+    for caller in callers {
+        let project = Project::with(&[("show.f90", helper), ("a.f90", &caller)]);
+        let story = project.run(&["why", "show.f90:3", "x"]).stdout;
+        assert!(story.contains("declared as a") && story.contains("belongs"), "{caller}{story}");
+    }
+}

@@ -1,7 +1,7 @@
 //! Follows a story's references and its newest copy, to see which step it lacks.
 
 use super::{Step, StepKind};
-use crate::ir::{Space, Storage, SymbolRef};
+use crate::ir::{Space, Storage, SymbolId, SymbolRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Missing {
@@ -51,7 +51,13 @@ impl UnsharedWrites {
 }
 
 /// Marks the idle steps, and gives the gap that the steps from `arrival` on suffer from.
-pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Option<Gap> {
+/// `tested` has the names in the tests around the place.
+pub fn follow(
+    steps: &mut [Step],
+    arrival: usize,
+    variable: &SymbolRef,
+    tested: &[SymbolId],
+) -> Option<Gap> {
     let mut count = usize::from(variable.declared.is_some());
     let (mut absent_since, mut unshared) = (0, UnsharedWrites::default());
     let (mut unmapped, mut stale) = (None, None);
@@ -98,7 +104,12 @@ pub fn follow(steps: &mut [Step], arrival: usize, variable: &SymbolRef) -> Optio
                         Some(Gap { missing: Missing::Mapping, after: absent_since, before: at });
                     count = 1;
                 }
-                if step.kind != StepKind::Require {
+                // One branch's update is no help to a place that is reached on other terms.
+                let is_anothers = step
+                    .serves_test
+                    .as_ref()
+                    .is_some_and(|names| !names.iter().all(|it| tested.contains(it)));
+                if step.kind != StepKind::Require && !is_anothers {
                     unshared = UnsharedWrites::default();
                 }
             }

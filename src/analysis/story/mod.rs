@@ -15,7 +15,7 @@ pub use copies::{Gap, Missing};
 pub use names::{overlap, variables_at};
 
 use crate::index::UnitId;
-use crate::ir::{Name, Procedure, Space, Stmt, SymbolRef};
+use crate::ir::{Name, Procedure, Space, Stmt, Storage, SymbolId, SymbolRef};
 use crate::resolve::Program;
 use crate::source::Span;
 use names::AliasSet;
@@ -76,6 +76,8 @@ pub struct Step {
     pub is_idle: bool,
     /// An update that allows the data to be absent.
     pub if_present: bool,
+    /// An update in a branch that goes on to read the copy. It holds the names in that branch's test.
+    pub serves_test: Option<Arc<[SymbolId]>>,
 }
 
 #[derive(Default)]
@@ -102,8 +104,19 @@ pub fn tell(
         };
         let has_directives =
             |it: &&way::NamedLeg| program.index.unit(UnitId(it.procedure.id.unit)).accelerated;
-        let is_mapped = story.steps[..story.arrival].iter().any(is_mapping);
-        (is_mapped, way.iter().filter(has_directives).count(), Reverse(way.len()))
+        let before = &story.steps[..story.arrival];
+        let is_mapped = before.iter().any(is_mapping);
+        let is_computed = before.iter().any(|it| it.kind == StepKind::Write && it.on_device);
+        // Of the arrays that a helper is given, the one that lacks a step is the one asked about.
+        let lacks_transfer = story.gap.is_some_and(|it| it.missing != Missing::Mapping);
+        let is_suspect = lacks_transfer && variable.storage == Storage::Parameter;
+        (
+            is_mapped,
+            is_computed,
+            is_suspect,
+            way.iter().filter(has_directives).count(),
+            Reverse(way.len()),
+        )
     };
     let ways = way::leading_to(program, procedure, variable, place);
     let stories = ways.iter().map(|way| (way, along(program, way)));
@@ -117,11 +130,11 @@ fn along(program: &Program, way: &[way::NamedLeg]) -> Story {
         walker.approach(leg, way.get(at + 1).map(|next| &*next.procedure));
     }
     let elsewhere = walker.elsewhere(&way[0].names);
-    let Walker { mut steps, arrival, fuel, .. } = walker;
+    let Walker { mut steps, arrival, fuel, tested, .. } = walker;
     // They follow the declaration.
     steps.splice(1..1, elsewhere.iter().cloned());
     let arrival = arrival + elsewhere.len();
-    let gap = copies::follow(&mut steps, arrival, &way[0].names.0[0]);
+    let gap = copies::follow(&mut steps, arrival, &way[0].names.0[0], &tested);
     Story { steps, arrival, gap, is_cut: fuel == 0 }
 }
 
@@ -148,6 +161,6 @@ pub fn trip_of_unmapped(
     let before = &walker.steps[..walker.arrival];
     let is_free =
         copies::references(before) == 0 && before.iter().all(|it| it.kind != StepKind::Require);
-    copies::follow(&mut trip, usize::MAX, variable);
+    copies::follow(&mut trip, usize::MAX, variable, &[]);
     (is_free && walker.fuel > 0).then_some(trip)
 }

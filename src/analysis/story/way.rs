@@ -7,7 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::names::AliasSet;
 use crate::index::UnitId;
-use crate::ir::{Call, Procedure, ProcedureKind, StmtKind, SymbolRef, walk_stmts};
+use crate::ir::{
+    Call, Procedure, ProcedureId, ProcedureKind, StmtKind, SymbolId, SymbolRef, walk_exprs,
+    walk_stmts,
+};
 use crate::resolve::Program;
 use crate::source::Span;
 
@@ -22,6 +25,23 @@ pub struct NamedLeg {
     pub at: Span,
 }
 
+impl NamedLeg {
+    /// A procedure is on as many ways as it has variables to pass.
+    fn key(&self) -> (ProcedureId, SymbolId) {
+        (self.procedure.id, self.names.0[0].id)
+    }
+
+    fn is_used_by_region(&self) -> bool {
+        let mut is_used = false;
+        walk_stmts(&self.procedure.body, &mut |stmt| {
+            if let StmtKind::Region(region) = &stmt.kind {
+                walk_exprs(&region.body, &mut |it| is_used |= self.names.is(it));
+            }
+        });
+        is_used
+    }
+}
+
 /// The shortest ways from the variable's owners and from main programs, or else the longest that was found.
 pub fn leading_to(
     program: &Program,
@@ -34,12 +54,12 @@ pub fn leading_to(
         names: AliasSet::of(procedure, variable),
         at: place,
     };
-    let (mut best, mut seen) = (vec![last], FxHashSet::from_iter([procedure.id]));
+    let mut seen = FxHashSet::from_iter([last.key()]);
+    let mut best = vec![last];
     let mut pending = VecDeque::from([best.clone()]);
     let mut ways = Vec::new();
-    while let Some(way) =
-        pending.pop_front().filter(|_| seen.len() < MOST_CALLERS && ways.len() < MOST_WAYS)
-    {
+    for _ in 0..MOST_CALLERS {
+        let Some(way) = pending.pop_front().filter(|_| ways.len() < MOST_WAYS) else { break };
         let NamedLeg { procedure: callee, names, .. } = &way[0];
         let is_own = |it: &SymbolRef| {
             !it.storage.is_shared()
@@ -52,29 +72,34 @@ pub fn leading_to(
         }
         let unit = UnitId(callee.id.unit);
         let units = [unit].into_iter().chain(program.index.callers(unit).iter().copied());
+        let mut legs = Vec::new();
         for caller in units.flat_map(|it| program.procedures(it)) {
-            let leg = last_call(program, &caller, callee).and_then(|call| {
+            // Of those that pass one variable, the last call has most before it.
+            let calls = calls_of(program, &caller, callee).into_iter().rev();
+            let found = calls.filter_map(|call| {
                 Some(NamedLeg {
                     names: names.without(call, callee, &caller)?,
                     at: call.span,
                     procedure: caller.clone(),
                 })
             });
-            if let Some(leg) = leg.filter(|_| seen.insert(caller.id)) {
-                pending.push_back([leg].into_iter().chain(way.iter().cloned()).collect());
-            }
+            legs.extend(found.filter(|it| seen.insert(it.key())));
         }
+        // A helper may have more callers than there are ways.
+        legs.sort_by_cached_key(|it| !it.is_used_by_region());
+        pending.extend(
+            legs.into_iter().map(|leg| [leg].into_iter().chain(way.iter().cloned()).collect()),
+        );
         best = way;
     }
     if ways.is_empty() { vec![best] } else { ways }
 }
 
-/// The last call has most before it.
-fn last_call<'a>(program: &Program, caller: &'a Procedure, callee: &Procedure) -> Option<&'a Call> {
-    let mut found = None;
+fn calls_of<'a>(program: &Program, caller: &'a Procedure, callee: &Procedure) -> Vec<&'a Call> {
+    let mut found = Vec::new();
     let mut consider = |call: &'a Call| {
         if callees(program, caller, call).iter().any(|it| it.name_span == callee.name_span) {
-            found = Some(call);
+            found.push(call);
         }
     };
     walk_stmts(&caller.body, &mut |stmt| {

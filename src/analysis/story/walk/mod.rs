@@ -1,5 +1,6 @@
 //! Turns statements into the steps that concern one variable.
 
+mod branches;
 mod calls;
 mod directives;
 
@@ -41,6 +42,8 @@ pub struct Walker<'a> {
     pub steps: Vec<Step>,
     pub arrival: usize,
     pub fuel: usize,
+    /// The names in the tests that enclose the place.
+    pub tested: Vec<SymbolId>,
     /// The steps of each callee, by the names that it was given. Empty while it is being walked.
     told: FxHashMap<(ProcedureId, Vec<SymbolId>, bool), Rc<[Step]>>,
 }
@@ -71,6 +74,7 @@ impl<'a> Walker<'a> {
             steps: Vec::new(),
             arrival: 0,
             fuel: MOST_STATEMENTS,
+            tested: Vec::new(),
             told: FxHashMap::default(),
         }
     }
@@ -166,6 +170,9 @@ impl<'a> Walker<'a> {
         let mut is_own = stmt.directive().is_some_and(|it| overlap(it, place));
         stmt.for_each_expr(|it| is_own |= overlap(it.span, place));
         is_own |= stmt.span == place && matches!(stmt.kind, StmtKind::Loop(_));
+        if let StmtKind::If { condition, .. } = &stmt.kind {
+            self.tested.extend(branches::names_in(condition));
+        }
         let inner = stmt.bodies().into_iter().find(|it| !is_own && it.iter().any(is_there));
         let Some(inner) = inner else { return (at, Some(stmt)) };
         match &stmt.kind {
@@ -230,6 +237,7 @@ impl<'a> Walker<'a> {
             is_elsewhere: false,
             is_idle: false,
             if_present: false,
+            serves_test: None,
         });
     }
 
@@ -286,16 +294,12 @@ impl<'a> Walker<'a> {
                 Command::Barrier => self.wait(at, stmt.span, "taskwait"),
                 _ => {}
             },
+            StmtKind::If { condition, then, otherwise } => {
+                self.branches(at, condition, [then, otherwise])
+            }
             _ => {
                 stmt.for_each_expr(|it| self.read(at, it));
-                let is_conditional = at.is_conditional || matches!(stmt.kind, StmtKind::If { .. });
-                // A branch that ends the program is on no way.
-                let goes_on =
-                    |it: &&[Stmt]| !matches!(it.last(), Some(Stmt { kind: StmtKind::Stop, .. }));
-                stmt.bodies()
-                    .into_iter()
-                    .filter(goes_on)
-                    .for_each(|it| self.block(At { is_conditional, ..at }, it));
+                stmt.bodies().into_iter().for_each(|it| self.unless_it_stops(at, it));
             }
         }
     }
