@@ -119,9 +119,10 @@ impl Entry {
         answers: &mut Answers,
     ) {
         let covers = |span: Span| self.footprint.binary_search(&span.file).is_ok();
-        let run_rules = |look| {
+        let run_rules = |look, mut traced: Traced| {
             let context = Context::new(program, procedure, look);
-            context.traced.replace(traced.clone());
+            traced.restart_procedure();
+            context.traced.replace(traced);
             let answer = |rule: &&Rule| {
                 let mut sink = Sink::new(context.scope());
                 (rule.check)(&context, &mut sink);
@@ -131,11 +132,12 @@ impl Entry {
             (context, sinks)
         };
         // Findings are rare, so clean code never pays for the thorough look.
-        let (mut context, mut sinks) = run_rules(Look::Quick);
+        let (mut context, mut sinks) = run_rules(Look::Quick, std::mem::take(traced));
         if sinks.iter().any(|sink| sink.is_unexamined) {
-            (context, sinks) = run_rules(Look::Thorough);
+            (context, sinks) = run_rules(Look::Thorough, context.traced.take());
         }
         *traced = context.traced.take();
+        traced.finish_procedure();
         let misread = misread_regions(procedure);
         let mut findings = Vec::new();
         for (rule, sink) in request.rules.iter().zip(sinks) {
