@@ -8,6 +8,7 @@ mod clients;
 mod confirm;
 mod confirm_bias;
 mod confirm_reach;
+mod counters;
 mod coverage;
 mod data_programs;
 mod fix_safety;

@@ -186,10 +186,12 @@ impl Interpreter<'_> {
 
     fn run_twice(&mut self, nest: &Loop, trips: Option<&LoopRange>, final_trip: Option<i64>) {
         let mark = self.loops.assigned.len();
+        let counters = self.counters(nest);
         // Each level of a nest would double the work, and an inner loop shows its faults once.
         let seen_before = self.loops.repeated.len() > 1 && !self.loops.ran_twice.insert(nest);
         let index = if seen_before {
             self.widen_trip(nest);
+            self.bound_counters(&counters);
             trips.map(|trips| self.index(nest, trips, 0, false))
         } else {
             trips.map(|trips| trips.first.clone())
@@ -205,6 +207,7 @@ impl Interpreter<'_> {
         for _ in 0..1 + u8::from(odd) {
             self.widen_since(mark);
             self.widen_trip(nest);
+            self.bound_counters(&counters);
             let index = trips.map(|trips| self.index(nest, trips, 1, false));
             let counted = self.directives.counted.len();
             self.pass(nest, index);

@@ -9,6 +9,7 @@ mod call;
 mod checked;
 mod clause;
 mod copy;
+mod counters;
 mod defect;
 mod device;
 mod eval;
