@@ -177,3 +177,21 @@ fn an_array_with_unknown_bounds_holds_the_chosen_loops() {
             .says("1 confirmed");
     }
 }
+
+#[test]
+fn each_way_to_round_is_translated() {
+    let threes = [
+        "__fdividef(__int2float_rz(6), __uint2float_ru(2))",
+        "__fadd_rz(2, __dmul_ru(4, __frcp_rd(4)))",
+        "__double2float_rd(__dsqrt_rz(__ll2double_ru(9)))",
+    ];
+    for three in threes.into_iter().filter(|_| has_backend("cpu")) {
+        for (test, verdict) in [(">", "not-reproduced"), ("<", "confirmed")] {
+            let body = format!("float x = {three};\nif (fabsf(x - 3) {test} 0.1f) a[i] = 0;");
+            let project = Project::with(&[("a.cu", &overrunning("float", "1000", &body))]);
+            let report = project.report(&["confirm", "--backend", "cpu"]);
+            let told = report.findings.first().map(|it| it.confirmation["verdict"].as_str());
+            assert_eq!(told, Some(Some(verdict)), "{body}");
+        }
+    }
+}

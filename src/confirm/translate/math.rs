@@ -34,12 +34,11 @@ fn template(name: &str) -> Option<&'static str> {
         "mod" | "amod" | "dmod" => "mod($0, ($T)$1)",
         "modulo" => "modulo<$T>($0, $1)",
         "nint" | "idnint" | "lround" | "lroundf" | "llround" => "(Long)round($0)",
-        "lrint" | "lrintf" | "float2int_rn" | "double2int_rn" | "float2uint_rn" => "(Long)rint($0)",
-        "float2int_rd" | "double2int_rd" => "(int)floor($0)",
-        "float2int_rz" | "double2int_rz" | "ifix" | "idint" => "(int)$0",
+        "lrint" | "lrintf" => "(Long)rint($0)",
+        "ifix" | "idint" => "(int)$0",
         "ceiling" => "(Long)ceil($0)",
-        "float" | "sngl" | "int2float_rn" | "uint2float_rn" | "double2float_rn" => "(float)$0",
-        "dble" | "dfloat" | "dreal" | "int2double_rn" => "(double)$0",
+        "float" | "sngl" => "(float)$0",
+        "dble" | "dfloat" | "dreal" => "(double)$0",
         "creal" | "crealf" | "cucreal" | "cucrealf" => "$0.re",
         "aimag" | "dimag" | "imag" | "cimag" | "cimagf" | "cucimag" | "cucimagf" => "$0.im",
         "conjg" | "dconjg" | "conj" | "conjf" => "conj($0)",
@@ -60,13 +59,8 @@ fn template(name: &str) -> Option<&'static str> {
         "clz" | "clzll" | "leadz" => "leading_zeros($0)",
         "trailz" => "trailing_zeros($0)",
         "ffs" | "ffsll" => "$0 ? trailing_zeros($0) + 1 : 0",
-        "mul24" | "umul24" | "fmul_rn" | "dmul_rn" | "hmul" => "$0 * $1",
-        "fadd_rn" | "dadd_rn" | "dadd_ru" | "dadd_rd" => "$0 + $1",
-        "fsub_rn" | "dsub_rn" => "$0 - $1",
-        "fdividef" | "fdiv_rn" | "ddiv_rn" => "(double)$0 / $1",
-        "fmaf_rn" | "fma_rn" => "$0 * $1 + $2",
-        "frcp_rn" | "drcp_rn" => "1 / $0",
-        "fsqrt_rn" | "dsqrt_rn" => "sqrt($0)",
+        "mul24" | "umul24" | "hmul" => "$0 * $1",
+        "fdividef" => "(double)$0 / $1",
         "umulhi" => "(unsigned)((Word)$0 * $1 >> 32)",
         "isnan" | "ieee_is_nan" => "is_nan($0)",
         "isinf" => "is_infinite($0)",
@@ -80,8 +74,36 @@ fn template(name: &str) -> Option<&'static str> {
         "double2hiint" => "(int)(same_bits<Long>((double)$0) >> 32)",
         "hiloint2double" => "same_bits<double>((Word)(unsigned)$0 << 32 | (unsigned)$1)",
         "half2float" | "bfloat162float" => "(float)$0",
-        "float2half" | "float2half_rn" | "float2bfloat16" | "float2bfloat16_rn" => "Half($0)",
+        "float2half" | "float2bfloat16" => "Half($0)",
         "builtin_expect" | "ldg" | "ldca" | "ldcg" | "ldcs" | "ldcv" | "ldlu" => "$0",
+        _ => return rounded(name),
+    })
+}
+
+/// CUDA's operations and conversions whose suffix names a way to round. It is kept only where the
+/// result is an integer, which may become a subscript.
+fn rounded(name: &str) -> Option<&'static str> {
+    let (operation, mode) = name.rsplit_once('_')?;
+    let to_integer = match mode {
+        "rn" => "(Long)rint($0)",
+        "rz" => "(Long)$0",
+        "ru" => "(Long)ceil($0)",
+        "rd" => "(Long)floor($0)",
+        _ => return None,
+    };
+    Some(match (operation, operation.split_once('2').map(|it| it.1)) {
+        ("fadd" | "dadd", _) => "$0 + $1",
+        ("fsub" | "dsub", _) => "$0 - $1",
+        ("fmul" | "dmul", _) => "$0 * $1",
+        ("fdiv" | "ddiv", _) => "(double)$0 / $1",
+        ("fma" | "fmaf", _) => "$0 * $1 + $2",
+        ("frcp" | "drcp", _) => "1.0 / $0",
+        ("fsqrt" | "dsqrt", _) => "sqrt($0)",
+        ("frsqrt", _) => "1 / sqrt($0)",
+        (_, Some("int" | "uint" | "ll" | "ull" | "short" | "ushort")) => to_integer,
+        (_, Some("float")) => "(float)$0",
+        (_, Some("double")) => "(double)$0",
+        (_, Some("half" | "bfloat16")) => "Half($0)",
         _ => return None,
     })
 }
@@ -223,3 +245,16 @@ const FLOATING: &[&str] = &[
     "remainder", "rint", "round", "rsqrt", "saturate", "sin", "sinh", "sinpi", "sqrt", "tan",
     "tanh", "tgamma", "trunc",
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::template;
+
+    #[test]
+    fn a_conversion_to_an_integer_keeps_its_way_to_round() {
+        assert_eq!(template("float2uint_ru"), Some("(Long)ceil($0)"));
+        assert_eq!(template("double2ll_rd"), Some("(Long)floor($0)"));
+        assert_eq!(template("half2int_rz"), Some("(Long)$0"));
+        assert_eq!(template("float2int_up"), None);
+    }
+}

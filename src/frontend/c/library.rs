@@ -256,7 +256,6 @@ pub fn result_type(name: &str, args: &[Type], cpp: bool) -> Type {
         "syncthreads" | "syncwarp" | "threadfence" | "free" | "exit" | "assert" => Type::Void,
         _ if bare.starts_with("shfl") => argument(usize::from(bare.ends_with("_sync"))),
         _ if bare.starts_with("atomic") => argument(0).element().cloned().unwrap_or_default(),
-        _ if bare.starts_with("float2int") || bare.starts_with("double2int") => Type::INT,
         _ if is_real_function(bare) => match widest() {
             ty @ (Type::Real { .. } | Type::Complex { .. }) if cpp => ty,
             _ => DOUBLE,
@@ -268,6 +267,21 @@ pub fn result_type(name: &str, args: &[Type], cpp: bool) -> Type {
         {
             Type::INT
         }
-        _ => Type::Unknown,
+        _ => rounded_type(bare).unwrap_or_default(),
     }
+}
+
+/// The result of a CUDA intrinsic whose suffix names a way to round, as in `__int2float_rz`.
+fn rounded_type(name: &str) -> Option<Type> {
+    let (operation, "rn" | "rz" | "ru" | "rd") = name.rsplit_once('_')? else { return None };
+    Some(match operation.split_once('2').map_or(operation, |it| it.1) {
+        "int" => Type::INT,
+        "uint" => UNSIGNED,
+        "ll" => LONG,
+        "ull" => Type::SIZE,
+        "half" | "bfloat16" => HALF,
+        "float" | "fadd" | "fsub" | "fmul" | "fdiv" | "frcp" | "fsqrt" | "frsqrt" | "fmaf" => FLOAT,
+        "double" | "dadd" | "dsub" | "dmul" | "ddiv" | "drcp" | "dsqrt" | "fma" => DOUBLE,
+        _ => return None,
+    })
 }
