@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::example::follows_axis;
-use super::sizes::Sizes;
+use super::sizes::{Sizes, at};
 use super::trace::{
     AXES, Access, GridPosition, Guard, Trace, block_id, index_input, is_block, is_grid_index,
     thread_id, uses,
@@ -29,11 +29,6 @@ pub fn sample(trace: &Trace, access: &Access) -> Option<Valuation> {
     values.extend(trace.loops.keys().map(|trip| (*trip, 0)));
     values.extend(AXES.into_iter().flat_map(|axis| [(thread_id(axis), 0), (block_id(axis), 0)]));
     Some(values)
-}
-
-pub fn at(value: &Sym, values: &Valuation, changes: &[(u64, i64)]) -> Option<i64> {
-    let changed = |id| changes.iter().rfind(|it| it.0 == id).map(|it| it.1);
-    value.evaluate_with(&|id| changed(id).or_else(|| values.get(&id).copied()))
 }
 
 /// Whether higher values of an index reach ever further, with no clamp or wrap.

@@ -209,6 +209,12 @@ impl<'a> Sizes<'a> {
     }
 }
 
+/// The value, with some inputs changed.
+pub fn at(value: &Sym, values: &Valuation, changes: &[(u64, i64)]) -> Option<i64> {
+    let changed = |id| changes.iter().rfind(|it| it.0 == id).map(|it| it.1);
+    value.evaluate_with(&|id| changed(id).or_else(|| values.get(&id).copied()))
+}
+
 /// Moves sizes, one at a time, until the conditions among them hold.
 fn satisfy(conditions: &[&Sym], mut values: Valuation) -> Option<Valuation> {
     let fails = |c: &Sym, values: &Valuation| c.evaluate(values).is_none_or(|value| value == 0);
@@ -220,10 +226,9 @@ fn satisfy(conditions: &[&Sym], mut values: Valuation) -> Option<Valuation> {
         let moves = inputs.iter().rev().flat_map(|input| {
             candidates(condition, input.id, &values).into_iter().map(|value| (input.id, value))
         });
-        let helps = |&(moved, to): &(u64, i64)| {
-            let value_of = |id| if id == moved { Some(to) } else { values.get(&id).copied() };
+        let helps = |&change: &(u64, i64)| {
             let failing =
-                conditions.iter().filter(|it| it.evaluate_with(&value_of).is_none_or(|it| it == 0));
+                conditions.iter().filter(|it| at(it, &values, &[change]).is_none_or(|it| it == 0));
             failing.take(before).count() < before
         };
         let (moved, to) = { moves }.find(helps)?;
