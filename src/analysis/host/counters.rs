@@ -9,7 +9,7 @@ use crate::ir::{
 };
 use crate::solve::{Origin, Sym, constant};
 
-pub struct Counter {
+pub struct SteadyCounter {
     cell: ObjectId,
     start: Sym,
     rises: bool,
@@ -17,7 +17,7 @@ pub struct Counter {
 
 impl Interpreter<'_> {
     /// Those whose value is known as the loop begins.
-    pub(super) fn counters(&mut self, nest: &Loop) -> Vec<Counter> {
+    pub(super) fn counters(&mut self, nest: &Loop) -> Vec<SteadyCounter> {
         let steps: &[Stmt] = match &nest.control {
             LoopControl::While { step, .. } => step,
             LoopControl::Counted { .. } => &[],
@@ -26,7 +26,7 @@ impl Interpreter<'_> {
         for body in [&nest.body, steps] {
             walk_stmts(body, &mut |stmt| changes.extend(change_by(stmt)));
         }
-        let mut counters = Vec::<Counter>::new();
+        let mut counters = Vec::<SteadyCounter>::new();
         for &(symbol, direction) in changes.iter().filter(|it| matches!(it.1, Some(1 | -1))) {
             let is_steady = changes.iter().all(|it| it.0 != symbol || it.1 == direction);
             if !is_steady || self.may_change_unseen(symbol) {
@@ -35,7 +35,7 @@ impl Interpreter<'_> {
             let cell = self.variable(symbol).object;
             let start =
                 self.current(cell).int().filter(|_| counters.iter().all(|it| it.cell != cell));
-            counters.extend(start.map(|start| Counter {
+            counters.extend(start.map(|start| SteadyCounter {
                 cell,
                 start,
                 rises: direction == Some(1),
@@ -45,8 +45,8 @@ impl Interpreter<'_> {
     }
 
     /// Gives each its value on a later trip.
-    pub(super) fn bound_counters(&mut self, counters: &[Counter]) {
-        for Counter { cell, start, rises } in counters {
+    pub(super) fn bound_counters(&mut self, counters: &[SteadyCounter]) {
+        for SteadyCounter { cell, start, rises } in counters {
             let value = self.input(self[*cell].name.clone(), Origin::Computed);
             let bound = if *rises { value.at_least(start) } else { start.at_least(&value) };
             self.tested.push((ALWAYS, bound));
