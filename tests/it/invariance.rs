@@ -141,3 +141,26 @@ fn the_number_of_jobs() {
     let output = |jobs| project.run(&["--format", "json", "--jobs", jobs]).exits(1).stdout;
     assert!(output("1") == output("7"));
 }
+
+#[test]
+fn assertions_with_a_long_handler_do_not_hide_what_follows_them() {
+    let report: String = (0..300).map(|at| format!("puts(\"frame {at}\");\n")).collect();
+    let handlers = [
+        ("abort();", "if (n < AT) fail(\"small\", 1);"),
+        ("cudaDeviceReset(); exit(code);", "if (int e = cudaSetDevice(AT)) fail(\"device\", e);"),
+        ("exit(1);", "if (n == AT) { fail(__FILE__, __LINE__); }"),
+    ];
+    for (end, assertion) in handlers {
+        let assertions: String =
+            (0..30).map(|at| assertion.replace("AT", &at.to_string()) + "\n").collect();
+        let source = format!(
+            "__global__ void clear(float *a) {{ *a = 0; }}\n\
+             void fail(const char *what, int code) {{\n{report}{end}\n}}\n\
+             void launch(float *a) {{ clear<<<1, 1>>>(a); }}\n\
+             void run(int n) {{\n{assertions}float a[4];\nlaunch(a);\n}}\n"
+        );
+        let report = Project::with(&[("a.cu", &source)]).report(&[]);
+        let rules = Vec::from_iter(report.alarms().map(|it| it.rule.as_str()));
+        assert_eq!(rules, ["host-pointer-to-kernel"], "{assertion}");
+    }
+}

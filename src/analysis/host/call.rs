@@ -11,7 +11,8 @@ use super::place::{declared_space, is_handle, names_handle};
 use super::{Consumer, DefectKind, Frame, Interpreter, Look, MOST_STEPS, Subject};
 
 use crate::ir::{
-    Call, Expr, Language, Procedure, ProcedureKind, Shape, Side, Space, Storage, SymbolRef, Target,
+    Call, Expr, ExprKind, Language, Procedure, ProcedureKind, Shape, Side, Space, Storage,
+    SymbolRef, Target,
 };
 use crate::solve::constant;
 use crate::source::Span;
@@ -84,6 +85,11 @@ impl Interpreter<'_> {
 
     fn own_call(&mut self, call: &Call, expr: &Expr) -> Value {
         let drives_device = self.drives_device_itself(call);
+        if self.reports_fatal_error(call) {
+            call.args.iter().for_each(|it| _ = self.eval(&it.value));
+            self.stop();
+            return UNKNOWN;
+        }
         let followed = self.can_descend()
             && self.quiet == 0
             && (drives_device || self.is_worth_following(call, expr));
@@ -116,6 +122,18 @@ impl Interpreter<'_> {
                 UNKNOWN
             }
         }
+    }
+
+    /// Whether a branch of C code gives just a message to a handler that never returns. To follow
+    /// that at each assertion would spend the budget before the code that the assertions guard.
+    fn reports_fatal_error(&mut self, call: &Call) -> bool {
+        let is_text = |it: &Expr| matches!(it.without_casts().kind, ExprKind::Text(_));
+        let arguments = || call.args.iter().map(|it| &it.value);
+        call.language == Language::C
+            && (self.device.is_none() && self.quiet == 0 && self.path != self.alive)
+            && arguments().any(is_text)
+            && arguments().all(|it| is_text(it) || it.ty.is_number() || it.as_call().is_some())
+            && self.summaries.never_returns(self.program, call)
     }
 
     fn drives_device_itself(&self, call: &Call) -> bool {
