@@ -57,7 +57,7 @@ impl Flags {
     }
 
     fn under(compiler: Compiler, line: &str) -> Self {
-        let stdpar = words(line).any(offloads_concurrent_loops);
+        let stdpar = offloads_concurrent_loops(&Vec::from_iter(words(line)));
         Self { compiler, without_gcc: !line.contains("-fopenacc"), stdpar, ..Self::default() }
     }
 
@@ -87,8 +87,10 @@ pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
 pub(super) fn offloading_compiler(words: &[&str]) -> Option<Compiler> {
     let compiler = |(at, word): (usize, &&str)| {
         let (flag, value) = word.split_once('=').unwrap_or((word, ""));
-        let is_for_host =
-            !value.is_empty() && value.split(',').all(|it| matches!(it, "host" | "multicore"));
+        let is_for_host = match value {
+            "" => matches!(flag, "-acc" | "-stdpar") && targets_host(words),
+            _ => value.split(',').all(|it| matches!(it, "host" | "multicore")),
+        };
         match flag {
             // With no value these are some other program's, such as `mpirun`'s.
             "-ta" | "-gpu" if value.is_empty() => None,
@@ -107,8 +109,13 @@ pub(super) fn offloading_compiler(words: &[&str]) -> Option<Compiler> {
     words.iter().enumerate().filter_map(compiler).reduce(agree)
 }
 
-fn offloads_concurrent_loops(word: &str) -> bool {
-    matches!(word, "-stdpar" | "-stdpar=gpu")
+fn offloads_concurrent_loops(words: &[&str]) -> bool {
+    words.contains(&"-stdpar=gpu") || words.contains(&"-stdpar") && !targets_host(words)
+}
+
+/// `-target` says where the models that name no place of their own run.
+fn targets_host(words: &[&str]) -> bool {
+    words.iter().any(|it| matches!(*it, "-target=multicore" | "-target=host"))
 }
 
 fn agree(one: Compiler, other: Compiler) -> Compiler {
@@ -133,7 +140,7 @@ fn memory_of(words: &[&str]) -> MemoryModel {
     let targets = words.iter().filter(|it| it.starts_with("-gpu=") || it.starts_with("-ta="));
     let options: Vec<_> = targets.flat_map(|it| it.split([':', ',', '='])).collect();
     let has = |names: &[&str]| options.iter().any(|it| names.contains(it));
-    let is_implied = words.iter().copied().any(offloads_concurrent_loops);
+    let is_implied = offloads_concurrent_loops(words);
     match () {
         _ if has(&["unified"]) => MemoryModel::Unified,
         _ if has(&["managed"]) || is_implied && !has(&["nomanaged", "separate"]) => {
@@ -146,6 +153,14 @@ fn memory_of(words: &[&str]) -> MemoryModel {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_build_for_the_hosts_cores_offloads_no_concurrent_loop() {
+        let offloads = |text| votes(text).any(|it| it.stdpar);
+        assert!(offloads("F = -stdpar -acc") && offloads("F = -stdpar=gpu -target=multicore"));
+        assert!(!offloads("F = -stdpar -acc -target=multicore"));
+        assert!(!offloads("F = -stdpar=multicore -acc"));
+    }
 
     #[test]
     fn only_what_all_offloading_lines_agree_on_holds() {
@@ -165,6 +180,9 @@ mod tests {
             ("FFLAGS = -acc -gpu=managed\nLDFLAGS = -acc", Some((Nvhpc, Managed, false))),
             ("mpirun -gpu -n 4 ./model", None),
             ("F = -O2 -r8 -ta=multicore", None),
+            ("F = -stdpar -acc -target=multicore", None),
+            ("F = -stdpar -acc=gpu -target=multicore", Some((Nvhpc, Separate, false))),
+            ("F = -stdpar -acc -target=gpu", Some((Nvhpc, Managed, false))),
         ];
         for (text, expected) in rows {
             assert_eq!(
