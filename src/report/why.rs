@@ -114,9 +114,10 @@ fn cells(step: &Step) -> [String; 2] {
     cells
 }
 
-fn advice(gap: Gap, name: &str, advice: Advice) -> String {
+fn advice(story: &Story, gap: Gap, name: &str, advice: Advice) -> String {
     match gap.missing {
-        Missing::Mapping => advice.enter(name),
+        // A mapping belongs with the variable's owner, where the name that was asked may mean another.
+        Missing::Mapping => advice.enter(story.owners_name.as_deref().unwrap_or(name)),
         Missing::Send => advice.send(name),
         Missing::Fetch => advice.fetch(name),
     }
@@ -197,7 +198,7 @@ impl Page<'_> {
         if let Some(gap) = story.gap {
             let [after, before] =
                 [gap.after, gap.before].map(|at| self.label(story.steps[at].span));
-            let step = escape::line(&advice(gap, name, Advice(answer.notation)));
+            let step = escape::line(&advice(story, gap, name, Advice(answer.notation)));
             text += &paragraph(
                 &format!(
                     "If one run takes these steps, {step} belongs after {after} and before {before}."
@@ -310,7 +311,7 @@ impl Page<'_> {
                     "event": match gap.missing { Missing::Mapping => "mapped", Missing::Send => "sent", Missing::Fetch => "fetched" },
                     "after": gap.after,
                     "before": gap.before,
-                    "help": advice(gap, name, Advice(answer.notation)),
+                    "help": advice(story, gap, name, Advice(answer.notation)),
                 })
             };
             let steps: Vec<_> = story.steps.iter().enumerate().map(step).collect();

@@ -360,3 +360,21 @@ fn of_the_arrays_that_a_helper_is_given_the_stale_one_is_followed() {
         assert!(story.contains("declared as a") && story.contains("belongs"), "{caller}{story}");
     }
 }
+
+#[test]
+fn of_the_arrays_that_a_kernel_needs_the_absent_one_is_followed() {
+    let helper = "subroutine clear(x)\nreal :: x(9)\n!$acc kernels present(x)\nx = 0\n!$acc end kernels\nend\n";
+    for (mapped, lacks_step) in [("a, c", true), ("a, b, c", false)] {
+        let main = format!(
+            "real :: a(9), b(9), c(9)\n!$acc enter data create({mapped})\n\
+             call clear(a)\ncall clear(b)\ncall clear(c)\nend\n"
+        );
+        let project = Project::with(&[("clear.f90", helper), ("a.f90", &main)]);
+        let story = project.run(&["why", "clear.f90:3", "x"]).stdout;
+        assert_eq!(
+            story.contains("copyin(b)` or a `data` construct belongs"),
+            lacks_step,
+            "{story}"
+        );
+    }
+}

@@ -86,6 +86,8 @@ pub struct Story {
     /// Where the steps of the place itself begin.
     pub arrival: usize,
     pub gap: Option<Gap>,
+    /// What the outermost caller calls it, if that is a plain variable and no member.
+    pub owners_name: Option<Name>,
     /// The walk ran out of its budget.
     pub is_cut: bool,
 }
@@ -97,30 +99,32 @@ pub fn tell(
     variable: &SymbolRef,
     place: Span,
 ) -> Story {
-    // A test or a wrapper may call the same code with no device in use, so the way that has most to do with it is told.
-    let weight = |(way, story): &(&Vec<way::NamedLeg>, Story)| {
-        let is_mapping = |it: &Step| {
-            matches!(it.kind, StepKind::Enter { .. }) && !it.is_elsewhere && !it.is_implicit
-        };
-        let has_directives =
-            |it: &&way::NamedLeg| program.index.unit(UnitId(it.procedure.id.unit)).accelerated;
-        let before = &story.steps[..story.arrival];
-        let is_mapped = before.iter().any(is_mapping);
-        let is_computed = before.iter().any(|it| it.kind == StepKind::Write && it.on_device);
-        // Of the arrays that a helper is given, the one that lacks a step is the one asked about.
-        let lacks_transfer = story.gap.is_some_and(|it| it.missing != Missing::Mapping);
-        let is_suspect = lacks_transfer && variable.storage == Storage::Parameter;
-        (
-            is_mapped,
-            is_computed,
-            is_suspect,
-            way.iter().filter(has_directives).count(),
-            Reverse(way.len()),
-        )
-    };
     let ways = way::leading_to(program, procedure, variable, place);
     let stories = ways.iter().map(|way| (way, along(program, way)));
-    stories.max_by_key(weight).map(|it| it.1).unwrap_or_default()
+    let best = stories.max_by_key(|(way, story)| relevance(program, way, story, variable));
+    best.map(|it| it.1).unwrap_or_default()
+}
+
+/// A test or a wrapper may call the same code with no device in use, so the way that has most to do
+/// with it is told. Of the arrays that a helper is given, the one that lacks a step is meant.
+fn relevance(
+    program: &Program,
+    way: &[way::NamedLeg],
+    story: &Story,
+    variable: &SymbolRef,
+) -> impl Ord + use<> {
+    let has_directives =
+        |it: &way::NamedLeg| program.index.unit(UnitId(it.procedure.id.unit)).accelerated;
+    let before = &story.steps[..story.arrival];
+    let is_mapped = before
+        .iter()
+        .any(|it| matches!(it.kind, StepKind::Enter { .. }) && !it.is_elsewhere && !it.is_implicit);
+    let is_computed = before.iter().any(|it| it.kind == StepKind::Write && it.on_device);
+    let is_telling =
+        |gap: Gap| is_mapped || gap.missing == Missing::Mapping && has_directives(&way[0]);
+    let is_suspect = variable.storage == Storage::Parameter && story.gap.is_some_and(is_telling);
+    let ported = way.iter().filter(|it| has_directives(it)).count();
+    (is_suspect, is_mapped, is_computed, ported, Reverse(way.len()))
 }
 
 fn along(program: &Program, way: &[way::NamedLeg]) -> Story {
@@ -135,7 +139,10 @@ fn along(program: &Program, way: &[way::NamedLeg]) -> Story {
     steps.splice(1..1, elsewhere.iter().cloned());
     let arrival = arrival + elsewhere.len();
     let gap = copies::follow(&mut steps, arrival, &way[0].names.0[0], &tested);
-    Story { steps, arrival, gap, is_cut: fuel == 0 }
+    let owned = &way[0].names.0[0];
+    let owners_name =
+        (way.len() > 1 && owned.storage != Storage::Field).then(|| owned.name.clone());
+    Story { steps, arrival, gap, owners_name, is_cut: fuel == 0 }
 }
 
 /// The steps of one trip of a host loop, if nothing that the procedure does before holds the variable on the device.
