@@ -25,6 +25,8 @@ MOVES = re.compile(rf"{slips.ACC}\s+(end\s+data|exit|update)", re.IGNORECASE)
 MAPPED = re.compile(rf"\b(?:create|copyin|copyout|copy)\s*\({slips.NAMES}\)", re.IGNORECASE)
 CONTINUED = re.compile(rf"(?:&[ \t]*|\\)?\n\s*!\$acc&|&[ \t]*\n{slips.ACC}|\\\n", re.IGNORECASE)
 RUNTIME = re.compile(r"\bacc_\w+\s*\(", re.IGNORECASE)
+# It writes part of the array, and so is not the line that fails.
+RECEIVE = re.compile(r"\bmpi_irecv\s*\(", re.IGNORECASE)
 MAIN = re.compile(r"^\s*(program\s+\w+|int\s+main\s*\()", re.IGNORECASE | re.MULTILINE)
 
 Story = dict[str, Any]
@@ -54,6 +56,8 @@ def update_trials(path: str, lines: list[str]) -> Iterator[Trial]:
             if END.match(line) or MOVES.match(line):
                 break
             if COMMENT.match(line) or DIRECTIVE.match(line) or not mentions(name).search(line):
+                continue
+            if RECEIVE.search(line) and not sends:
                 continue
             is_read = not mentions(name).match(line.strip()) and not RUNTIME.search(line)
             if sends == is_after_region and is_read:

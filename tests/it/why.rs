@@ -378,3 +378,21 @@ fn of_the_arrays_that_a_kernel_needs_the_absent_one_is_followed() {
         );
     }
 }
+
+#[test]
+fn a_pending_receive_does_not_hide_what_a_send_lacks() {
+    let set = "!$acc kernels\na = 1\n!$acc end kernels";
+    let receive = "call MPI_Irecv(a, 1, halo, 0, 0, comm, r1, e)";
+    let send = "call MPI_Isend(a, 1, edge, 0, 0, comm, r2, e) ! = a";
+    let stories = [
+        (format!("{set}\n{receive}\n{send}"), true),
+        (format!("{set}\n{receive}\nif (x > 0) {receive}\n{send}"), true),
+        (format!("{set}\n!$acc update self(a)\n{receive}\n{send}"), false),
+        (format!("{set}\n{receive}\ncall MPI_Wait(r1, s, e)\nb = a"), false),
+    ];
+    for (body, lacks_step) in stories {
+        let story = story_of(&body);
+        assert!(story.contains("written"), "{story}");
+        assert_eq!(story.contains("`update self(a)` belongs"), lacks_step, "{story}");
+    }
+}

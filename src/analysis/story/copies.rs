@@ -33,6 +33,9 @@ struct UnsharedWrites {
     device: Option<usize>,
     /// The device has written on every path.
     is_device_certain: bool,
+    /// The device's write that a pending receive has not yet replaced. A halo exchange sends from the
+    /// array that it receives into.
+    device_before_receive: Option<usize>,
 }
 
 impl UnsharedWrites {
@@ -41,7 +44,7 @@ impl UnsharedWrites {
     fn add(&mut self, at: usize, on_device: bool, is_conditional: bool) {
         if on_device {
             let is_device_certain = self.is_device_certain || !is_conditional;
-            *self = Self { host: None, device: Some(at), is_device_certain };
+            *self = Self { device: Some(at), is_device_certain, ..Self::default() };
         } else if is_conditional && self.is_device_certain {
             self.host = Some(at);
         } else {
@@ -113,10 +116,18 @@ pub fn follow(
                     unshared = UnsharedWrites::default();
                 }
             }
+            StepKind::Write if step.is_pending && !step.on_device => {
+                let earlier = unshared.device.or(unshared.device_before_receive);
+                unshared.add(at, false, step.is_conditional);
+                unshared.device_before_receive = earlier;
+            }
             StepKind::Write => unshared.add(at, step.on_device, step.is_conditional),
             StepKind::Read if stale.is_none() && (at >= arrival || is_first_trip(step)) => {
                 let (missing, unseen) = match step.on_device {
                     true => (Missing::Send, unshared.host),
+                    false if step.is_pending => {
+                        (Missing::Fetch, unshared.device.or(unshared.device_before_receive))
+                    }
                     false => (Missing::Fetch, unshared.device),
                 };
                 stale = unseen.map(|after| Gap { missing, after, before: at });

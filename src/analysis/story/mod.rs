@@ -76,6 +76,8 @@ pub struct Step {
     pub is_idle: bool,
     /// An update that allows the data to be absent.
     pub if_present: bool,
+    /// A library goes on with the access after its call, as for a message that does not block.
+    pub is_pending: bool,
     /// An update in a branch that goes on to read the copy. It holds the names in that branch's test.
     pub serves_test: Option<Arc<[SymbolId]>>,
 }

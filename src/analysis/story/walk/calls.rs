@@ -103,9 +103,11 @@ impl Walker<'_> {
                 (_, Some(Usage::InOut)) => &[StepKind::Read, StepKind::Write],
                 (_, Some(Usage::None | Usage::Unknown)) => &[StepKind::Pass],
             };
-            kinds.iter().for_each(|kind| {
-                self.add(At { on_device, ..at }, kind.clone(), argument.span, &call.name)
-            });
+            let is_pending = memory.is_some_and(|it| it.is_kept);
+            for kind in kinds {
+                self.add(At { on_device, ..at }, kind.clone(), argument.span, &call.name);
+                self.steps.last_mut().into_iter().for_each(|it| it.is_pending = is_pending);
+            }
         }
         if matches!(signature.timing, crate::models::Timing::Blocks(_))
             && !signature.takes_memory(call)

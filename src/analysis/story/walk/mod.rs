@@ -237,6 +237,7 @@ impl<'a> Walker<'a> {
             is_elsewhere: false,
             is_idle: false,
             if_present: false,
+            is_pending: false,
             serves_test: None,
         });
     }
