@@ -84,12 +84,12 @@ impl Interpreter<'_> {
     }
 
     fn own_call(&mut self, call: &Call, expr: &Expr) -> Value {
-        let drives_device = self.drives_device_itself(call);
         if self.reports_fatal_error(call) {
             call.args.iter().for_each(|it| _ = self.eval(&it.value));
             self.stop();
             return UNKNOWN;
         }
+        let drives_device = self.drives_device_itself(call);
         let followed = self.can_descend()
             && self.quiet == 0
             && (drives_device || self.is_worth_following(call, expr));

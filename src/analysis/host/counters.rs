@@ -22,24 +22,24 @@ impl Interpreter<'_> {
             LoopControl::While { step, .. } => step,
             LoopControl::Counted { .. } => &[],
         };
-        let mut changes = Vec::new();
+        // Each variable once, with the direction that all its changes agree on.
+        let mut changes = Vec::<(&SymbolRef, Option<i64>)>::new();
         for body in [&nest.body, steps] {
-            walk_stmts(body, &mut |stmt| changes.extend(change_by(stmt)));
+            walk_stmts(body, &mut |stmt| {
+                let Some((symbol, direction)) = change_by(stmt) else { return };
+                match changes.iter_mut().find(|it| it.0 == symbol) {
+                    Some((_, agreed)) => *agreed = agreed.filter(|_| *agreed == direction),
+                    None => changes.push((symbol, direction)),
+                }
+            });
         }
-        let mut counters = Vec::<SteadyCounter>::new();
-        for &(symbol, direction) in changes.iter().filter(|it| matches!(it.1, Some(1 | -1))) {
-            let is_steady = changes.iter().all(|it| it.0 != symbol || it.1 == direction);
-            if !is_steady || self.may_change_unseen(symbol) {
-                continue;
+        let mut counters = Vec::new();
+        for (symbol, direction) in changes {
+            if matches!(direction, Some(1 | -1)) && !self.may_change_unseen(symbol) {
+                let (cell, rises) = (self.variable(symbol).object, direction == Some(1));
+                let start = self.current(cell).int();
+                counters.extend(start.map(|start| SteadyCounter { cell, start, rises }));
             }
-            let cell = self.variable(symbol).object;
-            let start =
-                self.current(cell).int().filter(|_| counters.iter().all(|it| it.cell != cell));
-            counters.extend(start.map(|start| SteadyCounter {
-                cell,
-                start,
-                rises: direction == Some(1),
-            }));
         }
         counters
     }

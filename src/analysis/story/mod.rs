@@ -140,8 +140,8 @@ fn along(program: &Program, way: &[way::NamedLeg]) -> Story {
     // They follow the declaration.
     steps.splice(1..1, elsewhere.iter().cloned());
     let arrival = arrival + elsewhere.len();
-    let gap = copies::follow(&mut steps, arrival, &way[0].names.0[0], &tested);
     let owned = &way[0].names.0[0];
+    let gap = copies::follow(&mut steps, arrival, owned, &tested);
     let owners_name =
         (way.len() > 1 && owned.storage != Storage::Field).then(|| owned.name.clone());
     Story { steps, arrival, gap, owners_name, is_cut: fuel == 0 }

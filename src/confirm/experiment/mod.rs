@@ -27,6 +27,7 @@ use crate::resolve::Program;
 const WRITTEN: &str = "as written";
 const CONTROL: &str = "control";
 const REPAIRED: &str = "repaired";
+const SEQUENTIAL: &str = "sequential";
 
 /// Where experiments run.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use super::indirect::is_reached_by_one_list;
 use super::story::limits;
-use super::{Answer, Case, Design, REPAIRED, Rig, WRITTEN};
+use super::{Answer, Case, Design, REPAIRED, Rig, SEQUENTIAL, WRITTEN};
 use crate::confirm::job::{
     EVERY_VARIABLE, EventKind, Integers, Observed, Order, RuntimeEvent, Trial,
 };
@@ -15,7 +15,6 @@ use crate::resolve::Program;
 use crate::source::Span;
 
 const PRIVATE: &str = "with private copies";
-const SEQUENTIAL: &str = "sequential";
 const FORWARDS: &str = "in turn, first to last";
 const FORWARDS_AGAIN: &str = "the same again";
 const BACKWARDS: &str = "in turn, last to first";

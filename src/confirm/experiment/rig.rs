@@ -285,7 +285,7 @@ impl<'a> Rig<'a> {
 
     /// The run in which one thread does all the work in order.
     pub fn sequential(&self) -> Trial {
-        Trial { grid: ONE, block: ONE, sequential: true, ..self.trial("sequential") }
+        Trial { grid: ONE, block: ONE, sequential: true, ..self.trial(super::SEQUENTIAL) }
     }
 
     pub fn job(&mut self, trials: Vec<Trial>) -> Result<Job> {

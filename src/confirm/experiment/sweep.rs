@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::trust::trusted_accesses;
-use super::{Answer, Design, Lab, Rig, WRITTEN, code_of};
+use super::{Answer, Design, Lab, Rig, SEQUENTIAL, WRITTEN, code_of};
 use crate::analysis::site::Site;
 use crate::confirm::inputs::values::is_exact;
 use crate::confirm::job::{EVERY_VARIABLE, EventKind, Observed, RuntimeEvent, Trial};
@@ -15,7 +15,6 @@ use crate::solve::{Atom, Op, Origin, Sym};
 use crate::source::Span;
 
 const GUARDED: &str = "with its accesses guarded";
-const SEQUENTIAL: &str = "sequential";
 const WATCHED: &str = "as written, watched for races";
 
 /// The run of one site, and the fault that it found, if any.
